@@ -1,0 +1,1 @@
+//! Record types and readers of outside formats (internal to benchproof).

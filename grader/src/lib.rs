@@ -1,0 +1,1 @@
+//! Replays evidence and grades it (internal to benchproof).

@@ -1,0 +1,1 @@
+//! The rules of admission and scoring (internal to benchproof).

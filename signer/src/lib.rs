@@ -1,0 +1,1 @@
+//! Keys, attestations and the transparency log (internal to benchproof).
