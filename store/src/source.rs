@@ -1,0 +1,83 @@
+use bytes::Bytes;
+
+use crate::files::Budget;
+use crate::{
+    BlobLink, Entry, Error, Files, FilesLimit, Id, Link, Node, RelativePath, Result, Tree,
+    TreeItem, decode,
+};
+
+/// Somewhere that objects can be read from.
+pub trait Source: Sync {
+    /// The object's bytes, already checked against `id`, or [`Error::Missing`].
+    fn get(&self, id: Id) -> Result<Bytes>;
+
+    fn contains(&self, id: Id) -> Result<bool>;
+
+    fn blob(&self, link: BlobLink) -> Result<Bytes> {
+        self.get(link.id())
+    }
+
+    fn node<T: Node>(&self, link: Link<T>) -> Result<T>
+    where
+        Self: Sized,
+    {
+        decode(&self.get(link.id())?).map_err(|source| Error::BadNode { id: link.id(), source })
+    }
+
+    /// A whole tree in memory, within the default [`FilesLimit`].
+    fn files(&self, tree: Link<Tree>) -> Result<Files>
+    where
+        Self: Sized,
+    {
+        let (mut files, mut budget) = (Files::new(), Budget::new(FilesLimit::default()));
+        let mut folders = vec![(String::new(), tree)];
+        while let Some((prefix, tree)) = folders.pop() {
+            for entry in self.node(tree)?.entries() {
+                let path = RelativePath::try_from(format!("{prefix}{}", entry.name.as_str()))?;
+                let (entry, size) = match &entry.item {
+                    item @ (TreeItem::File(blob) | TreeItem::Executable(blob)) => {
+                        let executable = matches!(item, TreeItem::Executable(_));
+                        let bytes = self.blob(*blob)?;
+                        let size = bytes.len();
+                        (Entry::File { bytes, executable }, size)
+                    }
+                    TreeItem::Symlink(to) => (Entry::Symlink { target: to.clone() }, to.len()),
+                    TreeItem::Folder(below) => {
+                        folders.push((format!("{path}/"), *below));
+                        (Entry::Folder, 0)
+                    }
+                };
+                budget.spend(&path, size as u64)?;
+                files.insert(path, entry)?;
+            }
+        }
+        Ok(files)
+    }
+}
+
+impl<S: Source + ?Sized> Source for &S {
+    fn get(&self, id: Id) -> Result<Bytes> {
+        (**self).get(id)
+    }
+
+    fn contains(&self, id: Id) -> Result<bool> {
+        (**self).contains(id)
+    }
+}
+
+/// Reads from the first source, then from the second.
+#[derive(Clone, Copy, Debug)]
+pub struct Layered<A, B>(pub A, pub B);
+
+impl<A: Source, B: Source> Source for Layered<A, B> {
+    fn get(&self, id: Id) -> Result<Bytes> {
+        match self.0.get(id) {
+            Err(Error::Missing { .. }) => self.1.get(id),
+            found => found,
+        }
+    }
+
+    fn contains(&self, id: Id) -> Result<bool> {
+        Ok(self.0.contains(id)? || self.1.contains(id)?)
+    }
+}

@@ -1,0 +1,65 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobLink, Link, Name, Node};
+
+/// One folder, in Nix's model: no owners, times or modes but the executable bit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedTree")]
+pub struct Tree {
+    entries: Vec<TreeEntry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TreeEntry {
+    pub name: Name,
+    pub item: TreeItem,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TreeItem {
+    File(BlobLink),
+    Executable(BlobLink),
+    Symlink(String),
+    Folder(Link<Tree>),
+}
+
+impl Node for Tree {
+    const KIND: &'static str = "tree";
+}
+
+impl Tree {
+    /// Sorted by name, each name once.
+    pub fn entries(&self) -> &[TreeEntry] {
+        &self.entries
+    }
+}
+
+impl FromIterator<TreeEntry> for Tree {
+    /// Of entries with one name, the first is kept.
+    fn from_iter<I: IntoIterator<Item = TreeEntry>>(entries: I) -> Self {
+        let mut entries: Vec<TreeEntry> = entries.into_iter().collect();
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        entries.dedup_by(|a, b| a.name == b.name);
+        Self { entries }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct UncheckedTree {
+    entries: Vec<TreeEntry>,
+}
+
+impl TryFrom<UncheckedTree> for Tree {
+    type Error = &'static str;
+
+    fn try_from(UncheckedTree { entries }: UncheckedTree) -> Result<Self, Self::Error> {
+        if entries.is_sorted_by(|a, b| a.name < b.name) {
+            Ok(Self { entries })
+        } else {
+            Err("a tree's names must be sorted, and each appear once")
+        }
+    }
+}
