@@ -1,0 +1,46 @@
+use crate::Kind;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The machine, engine or cluster failed. Trying again may help.
+    #[error("cannot {action}")]
+    Environment { action: String, source: Cause },
+    #[error("the {kind} sandbox is not available: {advice}")]
+    Unavailable { kind: Kind, advice: &'static str, source: Cause },
+    #[error("the {kind} sandbox cannot {action}")]
+    Unsupported { kind: Kind, action: String },
+    #[error("the image {name} is missing: {reason}")]
+    MissingImage { name: String, reason: String },
+    #[error("the image {name} has moved from sha256:{pinned} to sha256:{found}")]
+    MovedImage { name: String, pinned: String, found: String },
+    #[error("the image {name} is for {image}, but the engine runs {engine}")]
+    Platform { name: String, image: String, engine: String },
+    /// The task's own setup.sh or Dockerfile failed.
+    #[error("{script} failed: {log}")]
+    Setup { script: &'static str, log: String },
+    /// What the task left at `path` is past the limit, or has a name that cannot be stored.
+    #[error("cannot take {path} out of the sandbox")]
+    Content { path: String, source: benchproof_store::Error },
+    #[error("{what} {value:?} is refused: {reason}")]
+    BadRequest { what: &'static str, value: String, reason: &'static str },
+}
+
+impl Error {
+    /// Whether the machine, engine or cluster is at fault, and not the task or the request.
+    pub fn is_environment(&self) -> bool {
+        !matches!(
+            self,
+            Self::MovedImage { .. }
+                | Self::Setup { .. }
+                | Self::Content { .. }
+                | Self::BadRequest { .. }
+        )
+    }
+
+    pub(crate) fn unsupported(kind: Kind, action: impl Into<String>) -> Self {
+        Self::Unsupported { kind, action: action.into() }
+    }
+}
