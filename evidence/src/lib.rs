@@ -1,1 +1,12 @@
-//! Record types and readers of outside formats (internal to benchproof).
+//! Record types, scrubbing, and readers of outside formats.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+mod attested;
+mod fraction;
+mod label;
+pub mod records;
+
+pub use attested::{AttestationError, Attested, Verified};
+pub use fraction::{BadNumber, Fraction};
+pub use label::{BadLabel, Label};

@@ -1,0 +1,66 @@
+use benchproof_store::Link;
+use serde::{Deserialize, Serialize};
+
+use super::{Measure, Policy, node};
+use crate::{Fraction, Label};
+
+/// The operator's word that this is the board. It is admitted only if it follows from the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Board {
+    pub leaderboard: Link<Leaderboard>,
+}
+
+/// A pure function of a log and a policy. Its id is the board's id.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Leaderboard {
+    pub policy: Policy,
+    /// Trailing board entries are left out, so that publishing does not change the id.
+    pub log_size: u64,
+    #[serde(with = "hex")]
+    pub log_root: [u8; 32],
+    /// Sorted by benchmark, agent, model and effort.
+    pub rows: Vec<Row>,
+}
+
+node!(Leaderboard, "leaderboard");
+
+/// What a row is about, within a benchmark.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Contestant {
+    pub agent: Label,
+    pub model: Option<Label>,
+    pub effort: Option<Label>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Row {
+    pub benchmark: Label,
+    pub contestant: Contestant,
+    pub measure: Measure,
+    /// The mean reward; `None` with no samples.
+    pub mean: Option<Fraction>,
+    /// The mean times the policy's scale, if the measure is IQ.
+    pub iq: Option<Fraction>,
+    pub reward_sum: Fraction,
+    pub samples: u64,
+    /// Tasks with at least one sample.
+    pub tasks: u64,
+    pub left_out: LeftOut,
+}
+
+/// Attempts that did not become samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LeftOut {
+    pub waiting: u64,
+    pub errors: u64,
+    pub abandoned: u64,
+    pub frozen: u64,
+    pub not_comparable: u64,
+    pub disputed: u64,
+    pub void: u64,
+}
