@@ -26,11 +26,47 @@ pub enum Error {
     Tar { source: io::Error },
     #[error("the system gave no random bytes: {0}")]
     Random(getrandom::Error),
+    #[error("{} is not a benchproof store", path.display())]
+    NotAStore { path: PathBuf },
+    #[error("the store {} has format {version}; upgrade benchproof", path.display())]
+    NewerStore { path: PathBuf, version: u64 },
+    #[error("{} is a store already", path.display())]
+    StoreExists { path: PathBuf },
+    #[error("the folder {} is not empty", path.display())]
+    NotEmpty { path: PathBuf },
+    #[error("cannot use the index {}", path.display())]
+    Index { path: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error("object {id} is damaged in {}", path.display())]
+    Damaged { id: Id, path: PathBuf },
+    #[error("{} is not a sound pack: {reason}", path.display())]
+    BadPack { path: PathBuf, reason: &'static str },
+    #[error("cannot write out object {id}")]
+    Output { id: Id, source: io::Error },
+    #[error("{prefix:?} is not the start of an id: give 1 to 64 hex digits")]
+    BadPrefix { prefix: String },
+    #[error("no object's id starts with {prefix}")]
+    UnknownPrefix { prefix: String },
+    #[error("{prefix} is ambiguous: it starts {}", listed(candidates))]
+    AmbiguousPrefix { prefix: String, candidates: Vec<Id> },
+    #[error("cannot {action} the bundle as tar + zstd")]
+    BundleIo { action: &'static str, source: io::Error },
+    #[error("the bundle's member {member:?} is refused: {reason}")]
+    BadMember { member: String, reason: &'static str },
+    #[error("the bundle's bundle.json is not valid")]
+    BadManifest { source: NodeError },
+}
+
+fn listed(ids: &[Id]) -> String {
+    ids.iter().map(Id::to_string).collect::<Vec<_>>().join(" and ")
 }
 
 impl Error {
     /// For `map_err`: names the operation and the file.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+
+    pub(crate) fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
     }
 }

@@ -14,8 +14,11 @@
 //! # Ok::<(), benchproof_store::Error>(())
 //! ```
 
+mod bundle;
 mod canonical;
 mod closure;
+mod disk;
+pub mod durable;
 mod error;
 mod files;
 mod folder;
@@ -23,14 +26,17 @@ mod id;
 mod link;
 mod node;
 mod objects;
+pub mod pack;
 mod path;
 mod source;
 mod tarball;
 mod tree;
 mod withheld;
 
+pub use bundle::Bundle;
 pub use canonical::{MAX_NODE_BYTES, NodeError, Outline, canonical_json, outline};
 pub use closure::{Closure, closure};
+pub use disk::{Area, Hold, Store};
 pub use error::{Error, Result};
 pub use files::{Entry, Files, FilesLimit};
 pub use id::Id;

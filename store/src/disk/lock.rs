@@ -1,0 +1,39 @@
+//! Locks on files. The kernel drops them when a process dies, so none is ever stale.
+
+use std::fs::File;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// A lock, kept until this is dropped.
+#[derive(Debug)]
+#[must_use = "the lock is released when this is dropped"]
+pub struct Hold(File);
+
+impl Hold {
+    fn unlocked(path: &Path) -> Result<Self> {
+        // Reading is enough to lock, and is all that a read-only store allows.
+        let file = File::options().append(true).create(true).open(path);
+        let file = file.or_else(|error| File::open(path).map_err(|_| error));
+        file.map(Self).map_err(Error::io("open", path))
+    }
+
+    pub(super) fn shared(path: &Path) -> Result<Self> {
+        let hold = Self::unlocked(path)?;
+        hold.0.lock_shared().map_err(Error::io("lock", path))?;
+        Ok(hold)
+    }
+
+    pub(super) fn exclusive(path: &Path) -> Result<Self> {
+        let hold = Self::unlocked(path)?;
+        hold.0.lock().map_err(Error::io("lock", path))?;
+        Ok(hold)
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        // Closing is not enough: a child forked meanwhile shares the lock until it execs.
+        let _ = self.0.unlock();
+    }
+}

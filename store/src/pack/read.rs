@@ -1,0 +1,210 @@
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use bytes::{Buf, Bytes};
+
+use super::table::{self, TRAILER_BYTES};
+use super::{Frame, HEADER, MAX_LOADED_BYTES, MAX_TABLE_BYTES, MAX_WINDOW_LOG, Span};
+use crate::{Error, Id, Result};
+
+/// A pack whose table has been read and checked. Objects are checked as they are read.
+#[derive(Debug)]
+pub struct Pack {
+    packed: Packed,
+    size: u64,
+    frames: Vec<Frame>,
+}
+
+impl Pack {
+    /// The file is opened again for each read, so that any number of packs can be open at once.
+    pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
+        let path = path.into();
+        let size = fs::metadata(&path).map_err(Error::io("read", &path))?.len();
+        Self::read_table(Packed::on_disk(path), size)
+    }
+
+    /// `path` only names the pack in errors.
+    pub fn from_bytes(path: impl Into<PathBuf>, bytes: Bytes) -> Result<Self> {
+        let size = bytes.len() as u64;
+        Self::read_table(Packed { path: path.into(), bytes: Some(bytes) }, size)
+    }
+
+    fn read_table(packed: Packed, size: u64) -> Result<Self> {
+        let header = HEADER.len() as u64;
+        let room = size.checked_sub(header + TRAILER_BYTES);
+        let room = room.ok_or_else(|| packed.bad("it is cut short"))?;
+        if packed.bytes(0, header)? != HEADER[..] {
+            return Err(packed.bad("its header is damaged, or comes from a newer release"));
+        }
+        let mut trailer = packed.bytes(size - TRAILER_BYTES, TRAILER_BYTES)?;
+        let length = trailer.get_u64_le();
+        if length > room.min(MAX_TABLE_BYTES) {
+            return Err(packed.bad("it is cut short, or its table is past the limit of 64 MiB"));
+        }
+        let frames_end = size - TRAILER_BYTES - length;
+        let rows = packed.bytes(frames_end, length)?;
+        if trailer != Id::of(&rows).as_bytes()[..] {
+            return Err(packed.bad("its table is damaged"));
+        }
+        let frames = table::decode(&rows, frames_end).map_err(|reason| packed.bad(reason))?;
+        Ok(Self { packed, size, frames })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.packed.path
+    }
+
+    /// The file's size in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// Every object's id and size, as the table states them.
+    pub fn objects(&self) -> impl Iterator<Item = (Id, u64)> + '_ {
+        self.frames.iter().flat_map(|frame| frame.objects.iter().copied())
+    }
+
+    /// Hashes the whole file, which must give `name`.
+    pub fn check_name(&self, name: Id) -> Result<()> {
+        let mut hasher = blake3::Hasher::new();
+        let hashed = hasher.update_reader(self.packed.reader(0, self.size)?);
+        let hash = hashed.map_err(Error::io("read", self.path()))?.finalize();
+        if hash == *name.as_bytes() {
+            Ok(())
+        } else {
+            Err(self.packed.bad("its bytes do not hash to its name"))
+        }
+    }
+
+    /// One object. This searches the table and unpacks a whole frame each time.
+    pub fn get(&self, id: Id) -> Result<Bytes> {
+        let holds = |frame: &&Frame| frame.objects.iter().any(|(held, _)| *held == id);
+        let frame = self.frames.iter().find(holds).ok_or(Error::Missing { id })?;
+        let found = self.read_frame(frame)?.into_iter().find(|(held, _)| *held == id);
+        found.map(|(_, bytes)| bytes).ok_or(Error::Missing { id })
+    }
+
+    /// A frame's objects, each checked against its id. They share one allocation.
+    pub fn read_frame(&self, frame: &Frame) -> Result<Vec<(Id, Bytes)>> {
+        let sound = |(id, bytes): (Id, Bytes)| {
+            if Id::of(&bytes) == id { Ok((id, bytes)) } else { Err(self.packed.damaged(id)) }
+        };
+        self.unchecked_objects(frame)?.map(sound).collect()
+    }
+
+    pub(crate) fn unchecked_objects(
+        &self,
+        frame: &Frame,
+    ) -> Result<impl Iterator<Item = (Id, Bytes)>> {
+        let mut rest = self.packed.unpack(frame.span)?;
+        Ok(frame.objects.iter().map(move |(id, size)| (*id, rest.split_to(*size as usize))))
+    }
+
+    /// Checks every object in a frame, in bounded memory however large it is.
+    pub fn check_frame(&self, frame: &Frame) -> Result<()> {
+        match frame.objects[..] {
+            [(id, _)] if frame.span.is_large() => {
+                self.packed.stream(frame.span, id, &mut io::sink())
+            }
+            _ => self.read_frame(frame).map(drop),
+        }
+    }
+
+    pub(crate) fn packed(&self) -> &Packed {
+        &self.packed
+    }
+}
+
+/// A pack's bytes, for a reader that knows from an index where to look.
+#[derive(Debug)]
+pub(crate) struct Packed {
+    path: PathBuf,
+    bytes: Option<Bytes>,
+}
+
+impl Packed {
+    pub(crate) fn on_disk(path: PathBuf) -> Self {
+        Self { path, bytes: None }
+    }
+
+    pub(crate) fn bad(&self, reason: &'static str) -> Error {
+        Error::BadPack { path: self.path.clone(), reason }
+    }
+
+    pub(crate) fn damaged(&self, id: Id) -> Error {
+        Error::Damaged { id, path: self.path.clone() }
+    }
+
+    pub(super) fn reader(&self, start: u64, length: u64) -> Result<Box<dyn Read>> {
+        fn part(mut all: impl Read + Seek + 'static, start: u64) -> io::Result<Box<dyn Read>> {
+            all.seek(SeekFrom::Start(start))?;
+            Ok(Box::new(all))
+        }
+        let reader = match &self.bytes {
+            Some(bytes) => part(io::Cursor::new(bytes.clone()), start),
+            None => File::open(&self.path).and_then(|file| part(file, start)),
+        };
+        Ok(Box::new(reader.map_err(Error::io("read", &self.path))?.take(length)))
+    }
+
+    fn bytes(&self, start: u64, length: u64) -> Result<Bytes> {
+        let mut bytes = vec![0; length as usize];
+        match self.reader(start, length)?.read_exact(&mut bytes) {
+            Ok(()) => Ok(bytes.into()),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Err(self.bad("it is cut short"))
+            }
+            Err(error) => Err(Error::io("read", &self.path)(error)),
+        }
+    }
+
+    /// A whole frame, of exactly the stated size. Its objects are not checked yet.
+    pub(crate) fn unpack(&self, span: Span) -> Result<Bytes> {
+        if span.unpacked.max(span.packed) > MAX_LOADED_BYTES {
+            let what = format!("an object in {}, which is needed in memory,", self.path.display());
+            return Err(Error::PastLimit { what, limit: MAX_LOADED_BYTES, unit: "bytes" });
+        }
+        let mut content = Vec::new();
+        let unpacked = if span.is_large() {
+            // The buffer grows with what really comes out, not with what the table claims.
+            self.decoder(span)?.read_to_end(&mut content)
+        } else {
+            let packed = self.bytes(span.start, span.packed)?;
+            content.reserve_exact(span.unpacked as usize);
+            zstd::bulk::Decompressor::new()
+                .and_then(|mut zstd| zstd.decompress_to_buffer(&packed, &mut content))
+        };
+        match unpacked {
+            Ok(size) if size as u64 == span.unpacked => Ok(content.into()),
+            _ => Err(self.bad("a frame is damaged")),
+        }
+    }
+
+    /// Gives one byte too many at most, so that a frame longer than stated is noticed.
+    fn decoder(&self, span: Span) -> Result<impl Read + use<>> {
+        let mut decoder = zstd::Decoder::new(self.reader(span.start, span.packed)?)
+            .map_err(Error::io("unpack", &self.path))?;
+        decoder.window_log_max(MAX_WINDOW_LOG).map_err(Error::io("unpack", &self.path))?;
+        Ok(decoder.take(span.unpacked.saturating_add(1)))
+    }
+
+    /// Writes out a frame of one object. Only the end shows whether the bytes were right.
+    pub(crate) fn stream(&self, span: Span, id: Id, out: &mut dyn Write) -> Result<()> {
+        let (mut decoder, mut hasher) = (self.decoder(span)?, blake3::Hasher::new());
+        let mut buffer = vec![0; 1 << 20];
+        loop {
+            let count = decoder.read(&mut buffer).map_err(|_| self.damaged(id))?;
+            if count == 0 {
+                let sound = hasher.finalize() == *id.as_bytes() && hasher.count() == span.unpacked;
+                return if sound { Ok(()) } else { Err(self.damaged(id)) };
+            }
+            hasher.update(&buffer[..count]);
+            out.write_all(&buffer[..count]).map_err(|source| Error::Output { id, source })?;
+        }
+    }
+}

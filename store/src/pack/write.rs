@@ -1,0 +1,177 @@
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use rayon::prelude::*;
+use zstd::zstd_safe::CParameter;
+
+use super::table::{self, FRAME_ROW_BYTES, OBJECT_ROW_BYTES};
+use super::{Frame, HEADER, MAX_OBJECT_BYTES, MAX_TABLE_BYTES, Pack, Span};
+use crate::{Error, Id, Result};
+
+/// How hard to compress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// For a writer that someone is waiting for: frames of 256 KiB.
+    Fast,
+    /// For keeping: frames of 8 MiB, in which an object can borrow from all those before it.
+    Small,
+}
+
+impl Effort {
+    pub(crate) fn frame_bytes(self) -> usize {
+        match self {
+            Self::Fast => 256 << 10,
+            Self::Small => 8 << 20,
+        }
+    }
+
+    fn compress(self, objects: &[(Id, Bytes)]) -> io::Result<Vec<u8>> {
+        let mut zstd = zstd::bulk::Compressor::new(if self == Self::Fast { 1 } else { 9 })?;
+        if self == Self::Small {
+            zstd.set_parameter(CParameter::WindowLog(23))?;
+        }
+        match objects {
+            [(_, alone)] => zstd.compress(alone),
+            _ => {
+                let parts: Vec<&[u8]> = objects.iter().map(|(_, bytes)| &bytes[..]).collect();
+                zstd.compress(&parts.concat())
+            }
+        }
+    }
+}
+
+/// A whole pack in memory, and its name. See [`PackWriter::add`].
+pub fn encode(objects: &[(Id, Bytes)], effort: Effort) -> Result<(Id, Vec<u8>)> {
+    let mut writer = PackWriter::new(Vec::new(), Path::new("a pack in memory"))?;
+    writer.add(objects, effort)?;
+    let Finished { name, out, .. } = writer.finish()?;
+    Ok((name, out))
+}
+
+/// Writes a pack from front to back. After an error, what it wrote is of no use.
+pub struct PackWriter<W> {
+    out: Hashing<W>,
+    path: PathBuf,
+    frames: Vec<Frame>,
+    table_bytes: u64,
+}
+
+#[non_exhaustive]
+pub struct Finished<W> {
+    pub name: Id,
+    pub size: u64,
+    pub frames: Vec<Frame>,
+    pub out: W,
+}
+
+impl<W: Write> PackWriter<W> {
+    /// `path` only names the destination in errors.
+    pub fn new(out: W, path: &Path) -> Result<Self> {
+        let mut out = Hashing::new(out);
+        out.write_all(HEADER).map_err(Error::io("write to", path))?;
+        Ok(Self { out, path: path.to_owned(), frames: Vec::new(), table_bytes: 0 })
+    }
+
+    /// The bytes written so far.
+    pub fn size(&self) -> u64 {
+        self.out.hasher.count()
+    }
+
+    /// Adds objects in the order given, so neighbours should be alike. Their ids are trusted.
+    /// Frames are compressed on every core, and none is shared between two calls.
+    pub fn add(&mut self, objects: &[(Id, Bytes)], effort: Effort) -> Result<()> {
+        let mut filled = objects.first().map_or(0, |(_, bytes)| bytes.len());
+        let frames: Vec<&[(Id, Bytes)]> = objects
+            .chunk_by(|_, (_, next)| {
+                let fits = filled + next.len() <= effort.frame_bytes();
+                filled = next.len() + if fits { filled } else { 0 };
+                fits
+            })
+            .collect();
+        let packed: io::Result<Vec<_>> =
+            frames.par_iter().map(|frame| effort.compress(frame)).collect();
+        let packed = packed.map_err(Error::io("compress for", &self.path))?;
+        for (frame, packed) in frames.into_iter().zip(packed) {
+            let start = self.size();
+            self.out.write_all(&packed).map_err(Error::io("write to", &self.path))?;
+            let objects = frame.iter().map(|(id, bytes)| (*id, bytes.len() as u64));
+            self.end_frame(start, objects.collect())?;
+        }
+        Ok(())
+    }
+
+    /// Adds one object of any size, in bounded memory. `source` names the reader in errors.
+    pub fn add_stream(&mut self, reader: impl Read, source: &Path) -> Result<Id> {
+        let start = self.size();
+        let (mut reader, mut hasher) = (reader.take(MAX_OBJECT_BYTES + 1), blake3::Hasher::new());
+        let unwritten = |error| Error::io("write to", &self.path)(error);
+        let mut encoder = zstd::Encoder::new(&mut self.out, 3).map_err(unwritten)?;
+        let mut buffer = vec![0; 1 << 20];
+        while let count @ 1.. = reader.read(&mut buffer).map_err(Error::io("read", source))? {
+            hasher.update(&buffer[..count]);
+            encoder.write_all(&buffer[..count]).map_err(unwritten)?;
+        }
+        encoder.finish().map_err(unwritten)?;
+        if hasher.count() > MAX_OBJECT_BYTES {
+            let what = source.display().to_string();
+            return Err(Error::PastLimit { what, limit: MAX_OBJECT_BYTES, unit: "bytes" });
+        }
+        let id = Id::from_bytes(hasher.finalize().into());
+        self.end_frame(start, vec![(id, hasher.count())])?;
+        Ok(id)
+    }
+
+    /// Copies a frame as it is, without unpacking or checking it.
+    pub fn copy_frame(&mut self, pack: &Pack, frame: &Frame) -> Result<()> {
+        let start = self.size();
+        let mut reader = pack.packed().reader(frame.span.start, frame.span.packed)?;
+        let copied = io::copy(&mut reader, &mut self.out);
+        if copied.map_err(Error::io("copy a frame to", &self.path))? != frame.span.packed {
+            return Err(pack.packed().bad("it is cut short"));
+        }
+        self.end_frame(start, frame.objects.clone())
+    }
+
+    fn end_frame(&mut self, start: u64, objects: Vec<(Id, u64)>) -> Result<()> {
+        self.table_bytes += FRAME_ROW_BYTES + OBJECT_ROW_BYTES * objects.len() as u64;
+        if self.table_bytes > MAX_TABLE_BYTES {
+            let what = "a pack's table".to_owned();
+            return Err(Error::PastLimit { what, limit: MAX_TABLE_BYTES, unit: "bytes" });
+        }
+        let unpacked = objects.iter().map(|(_, size)| size).sum();
+        let span = Span { start, packed: self.size() - start, unpacked };
+        self.frames.push(Frame { span, objects });
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Finished<W>> {
+        let written = self.out.write_all(&table::encode(&self.frames));
+        written.and_then(|()| self.out.flush()).map_err(Error::io("write to", &self.path))?;
+        let name = Id::from_bytes(self.out.hasher.finalize().into());
+        Ok(Finished { name, size: self.size(), frames: self.frames, out: self.out.inner })
+    }
+}
+
+struct Hashing<W> {
+    inner: W,
+    hasher: blake3::Hasher,
+}
+
+impl<W> Hashing<W> {
+    fn new(inner: W) -> Self {
+        Self { inner, hasher: blake3::Hasher::new() }
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.inner.write(bytes)?;
+        self.hasher.update(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
