@@ -6,6 +6,7 @@ mod attested;
 mod fraction;
 mod label;
 pub mod records;
+pub mod reports;
 
 pub use attested::{AttestationError, Attested, Verified};
 pub use fraction::{BadNumber, Fraction};

@@ -1,1 +1,3 @@
 //! The rules of admission and scoring (internal to benchproof).
+
+pub mod scorers;
