@@ -7,6 +7,7 @@ mod fraction;
 mod label;
 pub mod records;
 pub mod reports;
+pub mod task;
 
 pub use attested::{AttestationError, Attested, Verified};
 pub use fraction::{BadNumber, Fraction};

@@ -57,6 +57,7 @@ pub struct Score {
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     ApplyFailed,
+    UnreadableAnswer,
     /// This and the next two repeated, while the reference solution passed on the same grader.
     Timeout,
     OutOfMemory,
@@ -67,6 +68,7 @@ pub enum Cause {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Counts {
     Tests { f2p_total: u64, f2p_passed: u64, p2p_total: u64, p2p_passed: u64 },
+    Edges { tp: u64, fp: u64, r#fn: u64 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use crate::Label;
 pub struct Task {
     pub benchmark: Label,
     pub name: Label,
-    /// The task's folder, byte for byte, less `tests/` and `solution/`.
+    /// What a run needs of the task's folder, byte for byte: never `tests/` or `solution/`.
     pub files: Link<Tree>,
     pub statement: Link<Statement>,
     pub tests: Link<Tests>,
@@ -120,6 +120,15 @@ pub enum Scorer {
     TestLists,
     /// The reward that the tests wrote.
     RewardFile,
+    /// F1 of the edges in the patch against `answer_key.json`.
+    Edges,
+}
+
+impl Scorer {
+    /// Whether `/tests/test.sh` must run first. If not, the scorer needs no sandbox.
+    pub fn runs_tests(self) -> bool {
+        self != Self::Edges
+    }
 }
 
 display_as_stored!(SelfCheck, Scorer);

@@ -1,14 +1,16 @@
-//! What a task's tests leave behind: CTRF and JUnit reports, and reward files.
+//! What scorers read: CTRF and JUnit reports, lists of tests, reward files and edge lists.
 //!
-//! The readers accept what DeepSWE's own grader accepts, since a grade needs both to agree.
+//! The readers of reports accept what DeepSWE's own grader accepts, since a grade needs both to agree.
 
 mod ctrf;
+mod edges;
 mod json;
 mod junit;
 mod lists;
 mod reward;
 
 pub use ctrf::read_ctrf;
+pub use edges::{Edges, EdgesError};
 pub use junit::read_junit;
 pub use lists::{ListsError, ReportFormat, TestLists};
 pub use reward::{RewardError, StatedReward};

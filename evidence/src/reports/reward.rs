@@ -3,14 +3,14 @@ use std::collections::BTreeMap;
 use benchproof_store::Files;
 
 use super::json::object;
+use crate::Fraction;
 
 const MAX_REWARD_BYTES: usize = 64 << 10;
 
 /// What the tests themselves say, in `reward.json` or `reward.txt`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StatedReward {
-    /// The reward, in parts of [`Self::WHOLE`].
-    pub parts: u64,
+    pub reward: Fraction,
     others: BTreeMap<String, f64>,
 }
 
@@ -31,15 +31,12 @@ pub enum RewardError {
 }
 
 impl StatedReward {
-    /// Rewards are rounded to the fifteen decimal places that a double is sure to keep.
-    pub const WHOLE: u64 = 10u64.pow(15);
-
     /// `output` is what the tests left in /logs/verifier.
     pub fn read(output: &Files) -> Result<Self, RewardError> {
         let json = small_file(output, "reward.json")?.map(|json| Self::from_json(&json));
         let text = small_file(output, "reward.txt")?.map(|text| Self::from_text(&text));
         match (json.transpose()?, text.transpose()?) {
-            (Some(json), Some(text)) if json.parts != text.parts => Err(RewardError::Disagree),
+            (Some(json), Some(text)) if json.reward != text.reward => Err(RewardError::Disagree),
             (json, text) => json.or(text).ok_or(RewardError::Missing),
         }
     }
@@ -51,16 +48,16 @@ impl StatedReward {
 
     fn from_text(text: &str) -> Result<Self, RewardError> {
         let value = text.trim().parse().map_err(|_| RewardError::NotANumber)?;
-        Ok(Self { parts: parts("reward.txt", value)?, others: BTreeMap::new() })
+        Ok(Self { reward: in_range("reward.txt", value)?, others: BTreeMap::new() })
     }
 
     fn from_json(json: &str) -> Result<Self, RewardError> {
         let fields = object(json).map_err(|_| RewardError::NoReward)?;
         let only = fields.values().next().filter(|_| fields.len() == 1);
         let value = fields.get("reward").or(only).and_then(|value| value.get().parse().ok());
-        let parts = parts("reward.json", value.ok_or(RewardError::NoReward)?)?;
+        let reward = in_range("reward.json", value.ok_or(RewardError::NoReward)?)?;
         let numbers = fields.into_iter().filter_map(|(key, n)| Some((key, n.get().parse().ok()?)));
-        Ok(Self { parts, others: numbers.collect() })
+        Ok(Self { reward, others: numbers.collect() })
     }
 }
 
@@ -71,9 +68,9 @@ fn small_file(output: &Files, file: &'static str) -> Result<Option<String>, Rewa
     }
 }
 
-fn parts(file: &'static str, value: f64) -> Result<u64, RewardError> {
-    if !(0.0..=1.0).contains(&value) {
-        return Err(RewardError::OutOfRange { file, value });
-    }
-    Ok((value * StatedReward::WHOLE as f64).round() as u64)
+/// Rounds to the fifteen decimal places that a double is sure to keep.
+fn in_range(file: &'static str, value: f64) -> Result<Fraction, RewardError> {
+    const WHOLE: u64 = 10u64.pow(15);
+    let reward = Fraction::new((value * WHOLE as f64).round() as u64, WHOLE);
+    reward.filter(|_| (0.0..=1.0).contains(&value)).ok_or(RewardError::OutOfRange { file, value })
 }

@@ -1,5 +1,9 @@
-//! From what a task's tests left behind to a reward, as pure functions.
+//! From what a task's tests left behind to an outcome, as pure functions.
 
+mod edges;
 mod listed_tests;
+mod verdict;
 
+pub use edges::{EdgesScore, score_edges};
 pub use listed_tests::{FailingTest, TestsScore, score_tests};
+pub use verdict::{Verdict, score};
