@@ -2,12 +2,16 @@
 //!
 //! Internal to benchproof: this API may change in any release.
 
+pub mod atif;
 mod attested;
 mod fraction;
 mod label;
+pub mod lenient;
 pub mod records;
 pub mod reports;
+pub mod scrub;
 pub mod task;
+pub mod trial;
 
 pub use attested::{AttestationError, Attested, Verified};
 pub use fraction::{BadNumber, Fraction};
