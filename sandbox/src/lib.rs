@@ -7,6 +7,7 @@
 mod command;
 mod error;
 mod image;
+mod records;
 mod session;
 mod spec;
 

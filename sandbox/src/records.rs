@@ -1,0 +1,122 @@
+//! Between a sandbox's own types and the records that describe it.
+
+use std::time::Duration;
+
+use benchproof_evidence::records::{
+    self, Engine, ImageSource, PinnedImage, Restriction, SandboxUsed,
+};
+use benchproof_evidence::task::TaskFolder;
+use benchproof_store::{Objects, Source};
+
+use crate::{Image, Kind, Limits, Result, Root, Sandbox};
+
+/// Tasks state no limit on processes. This one stops a fork bomb, and no honest build.
+const MAX_PROCESSES: u64 = 4096;
+
+impl From<records::Limits> for Limits {
+    fn from(limits: records::Limits) -> Self {
+        Self {
+            milli_cpus: limits.millicpus,
+            memory_mb: limits.memory_mb,
+            storage_mb: limits.storage_mb,
+            processes: Some(MAX_PROCESSES),
+        }
+    }
+}
+
+impl From<&Image> for PinnedImage {
+    fn from(image: &Image) -> Self {
+        let spelled = |digest: &String| format!("sha256:{digest}");
+        let in_registry = |digest| format!("{}@{}", repository(&image.name), spelled(digest));
+        Self {
+            name: image.name.clone(),
+            platform: image.platform.clone(),
+            config: spelled(&image.config),
+            layers: image.layers.iter().map(spelled).collect(),
+            registry_digest: image.registry_digest.as_ref().map(in_registry),
+        }
+    }
+}
+
+impl From<&PinnedImage> for Image {
+    fn from(image: &PinnedImage) -> Self {
+        let bare = |digest: &String| digest.rsplit(':').next().unwrap_or_default().to_owned();
+        Self {
+            name: image.name.clone(),
+            platform: image.platform.clone(),
+            config: bare(&image.config),
+            layers: image.layers.iter().map(bare).collect(),
+            registry_digest: image.registry_digest.as_ref().map(bare),
+        }
+    }
+}
+
+/// A name without its tag or digest. A colon before the last slash is a registry's port.
+fn repository(name: &str) -> &str {
+    let name = name.split('@').next().unwrap_or(name);
+    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(rest, _)| rest)
+}
+
+impl Root {
+    /// Where a task's agent would run now: on the host, in the image that task.toml names, or in
+    /// one built from `environment/`.
+    pub fn of_task(sandbox: &dyn Sandbox, task: &TaskFolder) -> Result<Self> {
+        if sandbox.kind() == Kind::Builtin {
+            return Ok(Self::Host(task.environment()));
+        }
+        let Some(name) = &task.agent().image else {
+            // Named by its content, so that it is built once.
+            let environment = task.environment();
+            let tree = Objects::new()
+                .put_files(&environment)
+                .map_err(|source| crate::Error::Content { path: "environment".into(), source })?;
+            let name = format!("localhost/benchproof-task:{}", tree.id().short());
+            return sandbox
+                .pin(&name)
+                .or_else(|_| sandbox.build(&name, &environment))
+                .map(Self::Image);
+        };
+        sandbox.pin(name).map(Self::Image)
+    }
+
+    pub fn from_record(
+        image: &records::Image,
+        source: &impl Source,
+    ) -> benchproof_store::Result<Self> {
+        match &image.source {
+            ImageSource::Pinned(pinned) => Ok(Self::Image(pinned.into())),
+            ImageSource::Host { environment } => source.files(*environment).map(Self::Host),
+        }
+    }
+
+    /// A host's environment goes into `objects`.
+    pub fn to_record(&self, objects: &mut Objects) -> benchproof_store::Result<records::Image> {
+        let source = match self {
+            Self::Image(image) => ImageSource::Pinned(image.into()),
+            Self::Host(files) => ImageSource::Host { environment: objects.put_files(files)? },
+        };
+        Ok(records::Image { source })
+    }
+}
+
+impl Kind {
+    /// For a session whose [`enforced`](crate::Session::enforced) limits are these, and whose
+    /// command had this time limit.
+    pub fn used(self, enforced: Limits, timeout: Option<Duration>) -> SandboxUsed {
+        let engine = match self {
+            Self::Builtin => Engine::Builtin,
+            Self::Docker => Engine::Docker,
+            Self::Kubernetes => Engine::Kubernetes,
+        };
+        let restrictions = [
+            enforced.milli_cpus.map(|_| Restriction::Cpu),
+            enforced.memory_mb.map(|_| Restriction::Memory),
+            enforced.storage_mb.map(|_| Restriction::Storage),
+            enforced.processes.map(|_| Restriction::Processes),
+            timeout.map(|_| Restriction::Time),
+            Some(Restriction::Network),
+        ];
+        let enforced = restrictions.into_iter().flatten().collect();
+        SandboxUsed { engine, host_image: self == Self::Builtin, enforced }
+    }
+}
