@@ -36,7 +36,7 @@ pub fn attest(key: &SecretKey, kind: &str, record: &[u8]) -> Result<Vec<u8>> {
     check_kind(kind)?;
     let (blake3, sha256) = (Id::of(record).to_string(), hex::encode(Sha256::digest(record)));
     let statement = fill(&STATEMENT, &[PREDICATE_TYPE, &blake3, &sha256, kind]);
-    let signature = key.sign(&pre_authentication_encoding(statement.as_bytes()));
+    let signature = key.sign(&pre_authentication_encoding(PAYLOAD_TYPE, statement.as_bytes()));
     let fields = [&base64(statement), &key.public().fingerprint(), &base64(signature)];
     Ok(fill(&ENVELOPE, &fields.map(String::as_str)).into_bytes())
 }
@@ -68,7 +68,7 @@ impl Attestation {
         check_kind(kind)?;
         let digest = |hex: &str| hex.parse().map_err(|_| expected("digests in lower-case hex"));
         Ok(Self {
-            message: pre_authentication_encoding(&statement),
+            message: pre_authentication_encoding(PAYLOAD_TYPE, &statement),
             signature: array_from_base64(signature)
                 .ok_or_else(|| expected("a signature of 64 bytes in base64"))?,
             fingerprint: fingerprint.to_owned(),
@@ -109,8 +109,8 @@ impl Attestation {
 }
 
 /// What DSSE signs.
-fn pre_authentication_encoding(payload: &[u8]) -> Vec<u8> {
-    let head = format!("DSSEv1 {} {PAYLOAD_TYPE} {} ", PAYLOAD_TYPE.len(), payload.len());
+pub fn pre_authentication_encoding(payload_type: &str, payload: &[u8]) -> Vec<u8> {
+    let head = format!("DSSEv1 {} {payload_type} {} ", payload_type.len(), payload.len());
     [head.as_bytes(), payload].concat()
 }
 

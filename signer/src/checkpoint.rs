@@ -72,6 +72,12 @@ impl SignedCheckpoint {
         Ok(&self.claimed)
     }
 
+    /// The same checkpoint, less the signatures of all other keys.
+    pub(crate) fn signed_only_by(mut self, key: &VerifierKey) -> Self {
+        self.note.keep_only(key);
+        self
+    }
+
     /// For checking cosignatures.
     pub fn note(&self) -> &Note {
         &self.note

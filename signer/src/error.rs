@@ -12,6 +12,8 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("cannot use {}", path.display())]
     File { path: PathBuf, source: Box<Error> },
+    #[error("in line {number}")]
+    Line { number: usize, source: Box<Error> },
     #[error("{} exists already, and is left as it is", path.display())]
     Exists { path: PathBuf },
     #[error("the system gave no random bytes: {0}")]
@@ -38,6 +40,14 @@ pub enum Error {
     NotSigned { key: String },
     #[error("the checkpoint is of the log {found:?}, where {expected:?} belongs")]
     WrongOrigin { expected: String, found: String },
+    #[error("no trusted key is for the log {origin:?}")]
+    UnknownLog { origin: String },
+    #[error("too few witnesses have cosigned it; these have not: {}", absent.join(", "))]
+    NoQuorum { absent: Vec<String> },
+    #[error("not a valid proof of conflict")]
+    NotConflict(#[source] serde_json::Error),
+    #[error("the two checkpoints agree")]
+    NoConflict,
     #[error("the {what} proof does not lead to the checkpoint's root hash")]
     BadProof { what: &'static str },
 

@@ -255,7 +255,7 @@ fn open_for_writing(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(false).open(path)
 }
 
-fn lock(dir: &Path) -> Result<LogLock> {
+pub(crate) fn lock(dir: &Path) -> Result<LogLock> {
     let path = dir.join(LOCK);
     let file = open_for_writing(&path).map_err(Error::io("open", &path))?;
     file.lock().map_err(Error::io("lock", &path))?;

@@ -169,6 +169,11 @@ impl Note {
         }
     }
 
+    pub(crate) fn keep_only(&mut self, key: &VerifierKey) {
+        self.signatures.retain(|line| line.is_by(key));
+        self.signatures.truncate(1);
+    }
+
     pub(crate) fn signature_lines(&self) -> String {
         self.signatures.iter().map(SignatureLine::to_string).collect()
     }
