@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use benchproof_store::Id;
+use benchproof_store::{Id, durable};
 use serde::{Deserialize, Serialize};
 
 use crate::merkle::{self, Tree};
-use crate::{Error, Result, SignedCheckpoint, VerifierKey, durable};
+use crate::{Error, Result, SignedCheckpoint, VerifierKey};
 
 const FORMAT: &str = "benchproof-conflict-v1";
 

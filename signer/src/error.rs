@@ -19,7 +19,7 @@ pub enum Error {
     #[error("the system gave no random bytes: {0}")]
     Random(getrandom::Error),
 
-    #[error("it is not an OpenSSH key")]
+    #[error("it is not an OpenSSH key of type ssh-ed25519")]
     NotOpenSsh(#[from] ssh_key::Error),
     #[error("it is a public key; the private one has the same name without `.pub`")]
     NotPrivate,

@@ -1,10 +1,10 @@
 use std::fmt;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 use base64::prelude::*;
-use benchproof_store::Id;
+use benchproof_store::{Id, durable};
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
@@ -136,7 +136,7 @@ impl SecretKey {
         let key = ssh_key::PrivateKey::from(Ed25519Keypair::from(&self.0));
         let pem = key.to_openssh(LineEnding::LF)?;
         let folder = path.parent().filter(|dir| *dir != Path::new("")).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+        durable::create_folder(folder)?;
 
         // A temporary file has mode 0600, and the key gets its name only when it is whole.
         let write = || -> io::Result<()> {
@@ -152,7 +152,7 @@ impl SecretKey {
         })?;
         // This also syncs the folder, and with it the private key's name.
         let public = format!("{}\n", self.public().to_openssh());
-        crate::durable::write(&path.with_added_extension("pub"), public.as_bytes())
+        Ok(durable::write(&path.with_added_extension("pub"), public.as_bytes())?)
     }
 
     pub fn public(&self) -> PublicKey {

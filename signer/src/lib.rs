@@ -6,7 +6,6 @@
 mod attestation;
 mod checkpoint;
 mod conflict;
-mod durable;
 mod error;
 mod key;
 mod leaf;

@@ -8,7 +8,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::durable;
+use benchproof_store::durable;
 
 use crate::merkle::{Hash, Tree};
 use crate::{
@@ -264,7 +264,7 @@ pub(crate) fn lock(dir: &Path) -> Result<LogLock> {
 
 /// Readies a folder for its first checkpoint. Without one, it holds nothing that counts.
 fn prepare(dir: &Path, verifier_key: &VerifierKey) -> Result<LogLock> {
-    fs::create_dir_all(dir).map_err(Error::io("create", dir))?;
+    durable::create_folder(dir)?;
     let lock = lock(dir)?;
     if let Some(path) =
         [CHECKPOINT, KEY].map(|name| dir.join(name)).into_iter().find(|p| p.exists())
@@ -292,5 +292,5 @@ fn commit(dir: &Path, first: u64, leaves: &[Leaf], checkpoint: &SignedCheckpoint
         file.sync_data()
     };
     write().map_err(Error::io("append to", &path))?;
-    durable::write(&dir.join(CHECKPOINT), checkpoint.to_string().as_bytes())
+    Ok(durable::write(&dir.join(CHECKPOINT), checkpoint.to_string().as_bytes())?)
 }

@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::str::FromStr;
 
 use crate::merkle::Tree;
+use crate::text::serde_as_text;
 use crate::{Error, Leaf, Leaves, Result};
 
 const HEIGHT: u8 = 8;
@@ -47,6 +49,11 @@ impl Tile {
         self.index * FULL..self.index * FULL + self.width
     }
 
+    /// Whether a log of `size` entries has this tile in full, so that a partial one may go.
+    pub fn is_full_at(&self, size: u64) -> bool {
+        (size >> (self.level.unwrap_or(0) * HEIGHT)) / FULL > self.index
+    }
+
     /// The file's content.
     pub fn bytes(&self, leaves: &Leaves) -> Result<Vec<u8>> {
         if self.level.is_some() {
@@ -86,6 +93,27 @@ impl fmt::Display for Tile {
         if self.width < FULL { write!(f, ".p/{}", self.width) } else { Ok(()) }
     }
 }
+
+impl FromStr for Tile {
+    type Err = Error;
+
+    fn from_str(path: &str) -> Result<Self> {
+        let parse = || {
+            let (level, rest) = path.strip_prefix("tile/")?.split_once('/')?;
+            let (index, width) = rest.split_once(".p/").unwrap_or((rest, "256"));
+            Some(Self {
+                level: level.parse().ok().filter(|level| *level < 64 / HEIGHT),
+                index: index.replace(['x', '/'], "").parse().ok().filter(|n| *n < 1 << 55)?,
+                width: width.parse().ok().filter(|width| (1..=FULL).contains(width))?,
+            })
+        };
+        parse()
+            .filter(|tile| tile.to_string() == path)
+            .ok_or(Error::Malformed { what: "tile path", expected: "tile/LEVEL/INDEX[.p/WIDTH]" })
+    }
+}
+
+serde_as_text!(Tile);
 
 /// The entries of a bundle, each of which follows its length.
 pub fn split_entry_bundle(mut bundle: &[u8]) -> Result<Vec<&[u8]>> {

@@ -7,12 +7,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use benchproof_store::durable;
 use sha2::{Digest, Sha256};
 
 use crate::merkle::{self, Hash, Tree};
 use crate::text::{array_from_base64, base64, from_decimal};
 use crate::{
-    Conflict, Error, KeyUse, Result, SecretKey, SignedCheckpoint, Trust, VerifierKey, durable, log,
+    Conflict, Error, KeyUse, Result, SecretKey, SignedCheckpoint, Trust, VerifierKey, log,
 };
 
 const MAX_PROOF_LINES: usize = 63;
@@ -105,7 +106,7 @@ pub struct Witness {
 impl Witness {
     pub fn open(dir: &Path, name: &str, key: SecretKey, logs: Trust) -> Result<Self> {
         let verifier_key = VerifierKey::new(name, KeyUse::Witness, key.public())?;
-        fs::create_dir_all(dir).map_err(Error::io("create", dir))?;
+        durable::create_folder(dir)?;
         Ok(Self { dir: dir.to_owned(), key, verifier_key, logs })
     }
 
@@ -143,7 +144,7 @@ impl Witness {
 
         let line = checkpoint.cosignature(self.verifier_key.name(), &self.key, now)?;
         checkpoint.add_cosignature(&self.verifier_key, &line)?;
-        durable::write(&self.path(&origin), checkpoint.to_string().as_bytes())?;
+        durable::write(&self.path(&origin), checkpoint.to_string().as_bytes()).map_err(Error::from)?;
         Ok(line)
     }
 

@@ -1,1 +1,6 @@
-//! The offline audit of a benchproof log.
+//! The offline audit of a benchproof log, and the public copy that it reads.
+
+pub mod copy;
+mod error;
+
+pub use error::{Error, Flaw, Result};

@@ -45,6 +45,10 @@ fn tiles_are_those_of_the_specification() {
     );
     let far = Tile::entry_bundles(1_234_068 * 256).last().unwrap();
     assert_eq!(far.to_string(), "tile/entries/x001/x234/067");
+    assert_eq!(far.to_string().parse::<Tile>().unwrap(), far);
+    for path in ["tile/0/1", "tile/x/000", "tile/0/000.p/256", "tile/0/../000", "tile/9/000"] {
+        assert!(path.parse::<Tile>().is_err(), "{path}");
+    }
 
     let (all, _) = history(&leaves(0..300));
     let level_one = Tile::hash_tiles(300).last().unwrap();

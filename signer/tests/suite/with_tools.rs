@@ -144,6 +144,6 @@ fn openssh_and_we_read_each_others_keys() {
     assert!(told(generate("locked", "ed25519", "a passphrase")).contains("has a passphrase"));
     for algorithm in ["rsa", "ecdsa"] {
         let message = told(generate(algorithm, algorithm, ""));
-        assert!(message.contains("only ssh-ed25519"), "{message}");
+        assert!(message.contains("ssh-ed25519"), "{message}");
     }
 }

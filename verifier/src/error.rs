@@ -1,0 +1,58 @@
+use std::io;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a copy could not be read or written, or an audit could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot {action} {file}")]
+    Io { action: &'static str, file: String, source: io::Error },
+    /// A check failed, and this file is at fault.
+    #[error("{file} fails its check")]
+    BadFile { file: String, source: Flaw },
+    #[error("the log does not extend what is published there, so nothing was written")]
+    NotExtended { source: benchproof_signer::Error },
+    #[error("someone else published there meanwhile; try again")]
+    LostRace,
+    #[error("cannot publish entry {index}")]
+    Unpublishable { index: u64, source: benchproof_signer::Error },
+    #[error(transparent)]
+    Signer(#[from] benchproof_signer::Error),
+    #[error(transparent)]
+    Store(#[from] benchproof_store::Error),
+}
+
+/// What is wrong with a file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Flaw {
+    #[error("it is missing")]
+    Missing,
+    #[error("it has {found} bytes, where {expected} belong")]
+    WrongSize { expected: u64, found: u64 },
+    #[error("it is past the limit of {limit} bytes")]
+    TooLarge { limit: u64 },
+    #[error("its bytes have changed")]
+    Changed,
+    #[error("it does not belong to the checkpoint")]
+    NotOfCheckpoint,
+    #[error(transparent)]
+    Node(#[from] benchproof_store::NodeError),
+    #[error(transparent)]
+    Signer(#[from] benchproof_signer::Error),
+    #[error(transparent)]
+    Store(#[from] benchproof_store::Error),
+}
+
+impl Error {
+    /// For `map_err`: names the operation and the file.
+    pub(crate) fn io(action: &'static str, file: impl ToString) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { action, file: file.to_string(), source }
+    }
+
+    /// For `map_err`: names the file that is at fault.
+    pub(crate) fn bad<F: Into<Flaw>>(file: impl ToString) -> impl FnOnce(F) -> Self {
+        move |flaw| Self::BadFile { file: file.to_string(), source: flaw.into() }
+    }
+}
