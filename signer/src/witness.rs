@@ -144,7 +144,8 @@ impl Witness {
 
         let line = checkpoint.cosignature(self.verifier_key.name(), &self.key, now)?;
         checkpoint.add_cosignature(&self.verifier_key, &line)?;
-        durable::write(&self.path(&origin), checkpoint.to_string().as_bytes()).map_err(Error::from)?;
+        durable::write(&self.path(&origin), checkpoint.to_string().as_bytes())
+            .map_err(Error::from)?;
         Ok(line)
     }
 

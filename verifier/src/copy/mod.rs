@@ -60,7 +60,9 @@ pub trait WriteFiles: ReadFiles {
 fn read_file(files: &(impl ReadFiles + ?Sized), path: &str, limit: u64) -> Result<Vec<u8>> {
     match files.read(path, limit).map_err(Error::io("read", path))? {
         None => Err(Error::bad(path)(Flaw::Missing)),
-        Some(bytes) if bytes.len() as u64 > limit => Err(Error::bad(path)(Flaw::TooLarge { limit })),
+        Some(bytes) if bytes.len() as u64 > limit => {
+            Err(Error::bad(path)(Flaw::TooLarge { limit }))
+        }
         Some(bytes) => Ok(bytes),
     }
 }

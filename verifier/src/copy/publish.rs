@@ -42,8 +42,12 @@ pub struct Published {
 }
 
 /// The checkpoint at `target`, if it has one. It is an error unless `log` extends it.
-pub fn check_extends(log: &Log, target: &(impl ReadFiles + ?Sized)) -> Result<Option<SignedCheckpoint>> {
-    let bytes = target.read(CHECKPOINT, MAX_CHECKPOINT_BYTES).map_err(Error::io("read", CHECKPOINT))?;
+pub fn check_extends(
+    log: &Log,
+    target: &(impl ReadFiles + ?Sized),
+) -> Result<Option<SignedCheckpoint>> {
+    let bytes =
+        target.read(CHECKPOINT, MAX_CHECKPOINT_BYTES).map_err(Error::io("read", CHECKPOINT))?;
     let Some(bytes) = bytes else { return Ok(None) };
     let checkpoint = SignedCheckpoint::parse(&bytes).map_err(Error::bad(CHECKPOINT))?;
     let extended = checkpoint.verify(log.verifier_key()).and_then(|old| log.history().check(old));
@@ -71,7 +75,8 @@ impl<'a, S: Source> Publication<'a, S> {
         let (old, new) = (old.map(|old| old.to_string()), self.log.checkpoint().to_string());
         // The same checkpoint with more cosignatures after it is worth keeping.
         if !old.as_ref().is_some_and(|old| old.starts_with(&new)) {
-            let swapped = target.swap_checkpoint(old.as_ref().map(String::as_bytes), new.as_bytes());
+            let swapped =
+                target.swap_checkpoint(old.as_ref().map(String::as_bytes), new.as_bytes());
             if !swapped.map_err(Error::io("write", CHECKPOINT))? {
                 return Err(Error::LostRace);
             }
@@ -108,7 +113,8 @@ impl<'a, S: Source> Publication<'a, S> {
         present: &BTreeSet<String>,
     ) -> Result<Manifest> {
         let (log_size, log_root) = self.log.checkpoint().unverified().head();
-        let (first, packs, tiles) = base.map(|m| (m.log_size, m.packs, m.tiles)).unwrap_or_default();
+        let (first, packs, tiles) =
+            base.map(|m| (m.log_size, m.packs, m.tiles)).unwrap_or_default();
         let packs = self.write_packs(writer, first, &packs)?;
         let tiles = self.write_tiles(writer, &tiles)?;
 
@@ -151,12 +157,18 @@ impl<'a, S: Source> Publication<'a, S> {
         old: &[PackFile],
     ) -> Result<Vec<PackFile>> {
         let target = writer.target;
-        let tables = old.par_iter().map(|pack| target.objects_in(pack)).collect::<Result<Vec<_>>>()?;
-        let mut packer = Packer { writer, packs: Vec::new(), records: Part::default(), blobs: Part::default() };
+        let tables =
+            old.par_iter().map(|pack| target.objects_in(pack)).collect::<Result<Vec<_>>>()?;
+        let mut packer =
+            Packer { writer, packs: Vec::new(), records: Part::default(), blobs: Part::default() };
 
         let is_small = |pack: &PackFile, kind| pack.holds == kind && pack.size < SMALL_PACK_BYTES;
-        let crowded = |kind| old.iter().filter(|pack| is_small(pack, kind)).count() > MAX_SMALL_PACKS;
-        let crowded: Vec<_> = [PackKind::Records, PackKind::Blobs].into_iter().filter(|kind| crowded(*kind)).collect();
+        let crowded =
+            |kind| old.iter().filter(|pack| is_small(pack, kind)).count() > MAX_SMALL_PACKS;
+        let crowded: Vec<_> = [PackKind::Records, PackKind::Blobs]
+            .into_iter()
+            .filter(|kind| crowded(*kind))
+            .collect();
         for (pack, ids) in old.iter().zip(&tables) {
             let is_gone = |id: &Id| pack.holds == PackKind::Blobs && self.removed.contains(id);
             if ids.iter().any(is_gone) || crowded.iter().any(|kind| is_small(pack, *kind)) {
@@ -201,7 +213,9 @@ impl<'a, S: Source> Publication<'a, S> {
                     waiting.extend(outline(&bytes).map_err(bad_node)?.links);
                     packer.add(PackKind::Records, id, bytes, index + 1)?;
                 }
-                AnyLink::Blob(id) if !self.removed.contains(&id) && packer.blobs.seen.insert(id) => {
+                AnyLink::Blob(id)
+                    if !self.removed.contains(&id) && packer.blobs.seen.insert(id) =>
+                {
                     packer.add(PackKind::Blobs, id, self.objects.get(id)?, index + 1)?;
                 }
                 _ => {}
