@@ -70,6 +70,17 @@ impl Verified {
     ) -> Result<Self, AttestationError> {
         let mut nonce = [0; 16];
         getrandom::fill(&mut nonce).map_err(AttestationError::Random)?;
+        Self::sign_with_nonce(key, origin, body, nonce, objects)
+    }
+
+    /// For a record that must come out the same each time.
+    pub fn sign_with_nonce<B: RecordBody>(
+        key: &SecretKey,
+        origin: Option<&str>,
+        body: B,
+        nonce: [u8; 16],
+        objects: &mut Objects,
+    ) -> Result<Self, AttestationError> {
         let record = Record { signer: key.public(), nonce, origin: origin.map(Into::into), body };
         let id = objects.put_node(&record)?.id();
         let envelope = attest(key, B::KIND, &objects.get(id)?)

@@ -1,3 +1,28 @@
-//! The rules of admission and scoring (internal to benchproof).
+//! The rules, as pure functions of a log: what may enter it, and what board follows from it.
+//! Nothing here reads a clock or a locale.
+//!
+//! Internal to benchproof: this API may change in any release.
 
+mod admit;
+mod archive;
+mod attempts;
+mod board;
+mod catalogue;
+mod disclosure;
+mod grades;
+mod history;
+mod refusal;
+mod reviews;
+mod roster;
 pub mod scorers;
+mod standing;
+mod state;
+
+pub use admit::{RULES, Roots};
+pub use archive::{Archive, ArchiveError, Draft, LOG_FOLDER, Logged, Rejection, Upload};
+pub use attempts::Attempt;
+pub use catalogue::{SCORER_VERSION, Slot, TaskVersion};
+pub use grades::Verdict;
+pub use refusal::Refusal;
+pub use standing::{Standing, Trial};
+pub use state::{Entry, Ledger};

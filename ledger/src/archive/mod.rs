@@ -1,0 +1,156 @@
+//! A store, its log and their ledger, kept in step. This is the only part of the crate that
+//! touches a disk, and it too is told the time.
+
+mod append;
+mod error;
+mod snapshot;
+mod upload;
+
+use std::path::Path;
+
+use benchproof_evidence::Attested;
+use benchproof_evidence::records::{Charter, Kind, Leaderboard, Policy};
+use benchproof_signer::{Log, SecretKey};
+use benchproof_store::{Files, Held, Store};
+use rayon::prelude::*;
+
+pub use append::Logged;
+pub use error::{ArchiveError, Rejection};
+pub use upload::{Draft, Upload};
+
+use crate::Ledger;
+
+type Result<T> = std::result::Result<T, ArchiveError>;
+
+/// Within the store's folder.
+pub const LOG_FOLDER: &str = "log";
+/// Replaying fewer entries is quicker than saving a snapshot.
+const SNAPSHOT_AFTER: u64 = 512;
+const READ_AHEAD: usize = 4096;
+
+pub struct Archive {
+    store: Store,
+    log: Log,
+    ledger: Ledger,
+}
+
+impl Archive {
+    /// Makes a store, a log key, and a log whose first entry is `charter`.
+    pub fn create(
+        dir: &Path,
+        origin: &str,
+        key: &SecretKey,
+        charter: Charter,
+        now: u64,
+    ) -> Result<Self> {
+        // Tried first, so that a bad charter leaves no store behind.
+        let upload = Draft::default().sign(key, origin, charter)?;
+        Ledger::new(origin).admit(&upload.entry, now, &upload.objects, &|_| [0; 32]).map_err(
+            |refusal| ArchiveError::Rejected {
+                position: 0,
+                kind: Kind::Charter,
+                source: refusal.into(),
+            },
+        )?;
+        let store = Store::create(dir)?;
+        let log = Log::create(dir.join(LOG_FOLDER), origin)?;
+        let mut archive = Self { store, log, ledger: Ledger::new(origin) };
+        archive.append(upload, now)?;
+        Ok(archive)
+    }
+
+    pub fn open(dir: &Path) -> Result<Self> {
+        let (store, log) = (Store::open(dir)?, Log::open(dir.join(LOG_FOLDER))?);
+        let mut archive = Self { ledger: Ledger::new(log.origin()), store, log };
+        archive.reload()?;
+        Ok(archive)
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    /// Takes in what other processes have appended.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.log.refresh()?;
+        self.catch_up()
+    }
+
+    /// The ledger as it was at an earlier size.
+    pub fn ledger_at(&self, size: u64) -> Result<Ledger> {
+        if size > self.log.size() {
+            return Err(ArchiveError::PastTheEnd { asked: size, size: self.log.size() });
+        }
+        let mut ledger = Ledger::new(self.log.origin());
+        replay(&mut ledger, &self.store, &self.log, size)?;
+        Ok(ledger)
+    }
+
+    pub fn leaderboard(&self, policy: &Policy) -> Leaderboard {
+        self.ledger.leaderboard(policy, &|size| self.log.root_at(size))
+    }
+
+    /// The record at a position of the log.
+    pub fn entry(&self, index: u64) -> Result<Attested> {
+        let leaf = usize::try_from(index).ok().and_then(|index| self.log.leaves().get(index));
+        let leaf = leaf.ok_or(ArchiveError::PastTheEnd {
+            asked: index.saturating_add(1),
+            size: self.log.size(),
+        })?;
+        Attested::read_trusted(&self.store, leaf.attestation)
+            .map_err(|error| ArchiveError::BadEntry { index, source: error.into() })
+    }
+
+    /// A tree's files, from the private area if it is withheld.
+    pub fn files(&self, tree: Held) -> benchproof_store::Result<Files> {
+        tree.files(&self.store, &self.store.withheld())
+    }
+
+    /// Forgets the ledger, and derives it from the log again.
+    fn reload(&mut self) -> Result<()> {
+        let snapshot = snapshot::load(&self.store, &self.log);
+        self.ledger = snapshot.unwrap_or_else(|| Ledger::new(self.log.origin()));
+        let known = self.ledger.entries.len();
+        self.catch_up()?;
+        let replayed = &self.ledger.entries[known..];
+        // Admitting a board derives it, which costs as much as the whole log is long.
+        let slow = replayed.len() as u64 >= SNAPSHOT_AFTER
+            || replayed.iter().any(|entry| entry.kind == Kind::Board);
+        if slow && self.ledger.size() >= SNAPSHOT_AFTER {
+            snapshot::save(&self.store, &self.log, &self.ledger);
+        }
+        Ok(())
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        if self.ledger.size() > self.log.size() {
+            return self.reload();
+        }
+        replay(&mut self.ledger, &self.store, &self.log, self.log.size())
+    }
+}
+
+/// Signatures were checked when the entries came into this store; `verify` checks them again.
+fn replay(ledger: &mut Ledger, store: &Store, log: &Log, size: u64) -> Result<()> {
+    let leaves = log.leaves().get(ledger.entries.len()..size as usize).unwrap_or_default();
+    for leaves in leaves.chunks(READ_AHEAD) {
+        let entries: Vec<_> =
+            leaves.par_iter().map(|leaf| Attested::read_trusted(store, leaf.attestation)).collect();
+        for (leaf, entry) in leaves.iter().zip(entries) {
+            let index = ledger.size();
+            let bad = |source: Rejection| ArchiveError::BadEntry { index, source };
+            let entry = entry.map_err(|error| bad(error.into()))?;
+            let admitted = ledger.admit(&entry, leaf.time, store, &|size| log.root_at(size));
+            admitted.map_err(|refusal| bad(refusal.into()))?;
+        }
+    }
+    Ok(())
+}

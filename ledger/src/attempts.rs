@@ -1,0 +1,171 @@
+//! Submissions, and the tasks that they count for.
+
+use std::collections::{BTreeMap, HashSet};
+
+use benchproof_evidence::Label;
+use benchproof_evidence::records::{
+    Agent, Contestant, Ending, Image, Replay, Statement, Submission, Usage,
+};
+use benchproof_store::{Held, Id, Link, Node, Source};
+use serde::{Deserialize, Serialize};
+
+use crate::admit::Place;
+use crate::{Ledger, Refusal, Slot, TaskVersion};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Attempts {
+    /// In log order.
+    all: Vec<Attempt>,
+    #[serde(skip)]
+    artifacts: HashSet<Held>,
+    /// Few differ, so each is read once.
+    agents: BTreeMap<Link<Agent>, Agent>,
+    images: BTreeMap<Link<Image>, Image>,
+}
+
+impl Attempts {
+    pub(crate) fn has_artifacts(&self, artifacts: Held) -> bool {
+        self.artifacts.contains(&artifacts)
+    }
+
+    /// Rebuilds what a snapshot leaves out.
+    pub(crate) fn restore(&mut self) {
+        self.artifacts = self.all.iter().map(|attempt| attempt.artifacts).collect();
+    }
+}
+
+/// What the rules keep of a submission.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    pub index: u64,
+    pub id: Id,
+    pub time: u64,
+    pub contestant: Contestant,
+    /// As observed, or else as its agent node says.
+    pub agent_version: Option<Label>,
+    pub artifacts: Held,
+    pub ending: Ending,
+    pub redteam: bool,
+    pub host_image: bool,
+    pub usage: Option<Usage>,
+    pub started_at: Option<u64>,
+    pub duration_ms: Option<u64>,
+    pub steps: Option<u64>,
+    /// One, unless several benchmarks share the task.
+    pub(crate) targets: Vec<Target>,
+}
+
+/// A task that a submission counts for, as it stood when the submission entered.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Target {
+    pub(crate) slot: Slot,
+    pub(crate) statement: Link<Statement>,
+    /// No drift, and the task's own limits and image.
+    pub(crate) faithful: bool,
+}
+
+impl Ledger {
+    /// Every submission, in log order.
+    pub fn attempts(&self) -> &[Attempt] {
+        &self.attempts.all
+    }
+
+    pub fn attempt(&self, submission: Id) -> Option<&Attempt> {
+        let index = self.position(submission)?;
+        let found = self.attempts.all.binary_search_by_key(&index, |attempt| attempt.index);
+        self.attempts.all.get(found.ok()?)
+    }
+
+    /// The tasks that a submission would count for. The name only chooses among equal statements,
+    /// or finds the task for a run that admits to drift.
+    pub fn tasks_for(&self, submission: &Submission) -> Result<Vec<&TaskVersion>, Refusal> {
+        let named = |version: &&TaskVersion| version.task.name == submission.task;
+        let mut tasks = self.tasks_stating(submission.statement);
+        if tasks.iter().any(named) {
+            tasks.retain(named);
+        } else if tasks.is_empty() && submission.drifted {
+            tasks.extend(self.tasks().filter(named));
+        }
+        if tasks.is_empty() {
+            let (task, statement) = (submission.task.clone(), submission.statement.id());
+            return Err(Refusal::Drift { task, statement });
+        }
+        Ok(tasks)
+    }
+
+    pub(crate) fn admit_submission(
+        &mut self,
+        at: Place,
+        submission: &Submission,
+        nodes: &impl Source,
+    ) -> Result<(), Refusal> {
+        if let Some(id) = submission.claim {
+            return Err(Refusal::UnknownTarget { id, expected: "a claim" });
+        }
+        let agent = remembered(&mut self.attempts.agents, submission.agent, nodes)?;
+        let (name, version) = (agent.name.clone(), agent.version.clone());
+        if let Some(image) = submission.image {
+            remembered(&mut self.attempts.images, image, nodes)?;
+        }
+        let image = submission.image.and_then(|image| self.attempts.images.get(&image));
+        let held = [submission.artifacts, submission.evidence];
+
+        let mut targets = Vec::new();
+        for version in self.tasks_for(submission)? {
+            let task = &version.task;
+            if let Replay::Refused { reason } = &task.replay {
+                return Err(Refusal::NotReplayable {
+                    task: task.name.clone(),
+                    reason: reason.clone(),
+                });
+            }
+            if self.is_hidden(version.tests_files) && !held.iter().all(|tree| tree.is_withheld()) {
+                return Err(Refusal::MustWithhold(task.name.clone()));
+            }
+            let faithful = is_faithful(submission, image, version);
+            targets.push(Target { slot: version.slot, statement: task.statement, faithful });
+        }
+        let host_image = image.is_some_and(|image| image.pinned().is_none());
+        self.disclosure.commit_fresh(held)?;
+
+        let (model, effort) = (submission.model.clone(), submission.effort.clone());
+        self.attempts.artifacts.insert(submission.artifacts);
+        self.attempts.all.push(Attempt {
+            index: at.index,
+            id: at.id,
+            time: at.time,
+            contestant: Contestant { agent: name, model, effort },
+            agent_version: submission.observed.agent_version.clone().or(version),
+            artifacts: submission.artifacts,
+            ending: submission.ending,
+            redteam: submission.redteam,
+            host_image,
+            usage: submission.usage,
+            started_at: submission.started_at,
+            duration_ms: submission.duration_ms,
+            steps: submission.steps,
+            targets,
+        });
+        Ok(())
+    }
+}
+
+/// What was not observed is not held against a run: a sealed trial often lacks its image.
+fn is_faithful(submission: &Submission, image: Option<&Image>, task: &TaskVersion) -> bool {
+    let pinned = image.and_then(Image::pinned).zip(task.image.as_ref().and_then(Image::pinned));
+    !submission.drifted
+        && submission.limits.is_none_or(|limits| limits == task.limits)
+        && pinned.is_none_or(|(used, expected)| used.has_same_content(expected))
+}
+
+fn remembered<'a, T: Node>(
+    seen: &'a mut BTreeMap<Link<T>, T>,
+    link: Link<T>,
+    nodes: &impl Source,
+) -> Result<&'a T, Refusal> {
+    use std::collections::btree_map::Entry;
+    Ok(match seen.entry(link) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(new) => new.insert(nodes.node(link)?),
+    })
+}

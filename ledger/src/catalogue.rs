@@ -1,0 +1,157 @@
+//! Benchmarks and their tasks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use benchproof_evidence::Label;
+use benchproof_evidence::records::{
+    Benchmark, Derivation, Image, Limits, Replay, Retire, Statement, Task, Tests,
+};
+use benchproof_store::{Held, Id, Link, Source};
+use serde::{Deserialize, Serialize};
+
+use crate::admit::Place;
+use crate::history::History;
+use crate::refusal::require;
+use crate::{Ledger, Refusal};
+
+/// The version of the scorers that the rules call for.
+pub const SCORER_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Catalogue {
+    benchmarks: BTreeMap<Label, History<Benchmark>>,
+    /// One for each benchmark and task name. `None` is a retirement.
+    slots: Vec<History<Option<TaskVersion>>>,
+    by_name: BTreeMap<(Label, Label), Slot>,
+    by_statement: BTreeMap<Link<Statement>, BTreeSet<Slot>>,
+    /// For each tests and image that a task has paired: its name, and its tests' files.
+    gradable: BTreeMap<(Link<Tests>, Link<Image>), (Label, Held)>,
+}
+
+/// A task within a benchmark, through all its versions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Slot(usize);
+
+/// A task record, with what the rules need from the nodes that it links.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskVersion {
+    pub slot: Slot,
+    pub index: u64,
+    pub id: Id,
+    pub task: Task,
+    /// The agent's.
+    pub limits: Limits,
+    pub image: Option<Image>,
+    pub tests_files: Held,
+}
+
+impl TaskVersion {
+    /// How these artifacts are graded, if the task can be replayed.
+    pub fn derivation(&self, artifacts: Held) -> Option<Derivation> {
+        let Replay::Possible { image } = self.task.replay else { return None };
+        Some(Derivation {
+            tests: self.task.tests,
+            image,
+            artifacts,
+            scorer_version: SCORER_VERSION,
+        })
+    }
+}
+
+impl Ledger {
+    pub fn benchmark(&self, name: &str) -> Option<&Benchmark> {
+        self.catalogue.benchmarks.get(name)?.current(&self.annulled)
+    }
+
+    /// Sorted by name.
+    pub fn benchmarks(&self) -> impl Iterator<Item = &Benchmark> {
+        self.catalogue.benchmarks.values().filter_map(|history| history.current(&self.annulled))
+    }
+
+    /// The current version of each task that is not retired, sorted by benchmark and name.
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskVersion> {
+        self.catalogue.by_name.values().filter_map(|slot| self.task_in(*slot))
+    }
+
+    pub fn task(&self, benchmark: &Label, name: &Label) -> Option<&TaskVersion> {
+        self.task_in(*self.catalogue.by_name.get(&(benchmark.clone(), name.clone()))?)
+    }
+
+    /// `None` if it is retired.
+    pub fn task_in(&self, slot: Slot) -> Option<&TaskVersion> {
+        self.catalogue.slots.get(slot.0)?.current(&self.annulled)?.as_ref()
+    }
+
+    /// Oldest first.
+    pub fn versions_in(&self, slot: Slot) -> impl DoubleEndedIterator<Item = &TaskVersion> {
+        let history = self.catalogue.slots.get(slot.0).into_iter();
+        history
+            .flat_map(|history| history.standing(&self.annulled))
+            .filter_map(|(_, task)| task.as_ref())
+    }
+
+    /// For each task that has ever had this statement, its latest version with it.
+    pub(crate) fn tasks_stating(&self, statement: Link<Statement>) -> Vec<&TaskVersion> {
+        let slots = self.catalogue.by_statement.get(&statement).into_iter().flatten();
+        let latest = |slot: &Slot| {
+            self.versions_in(*slot).rfind(|version| version.task.statement == statement)
+        };
+        slots.filter_map(latest).collect()
+    }
+
+    pub(crate) fn task_graded_by(&self, derivation: &Derivation) -> Option<&(Label, Held)> {
+        self.catalogue.gradable.get(&(derivation.tests, derivation.image))
+    }
+
+    pub(crate) fn admit_benchmark(
+        &mut self,
+        at: Place,
+        benchmark: &Benchmark,
+    ) -> Result<(), Refusal> {
+        let history = self.catalogue.benchmarks.entry(benchmark.name.clone()).or_default();
+        history.push(at.index, benchmark.clone());
+        Ok(())
+    }
+
+    pub(crate) fn admit_task(
+        &mut self,
+        at: Place,
+        task: &Task,
+        nodes: &impl Source,
+    ) -> Result<(), Refusal> {
+        if self.benchmark(&task.benchmark).is_none() {
+            return Err(Refusal::UnknownBenchmark(task.benchmark.clone()));
+        }
+        require(task.solution.is_none_or(Held::is_withheld), "a solution is always withheld")?;
+        let limits = nodes.node(task.statement)?.limits;
+        let tests_files = nodes.node(task.tests)?.files;
+        let image = task.image.map(|image| nodes.node(image)).transpose()?;
+        if let Replay::Possible { image: tests_image } = task.replay {
+            require(image.is_some(), "a task that can be replayed has an image")?;
+            nodes.node(tests_image)?;
+            let graded = (task.name.clone(), tests_files);
+            self.catalogue.gradable.insert((task.tests, tests_image), graded);
+        }
+
+        self.disclosure.commit(task.solution.into_iter().chain([tests_files]));
+        let Catalogue { slots, by_name, by_statement, .. } = &mut self.catalogue;
+        let slot =
+            *by_name.entry((task.benchmark.clone(), task.name.clone())).or_insert_with(|| {
+                slots.push(History::default());
+                Slot(slots.len() - 1)
+            });
+        by_statement.entry(task.statement).or_default().insert(slot);
+        let (index, id, task) = (at.index, at.id, task.clone());
+        let version = TaskVersion { slot, index, id, task, limits, image, tests_files };
+        slots[slot.0].push(index, Some(version));
+        Ok(())
+    }
+
+    pub(crate) fn admit_retire(&mut self, at: Place, retire: &Retire) -> Result<(), Refusal> {
+        let Retire { benchmark, name } = retire;
+        let unknown = || Refusal::UnknownTask { benchmark: benchmark.clone(), task: name.clone() };
+        let slot = self.task(benchmark, name).ok_or_else(unknown)?.slot;
+        self.catalogue.slots[slot.0].push(at.index, None);
+        Ok(())
+    }
+}
