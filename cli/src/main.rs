@@ -1,1 +1,40 @@
-fn main() {}
+//! The `benchproof` command. It parses, calls the other crates and prints; it has no rules.
+
+mod commands;
+mod context;
+mod failure;
+mod lookup;
+mod table;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::context::{Context, Globals};
+
+/// AI leaderboards that a stranger can check.
+///
+/// Start with `benchproof demo`. Exit codes: 0 done, 1 a check failed, 2 bad usage or input,
+/// 3 the environment failed.
+#[derive(Parser)]
+#[command(name = "benchproof", version, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let Cli { globals, command } = Cli::parse();
+    let context = Context::new(globals);
+    match command.run(&context) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            context.ui.fail(&failure);
+            ExitCode::from(failure.exit as u8)
+        }
+    }
+}

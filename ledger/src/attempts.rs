@@ -93,6 +93,13 @@ impl Ledger {
         Ok(tasks)
     }
 
+    /// Whether it shows evidence in public that would give withheld tests away.
+    pub fn must_withhold(&self, submission: &Submission) -> bool {
+        let tasks = self.tasks_for(submission).unwrap_or_default();
+        !(submission.artifacts.is_withheld() && submission.evidence.is_withheld())
+            && tasks.iter().any(|version| self.is_hidden(version.tests_files))
+    }
+
     pub(crate) fn admit_submission(
         &mut self,
         at: Place,

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use benchproof_store::{Held, Link};
 use serde::{Deserialize, Serialize};
 
@@ -100,5 +102,30 @@ impl Outcome {
 
     pub fn reward(&self) -> Option<&Fraction> {
         self.score().map(|score| &score.reward)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Error(fault) => write!(f, "error ({fault})"),
+            Self::Scored(Score { reward, cause, counts }) => {
+                write!(f, "reward {}", reward.decimal())?;
+                cause.iter().try_for_each(|cause| write!(f, " ({cause})"))?;
+                counts.iter().try_for_each(|counts| write!(f, ", {counts}"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Edges { tp, fp, r#fn } => write!(f, "TP {tp}, FP {fp}, FN {}", r#fn),
+            Self::Tests { f2p_total, f2p_passed, p2p_total, p2p_passed } => write!(
+                f,
+                "fail-to-pass {f2p_passed}/{f2p_total}, pass-to-pass {p2p_passed}/{p2p_total}"
+            ),
+        }
     }
 }

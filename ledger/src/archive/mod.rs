@@ -10,7 +10,7 @@ use std::path::Path;
 
 use benchproof_evidence::Attested;
 use benchproof_evidence::records::{Charter, Kind, Leaderboard, Policy};
-use benchproof_signer::{Log, SecretKey};
+use benchproof_signer::{KeyUse, Log, SecretKey, VerifierKey};
 use benchproof_store::{Files, Held, Store};
 use rayon::prelude::*;
 
@@ -43,7 +43,7 @@ impl Archive {
         charter: Charter,
         now: u64,
     ) -> Result<Self> {
-        // Tried first, so that a bad charter leaves no store behind.
+        // Tried first, so that a bad charter or origin leaves no store behind.
         let upload = Draft::default().sign(key, origin, charter)?;
         Ledger::new(origin).admit(&upload.entry, now, &upload.objects, &|_| [0; 32]).map_err(
             |refusal| ArchiveError::Rejected {
@@ -52,6 +52,7 @@ impl Archive {
                 source: refusal.into(),
             },
         )?;
+        VerifierKey::new(origin, KeyUse::Log, key.public())?;
         let store = Store::create(dir)?;
         let log = Log::create(dir.join(LOG_FOLDER), origin)?;
         let mut archive = Self { store, log, ledger: Ledger::new(origin) };
@@ -60,7 +61,11 @@ impl Archive {
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
-        let (store, log) = (Store::open(dir)?, Log::open(dir.join(LOG_FOLDER))?);
+        Self::over(Store::open(dir)?)
+    }
+
+    pub fn over(store: Store) -> Result<Self> {
+        let log = Log::open(store.root().join(LOG_FOLDER))?;
         let mut archive = Self { ledger: Ledger::new(log.origin()), store, log };
         archive.reload()?;
         Ok(archive)

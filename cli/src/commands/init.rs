@@ -1,0 +1,66 @@
+use std::fs;
+use std::path::PathBuf;
+
+use benchproof_evidence::records::{Charter, Grant, Role};
+use benchproof_ledger::{Archive, RULES};
+use benchproof_signer::{SecretKey, SignedCheckpoint};
+use serde_json::json;
+
+use super::key::public_key;
+use crate::context::{Context, now};
+use crate::failure::{About, Result};
+
+/// Make a store and its log, and give your key every role
+#[derive(clap::Args, Default)]
+pub(crate) struct Args {
+    /// The log's name, such as example.org/bench. No two logs may share one [default: random]
+    #[arg(long)]
+    origin: Option<String>,
+    /// A public key, kept offline, that can grant and revoke if an operator's key is lost or stolen
+    #[arg(long, value_name = "PUBLIC_KEY")]
+    recovery_key: Option<String>,
+    /// Let only keys that were granted the role volunteer
+    #[arg(long)]
+    closed_enrolment: bool,
+    /// The last checkpoint of a log that this one succeeds
+    #[arg(long, value_name = "CHECKPOINT")]
+    succeeds: Option<PathBuf>,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    let archive = create(context, args)?;
+    let (path, trust) = (archive.store().root(), archive.log().verifier_key().to_string());
+    let json =
+        json!({"store": path.to_string_lossy(), "origin": archive.log().origin(), "trust": trust});
+    context.ui.result(&json, || {
+        format!(
+            "Made a store in {}\nAuditors pass this key to `verify --trust`:\n{trust}",
+            path.display()
+        )
+    })
+}
+
+pub(super) fn create(context: &Context, args: Args) -> Result<Archive> {
+    let recovery_key = args.recovery_key.as_deref().map(public_key).transpose()?;
+    let predecessor = args.succeeds.map(|path| -> Result<String> {
+        let text = fs::read_to_string(&path).about(path.display())?;
+        Ok(text.parse::<SignedCheckpoint>().about(path.display())?.to_string())
+    });
+    let predecessor = predecessor.transpose()?;
+    let origin = match args.origin {
+        Some(origin) => origin,
+        None => {
+            let random = benchproof_store::Id::of(&SecretKey::generate()?.sign(b"origin"));
+            format!("benchproof/{random:.16}")
+        }
+    };
+    let key = context.key_or_new()?;
+    let charter = Charter {
+        rules: RULES,
+        grants: vec![Grant { key: key.public(), roles: Role::ALL.into() }],
+        recovery_key,
+        open_enrolment: !args.closed_enrolment,
+        predecessor,
+    };
+    Ok(Archive::create(&context.store_path()?, &origin, &key, charter, now())?)
+}

@@ -1,0 +1,162 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use benchproof_evidence::records::{Grant, Kind, Revoke, Role};
+use benchproof_ledger::{Draft, Ledger, Logged};
+use benchproof_signer::{PublicKey, SecretKey};
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use serde_json::json;
+
+use crate::context::{Context, new_key};
+use crate::failure::{About, Failure, Result};
+use crate::table::Table;
+use crate::ui::count;
+
+/// Make keys, and give or take their roles
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Make an OpenSSH Ed25519 key, and its .pub file
+    New {
+        /// Where to write it [default: your own key's place]
+        file: Option<PathBuf>,
+    },
+    /// Print your public key
+    Show,
+    /// List the keys that have been granted roles
+    List,
+    /// Give a key roles
+    Grant {
+        #[command(flatten)]
+        holder: Holder,
+        /// operator, grader, reviewer or volunteer
+        #[arg(long = "role", required = true, value_delimiter = ',', value_parser = role)]
+        roles: Vec<Role>,
+    },
+    /// Take roles from a key. Taking `volunteer` bans it
+    Revoke {
+        #[command(flatten)]
+        holder: Holder,
+        /// operator, grader, reviewer or volunteer [default: all]
+        #[arg(long = "role", value_delimiter = ',', value_parser = role)]
+        roles: Vec<Role>,
+        /// Also annul what it signed in those roles, from this entry on
+        #[arg(long, value_name = "INDEX")]
+        since: Option<u64>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Holder {
+    /// A key's file, its `ssh-ed25519` line, or the fingerprint of a key in the log
+    public_key: String,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    match args.command {
+        Command::New { file } => {
+            let path = file.map_or_else(|| context.key_path(), Ok)?;
+            show(context, &new_key(&path)?, &path)
+        }
+        Command::Show => show(context, &context.key()?, &context.key_path()?),
+        Command::List => list(context),
+        Command::Grant { holder, roles } => {
+            let mut archive = context.archive()?;
+            let grant =
+                Grant { key: holder.find(archive.ledger())?, roles: roles.into_iter().collect() };
+            let said = format!("Granted {} to {}", listed(&grant.roles), grant.key);
+            report(context, context.sign(&mut archive, Draft::default(), grant)?, &said)
+        }
+        Command::Revoke { holder, roles, since } => revoke(context, &holder, roles, since),
+    }
+}
+
+fn show(context: &Context, key: &SecretKey, path: &Path) -> Result {
+    let (line, fingerprint) = (key.public().to_openssh(), key.public().fingerprint());
+    context.ui.note(format!("{fingerprint}, in {}", path.display()));
+    let json =
+        json!({"public_key": line, "fingerprint": fingerprint, "file": path.to_string_lossy()});
+    context.ui.result(&json, || &line)
+}
+
+fn list(context: &Context) -> Result {
+    let mut holders: BTreeMap<PublicKey, BTreeSet<Role>> = BTreeMap::new();
+    for (key, role) in context.archive()?.ledger().grants() {
+        holders.entry(key).or_default().insert(role);
+    }
+    let mut table = Table::new(&["Key", "Roles"]);
+    let mut json = Vec::new();
+    for (key, roles) in &holders {
+        table.row([key.to_string(), listed(roles)]);
+        json.push(json!({"public_key": key.to_openssh(), "fingerprint": key.fingerprint(), "roles": roles}));
+    }
+    context.ui.result(&json, || table)
+}
+
+fn revoke(context: &Context, holder: &Holder, roles: Vec<Role>, since: Option<u64>) -> Result {
+    let mut archive = context.archive()?;
+    let key = holder.find(archive.ledger())?;
+    let roles = if roles.is_empty() { Role::ALL.into() } else { roles.into_iter().collect() };
+    let said = format!("Revoked {} from {key}", listed(&roles));
+    let logged = context.sign(&mut archive, Draft::default(), Revoke { key, roles, since })?;
+
+    let ledger = archive.ledger();
+    let annulled = (0..).zip(ledger.entries()).filter(|(index, entry)| {
+        Some(*index) >= since && entry.signer == key && ledger.is_annulled(*index)
+    });
+    let annulled: Vec<_> = annulled.collect();
+    for (index, entry) in annulled.iter().filter(|(_, entry)| entry.kind == Kind::Grant) {
+        context.ui.warn(format!(
+            "the grant {} (entry {index}) is annulled, but what its key signed stands until you revoke that too",
+            entry.id.short()
+        ));
+    }
+    let reach = since.map(|_| format!(", annulling {}", count(annulled.len(), "entry")));
+    report(context, logged, &format!("{said}{}", reach.unwrap_or_default()))
+}
+
+fn report(context: &Context, Logged { id, index, .. }: Logged, said: &str) -> Result {
+    context.ui.result(&json!({"id": id, "index": index}), || format!("{said} (entry {index})"))
+}
+
+impl Holder {
+    fn find(&self, ledger: &Ledger) -> Result<PublicKey> {
+        let text = &self.public_key;
+        if !text.starts_with("SHA256:") {
+            return public_key(text);
+        }
+        let signers = ledger.entries().iter().map(|entry| entry.signer);
+        let known: BTreeSet<PublicKey> =
+            signers.chain(ledger.grants().map(|(key, _)| key)).collect();
+        let found = known.into_iter().find(|key| key.fingerprint() == *text);
+        found.ok_or_else(|| Failure::input(format!("no key in the log has the fingerprint {text}")))
+    }
+}
+
+/// From an `ssh-ed25519` line, or the path of a public or private key.
+pub(super) fn public_key(text: &str) -> Result<PublicKey> {
+    if text.starts_with("ssh-") && text.contains(' ') {
+        return Ok(PublicKey::from_openssh(text)?);
+    }
+    let content = fs::read_to_string(text).about(text)?;
+    if content.starts_with("-----BEGIN") {
+        Ok(SecretKey::read(text)?.public())
+    } else {
+        PublicKey::from_openssh(content.trim()).about(text)
+    }
+}
+
+fn role(name: &str) -> std::result::Result<Role, serde::de::value::Error> {
+    Role::deserialize(name.into_deserializer())
+}
+
+fn listed(roles: &BTreeSet<Role>) -> String {
+    roles.iter().map(Role::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,121 @@
+//! What every command is given: the global flags, and the places that they name.
+
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use benchproof_evidence::records::RecordBody;
+use benchproof_ledger::{Archive, Draft, Logged};
+use benchproof_signer::SecretKey;
+use benchproof_store::{Store, durable};
+use etcetera::BaseStrategy;
+
+use crate::failure::{Failure, Result};
+use crate::ui::Ui;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Globals {
+    /// The store [default: `store` in BENCHPROOF_HOME]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        env = "BENCHPROOF_STORE",
+        hide_env_values = true
+    )]
+    pub(crate) store: Option<PathBuf>,
+    /// The OpenSSH Ed25519 key to sign with [default: `key` in BENCHPROOF_HOME]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) key: Option<PathBuf>,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+pub(crate) struct Context {
+    pub(crate) ui: Ui,
+    globals: Globals,
+    home: Option<PathBuf>,
+}
+
+impl Context {
+    pub(crate) fn new(globals: Globals) -> Self {
+        let chosen = std::env::var_os("BENCHPROOF_HOME").filter(|home| !home.is_empty());
+        let usual = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("benchproof"));
+        Self { ui: Ui::new(globals.json), globals, home: chosen.map(PathBuf::from).or_else(usual) }
+    }
+
+    /// Where keys, settings and the default store live. It may not exist yet.
+    pub(crate) fn home(&self) -> Result<&Path> {
+        let homeless =
+            || Failure::environment("you have no home folder").hint("set BENCHPROOF_HOME");
+        self.home.as_deref().ok_or_else(homeless)
+    }
+
+    pub(crate) fn store_path(&self) -> Result<PathBuf> {
+        self.globals.store.clone().map_or_else(|| Ok(self.home()?.join("store")), Ok)
+    }
+
+    /// The objects alone, without reading the log.
+    pub(crate) fn store(&self) -> Result<Store> {
+        Store::open(self.store_path()?).map_err(|error| match error {
+            benchproof_store::Error::NotAStore { .. } => Failure::from(error)
+                .hint("make one with `benchproof init` or `benchproof clone`, or pass --store"),
+            _ => error.into(),
+        })
+    }
+
+    pub(crate) fn archive(&self) -> Result<Archive> {
+        Ok(Archive::over(self.store()?)?)
+    }
+
+    pub(crate) fn key_path(&self) -> Result<PathBuf> {
+        self.globals.key.clone().map_or_else(|| Ok(self.home()?.join("key")), Ok)
+    }
+
+    pub(crate) fn key(&self) -> Result<SecretKey> {
+        let path = self.key_path()?;
+        if !path.exists() {
+            return Err(Failure::input(format!("there is no key at {}", path.display()))
+                .hint("make one with `benchproof key new`, or pass --key"));
+        }
+        Ok(SecretKey::read(path)?)
+    }
+
+    /// Makes the personal key if there is none. A mistyped `--key` is never made.
+    pub(crate) fn key_or_new(&self) -> Result<SecretKey> {
+        if self.globals.key.is_some() || self.key_path()?.exists() {
+            return self.key();
+        }
+        let path = self.key_path()?;
+        // Another process may have made it first.
+        let key = new_key(&path).or_else(|failure| self.key().map_err(|_| failure))?;
+        self.ui.note(format!("Your new key is {}, in {}", key.public(), path.display()));
+        Ok(key)
+    }
+
+    /// Signs a record with the user's key, and appends it.
+    pub(crate) fn sign(
+        &self,
+        archive: &mut Archive,
+        draft: Draft,
+        body: impl RecordBody,
+    ) -> Result<Logged> {
+        let upload = draft.sign(&self.key()?, archive.log().origin(), body)?;
+        Ok(archive.append(upload, now())?)
+    }
+}
+
+pub(crate) fn new_key(path: &Path) -> Result<SecretKey> {
+    if let Some(folder) = path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+        durable::create_folder(folder)?;
+    }
+    let key = SecretKey::generate()?;
+    key.write_new(path)?;
+    Ok(key)
+}
+
+/// Unix seconds.
+pub(crate) fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
+}

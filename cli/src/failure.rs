@@ -1,0 +1,127 @@
+//! What a failed command tells its user, and how it exits.
+
+use std::error::Error;
+use std::fmt::Display;
+use std::io::{self, ErrorKind};
+
+use benchproof_ledger::{ArchiveError, Refusal, Rejection};
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    CheckFailed = 1,
+    BadInput = 2,
+    Environment = 3,
+}
+
+/// Any error converts to this with `?`; its causes decide the exit code.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) exit: Exit,
+    pub(crate) message: String,
+    /// What to do next.
+    pub(crate) hint: Option<String>,
+}
+
+impl Failure {
+    pub(crate) fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, message: message.to_string(), hint: None }
+    }
+
+    pub(crate) fn check(message: impl Display) -> Self {
+        Self::new(Exit::CheckFailed, message)
+    }
+
+    pub(crate) fn input(message: impl Display) -> Self {
+        Self::new(Exit::BadInput, message)
+    }
+
+    pub(crate) fn environment(message: impl Display) -> Self {
+        Self::new(Exit::Environment, message)
+    }
+
+    pub(crate) fn hint(self, hint: impl Display) -> Self {
+        Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    /// Says first which file or object it is about.
+    pub(crate) fn about(self, subject: impl Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+}
+
+pub(crate) trait About<T> {
+    /// Says first which file or object an error is about.
+    fn about(self, subject: impl Display) -> Result<T>;
+}
+
+impl<T, E: Into<Failure>> About<T> for std::result::Result<T, E> {
+    fn about(self, subject: impl Display) -> Result<T> {
+        self.map_err(|error| error.into().about(subject))
+    }
+}
+
+impl<E: Error + 'static> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let chain = || std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+        Self {
+            exit: chain().find_map(exit_for).unwrap_or(Exit::BadInput),
+            message: chain().map(ToString::to_string).collect::<Vec<_>>().join(": "),
+            hint: chain().find_map(hint_for).map(str::to_owned),
+        }
+    }
+}
+
+fn refusal<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Refusal> {
+    match error.downcast_ref() {
+        Some(Rejection::Refused(refusal)) => Some(refusal),
+        _ => error.downcast_ref(),
+    }
+}
+
+fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
+    use benchproof_sandbox::Error as SandboxError;
+    use benchproof_store::Error as StoreError;
+
+    if let Some(error) = error.downcast_ref::<SandboxError>() {
+        return Some(match error {
+            SandboxError::MovedImage { .. } => Exit::CheckFailed,
+            _ if error.is_environment() => Exit::Environment,
+            _ => Exit::BadInput,
+        });
+    }
+    if let Some(error) = error.downcast_ref::<io::Error>() {
+        let wrong_path = matches!(
+            error.kind(),
+            ErrorKind::NotFound
+                | ErrorKind::AlreadyExists
+                | ErrorKind::IsADirectory
+                | ErrorKind::NotADirectory
+                | ErrorKind::DirectoryNotEmpty
+                | ErrorKind::InvalidFilename
+        );
+        return (error.raw_os_error().is_some() && !wrong_path).then_some(Exit::Environment);
+    }
+    match (error.downcast_ref(), error.downcast_ref(), refusal(error)) {
+        (Some(StoreError::Index { .. } | StoreError::Random(_)), ..) => Some(Exit::Environment),
+        (Some(StoreError::Damaged { .. } | StoreError::BadPack { .. }), ..)
+        | (_, Some(ArchiveError::BadEntry { .. }), _)
+        | (.., Some(Refusal::Drift { .. })) => Some(Exit::CheckFailed),
+        _ => None,
+    }
+}
+
+fn hint_for(error: &(dyn Error + 'static)) -> Option<&'static str> {
+    if let Some(ArchiveError::BadEntry { .. }) = error.downcast_ref() {
+        return Some("`benchproof store check` says what is damaged");
+    }
+    Some(match refusal(error)? {
+        Refusal::Drift { .. } => "`benchproof task check DIR` names the files that differ",
+        Refusal::MissingRole { .. } => "pass another --key, or have an operator run `key grant`",
+        Refusal::MustWithhold(_) => {
+            "push it with the key that signed it, or make it with --withhold"
+        }
+        _ => return None,
+    })
+}

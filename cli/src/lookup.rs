@@ -1,0 +1,23 @@
+//! From what a user typed to an entry of the log.
+
+use benchproof_evidence::Attested;
+use benchproof_ledger::Archive;
+use benchproof_store::Id;
+
+use crate::failure::{Failure, Result};
+
+/// The position of a record, given its own id or its attestation's.
+pub(crate) fn position(archive: &Archive, id: Id) -> Option<u64> {
+    let as_attestation = || archive.log().leaves().iter().position(|leaf| leaf.attestation == id);
+    archive.ledger().position(id).or_else(|| as_attestation().map(|index| index as u64))
+}
+
+/// The logged record that a unique prefix names, with its position.
+pub(crate) fn entry(archive: &Archive, prefix: &str) -> Result<(u64, Attested)> {
+    let id = archive.store().resolve(prefix)?;
+    let index = position(archive, id).ok_or_else(|| {
+        Failure::input(format!("{id} is not a record in the log"))
+            .hint("`benchproof log` lists them")
+    })?;
+    Ok((index, archive.entry(index)?))
+}

@@ -1,0 +1,122 @@
+//! All output goes through here. Results go to standard output, all else to standard error.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+pub(crate) struct Ui {
+    json: bool,
+    has_result: AtomicBool,
+}
+
+impl Ui {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json, has_result: AtomicBool::new(false) }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// A command's one result: `json` with `--json`, otherwise what `text` gives.
+    pub(crate) fn result<T: Display>(
+        &self,
+        json: &impl Serialize,
+        text: impl FnOnce() -> T,
+    ) -> Result {
+        let output = if self.json {
+            serde_json::to_string_pretty(json)?
+        } else {
+            printable(text().to_string().trim_end()).into_owned()
+        };
+        if output.is_empty() { Ok(()) } else { self.bytes(format!("{output}\n").as_bytes()) }
+    }
+
+    /// A line of a long command's report as it goes. With `--json` it goes to standard error.
+    pub(crate) fn say(&self, line: impl Display) {
+        if self.json {
+            self.note(line);
+        } else {
+            drop(writeln!(io::stdout(), "{}", printable(&line.to_string())));
+        }
+    }
+
+    /// Exact bytes, for output that is data.
+    pub(crate) fn bytes(&self, bytes: &[u8]) -> Result {
+        self.has_result.store(true, Ordering::Relaxed);
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Failure::environment(error).about("cannot write the output"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn note(&self, line: impl Display) {
+        drop(writeln!(io::stderr(), "{}", printable(&line.to_string())));
+    }
+
+    pub(crate) fn warn(&self, line: impl Display) {
+        self.note(format_args!("warning: {line}"));
+    }
+
+    /// Shown only on a terminal, and cleared when dropped.
+    pub(crate) fn progress(&self, what: &'static str, total: u64) -> ProgressBar {
+        let style = ProgressStyle::with_template("{prefix} {bar:30} {pos}/{len} {wide_msg}");
+        ProgressBar::new(total)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            .with_prefix(what)
+            .with_finish(ProgressFinish::AndClear)
+    }
+
+    /// For a failure that the command goes on from.
+    pub(crate) fn report(&self, failure: &Failure) {
+        self.note(format_args!("error: {}", failure.message));
+        if let Some(hint) = &failure.hint {
+            self.note(format_args!("hint: {hint}"));
+        }
+    }
+
+    pub(crate) fn fail(&self, failure: &Failure) {
+        self.report(failure);
+        if self.json && !self.has_result.load(Ordering::Relaxed) {
+            let json =
+                serde_json::json!({"ok": false, "error": failure.message, "hint": failure.hint});
+            drop(self.result(&json, String::new));
+        }
+    }
+}
+
+/// Strangers' text must not drive the terminal.
+fn printable(text: &str) -> Cow<'_, str> {
+    let drives = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(drives) {
+        return text.into();
+    }
+    let shown = |c: char| if drives(c) { c.escape_default().to_string() } else { c.to_string() };
+    text.replace("\r\n", "\n").chars().map(shown).collect()
+}
+
+/// Unix seconds, in UTC.
+pub(crate) fn timestamp(seconds: u64) -> String {
+    let time =
+        i64::try_from(seconds).ok().and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
+    time.map_or_else(|| format!("@{seconds}"), |time| time.to_string())
+}
+
+/// `1 task`, `2 tasks`.
+pub(crate) fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    match noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')) {
+        _ if number == "1" => format!("1 {noun}"),
+        Some(stem) => format!("{number} {stem}ies"),
+        None => format!("{number} {noun}s"),
+    }
+}
