@@ -22,6 +22,7 @@ pub struct Command {
     pub(crate) cancel: Option<Cancel>,
     pub(crate) on_stdout: Option<Watcher>,
     pub(crate) aside: bool,
+    pub(crate) housekeeping: bool,
 }
 
 impl Command {
@@ -37,6 +38,7 @@ impl Command {
             cancel: None,
             on_stdout: None,
             aside: false,
+            housekeeping: false,
         }
     }
 

@@ -1,7 +1,7 @@
 use crate::Kind;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -38,6 +38,11 @@ impl Error {
                 | Self::Content { .. }
                 | Self::BadRequest { .. }
         )
+    }
+
+    /// For `map_err`: names what was being done.
+    pub(crate) fn during<E: Into<Cause>>(action: impl Into<String>) -> impl FnOnce(E) -> Self {
+        move |source| Self::Environment { action: action.into(), source: source.into() }
     }
 
     pub(crate) fn unsupported(kind: Kind, action: impl Into<String>) -> Self {

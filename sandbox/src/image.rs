@@ -1,3 +1,5 @@
+use crate::{Error, Result};
+
 /// An image, pinned by its content. Digests are SHA-256, in bare lower-case hex.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
@@ -10,4 +12,39 @@ pub struct Image {
     pub layers: Vec<String>,
     /// Of the manifest in the registry that `name` points to, if it came from one.
     pub registry_digest: Option<String>,
+}
+
+impl Image {
+    /// The reference that a registry can answer with no other image.
+    pub(crate) fn by_digest(&self) -> Option<String> {
+        let digest = self.registry_digest.as_ref()?;
+        Some(format!("{}@sha256:{digest}", without_tag(&self.name)))
+    }
+}
+
+pub(crate) fn bare(digest: &str) -> String {
+    digest.trim_start_matches("sha256:").to_owned()
+}
+
+fn without_tag(name: &str) -> &str {
+    let name = name.split_once('@').map_or(name, |(name, _)| name);
+    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(name, _)| name)
+}
+
+/// A name without its tag, in the short form that the engine reports.
+pub(crate) fn repository(name: &str) -> &str {
+    without_tag(name).trim_start_matches("docker.io/").trim_start_matches("library/")
+}
+
+/// A name becomes part of a URL, in which it must stay a name.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    let is_plain = |part: &str| {
+        part.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-:@".contains(letter))
+    };
+    if name.split('/').all(is_plain) {
+        return Ok(());
+    }
+    let reason = "it is not of the form registry/name:tag";
+    Err(Error::BadRequest { what: "the image name", value: name.to_owned(), reason })
 }

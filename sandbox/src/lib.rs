@@ -4,21 +4,33 @@
 //! but loopback. What the task's code does wrong is told by an [`Output`]; an [`Error`] is the
 //! fault of the environment or of the request.
 
+mod backend;
+#[cfg(target_os = "linux")]
+mod builtin;
+mod capture;
 mod command;
+mod docker;
 mod error;
+mod forward;
 mod image;
+mod owner;
 mod records;
+mod running;
+mod runtime;
 mod session;
 mod spec;
+mod transfer;
 
 use std::fmt;
+use std::io::{Read, Write};
 
 use benchproof_store::Files;
 
 pub use command::{Cancel, Command, Ending, Output};
 pub use error::{Error, Result};
+pub use forward::{Connection, Forward};
 pub use image::Image;
-pub use session::{Connection, Forward, Session};
+pub use session::Session;
 pub use spec::{Limits, Resources, Root, Spec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +61,25 @@ pub trait Sandbox: Send + Sync {
         Err(Error::unsupported(self.kind(), "pin an image"))
     }
 
+    /// What `name` stands for now, if it is here. Never pulls.
+    fn find(&self, _name: &str) -> Result<Option<Image>> {
+        Err(Error::unsupported(self.kind(), "look for an image"))
+    }
+
+    /// Makes sure that exactly this image is here, pulling it by digest if need be.
+    fn fetch(&self, _image: &Image) -> Result<()> {
+        Err(Error::unsupported(self.kind(), "fetch an image"))
+    }
+
+    /// Writes the images as one archive, which `load` and `docker load` read.
+    fn save(&self, _images: &[Image], _archive: &mut dyn Write) -> Result<()> {
+        Err(Error::unsupported(self.kind(), "save an image"))
+    }
+
+    fn load(&self, _archive: Box<dyn Read + Send>) -> Result<Vec<Image>> {
+        Err(Error::unsupported(self.kind(), "load an image"))
+    }
+
     /// Builds the Dockerfile at the top of `context`, and calls the result `name`.
     fn build(&self, _name: &str, _context: &Files) -> Result<Image> {
         Err(Error::unsupported(self.kind(), "build an image"))
@@ -63,5 +94,19 @@ pub trait Sandbox: Send + Sync {
 
 /// Reaches a sandbox, and removes what dead processes left in it.
 pub fn open(kind: Kind) -> Result<Box<dyn Sandbox>> {
-    Err(Error::unsupported(kind, "start"))
+    let sandbox = connect(kind)?;
+    sandbox.cleanup()?;
+    Ok(sandbox)
+}
+
+/// Reaches a sandbox, and changes nothing in it.
+pub fn connect(kind: Kind) -> Result<Box<dyn Sandbox>> {
+    match kind {
+        #[cfg(target_os = "linux")]
+        Kind::Builtin => Ok(Box::new(builtin::Builtin)),
+        #[cfg(not(target_os = "linux"))]
+        Kind::Builtin => Err(Error::unsupported(kind, "run outside Linux: use --sandbox docker")),
+        Kind::Docker => Ok(Box::new(docker::Engine::connect()?)),
+        Kind::Kubernetes => Err(Error::unsupported(kind, "start")),
+    }
 }

@@ -71,10 +71,8 @@ impl Root {
                 .put_files(&environment)
                 .map_err(|source| crate::Error::Content { path: "environment".into(), source })?;
             let name = format!("localhost/benchproof-task:{}", tree.id().short());
-            return sandbox
-                .pin(&name)
-                .or_else(|_| sandbox.build(&name, &environment))
-                .map(Self::Image);
+            let built = sandbox.find(&name)?;
+            return built.map_or_else(|| sandbox.build(&name, &environment), Ok).map(Self::Image);
         };
         sandbox.pin(name).map(Self::Image)
     }

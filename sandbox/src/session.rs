@@ -1,33 +1,29 @@
-use std::io::{Read, Write};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use benchproof_store::{Entry, Files, FilesLimit};
+use bytes::Bytes;
 
-use crate::{Command, Error, Kind, Limits, Output, Result};
+use crate::backend::Backend;
+use crate::running::{housekeeping, kill_all, run, run_checked};
+use crate::transfer::{below_root, pack};
+use crate::{Command, Connection, Error, Forward, Limits, Output, Result, forward};
 
 /// One running sandbox. It may be used from several threads. Dropping it ends its processes and
 /// removes its files.
 pub struct Session {
-    kind: Kind,
-    enforced: Limits,
+    pub(crate) backend: Arc<dyn Backend>,
+    pub(crate) enforced: Limits,
+    pub(crate) env: BTreeMap<String, String>,
+    /// `None` is the back end's own.
+    pub(crate) workdir: Option<String>,
+    /// `None` is root.
+    pub(crate) user: Option<String>,
 }
 
-/// A connection that a process in the sandbox made to a forwarded port.
-pub struct Connection {
-    pub reader: Box<dyn Read + Send>,
-    /// Dropping it closes this direction.
-    pub writer: Box<dyn Write + Send>,
-}
-
-/// Forwarding lasts until this is dropped, or the session's processes are stopped.
-pub struct Forward {
-    port: u16,
-}
-
-impl Forward {
-    /// The port on the sandbox's 127.0.0.1.
-    pub fn port(&self) -> u16 {
-        self.port
-    }
+/// `None` for each way of writing root.
+pub(crate) fn unless_root(user: Option<&str>) -> Option<String> {
+    user.filter(|user| !matches!(user.split(':').next(), Some("" | "0" | "root"))).map(Into::into)
 }
 
 impl Session {
@@ -38,32 +34,61 @@ impl Session {
 
     /// Runs a command to its end.
     pub fn exec(&self, command: &Command) -> Result<Output> {
-        Err(Error::unsupported(self.kind, format!("run {:?}", command.argv)))
+        let command = Command {
+            env: self.env.clone().into_iter().chain(command.env.clone()).collect(),
+            cwd: command.cwd.clone().or_else(|| self.workdir.clone()),
+            user: command.user.clone().or_else(|| self.user.clone()),
+            ..command.clone()
+        };
+        let kills_before = self.backend.memory_kills()?;
+        let output = run(&*self.backend, &command)?;
+        let out_of_memory = self.backend.memory_kills()? > kills_before;
+        Ok(Output { out_of_memory, ..output })
     }
 
     /// Kills every process that commands left running, and keeps the files.
     pub fn stop_processes(&self) -> Result<()> {
-        Err(Error::unsupported(self.kind, "stop processes"))
+        kill_all(&*self.backend)
     }
 
     /// Puts `files` under the absolute `folder` (which may be `/`), for the session's user.
     /// Missing folders are made, and files that exist are replaced.
-    pub fn copy_in(&self, folder: &str, _files: &Files) -> Result<()> {
-        Err(Error::unsupported(self.kind, format!("write {folder}")))
+    pub fn copy_in(&self, folder: &str, files: &Files) -> Result<()> {
+        let action = format!("copy files to {folder}");
+        let top = below_root(folder)?.map(|top| top.to_string()).unwrap_or_default();
+        let mut placed = Files::new();
+        placed.add_folder(&top, files).map_err(Error::during(&action))?;
+        self.backend.put(pack(&placed).map_err(Error::during(&action))?)?;
+        if let Some(user) = &self.user {
+            let given = placed.iter().filter(|(path, _)| path.as_str().len() >= top.len());
+            let paths: String = given.map(|(path, _)| format!("/{path}\0")).collect();
+            let chown = housekeeping(r#"exec xargs -0r chown -h -- "$1""#, &[user]).stdin(paths);
+            run_checked(&*self.backend, chown, &action)?;
+        }
+        Ok(())
     }
 
     /// What lies under a folder, or `None` if `path` is not one. Symlinks are not followed.
-    pub fn copy_out(&self, path: &str, _limit: FilesLimit) -> Result<Option<Files>> {
-        Err(Error::unsupported(self.kind, format!("read {path}")))
+    pub fn copy_out(&self, path: &str, limit: FilesLimit) -> Result<Option<Files>> {
+        let found = self.copy_out_named(path, limit)?;
+        Ok(match found.iter().next() {
+            Some((name, Entry::Folder)) => Some(found.folder(name.as_str())),
+            _ => None,
+        })
     }
 
     /// Whatever is at `path`, under its own last name; empty if there is nothing.
-    pub fn copy_out_named(&self, path: &str, _limit: FilesLimit) -> Result<Files> {
-        Err(Error::unsupported(self.kind, format!("read {path}")))
+    pub fn copy_out_named(&self, path: &str, limit: FilesLimit) -> Result<Files> {
+        let Some(below) = below_root(path)? else {
+            let reason = "it is the whole sandbox";
+            return Err(Error::BadRequest { what: "the path", value: path.to_owned(), reason });
+        };
+        let folder = below.parent().map_or("/".to_owned(), |parent| format!("/{parent}"));
+        self.backend.get(&folder, below.file_name(), limit)
     }
 
     /// A regular file's bytes, or `None` if `path` is not one.
-    pub fn read_file(&self, path: &str, max_bytes: u64) -> Result<Option<bytes::Bytes>> {
+    pub fn read_file(&self, path: &str, max_bytes: u64) -> Result<Option<Bytes>> {
         let found =
             self.copy_out_named(path, FilesLimit { bytes: max_bytes, ..FilesLimit::default() })?;
         Ok(match found.iter().next() {
@@ -74,7 +99,7 @@ impl Session {
 
     /// Listens on a free loopback port inside, and calls `serve` on a thread of its own for each
     /// connection.
-    pub fn forward(&self, _serve: impl Fn(Connection) + Send + Sync + 'static) -> Result<Forward> {
-        Err(Error::unsupported(self.kind, "forward a port"))
+    pub fn forward(&self, serve: impl Fn(Connection) + Send + Sync + 'static) -> Result<Forward> {
+        forward::start(&*self.backend, Arc::new(serve))
     }
 }

@@ -23,6 +23,23 @@ pub struct Limits {
     pub processes: Option<u64>,
 }
 
+/// The kernel's default period for CPU quotas.
+pub(crate) const CPU_PERIOD_MICROS: i64 = 100_000;
+
+pub(crate) fn scaled(count: u64, unit: i64) -> i64 {
+    i64::try_from(count).unwrap_or(i64::MAX).saturating_mul(unit)
+}
+
+impl Limits {
+    pub(crate) fn cpu_quota_micros(self) -> Option<i64> {
+        self.milli_cpus.map(|milli_cpus| scaled(milli_cpus, CPU_PERIOD_MICROS / 1000))
+    }
+
+    pub(crate) fn memory_bytes(self) -> Option<i64> {
+        self.memory_mb.map(|megabytes| scaled(megabytes, 1 << 20))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resources {
     pub milli_cpus: u64,

@@ -1,0 +1,67 @@
+//! The little that differs between sandboxes once a session is up.
+
+use std::io::Write;
+
+use benchproof_store::{Files, FilesLimit};
+use bytes::Bytes;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use crate::{Result, transfer};
+
+/// Process 1 of every session. It cannot be killed from inside, and with SIGCHLD ignored the
+/// kernel reaps orphans for it, so it never has to fork.
+pub(crate) const IDLE: &str = "trap '' CHLD; exec sleep 2147483647";
+
+pub(crate) struct Launch<'a> {
+    pub(crate) argv: Vec<String>,
+    /// `None` is the session's own.
+    pub(crate) user: Option<&'a str>,
+    /// Ours and not the task's, so it should run even when the limits are used up.
+    pub(crate) housekeeping: bool,
+}
+
+pub(crate) enum Event {
+    Stdout(Bytes),
+    Stderr(Bytes),
+    /// Always the last.
+    Exit(Result<i32>),
+}
+
+/// Bounded, so that a fast writer waits for its reader.
+pub(crate) fn event_channel() -> (SyncSender<Event>, Receiver<Event>) {
+    sync_channel(64)
+}
+
+pub(crate) struct Process {
+    /// Dropping it ends the process's input.
+    pub(crate) stdin: Box<dyn Write + Send>,
+    pub(crate) events: Receiver<Event>,
+}
+
+pub(crate) trait Backend: Send + Sync {
+    /// Starts a process as the leader of a new process group.
+    fn spawn(&self, launch: &Launch) -> Result<Process>;
+
+    /// How many times the memory limit has killed a process so far.
+    fn memory_kills(&self) -> Result<u64>;
+
+    /// Ends every process from outside, for when nothing can be run inside.
+    fn restart(&self) -> Option<Result<()>> {
+        None
+    }
+
+    /// Unpacks an archive at `/`.
+    fn put(&self, tar: Vec<u8>) -> Result<()> {
+        transfer::put_through_exec(self, tar)
+    }
+
+    /// What is at `folder/name`, under `name`.
+    fn get(&self, folder: &str, name: &str, limit: FilesLimit) -> Result<Files> {
+        transfer::get_through_exec(self, folder, name, limit)
+    }
+}
+
+/// Reads a control group's `memory.events` or `memory.oom_control`.
+pub(crate) fn count_of_memory_kills(counters: &str) -> u64 {
+    counters.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok()).unwrap_or(0)
+}

@@ -1,0 +1,139 @@
+//! Pinning, pulling and building images.
+
+use benchproof_store::Files;
+use bollard::errors::Error as ApiError;
+use bollard::models::ImageInspect;
+use bollard::query_parameters::{BuildImageOptions, CreateImageOptions};
+use futures_util::TryStreamExt;
+
+use super::{Engine, archive, status_of};
+use crate::capture::Capture;
+use crate::image::{bare, check_name, repository};
+use crate::{Error, Image, Result};
+
+fn missing(name: &str, reason: impl ToString) -> Error {
+    Error::MissingImage { name: name.to_owned(), reason: reason.to_string() }
+}
+
+fn platform(os: Option<String>, architecture: Option<String>) -> String {
+    format!("{}/{}", os.unwrap_or_default(), architecture.unwrap_or_default())
+}
+
+impl Engine {
+    pub(super) fn inspect(&self, name: &str) -> Result<Option<ImageInspect>> {
+        check_name(name)?;
+        match self.runtime.block_on(self.client.inspect_image(name)) {
+            Err(error) if status_of(&error) == Some(404) => Ok(None),
+            found => found.map(Some).map_err(Error::during(format!("inspect the image {name}"))),
+        }
+    }
+
+    pub(super) fn describe(&self, name: &str, found: ImageInspect) -> Result<Image> {
+        let id = found.id.unwrap_or_default();
+        // With containerd's image store, which gives a descriptor, an id is a manifest's digest.
+        let config = match found.descriptor {
+            Some(_) => archive::config_digest(self, &id)?,
+            None => bare(&id),
+        };
+        let digests = found.repo_digests.unwrap_or_default();
+        let registry_digest = (digests.iter().filter_map(|reference| reference.split_once('@')))
+            .filter(|(place, _)| repository(place) == repository(name))
+            .map(|(_, digest)| bare(digest))
+            .max_by_key(|digest| name.ends_with(digest));
+        let layers = found.root_fs.and_then(|root| root.layers).unwrap_or_default();
+        Ok(Image {
+            name: name.to_owned(),
+            platform: platform(found.os, found.architecture),
+            config,
+            layers: layers.iter().map(|layer| bare(layer)).collect(),
+            registry_digest,
+        })
+    }
+
+    /// Exactly the pinned image, whatever its name stands for now.
+    pub(super) fn obtain(&self, image: &Image) -> Result<ImageInspect> {
+        if let Some(found) = self.inspect(&format!("sha256:{}", image.config))? {
+            return Ok(found);
+        }
+        let found = match image.by_digest() {
+            Some(reference) => match self.inspect(&reference)? {
+                Some(found) => Ok(found),
+                None => (self.check_platform(&image.name, vec![image.platform.clone()]))
+                    .and_then(|()| self.pull(&reference)),
+            },
+            None => {
+                Err(missing(&image.name, "it is in no registry: build it, or use `image load`"))
+            }
+        };
+        let found = match found {
+            Ok(found) => found,
+            Err(error) => self.inspect(&image.name)?.ok_or(error)?,
+        };
+        let config = self.describe(&image.name, found.clone())?.config;
+        if config != image.config {
+            let (name, pinned) = (image.name.clone(), image.config.clone());
+            return Err(Error::MovedImage { name, pinned, found: config });
+        }
+        Ok(found)
+    }
+
+    fn check_platform(&self, name: &str, offered: Vec<String>) -> Result<()> {
+        let version = self.call("ask the engine for its platform", self.client.version())?;
+        let engine = platform(version.os, version.arch);
+        if offered.is_empty() || offered.contains(&engine) {
+            return Ok(());
+        }
+        Err(Error::Platform { name: name.to_owned(), image: offered.join(", "), engine })
+    }
+
+    pub(super) fn pull_by_name(&self, name: &str) -> Result<ImageInspect> {
+        // Without a tag, the engine would pull every tag.
+        let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains(':'));
+        let reference = if has_tag { name.to_owned() } else { format!("{name}:latest") };
+        let listed = self.runtime.block_on(self.client.inspect_registry_image(&reference, None));
+        let offered = listed.map_err(|error| missing(name, error))?.platforms.into_iter();
+        self.check_platform(name, offered.map(|it| platform(it.os, it.architecture)).collect())?;
+        self.pull(&reference)
+    }
+
+    fn pull(&self, reference: &str) -> Result<ImageInspect> {
+        let options =
+            CreateImageOptions { from_image: Some(reference.to_owned()), ..Default::default() };
+        let progress = self.client.create_image(Some(options), None, None);
+        (self.runtime.block_on(progress.try_for_each(|_| async { Ok(()) })))
+            .map_err(|error| missing(reference, error))?;
+        self.inspect(reference)?.ok_or_else(|| missing(reference, "the pull left no image"))
+    }
+
+    pub(super) fn build_image(&self, name: &str, context: &Files) -> Result<Image> {
+        check_name(name)?;
+        let action = format!("build the image {name}");
+        let tar = context.to_tar().map_err(Error::during(&action))?;
+        let options = BuildImageOptions {
+            t: Some(name.to_owned()),
+            rm: true,
+            forcerm: true,
+            ..Default::default()
+        };
+        let mut log = Capture::new(4096);
+        let steps = self.client.build_image(options, None, Some(bollard::body_full(tar.into())));
+        let built = self.runtime.block_on(steps.try_for_each(|step| {
+            log.push(step.stream.unwrap_or_default().as_bytes());
+            async { Ok(()) }
+        }));
+        match built {
+            Ok(()) => {}
+            Err(
+                ApiError::DockerStreamError { error: message }
+                | ApiError::DockerResponseServerError { status_code: 400, message },
+            ) => {
+                let log = format!("{message}\n{}", log.text());
+                return Err(Error::Setup { script: "the Dockerfile", log });
+            }
+            Err(error) => return Err(Error::during(action)(error)),
+        }
+        let found = self.inspect(name)?.ok_or_else(|| missing(name, "the build left no image"))?;
+        // An engine may make up a registry digest for an image that no registry holds.
+        Ok(Image { registry_digest: None, ..self.describe(name, found)? })
+    }
+}

@@ -1,0 +1,180 @@
+//! Hands connections made to a loopback port in the sandbox to the host. They travel over the
+//! standard streams of a relay, so the sandbox needs no route and no file shared with the host.
+
+mod frame;
+
+use std::collections::HashMap;
+use std::io::{self, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::thread;
+use std::time::Duration;
+
+use benchproof_store::Files;
+use bytes::{Buf, Bytes};
+
+use crate::backend::Backend;
+use crate::running::{Running, Stdin, housekeeping};
+use crate::transfer::pack;
+use crate::{Error, Result};
+use frame::Frame;
+
+const RELAY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/relay"));
+const RELAY_PATH: &str = ".benchproof/relay";
+/// What the sandbox can make the host hold.
+const MAX_CONNECTIONS: usize = 256;
+const MAX_QUEUED_FRAMES: usize = 16;
+
+type Serve = Arc<dyn Fn(Connection) + Send + Sync>;
+/// `None` once forwarding has ended.
+type ToRelay = Arc<Mutex<Option<Stdin>>>;
+
+/// A connection that a process in the sandbox made to a forwarded port.
+pub struct Connection {
+    pub reader: Box<dyn Read + Send>,
+    /// Dropping it closes this direction.
+    pub writer: Box<dyn Write + Send>,
+}
+
+/// Forwarding lasts until this is dropped, or the session's processes are stopped.
+pub struct Forward {
+    port: u16,
+    relay: ToRelay,
+}
+
+impl Forward {
+    /// The port on the sandbox's 127.0.0.1.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+}
+
+impl Drop for Forward {
+    fn drop(&mut self) {
+        // On a thread, as a writer may be stuck on a relay that the task has suspended.
+        let relay = self.relay.clone();
+        thread::spawn(move || drop(relay.lock().unwrap_or_else(PoisonError::into_inner).take()));
+    }
+}
+
+pub(crate) fn start(backend: &dyn Backend, serve: Serve) -> Result<Forward> {
+    let action = "start the network relay in the sandbox";
+    let mut files = Files::new();
+    files.add_executable(RELAY_PATH, RELAY).map_err(Error::during(action))?;
+    backend.put(pack(&files).map_err(Error::during(action))?)?;
+    let command = housekeeping(r#"exec "/$1""#, &[RELAY_PATH]);
+    // It buffers for the task, so the task's limits should cover it.
+    let command = crate::Command { housekeeping: false, ..command };
+    let (mut running, stdin) = Running::start(backend, &command, true)?;
+    let port = running.read_line().map_err(Error::during(action))?.parse().map_err(|_| {
+        let (message, arch) = (running.stderr.text(), std::env::consts::ARCH);
+        Error::during(action)(format!(
+            "it needs an engine that runs {arch} programs, and a benchproof built after \
+             `rustup target add {arch}-unknown-linux-musl` or with a static C library. {message}"
+        ))
+    })?;
+    running.patience = Duration::MAX;
+    let relay = Arc::new(Mutex::new(Some(stdin)));
+    let shared = relay.clone();
+    thread::spawn(move || dispatch(running, &shared, &serve));
+    Ok(Forward { port, relay })
+}
+
+/// Lives as long as either half of a connection, or the call that serves it.
+#[derive(Default)]
+struct State {
+    reset: AtomicBool,
+}
+
+struct Route {
+    queue: Option<SyncSender<Vec<u8>>>,
+    state: Weak<State>,
+}
+
+fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
+    let mut routes: HashMap<u32, Route> = HashMap::new();
+    while let Ok((id, frame)) = frame::read(&mut from_relay) {
+        match (frame, routes.get_mut(&id)) {
+            (Frame::Open, None) => {
+                routes.retain(|_, route| route.state.strong_count() > 0);
+                let state = Arc::new(State::default());
+                let writer = Writer { id, relay: relay.clone(), state: state.clone() };
+                if routes.len() >= MAX_CONNECTIONS {
+                    continue;
+                }
+                let (queue, queued) = sync_channel(MAX_QUEUED_FRAMES);
+                routes.insert(id, Route { queue: Some(queue), state: Arc::downgrade(&state) });
+                let reader = Reader { queued, unread: Bytes::new(), _state: state.clone() };
+                let connection = Connection { reader: Box::new(reader), writer: Box::new(writer) };
+                let serve = serve.clone();
+                // With no thread to be had, the connection is dropped, which closes it.
+                let _ = thread::Builder::new().spawn(move || {
+                    serve(connection);
+                    drop(state);
+                });
+            }
+            (Frame::Data(data), Some(Route { queue: Some(queue), .. })) => drop(queue.send(data)),
+            (Frame::End, Some(route)) => route.queue = None,
+            (Frame::Reset, Some(route)) => {
+                route.state.upgrade().inspect(|state| state.reset.store(true, Ordering::Relaxed));
+            }
+            _ => {}
+        }
+    }
+    drop((routes, from_relay));
+    relay.lock().unwrap_or_else(PoisonError::into_inner).take();
+}
+
+struct Reader {
+    queued: Receiver<Vec<u8>>,
+    unread: Bytes,
+    _state: Arc<State>,
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unread.is_empty() {
+            self.unread =
+                self.queued.iter().find(|data| !data.is_empty()).unwrap_or_default().into();
+        }
+        (&mut self.unread).reader().read(buffer)
+    }
+}
+
+struct Writer {
+    id: u32,
+    relay: ToRelay,
+    state: Arc<State>,
+}
+
+impl Writer {
+    fn send(&self, frame: &Frame) -> io::Result<()> {
+        match &mut *self.relay.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(relay) => frame::write(relay, self.id, frame),
+            None => Err(io::ErrorKind::BrokenPipe.into()),
+        }
+    }
+}
+
+impl Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.state.reset.load(Ordering::Relaxed) {
+            return Err(io::ErrorKind::ConnectionReset.into());
+        }
+        let length = bytes.len().min(frame::MAX_DATA);
+        self.send(&Frame::Data(bytes[..length].to_vec()))?;
+        Ok(length)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        // If the relay has gone, so has the connection.
+        let _ = self.send(&Frame::End);
+    }
+}
