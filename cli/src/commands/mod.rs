@@ -5,6 +5,8 @@ mod init;
 mod key;
 mod log;
 mod push;
+mod score;
+mod task;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -14,6 +16,8 @@ use crate::failure::Result;
 pub(crate) enum Command {
     Init(init::Args),
     Key(key::Args),
+    Task(task::Args),
+    Score(score::Args),
     Push(push::Args),
     Board(board::Args),
     Log(log::Args),
@@ -24,6 +28,8 @@ impl Command {
         match self {
             Self::Init(args) => init::run(context, args),
             Self::Key(args) => key::run(context, args),
+            Self::Task(args) => task::run(context, args),
+            Self::Score(args) => score::run(context, args),
             Self::Push(args) => push::run(context, args),
             Self::Board(args) => board::run(context, args),
             Self::Log(args) => log::run(context, args),

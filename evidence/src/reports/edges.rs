@@ -4,15 +4,13 @@ use serde_json::value::RawValue;
 
 use super::json::{field, list, object};
 
-const MAX_EDGES_BYTES: usize = 4 << 20;
-
 /// Undirected edges between labels. Each has its lesser label first.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Edges(BTreeSet<(String, String)>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum EdgesError {
-    #[error("it is past the limit of {MAX_EDGES_BYTES} bytes")]
+    #[error("it is past the limit of {} bytes", Edges::MAX_BYTES)]
     TooLarge,
     #[error("it is not UTF-8: {0}")]
     NotText(#[from] std::str::Utf8Error),
@@ -27,9 +25,11 @@ pub enum EdgesError {
 }
 
 impl Edges {
+    pub const MAX_BYTES: usize = 4 << 20;
+
     /// Reads `{"edges": [{"a": "A", "b": "C"}]}`. Other fields play no part.
     pub fn parse(bytes: &[u8]) -> Result<Self, EdgesError> {
-        if bytes.len() > MAX_EDGES_BYTES {
+        if bytes.len() > Self::MAX_BYTES {
             return Err(EdgesError::TooLarge);
         }
         let document = object(std::str::from_utf8(bytes)?.trim_start_matches('\u{feff}'))?;

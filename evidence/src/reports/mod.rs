@@ -15,7 +15,7 @@ pub use junit::read_junit;
 pub use lists::{ListsError, ReportFormat, TestLists};
 pub use reward::{RewardError, StatedReward};
 
-const MAX_REPORT_BYTES: usize = 256 << 20;
+pub const MAX_REPORT_BYTES: usize = 256 << 20;
 
 /// Ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -172,6 +172,10 @@ impl TaskFolder {
         &self.settings.solution_env
     }
 
+    pub fn is_public_example(&self) -> bool {
+        self.metadata.get(super::EXAMPLE_KEY).and_then(toml::Value::as_bool) == Some(true)
+    }
+
     pub fn scorer(&self) -> Scorer {
         self.scorer
     }

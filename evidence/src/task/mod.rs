@@ -26,6 +26,8 @@ pub const LISTS_FILE: &str = "config.json";
 pub const ANSWER_KEY_FILE: &str = "answer_key.json";
 /// In an adjacency task's patch: the agent's edges.
 pub const ANSWER_FILE: &str = "model_answer.json";
+/// In `[metadata]`: true for a task whose tests are public, and which is not scored.
+pub const EXAMPLE_KEY: &str = "public_example";
 /// Where tasks in DeepSWE's form leave the agent's work, from the sandbox's root.
 pub const PATCH_ARTIFACT: &str = "logs/artifacts/model.patch";
 

@@ -1,4 +1,5 @@
 #![cfg(test)]
 
 mod scrub;
+mod task;
 mod trial;

@@ -1,5 +1,7 @@
 //! The edges scorer: F1 of the pairs of fragments that are said to touch.
 
+use std::fmt;
+
 use benchproof_evidence::Fraction;
 use benchproof_evidence::reports::Edges;
 
@@ -16,6 +18,13 @@ impl EdgesScore {
         let twice = 2 * self.true_positives;
         let f1 = Fraction::new(twice, twice + self.false_positives + self.false_negatives);
         f1.unwrap_or_else(Fraction::one)
+    }
+}
+
+impl fmt::Display for EdgesScore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { true_positives, false_positives, false_negatives } = self;
+        write!(f, "TP {true_positives}, FP {false_positives}, FN {false_negatives}")
     }
 }
 

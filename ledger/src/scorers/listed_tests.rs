@@ -1,6 +1,7 @@
 //! The tests scorer: two lists of tests, held against the raw reports.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use benchproof_evidence::reports::{Status, TestLists, TestResult};
 use benchproof_store::Files;
@@ -28,6 +29,14 @@ pub struct FailingTest {
     pub status: &'static str,
     /// The report's own words, which the code under test may have written.
     pub reason: String,
+}
+
+/// A line for the test, then its reason, indented.
+impl fmt::Display for FailingTest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} [{}] {}", self.status, self.list, self.id)?;
+        self.reason.lines().try_for_each(|line| write!(f, "\n    {line}"))
+    }
 }
 
 impl TestsScore {

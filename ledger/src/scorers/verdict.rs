@@ -119,10 +119,7 @@ fn by_edges(tests_files: &Files, artifacts: &Files) -> Scored {
     let EdgesScore { true_positives: tp, false_positives: fp, false_negatives: missed } = score;
     let counts = Some(Counts::Edges { tp, fp, r#fn: missed });
     Ok(match answer {
-        Ok(_) => Verdict {
-            reason: format!("TP {tp}, FP {fp}, FN {missed}"),
-            ..Verdict::scored(score.f1(), None, counts)
-        },
+        Ok(_) => Verdict { reason: score.to_string(), ..Verdict::scored(score.f1(), None, counts) },
         Err(reason) => Verdict {
             reason,
             ..Verdict::scored(Fraction::zero(), Some(Cause::UnreadableAnswer), counts)

@@ -1,3 +1,4 @@
 #![cfg(test)]
 
 mod tests_scorer;
+mod verdicts;

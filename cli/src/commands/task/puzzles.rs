@@ -1,0 +1,105 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use benchproof_evidence::Label;
+use benchproof_puzzles::{MAX_FRAGMENTS, Puzzle, random_seed, read_collection, read_picture};
+use benchproof_store::{Files, Name};
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+
+/// Make adjacency tasks by breaking a picture into turned, shuffled, labelled fragments
+#[derive(clap::Args)]
+pub(super) struct Generate {
+    /// How many tasks
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    count: u32,
+    /// How many fragments each has, from 3 to 26
+    #[arg(
+        long,
+        default_value_t = 6,
+        value_parser = clap::value_parser!(u8).range(3..=i64::from(MAX_FRAGMENTS))
+    )]
+    fragments: u8,
+    /// A PNG or JPEG to break [default: a new painted wall for each task]
+    #[arg(long, value_name = "FILE")]
+    picture: Option<PathBuf>,
+    /// The tasks are called NAME-1, NAME-2 and so on
+    #[arg(long, default_value = "synthetic")]
+    name: Label,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// Make adjacency tasks from a folder of pictures and edge lists
+///
+/// Each task is NAME.json, as {"edges": [{"a": "A", "b": "C"}]}, beside either NAME.png or
+/// NAME.jpg, which shows labelled fragments; or a folder NAME with a picture of each fragment,
+/// which the edges name without the ending.
+#[derive(clap::Args)]
+pub(super) struct FromPictures {
+    #[arg(value_name = "DIR")]
+    pictures: PathBuf,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+struct Output {
+    /// The folder to make the tasks in
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Any text. Whoever knows or guesses it can work out the answers [default: random]
+    #[arg(long)]
+    seed: Option<String>,
+    /// Make public examples: their answer keys are published, and they are not scored
+    #[arg(long)]
+    example: bool,
+    /// The image that each task's Dockerfile starts from. It needs bash and git
+    #[arg(long, value_name = "IMAGE", default_value = "benchproof-base:bookworm")]
+    base: String,
+}
+
+pub(super) fn generate(context: &Context, args: &Generate) -> Result {
+    let picture = args.picture.as_deref().map(read_picture).transpose()?;
+    args.output.write(context, |seed| {
+        let puzzle = |number| {
+            let name = format!("{}-{number}", args.name);
+            let seed = format!("{name}/{seed}");
+            Ok((name, Puzzle::generate(&seed, args.fragments, picture.as_ref())?))
+        };
+        (1..=args.count).map(puzzle).collect()
+    })
+}
+
+pub(super) fn from_pictures(context: &Context, args: &FromPictures) -> Result {
+    args.output.write(context, |seed| Ok(read_collection(&args.pictures, seed)?))
+}
+
+impl Output {
+    /// Writes nothing unless every puzzle can be made, and no task is in the way.
+    fn write(
+        &self,
+        context: &Context,
+        make: impl FnOnce(&str) -> Result<BTreeMap<String, Puzzle>>,
+    ) -> Result {
+        let seed = self.seed.clone().map_or_else(random_seed, Ok)?;
+        let (mut files, mut tasks, mut text) = (Files::new(), Vec::new(), String::new());
+        for (name, puzzle) in make(&seed)? {
+            let folder = self.output.join(Name::try_from(name.clone())?.as_str());
+            if folder.exists() {
+                return Err(Failure::input("it exists already").about(folder.display()));
+            }
+            files.add_folder(&name.parse::<Label>()?, &puzzle.task(&self.base, self.example)?)?;
+            let edges = puzzle.key.pairs().len();
+            text += &format!("Made {}, with {edges} edges\n", folder.display());
+            tasks.push(json!({"name": name, "folder": folder.to_string_lossy(), "edges": edges}));
+        }
+        files.write_folder(&self.output)?;
+        if self.seed.is_none() {
+            text += &format!("The seed is {seed}. Keep it as secret as the answers.");
+        }
+        context.ui.result(&json!({"seed": seed, "tasks": tasks}), || text)
+    }
+}
