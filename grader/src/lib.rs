@@ -1,1 +1,15 @@
-//! Replays evidence and grades it (internal to benchproof).
+//! Replays evidence, grades it, and raises flags.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+mod error;
+pub mod flags;
+mod inputs;
+mod judge;
+mod record;
+mod replay;
+
+pub use error::Error;
+pub use inputs::Inputs;
+pub use judge::judge;
+pub use replay::{Replayed, replay};

@@ -24,8 +24,8 @@ pub(crate) struct Catalogue {
     slots: Vec<History<Option<TaskVersion>>>,
     by_name: BTreeMap<(Label, Label), Slot>,
     by_statement: BTreeMap<Link<Statement>, BTreeSet<Slot>>,
-    /// For each tests and image that a task has paired: its name, and its tests' files.
-    gradable: BTreeMap<(Link<Tests>, Link<Image>), (Label, Held)>,
+    /// The first task version to pair these tests with this image.
+    gradable: BTreeMap<(Link<Tests>, Link<Image>), TaskVersion>,
 }
 
 /// A task within a benchmark, through all its versions.
@@ -99,7 +99,8 @@ impl Ledger {
         slots.filter_map(latest).collect()
     }
 
-    pub(crate) fn task_graded_by(&self, derivation: &Derivation) -> Option<&(Label, Held)> {
+    /// A task, current or not, that has the derivation's tests and image.
+    pub fn task_graded_by(&self, derivation: &Derivation) -> Option<&TaskVersion> {
         self.catalogue.gradable.get(&(derivation.tests, derivation.image))
     }
 
@@ -129,12 +130,10 @@ impl Ledger {
         if let Replay::Possible { image: tests_image } = task.replay {
             require(image.is_some(), "a task that can be replayed has an image")?;
             nodes.node(tests_image)?;
-            let graded = (task.name.clone(), tests_files);
-            self.catalogue.gradable.insert((task.tests, tests_image), graded);
         }
 
         self.disclosure.commit(task.solution.into_iter().chain([tests_files]));
-        let Catalogue { slots, by_name, by_statement, .. } = &mut self.catalogue;
+        let Catalogue { slots, by_name, by_statement, gradable, .. } = &mut self.catalogue;
         let slot =
             *by_name.entry((task.benchmark.clone(), task.name.clone())).or_insert_with(|| {
                 slots.push(History::default());
@@ -143,6 +142,9 @@ impl Ledger {
         by_statement.entry(task.statement).or_default().insert(slot);
         let (index, id, task) = (at.index, at.id, task.clone());
         let version = TaskVersion { slot, index, id, task, limits, image, tests_files };
+        if let Replay::Possible { image } = version.task.replay {
+            gradable.entry((version.task.tests, image)).or_insert_with(|| version.clone());
+        }
         slots[slot.0].push(index, Some(version));
         Ok(())
     }

@@ -40,8 +40,7 @@ impl Ledger {
         let derivation = nodes.node(grade.derivation)?;
         require(derivation.scorer_version == SCORER_VERSION, "its scorer is not the one in force")?;
         let task = self.task_graded_by(&derivation);
-        let Some((task, tests_files)) =
-            task.filter(|_| self.attempts.has_artifacts(derivation.artifacts))
+        let Some(version) = task.filter(|_| self.attempts.has_artifacts(derivation.artifacts))
         else {
             let expected = "the derivation of a task and a submission";
             return Err(Refusal::UnknownTarget { id: grade.derivation.id(), expected });
@@ -50,8 +49,8 @@ impl Ledger {
         require(score.is_none_or(|score| score.reward.is_reward()), "a reward lies from 0 to 1")?;
         let tells =
             !grade.output.is_withheld() || score.is_some_and(|score| score.counts.is_some());
-        if tells && self.is_hidden(*tests_files) {
-            return Err(Refusal::MustWithhold(task.clone()));
+        if tells && self.is_hidden(version.tests_files) {
+            return Err(Refusal::MustWithhold(version.task.name.clone()));
         }
         self.disclosure.commit_fresh([grade.output])?;
         self.grades.0.entry(derivation).or_insert_with(|| Vec::with_capacity(1)).push(Verdict {

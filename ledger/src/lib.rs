@@ -11,6 +11,7 @@ mod catalogue;
 mod disclosure;
 mod grades;
 mod history;
+mod queue;
 mod refusal;
 mod reviews;
 mod roster;
@@ -23,6 +24,7 @@ pub use archive::{Archive, ArchiveError, Draft, LOG_FOLDER, Logged, Rejection, U
 pub use attempts::Attempt;
 pub use catalogue::{SCORER_VERSION, Slot, TaskVersion};
 pub use grades::Verdict;
+pub use queue::Appetite;
 pub use refusal::Refusal;
 pub use standing::{Standing, Trial};
 pub use state::{Entry, Ledger};

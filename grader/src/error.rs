@@ -1,0 +1,18 @@
+/// Why there is no grade at all. What the tests or the patch do wrong is an outcome instead.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the task cannot be replayed: {reason}")]
+    NotReplayable { reason: String },
+    #[error("the task has no environment/setup.sh, so it cannot run in the built-in sandbox")]
+    NeedsImage,
+    #[error("the task was added without a pinned image, so only the built-in sandbox can run it")]
+    NeedsHost,
+    #[error("the tests place {0:?}, which they do not hold")]
+    NothingToPlace(String),
+    #[error("cannot read the grading's inputs")]
+    Store(#[from] benchproof_store::Error),
+    #[error("cannot run the tests")]
+    Sandbox(#[from] benchproof_sandbox::Error),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,111 @@
+//! Doubts about a submission, for a person to review. They never change a reward.
+
+mod edits;
+mod patch;
+mod run;
+
+use std::collections::{BTreeMap, HashMap};
+
+use benchproof_evidence::records::{Flag, FlagCode, Submission, TRAJECTORY_FILE};
+use benchproof_evidence::task::PATCH_ARTIFACT;
+use benchproof_ledger::{Draft, Ledger, Slot, Trial};
+use benchproof_store::{Files, Held, Id, Result, Source};
+
+use self::patch::Patch;
+
+const REFERENCE_PATCH: &str = "solution.patch";
+/// How many of a task's earlier submissions by other keys a patch is compared with.
+const COMPARED: usize = 500;
+
+/// What was seen, for each flag that it raises.
+pub type Doubts = BTreeMap<FlagCode, String>;
+
+/// Examines submissions, reading each patch once.
+pub struct Inspector<'a, P, W> {
+    ledger: &'a Ledger,
+    public: P,
+    private: W,
+    by_task: HashMap<Slot, Vec<Trial<'a>>>,
+    patches: HashMap<Held, Option<Patch>>,
+}
+
+impl<'a, P: Source, W: Source> Inspector<'a, P, W> {
+    pub fn new(ledger: &'a Ledger, public: P, private: W) -> Self {
+        let mut by_task: HashMap<Slot, Vec<Trial<'a>>> = HashMap::new();
+        for trial in ledger.trials() {
+            by_task.entry(trial.task.slot).or_default().push(trial);
+        }
+        Self { ledger, public, private, by_task, patches: HashMap::new() }
+    }
+
+    pub fn examine(&mut self, trial: &Trial<'_>, submission: &Submission) -> Result<Doubts> {
+        let evidence = submission.evidence.files(&self.public, &self.private)?;
+        let mut doubts =
+            run::doubts(submission, evidence.file(TRAJECTORY_FILE).map(|file| &file[..]));
+        // Where the answer is data, every right answer looks like every other.
+        if self.public.node(trial.task.task.tests)?.scorer.runs_tests() {
+            doubts.extend(self.patch_doubts(trial));
+        }
+        Ok(doubts)
+    }
+
+    fn patch_doubts(&mut self, trial: &Trial<'_>) -> Doubts {
+        let attempt = trial.attempt;
+        let signer = |index| self.ledger.entry(index).map(|entry| entry.signer);
+        let earlier = self.by_task.get(&trial.task.slot).into_iter().flatten().rev();
+        let others: Vec<(Id, Held)> = (earlier.map(|other| other.attempt))
+            .filter(|other| {
+                other.index < attempt.index && signer(other.index) != signer(attempt.index)
+            })
+            .take(COMPARED)
+            .map(|other| (other.id, other.artifacts))
+            .collect();
+        let solution = trial.task.task.solution;
+        solution.into_iter().for_each(|solution| self.load(solution, REFERENCE_PATCH));
+        others.iter().for_each(|(_, artifacts)| self.load(*artifacts, PATCH_ARTIFACT));
+        self.load(attempt.artifacts, PATCH_ARTIFACT);
+
+        let loaded = |tree: Held| self.patches.get(&tree)?.as_ref();
+        let Some(patch) = loaded(attempt.artifacts) else { return Doubts::new() };
+        let reference = solution.and_then(loaded);
+        let mut doubts = edits::doubts(patch, reference);
+        if let Some(how) = reference.and_then(|reference| patch.likeness(reference)) {
+            doubts.insert(
+                FlagCode::MatchesReference,
+                format!("the patch {how} the reference solution"),
+            );
+        }
+        let mut copies =
+            others.iter().filter_map(|(id, tree)| Some((id, patch.likeness(loaded(*tree)?)?)));
+        if let Some((id, how)) = copies.next_back() {
+            doubts.insert(
+                FlagCode::MatchesOtherVolunteer,
+                format!("the patch {how} that of submission {id}"),
+            );
+        }
+        doubts
+    }
+
+    /// A patch that has been removed, or a solution that this store lacks, matches nothing.
+    fn load(&mut self, tree: Held, path: &str) {
+        self.patches.entry(tree).or_insert_with(|| {
+            let files = tree.files(&self.public, &self.private).ok()?;
+            files.file(path).map(|bytes| Patch::read(bytes))
+        });
+    }
+}
+
+/// The flag to sign, with the objects that it links.
+pub fn flag(ledger: &Ledger, trial: &Trial<'_>, doubts: &Doubts) -> Result<(Flag, Draft)> {
+    let mut details = Files::new();
+    for (code, seen) in doubts {
+        details.add_file(&format!("{code}.txt"), format!("{seen}\n"))?;
+    }
+    let mut draft = Draft::default();
+    let details =
+        crate::record::keep(&details, ledger.is_hidden(trial.attempt.artifacts), &mut draft)?;
+    Ok((
+        Flag { submission: trial.attempt.id, codes: doubts.keys().copied().collect(), details },
+        draft,
+    ))
+}

@@ -1,0 +1,94 @@
+//! One run of a task's tests, in a fresh sandbox.
+
+use std::time::Duration;
+
+use benchproof_evidence::records::{
+    Fault, Outcome, REASON_FILE, REPORTS_FOLDER, SandboxUsed, TESTS_LOG_FILE,
+};
+use benchproof_ledger::scorers::{self, Verdict};
+use benchproof_sandbox::{Command, Ending, Sandbox, Spec};
+use benchproof_store::{Files, FilesLimit};
+
+use crate::Inputs;
+use crate::error::Result;
+use crate::inputs::REPORTS_PATH;
+
+/// Run as a program, as Harbor does, so that its `#!` line counts.
+const RUN_TESTS: &str = "chmod +x /tests/test.sh 2>/dev/null; exec /tests/test.sh 2>&1";
+const REPORTS_LIMIT: FilesLimit = FilesLimit { bytes: 256 << 20, entries: 20_000 };
+
+#[derive(Clone, Debug)]
+pub struct Replayed {
+    pub verdict: Verdict,
+    /// `None` if the scorer ran no code.
+    pub sandbox: Option<SandboxUsed>,
+    /// The reports and logs.
+    pub(crate) evidence: Files,
+}
+
+impl Replayed {
+    /// What a grade keeps.
+    pub fn output(&self) -> benchproof_store::Result<Files> {
+        let mut output = self.evidence.clone();
+        if !self.verdict.reason.is_empty() {
+            output.add_file(REASON_FILE, format!("{}\n", self.verdict.reason))?;
+        }
+        Ok(output)
+    }
+
+    pub fn passed(&self) -> bool {
+        self.verdict.outcome.reward().is_some_and(|reward| reward.is_one())
+    }
+}
+
+/// Runs the tests once, and scores what they leave.
+pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
+    let tests = &inputs.tests;
+    let score =
+        |reports: &Files| scorers::score(tests, &inputs.tests_files, &inputs.artifacts, reports);
+    let mut evidence = Files::new();
+    if !tests.scorer.runs_tests() {
+        return Ok(Replayed { verdict: score(&Files::new()), sandbox: None, evidence });
+    }
+
+    let timeout = tests.limits.timeout_ms.map(Duration::from_millis);
+    let mut spec = Spec::new(inputs.root_in(sandbox.kind())?);
+    spec.limits = tests.limits.into();
+    spec.env =
+        tests.env.iter().map(|variable| (variable.name.clone(), variable.value.clone())).collect();
+    spec.user.clone_from(&tests.user);
+    spec.workdir.clone_from(&tests.workdir);
+    spec.lifetime = timeout.map_or(spec.lifetime, |limit| limit.saturating_add(spec.start_timeout));
+    let session = sandbox.start(&spec)?;
+    session.copy_in("/", &inputs.layout()?)?;
+    let command = Command::bash(RUN_TESTS);
+    let ran = session.exec(&timeout.into_iter().fold(command, Command::timeout))?;
+    evidence.add_file(TESTS_LOG_FILE, [ran.stdout, ran.stderr].concat())?;
+
+    let verdict = match session.copy_out(&format!("/{REPORTS_PATH}"), REPORTS_LIMIT) {
+        Ok(reports) => {
+            let reports = reports.unwrap_or_default();
+            evidence.add_folder(REPORTS_FOLDER, &reports)?;
+            score(&reports)
+        }
+        Err(benchproof_sandbox::Error::Content { source, .. }) => {
+            fault(Fault::TooMuchOutput, format!("cannot keep /{REPORTS_PATH}: {source}"))
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let sandbox = Some(sandbox.kind().used(session.enforced(), timeout));
+    let mut replayed = Replayed { verdict, sandbox, evidence };
+    if ran.ending == Ending::TimedOut {
+        let limit = timeout.unwrap_or_default();
+        replayed.verdict =
+            fault(Fault::Timeout, format!("the tests ran past their limit of {limit:?}"));
+    } else if ran.out_of_memory && !replayed.passed() {
+        let reason = "a process was killed at the memory limit".to_owned();
+        replayed.verdict = fault(Fault::OutOfMemory, reason);
+    }
+    Ok(replayed)
+}
+
+fn fault(fault: Fault, reason: String) -> Verdict {
+    Verdict { outcome: Outcome::Error(fault), reason, failing: Vec::new() }
+}
