@@ -24,11 +24,10 @@ pub fn judge(
         Outcome::Error(Fault::OutOfMemory) => Cause::OutOfMemory,
         Outcome::Error(_) => Cause::BrokeTests,
     };
-    let whose = match reference() {
+    let reference = reference().map(|artifacts| Inputs { artifacts, ..inputs.clone() });
+    let whose = match reference {
         None => "there is no reference solution to compare with",
-        Some(artifacts)
-            if replay_until_scored(sandbox, &Inputs { artifacts, ..inputs.clone() })?.passed() =>
-        {
+        Some(reference) if replay_until_scored(sandbox, &reference)?.passed() => {
             let score = Score { reward: Fraction::zero(), cause: Some(cause), counts: None };
             replayed.verdict.outcome = Outcome::Scored(score);
             "the reference solution passes here"
