@@ -1,8 +1,8 @@
-//! From what a user typed to an entry of the log.
+//! From what a user typed to an object, or an entry of the log.
 
 use benchproof_evidence::Attested;
 use benchproof_ledger::Archive;
-use benchproof_store::Id;
+use benchproof_store::{Id, Source, encode};
 
 use crate::failure::{Failure, Result};
 
@@ -20,4 +20,17 @@ pub(crate) fn entry(archive: &Archive, prefix: &str) -> Result<(u64, Attested)> 
             .hint("`benchproof log` lists them")
     })?;
     Ok((index, archive.entry(index)?))
+}
+
+/// Any public object. The current board is found too, although only `publish` stores it.
+pub(crate) fn object(archive: &Archive, prefix: &str) -> Result<(Id, Vec<u8>)> {
+    match archive.store().resolve(prefix) {
+        Ok(id) => Ok((id, archive.store().get(id)?.into())),
+        Err(unknown @ benchproof_store::Error::UnknownPrefix { .. }) => {
+            let board = encode(&archive.leaderboard(&archive.ledger().policy()))?;
+            let id = Id::of(&board);
+            if id.to_string().starts_with(prefix) { Ok((id, board)) } else { Err(unknown.into()) }
+        }
+        Err(error) => Err(error.into()),
+    }
 }

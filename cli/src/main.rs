@@ -2,8 +2,10 @@
 
 mod commands;
 mod context;
+mod failing;
 mod failure;
 mod lookup;
+mod sandbox_choice;
 mod table;
 mod ui;
 

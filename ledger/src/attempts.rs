@@ -55,6 +55,13 @@ pub struct Attempt {
     pub(crate) targets: Vec<Target>,
 }
 
+impl Attempt {
+    /// The tasks that it was made for, whatever has become of them.
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.targets.iter().map(|target| target.slot)
+    }
+}
+
 /// A task that a submission counts for, as it stood when the submission entered.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Target {

@@ -82,6 +82,11 @@ impl Ledger {
         self.catalogue.slots.get(slot.0)?.current(&self.annulled)?.as_ref()
     }
 
+    /// Every version of every task, retired or not.
+    pub fn task_versions(&self) -> impl Iterator<Item = &TaskVersion> {
+        self.catalogue.by_name.values().flat_map(|slot| self.versions_in(*slot))
+    }
+
     /// Oldest first.
     pub fn versions_in(&self, slot: Slot) -> impl DoubleEndedIterator<Item = &TaskVersion> {
         let history = self.catalogue.slots.get(slot.0).into_iter();

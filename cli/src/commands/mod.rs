@@ -1,12 +1,17 @@
 //! One file for each command: its `Args`, and a `run` that prints through the context's `Ui`.
 
 mod board;
+mod grade;
 mod init;
 mod key;
 mod log;
 mod push;
+mod reveal;
+mod review;
 mod score;
+mod show;
 mod task;
+mod why;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -19,7 +24,12 @@ pub(crate) enum Command {
     Task(task::Args),
     Score(score::Args),
     Push(push::Args),
+    Grade(grade::Args),
+    Review(review::Args),
+    Reveal(reveal::Args),
     Board(board::Args),
+    Show(show::Args),
+    Why(why::Args),
     Log(log::Args),
 }
 
@@ -31,7 +41,12 @@ impl Command {
             Self::Task(args) => task::run(context, args),
             Self::Score(args) => score::run(context, args),
             Self::Push(args) => push::run(context, args),
+            Self::Grade(args) => grade::run(context, args),
+            Self::Review(args) => review::run(context, args),
+            Self::Reveal(args) => reveal::run(context, args),
             Self::Board(args) => board::run(context, args),
+            Self::Show(args) => show::run(context, args),
+            Self::Why(args) => why::run(context, args),
             Self::Log(args) => log::run(context, args),
         }
     }

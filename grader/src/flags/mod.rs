@@ -38,15 +38,16 @@ impl<'a, P: Source, W: Source> Inspector<'a, P, W> {
         Self { ledger, public, private, by_task, patches: HashMap::new() }
     }
 
-    pub fn examine(&mut self, trial: &Trial<'_>, submission: &Submission) -> Result<Doubts> {
-        let evidence = submission.evidence.files(&self.public, &self.private)?;
+    /// Evidence that cannot be read counts as absent, so that no submission can stall a grader.
+    pub fn examine(&mut self, trial: &Trial<'_>, submission: &Submission) -> Doubts {
+        let evidence = submission.evidence.files(&self.public, &self.private).unwrap_or_default();
         let mut doubts =
             run::doubts(submission, evidence.file(TRAJECTORY_FILE).map(|file| &file[..]));
         // Where the answer is data, every right answer looks like every other.
-        if self.public.node(trial.task.task.tests)?.scorer.runs_tests() {
+        if self.public.node(trial.task.task.tests).is_ok_and(|tests| tests.scorer.runs_tests()) {
             doubts.extend(self.patch_doubts(trial));
         }
-        Ok(doubts)
+        doubts
     }
 
     fn patch_doubts(&mut self, trial: &Trial<'_>) -> Doubts {

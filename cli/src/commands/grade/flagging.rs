@@ -1,0 +1,51 @@
+//! Examines the submissions that a grader has not seen yet, and signs its flags.
+
+use std::collections::BTreeSet;
+
+use benchproof_evidence::records::Body;
+use benchproof_grader::flags::{self, Inspector};
+use benchproof_ledger::Archive;
+
+use crate::context::Context;
+use crate::failure::Result;
+
+/// Returns the positions of the submissions that it examined.
+///
+/// A clean submission leaves nothing in the log, so the store's index remembers how far this key
+/// has come. Losing that costs only time: no flag is raised twice.
+pub(super) fn flag_new(
+    context: &Context,
+    archive: &mut Archive,
+    say: &dyn Fn(String),
+) -> Result<BTreeSet<u64>> {
+    let bookmark = format!("examined-by-{}", context.key()?.public());
+    let saved = archive.store().cached(&bookmark)?.and_then(|bytes| bytes.try_into().ok());
+    let (from, to) = (saved.map_or(0, u64::from_be_bytes), archive.ledger().size());
+
+    let (ledger, store) = (archive.ledger(), archive.store());
+    let mut inspector = Inspector::new(ledger, store, store.withheld());
+    let (mut examined, mut raised) = (BTreeSet::new(), Vec::new());
+    for trial in ledger.gradable().filter(|trial| trial.attempt.index >= from) {
+        let attempt = trial.attempt;
+        let Body::Submission(submission) = archive.entry(attempt.index)?.record.body else {
+            continue;
+        };
+        if !examined.insert(attempt.index) {
+            continue;
+        }
+        let mut doubts = inspector.examine(&trial, &submission);
+        doubts.retain(|code, _| ledger.flags(attempt).all(|(_, earlier)| earlier != *code));
+        if !doubts.is_empty() {
+            raised.push((flags::flag(ledger, &trial, &doubts)?, doubts));
+        }
+    }
+    for ((flag, draft), doubts) in raised {
+        let submission = flag.submission.short();
+        context.sign(archive, draft, flag)?;
+        doubts.iter().for_each(|(code, seen)| say(format!("{submission}  flag {code}: {seen}")));
+    }
+    if !examined.is_empty() {
+        archive.store().cache(&bookmark, &to.to_be_bytes())?;
+    }
+    Ok(examined)
+}

@@ -1,0 +1,128 @@
+mod flagging;
+mod replaying;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::num::NonZeroUsize;
+
+use benchproof_evidence::Fraction;
+use benchproof_evidence::records::{Derivation, Kind, Outcome};
+use benchproof_ledger::{Appetite, Archive, Ledger, Trial};
+use benchproof_signer::PublicKey;
+use serde_json::{Value, json};
+
+use self::replaying::Job;
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::sandbox_choice::SandboxChoice;
+use crate::ui::count;
+
+/// Grade what is waiting: run each task's tests on the submitted artifacts, and sign the reward
+///
+/// Equal derivations run once. An error is tried three times before it is signed; a failure of
+/// the sandbox itself is never signed, and its submissions keep waiting.
+#[derive(clap::Args, Default)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    sandbox: SandboxChoice,
+    /// How many gradings to run at once [default: 1]
+    #[arg(long, value_name = "N")]
+    pub(crate) workers: Option<NonZeroUsize>,
+    /// Also grade again what this key has graded only as an error
+    #[arg(long)]
+    retry_errors: bool,
+    /// Also grade what other graders have already settled
+    #[arg(long)]
+    confirm: bool,
+}
+
+/// What one pass over the queue did.
+#[derive(Default)]
+pub(crate) struct Pass {
+    /// Positions of the submissions that this key saw for the first time.
+    examined: BTreeSet<u64>,
+    graded: HashSet<Derivation>,
+    failed: HashMap<Derivation, Failure>,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    let mut archive = context.archive()?;
+    let pass = grade_waiting(context, &mut archive, &args, &|line| context.ui.say(line))?;
+    let (ledger, grader) = (archive.ledger(), context.key()?.public());
+    let mut seen = HashSet::new();
+    let trials = ledger.gradable().filter(|trial| seen.insert(trial.attempt.index));
+    let rows: Vec<Value> = trials.filter_map(|trial| pass.row(ledger, &trial, grader)).collect();
+    context.ui.result(&rows, || match (rows.len(), pass.graded.len()) {
+        (0, _) => "Nothing is waiting".to_owned(),
+        (rows, graded) => {
+            format!("{}, {} signed", count(rows, "submission"), count(graded, "grade"))
+        }
+    })?;
+    pass.finish()
+}
+
+/// `say` is told of each grade and flag as it is signed.
+pub(super) fn grade_waiting(
+    context: &Context,
+    archive: &mut Archive,
+    args: &Args,
+    say: &dyn Fn(String),
+) -> Result<Pass> {
+    let grader = context.key()?.public();
+    archive.ledger().check_signer(Kind::Grade, grader)?;
+    let mut pass = Pass { examined: flagging::flag_new(context, archive, say)?, ..Pass::default() };
+    let appetite = Appetite { errors: args.retry_errors, scored_by_others: args.confirm };
+    let waiting = archive.ledger().waiting_for(grader, appetite);
+    let jobs: Vec<Job> =
+        waiting.iter().map(|(derivation, trial)| Job::new(*derivation, trial)).collect();
+    replaying::grade_all(context, archive, args, &jobs, &mut pass, say)?;
+    Ok(pass)
+}
+
+impl Pass {
+    /// `None` if this pass changed nothing for the trial.
+    fn row(&self, ledger: &Ledger, trial: &Trial<'_>, grader: PublicKey) -> Option<Value> {
+        let derivation = trial.derivation()?;
+        let failure = self.failed.get(&derivation);
+        if !(self.examined.contains(&trial.attempt.index)
+            || self.graded.contains(&derivation)
+            || failure.is_some())
+        {
+            return None;
+        }
+        let verdict = (ledger.verdicts_on(trial))
+            .max_by_key(|verdict| {
+                (verdict.grader == grader, verdict.outcome.score().is_some(), verdict.index)
+            })
+            .filter(|_| failure.is_none());
+        let outcome = verdict.map(|verdict| &verdict.outcome);
+        let score = outcome.and_then(Outcome::score);
+        let cause = match outcome {
+            Some(Outcome::Scored(score)) => score.cause.map(|cause| cause.to_string()),
+            Some(Outcome::Error(fault)) => Some(fault.to_string()),
+            None => Some(failure?.message.clone()),
+        };
+        let flags: BTreeSet<_> = ledger.flags(trial.attempt).map(|(_, code)| code).collect();
+        Some(json!({
+            "submission": trial.attempt.id,
+            "task": trial.task.task.name,
+            "grade": verdict.map(|verdict| verdict.id),
+            "outcome": if score.is_some() { "scored" } else { "error" },
+            "reward": score.map(|score| Fraction::decimal(&score.reward)),
+            "cause": cause,
+            "counts": score.and_then(|score| score.counts),
+            "flags": flags,
+        }))
+    }
+
+    pub(super) fn finish(self) -> Result {
+        let Some(exit) =
+            self.failed.values().map(|failure| failure.exit).max_by_key(|exit| *exit as u8)
+        else {
+            return Ok(());
+        };
+        Err(Failure::new(
+            exit,
+            format!("{} could not run, and will wait", count(self.failed.len(), "grading")),
+        ))
+    }
+}
