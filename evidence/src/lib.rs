@@ -5,6 +5,7 @@
 pub mod atif;
 mod attested;
 mod fraction;
+pub mod gate;
 mod label;
 pub mod lenient;
 pub mod records;

@@ -4,6 +4,7 @@
 
 mod error;
 pub mod flags;
+pub mod gate;
 mod inputs;
 mod judge;
 mod record;

@@ -19,6 +19,7 @@ mod running;
 mod runtime;
 mod session;
 mod spec;
+mod trace;
 mod transfer;
 
 use std::fmt;
@@ -32,6 +33,7 @@ pub use forward::{Connection, Forward};
 pub use image::Image;
 pub use session::Session;
 pub use spec::{Limits, Resources, Root, Spec};
+pub use trace::{Calls, TRACE_CUT_LINE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
