@@ -1,4 +1,4 @@
-//! Runs inside a sandbox: listens on loopback, prints the port, and carries every connection over
+//! Runs inside a sandbox: listens at the given address, prints the port, and carries every connection over
 //! its standard streams. `build.rs` links it statically, so it needs nothing from the image.
 
 #[path = "../src/forward/frame.rs"]
@@ -15,7 +15,9 @@ use frame::Frame;
 type Opened = (u32, Sender<Vec<u8>>);
 
 fn main() -> io::Result<()> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let address = std::env::args().nth(1).unwrap_or_default();
+    let address: Ipv4Addr = address.parse().map_err(io::Error::other)?;
+    let listener = TcpListener::bind(std::net::SocketAddrV4::new(address, 0))?;
     println!("{}", listener.local_addr()?.port());
     let (announce, opened) = channel();
     thread::spawn(move || {

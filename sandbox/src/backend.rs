@@ -1,16 +1,19 @@
 //! The little that differs between sandboxes once a session is up.
 
 use std::io::Write;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use benchproof_store::{Files, FilesLimit};
 use bytes::Bytes;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use crate::{Result, transfer};
 
-/// Process 1 of every session. It cannot be killed from inside, and with SIGCHLD ignored the
+/// Process 1 of a session. It cannot be killed from inside, and with SIGCHLD ignored the
 /// kernel reaps orphans for it, so it never has to fork.
 pub(crate) const IDLE: &str = "trap '' CHLD; exec sleep 2147483647";
+
+/// The exit code after SIGKILL.
+pub(crate) const KILLED: i32 = 137;
 
 pub(crate) struct Launch<'a> {
     pub(crate) argv: Vec<String>,

@@ -13,6 +13,7 @@ mod docker;
 mod error;
 mod forward;
 mod image;
+mod kubernetes;
 mod owner;
 mod records;
 mod running;
@@ -31,6 +32,7 @@ pub use command::{Cancel, Command, Ending, Output};
 pub use error::{Error, Result};
 pub use forward::{Connection, Forward};
 pub use image::Image;
+pub use kubernetes::ClusterOptions;
 pub use session::Session;
 pub use spec::{Limits, Resources, Root, Spec};
 pub use trace::{Calls, TRACE_CUT_LINE};
@@ -78,6 +80,7 @@ pub trait Sandbox: Send + Sync {
         Err(Error::unsupported(self.kind(), "save an image"))
     }
 
+    /// Gives the images that the engine names, which may leave out those without a tag.
     fn load(&self, _archive: Box<dyn Read + Send>) -> Result<Vec<Image>> {
         Err(Error::unsupported(self.kind(), "load an image"))
     }
@@ -109,6 +112,11 @@ pub fn connect(kind: Kind) -> Result<Box<dyn Sandbox>> {
         #[cfg(not(target_os = "linux"))]
         Kind::Builtin => Err(Error::unsupported(kind, "run outside Linux: use --sandbox docker")),
         Kind::Docker => Ok(Box::new(docker::Engine::connect()?)),
-        Kind::Kubernetes => Err(Error::unsupported(kind, "start")),
+        Kind::Kubernetes => connect_cluster(&ClusterOptions::default()),
     }
+}
+
+/// Like [`connect`], with Kubernetes's own options.
+pub fn connect_cluster(options: &ClusterOptions) -> Result<Box<dyn Sandbox>> {
+    Ok(Box::new(kubernetes::Cluster::connect(options)?))
 }

@@ -8,7 +8,7 @@ use benchproof_evidence::records::{
 use benchproof_evidence::task::TaskFolder;
 use benchproof_store::{Objects, Source};
 
-use crate::{Image, Kind, Limits, Result, Root, Sandbox};
+use crate::{Image, Kind, Limits, Result, Root, Sandbox, Session};
 
 /// Tasks state no limit on processes. This one stops a fork bomb, and no honest build.
 const MAX_PROCESSES: u64 = 4096;
@@ -27,13 +27,12 @@ impl From<records::Limits> for Limits {
 impl From<&Image> for PinnedImage {
     fn from(image: &Image) -> Self {
         let spelled = |digest: &String| format!("sha256:{digest}");
-        let in_registry = |digest| format!("{}@{}", repository(&image.name), spelled(digest));
         Self {
             name: image.name.clone(),
             platform: image.platform.clone(),
             config: spelled(&image.config),
             layers: image.layers.iter().map(spelled).collect(),
-            registry_digest: image.registry_digest.as_ref().map(in_registry),
+            registry_digest: image.by_digest(),
         }
     }
 }
@@ -49,12 +48,6 @@ impl From<&PinnedImage> for Image {
             registry_digest: image.registry_digest.as_ref().map(bare),
         }
     }
-}
-
-/// A name without its tag or digest. A colon before the last slash is a registry's port.
-fn repository(name: &str) -> &str {
-    let name = name.split('@').next().unwrap_or(name);
-    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(rest, _)| rest)
 }
 
 impl Root {
@@ -116,5 +109,14 @@ impl Kind {
         ];
         let enforced = restrictions.into_iter().flatten().collect();
         SandboxUsed { engine, host_image: self == Self::Builtin, enforced }
+    }
+}
+
+impl Session {
+    /// What really held this session, whose command had this time limit.
+    pub fn used(&self, timeout: Option<Duration>) -> SandboxUsed {
+        let mut used = self.kind.used(self.enforced, timeout);
+        used.enforced.retain(|held| *held != Restriction::Network || self.network_closed);
+        used
     }
 }

@@ -7,6 +7,7 @@ use bytes::{Buf, Bytes};
 use futures_util::{Stream, StreamExt};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::watch;
 
 use crate::error::Cause;
 use crate::{Error, Result};
@@ -21,22 +22,44 @@ pub(crate) fn handle() -> Result<Handle> {
 }
 
 /// Dropping it closes the stream.
-pub(crate) struct BlockingWriter<W: AsyncWrite + Unpin>(pub(crate) Handle, pub(crate) W);
+pub(crate) struct BlockingWriter<W: AsyncWrite + Unpin> {
+    runtime: Handle,
+    stream: W,
+    reader: watch::Sender<()>,
+}
+
+impl<W: AsyncWrite + Unpin> BlockingWriter<W> {
+    /// Once the second value is dropped, writes fail rather than wait for a reader that has gone.
+    pub(crate) fn new(runtime: &Handle, stream: W) -> (Self, watch::Receiver<()>) {
+        let (reader, reading) = watch::channel(());
+        (Self { runtime: runtime.clone(), stream, reader }, reading)
+    }
+
+    fn drive<T>(&mut self, step: impl AsyncFnOnce(&mut W) -> io::Result<T>) -> io::Result<T> {
+        self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                done = step(&mut self.stream) => done,
+                () = self.reader.closed() => Err(io::ErrorKind::BrokenPipe.into()),
+            }
+        })
+    }
+}
 
 impl<W: AsyncWrite + Unpin> Write for BlockingWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.block_on(self.1.write(bytes))
+        self.drive(async |stream| stream.write(bytes).await)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.block_on(self.1.flush())
+        self.drive(async |stream| stream.flush().await)
     }
 }
 
 impl<W: AsyncWrite + Unpin> Drop for BlockingWriter<W> {
     fn drop(&mut self) {
         // The other end may have gone first.
-        let _ = self.0.block_on(self.1.shutdown());
+        let _ = self.drive(async |stream| stream.shutdown().await);
     }
 }
 

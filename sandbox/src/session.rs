@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use benchproof_store::{Entry, Files, FilesLimit};
@@ -7,13 +8,15 @@ use bytes::Bytes;
 use crate::backend::Backend;
 use crate::running::{housekeeping, kill_all, run, run_checked};
 use crate::transfer::{below_root, pack};
-use crate::{Command, Connection, Error, Forward, Limits, Output, Result, forward};
+use crate::{Command, Connection, Error, Forward, Kind, Limits, Output, Result, forward};
 
 /// One running sandbox. It may be used from several threads. Dropping it ends its processes and
 /// removes its files.
 pub struct Session {
     pub(crate) backend: Arc<dyn Backend>,
+    pub(crate) kind: Kind,
     pub(crate) enforced: Limits,
+    pub(crate) network_closed: bool,
     pub(crate) env: BTreeMap<String, String>,
     /// `None` is the back end's own.
     pub(crate) workdir: Option<String>,
@@ -100,6 +103,6 @@ impl Session {
     /// Listens on a free loopback port inside, and calls `serve` on a thread of its own for each
     /// connection.
     pub fn forward(&self, serve: impl Fn(Connection) + Send + Sync + 'static) -> Result<Forward> {
-        forward::start(&*self.backend, Arc::new(serve))
+        forward::start(&*self.backend, Ipv4Addr::LOCALHOST, Arc::new(serve))
     }
 }

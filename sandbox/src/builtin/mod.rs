@@ -56,6 +56,8 @@ impl Sandbox for Builtin {
         let groups = Groups::create(owner.path(), spec.limits);
         let defaults = [("PATH", PATH), ("HOME", "/root"), ("LANG", "C.UTF-8")];
         let mut session = Session {
+            kind: Kind::Builtin,
+            network_closed: true,
             enforced: groups.enforced,
             backend: Arc::new(Running { namespaces, groups, _root: root, _owner: owner }),
             env: BTreeMap::from(defaults.map(|(name, value)| (name.into(), value.into()))),

@@ -20,7 +20,7 @@ use futures_util::StreamExt;
 use tokio::task::JoinHandle;
 
 use super::{Engine, OWNER_LABEL, status_of};
-use crate::backend::{Backend, Event, IDLE, Launch, Process, event_channel};
+use crate::backend::{Backend, Event, IDLE, KILLED, Launch, Process, event_channel};
 use crate::owner::Owner;
 use crate::running::ROOT;
 use crate::runtime::{BlockingReader, BlockingWriter};
@@ -28,7 +28,6 @@ use crate::session::unless_root;
 use crate::spec::{CPU_PERIOD_MICROS, scaled};
 use crate::{Error, Kind, Limits, Result, Session, Spec, transfer};
 
-const KILLED: i32 = 137;
 /// The engine may tell of a memory kill a moment after the command has ended.
 const MEMORY_EVENT_LAG: Duration = Duration::from_millis(300);
 
@@ -80,6 +79,8 @@ pub(super) fn start(engine: &Engine, image: &ImageInspect, spec: &Spec) -> Resul
     )?;
     let image_user = image.config.as_ref().and_then(|config| config.user.as_deref());
     Ok(Session {
+        kind: Kind::Docker,
+        network_closed: true,
         backend: Arc::new(container),
         enforced,
         env: spec.env.clone(),
@@ -175,7 +176,7 @@ impl Backend for Container {
         else {
             return Err(Error::during(action)("the engine did not attach to it"));
         };
-        let stdin = Box::new(BlockingWriter(engine.runtime.clone(), input));
+        let (stdin, reading) = BlockingWriter::new(&engine.runtime, input);
         let ((sender, events), container) = (event_channel(), self.id.clone());
         thread::spawn(move || {
             loop {
@@ -188,9 +189,10 @@ impl Backend for Container {
                 // Read on when nobody listens: a stuck stream can hold up the whole container.
                 let _ = sender.send(event);
             }
+            drop(reading);
             let _ = sender.send(Event::Exit(exit_code(&engine, &container, &exec)));
         });
-        Ok(Process { stdin, events })
+        Ok(Process { stdin: Box::new(stdin), events })
     }
 
     fn memory_kills(&self) -> Result<u64> {

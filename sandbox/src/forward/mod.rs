@@ -5,6 +5,7 @@ mod frame;
 
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
+use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -58,12 +59,12 @@ impl Drop for Forward {
     }
 }
 
-pub(crate) fn start(backend: &dyn Backend, serve: Serve) -> Result<Forward> {
+pub(crate) fn start(backend: &dyn Backend, address: Ipv4Addr, serve: Serve) -> Result<Forward> {
     let action = "start the network relay in the sandbox";
     let mut files = Files::new();
     files.add_executable(RELAY_PATH, RELAY).map_err(Error::during(action))?;
     backend.put(pack(&files).map_err(Error::during(action))?)?;
-    let command = housekeeping(r#"exec "/$1""#, &[RELAY_PATH]);
+    let command = housekeeping(r#"exec "/$1" "$2""#, &[RELAY_PATH, &address.to_string()]);
     // It buffers for the task, so the task's limits should cover it.
     let command = crate::Command { housekeeping: false, ..command };
     let (mut running, stdin) = Running::start(backend, &command, true)?;

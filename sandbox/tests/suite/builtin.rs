@@ -56,6 +56,15 @@ fn a_session_outlives_the_thread_that_started_it() {
     }
 }
 
+#[test]
+fn a_killed_process_leaves_nothing() {
+    // The root is a bind of a folder in the host's temporary folder, which the mount table names.
+    let name = r"grep -o 'benchproof-builtin-[[:alnum:]]*' /proc/self/mountinfo | head -1";
+    crate::leftovers::cleanup_takes_only_the_dead(&Subject::builtin(), name, |name| {
+        std::env::temp_dir().join(name).exists()
+    });
+}
+
 mod with_tools {
     use crate::limits;
     use crate::subject::Subject;

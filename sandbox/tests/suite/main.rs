@@ -4,6 +4,7 @@
 
 mod commands;
 mod files;
+mod leftovers;
 mod limits;
 mod network;
 mod subject;
@@ -42,3 +43,4 @@ macro_rules! scenarios {
 #[cfg(target_os = "linux")]
 mod builtin;
 mod with_docker;
+mod with_kubernetes;

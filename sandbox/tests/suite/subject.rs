@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use benchproof_sandbox::{Command, Kind, Limits, Root, Sandbox, Session, Spec, connect};
 use benchproof_store::Files;
 
@@ -5,20 +7,20 @@ pub(crate) const BASE_IMAGE: &str = "benchproof-base:bookworm";
 
 /// A sandbox, and the root that scenarios start from in it.
 pub(crate) struct Subject {
-    pub(crate) sandbox: Box<dyn Sandbox>,
+    pub(crate) sandbox: Arc<dyn Sandbox>,
     pub(crate) root: Root,
 }
 
 impl Subject {
     pub(crate) fn builtin() -> Self {
-        Self { sandbox: connect(Kind::Builtin).unwrap(), root: Root::Host(Files::new()) }
+        Self { sandbox: connect(Kind::Builtin).unwrap().into(), root: Root::Host(Files::new()) }
     }
 
     pub(crate) fn docker() -> Self {
         assert!(std::env::var_os("DOCKER_HOST").is_some(), "set DOCKER_HOST to a test engine");
         let sandbox = connect(Kind::Docker).unwrap();
         let image = sandbox.find(BASE_IMAGE).unwrap().unwrap();
-        Self { sandbox, root: Root::Image(image) }
+        Self { sandbox: sandbox.into(), root: Root::Image(image) }
     }
 
     pub(crate) fn spec(&self) -> Spec {
@@ -54,3 +56,11 @@ pub(crate) fn files(entries: &[(&str, &str)]) -> Files {
 
 /// Every process's arguments, as `ps` would show them.
 pub(crate) const ARGUMENTS: &str = r"cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' ' '";
+
+/// The output of a program on the host, which must succeed.
+#[track_caller]
+pub(crate) fn host(program: &str, arguments: &[&str]) -> String {
+    let output = std::process::Command::new(program).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{program} {arguments:?}: {}", text(&output.stderr));
+    text(&output.stdout).trim().to_owned()
+}
