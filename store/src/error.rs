@@ -40,6 +40,12 @@ pub enum Error {
     Damaged { id: Id, path: PathBuf },
     #[error("{} is not a sound pack: {reason}", path.display())]
     BadPack { path: PathBuf, reason: &'static str },
+    #[error("object {id} was removed from this store, and is refused")]
+    Removed { id: Id },
+    #[error("object {id} is not pinned")]
+    NotPinned { id: Id },
+    #[error("cannot fetch object {id} from {from}")]
+    Fetch { id: Id, from: String, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("cannot write out object {id}")]
     Output { id: Id, source: io::Error },
     #[error("{prefix:?} is not the start of an id: give 1 to 64 hex digits")]

@@ -2,35 +2,56 @@
 
 use std::fs::{self, Metadata, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use crate::files::Budget;
 use crate::{Entry, Error, Files, FilesLimit, RelativePath, Result};
 
+/// An entry on disk, before a file's bytes are read.
+pub(crate) enum Found {
+    File { on_disk: PathBuf, size: u64, executable: bool },
+    Symlink { target: String },
+    Folder,
+}
+
+/// Each folder comes before its content. Symlinks are not followed.
+pub(crate) fn walk(root: &Path) -> Result<impl Iterator<Item = Result<(RelativePath, Found)>>> {
+    // Walking a plain file would give an empty result, not an error.
+    fs::read_dir(root).map_err(Error::io("read the folder", root))?;
+    Ok(WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().map(move |entry| {
+        let on_disk = entry.map_err(|error| Error::io("walk", root)(error.into()))?.into_path();
+        let path = relative_path(root, &on_disk)?;
+        let metadata = fs::symlink_metadata(&on_disk).map_err(Error::io("inspect", &on_disk))?;
+        let found = if metadata.is_dir() {
+            Found::Folder
+        } else if metadata.is_symlink() {
+            let target = fs::read_link(&on_disk).map_err(Error::io("read", &on_disk))?;
+            Found::Symlink { target: utf8(&target)?.to_owned() }
+        } else if metadata.is_file() {
+            Found::File { on_disk, size: metadata.len(), executable: is_executable(&metadata) }
+        } else {
+            return Err(refused(&on_disk, "it is not a file, folder or symlink"));
+        };
+        Ok((path, found))
+    }))
+}
+
 impl Files {
     /// Reads a folder without following the symlinks in it.
     pub fn read_folder(root: &Path, limit: FilesLimit) -> Result<Self> {
-        // Walking a plain file would give an empty result, not an error.
-        fs::read_dir(root).map_err(Error::io("read the folder", root))?;
         let (mut files, mut budget) = (Self::new(), Budget::new(limit));
-        for found in WalkDir::new(root).min_depth(1) {
-            let found = found.map_err(|error| Error::io("walk", root)(error.into()))?;
-            let on_disk = found.path();
-            let path = relative_path(root, on_disk)?;
-            let metadata = fs::symlink_metadata(on_disk).map_err(Error::io("inspect", on_disk))?;
-            budget.spend(&path, if metadata.is_file() { metadata.len() } else { 0 })?;
-            let entry = if metadata.is_dir() {
-                Entry::Folder
-            } else if metadata.is_symlink() {
-                let target = fs::read_link(on_disk).map_err(Error::io("read", on_disk))?;
-                Entry::Symlink { target: utf8(&target)?.to_owned() }
-            } else if metadata.is_file() {
-                let bytes = fs::read(on_disk).map_err(Error::io("read", on_disk))?;
-                Entry::File { bytes: bytes.into(), executable: is_executable(&metadata) }
-            } else {
-                return Err(refused(on_disk, "it is not a file, folder or symlink"));
+        for found in walk(root)? {
+            let (path, found) = found?;
+            budget.spend(&path, if let Found::File { size, .. } = found { size } else { 0 })?;
+            let entry = match found {
+                Found::Folder => Entry::Folder,
+                Found::Symlink { target } => Entry::Symlink { target },
+                Found::File { on_disk, executable, .. } => {
+                    let bytes = fs::read(&on_disk).map_err(Error::io("read", &on_disk))?;
+                    Entry::File { bytes: bytes.into(), executable }
+                }
             };
             files.insert(path, entry)?;
         }
@@ -42,10 +63,7 @@ impl Files {
     pub fn write_folder(&self, root: &Path) -> Result<()> {
         fs::create_dir_all(root).map_err(Error::io("create", root))?;
         for (path, entry) in self.iter() {
-            let on_disk = root.join(path.as_str());
-            if cfg!(windows) && path.as_str().contains(['\\', ':']) {
-                return Err(refused(&on_disk, "Windows reads `\\` and `:` as separators"));
-            }
+            let on_disk = destination(root, path)?;
             let written = match entry {
                 Entry::Folder => fs::create_dir(&on_disk),
                 Entry::Symlink { target } => symlink(target, &on_disk),
@@ -57,6 +75,14 @@ impl Files {
         }
         Ok(())
     }
+}
+
+pub(crate) fn destination(root: &Path, path: &RelativePath) -> Result<PathBuf> {
+    let on_disk = root.join(path.as_str());
+    if cfg!(windows) && path.as_str().contains(['\\', ':']) {
+        return Err(refused(&on_disk, "Windows reads `\\` and `:` as separators"));
+    }
+    Ok(on_disk)
 }
 
 pub(crate) fn creation_error(path: &Path) -> impl FnOnce(io::Error) -> Error {

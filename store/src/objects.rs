@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use crate::{
-    BlobLink, Entry, Error, Files, Id, Link, Node, Result, Source, Tree, TreeEntry, TreeItem,
-    encode,
+    BlobLink, Entry, Error, Files, Id, Link, Node, RelativePath, Result, Source, Tree, TreeEntry,
+    TreeItem, encode,
 };
 
 /// Objects in memory: where work is gathered, so that it is stored whole or not at all.
@@ -29,16 +29,28 @@ impl Objects {
     }
 
     pub fn put_files(&mut self, files: &Files) -> Result<Link<Tree>> {
+        let mut item = |entry: &Entry| match entry {
+            Entry::File { bytes, executable } => {
+                Some(TreeItem::file(self.put_blob(bytes.clone()), *executable))
+            }
+            Entry::Symlink { target } => Some(TreeItem::Symlink(target.clone())),
+            Entry::Folder => None,
+        };
+        let items = files.iter().map(|(path, entry)| (path, item(entry))).collect();
+        self.put_trees(items)
+    }
+
+    /// Makes the trees above some items. `None` is a folder, which comes before its content.
+    pub(crate) fn put_trees(
+        &mut self,
+        items: Vec<(&RelativePath, Option<TreeItem>)>,
+    ) -> Result<Link<Tree>> {
         // Backwards, a folder's content is complete by the time the folder itself comes.
         let mut folders: BTreeMap<&str, Vec<TreeEntry>> = BTreeMap::new();
-        for (path, entry) in files.iter().rev() {
-            let item = match entry {
-                Entry::File { bytes, executable } => {
-                    let blob = self.put_blob(bytes.clone());
-                    if *executable { TreeItem::Executable(blob) } else { TreeItem::File(blob) }
-                }
-                Entry::Symlink { target } => TreeItem::Symlink(target.clone()),
-                Entry::Folder => TreeItem::Folder(self.put_tree(folders.remove(path.as_str()))?),
+        for (path, item) in items.into_iter().rev() {
+            let item = match item {
+                Some(item) => item,
+                None => TreeItem::Folder(self.put_tree(folders.remove(path.as_str()))?),
             };
             let (parent, name) = path.as_str().rsplit_once('/').unwrap_or(("", path.as_str()));
             let name = name.to_owned().try_into()?;

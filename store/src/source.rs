@@ -1,9 +1,9 @@
 use bytes::Bytes;
 
 use crate::files::Budget;
+use crate::tree::flatten;
 use crate::{
-    BlobLink, Entry, Error, Files, FilesLimit, Id, Link, Node, RelativePath, Result, Tree,
-    TreeItem, decode,
+    BlobLink, Entry, Error, Files, FilesLimit, Id, Link, Node, Result, Tree, TreeItem, decode,
 };
 
 /// Somewhere that objects can be read from.
@@ -29,27 +29,20 @@ pub trait Source: Sync {
     where
         Self: Sized,
     {
-        let (mut files, mut budget) = (Files::new(), Budget::new(FilesLimit::default()));
-        let mut folders = vec![(String::new(), tree)];
-        while let Some((prefix, tree)) = folders.pop() {
-            for entry in self.node(tree)?.entries() {
-                let path = RelativePath::try_from(format!("{prefix}{}", entry.name.as_str()))?;
-                let (entry, size) = match &entry.item {
-                    item @ (TreeItem::File(blob) | TreeItem::Executable(blob)) => {
-                        let executable = matches!(item, TreeItem::Executable(_));
-                        let bytes = self.blob(*blob)?;
-                        let size = bytes.len();
-                        (Entry::File { bytes, executable }, size)
-                    }
-                    TreeItem::Symlink(to) => (Entry::Symlink { target: to.clone() }, to.len()),
-                    TreeItem::Folder(below) => {
-                        folders.push((format!("{path}/"), *below));
-                        (Entry::Folder, 0)
-                    }
-                };
-                budget.spend(&path, size as u64)?;
-                files.insert(path, entry)?;
-            }
+        let limit = FilesLimit::default();
+        let (mut files, mut budget) = (Files::new(), Budget::new(limit));
+        for (path, item) in flatten(self, tree, limit.entries)? {
+            let executable = matches!(item, TreeItem::Executable(_));
+            let (size, entry) = match item {
+                TreeItem::File(blob) | TreeItem::Executable(blob) => {
+                    let bytes = self.blob(blob)?;
+                    (bytes.len(), Entry::File { bytes, executable })
+                }
+                TreeItem::Symlink(target) => (target.len(), Entry::Symlink { target }),
+                TreeItem::Folder(_) => (0, Entry::Folder),
+            };
+            budget.spend(&path, size as u64)?;
+            files.insert(path, entry)?;
         }
         Ok(files)
     }

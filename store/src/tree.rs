@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobLink, Link, Name, Node};
+use crate::{BlobLink, Error, Link, Name, Node, RelativePath, Result, Source};
 
 /// One folder, in Nix's model: no owners, times or modes but the executable bit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,12 @@ pub enum TreeItem {
     Folder(Link<Tree>),
 }
 
+impl TreeItem {
+    pub(crate) fn file(blob: BlobLink, executable: bool) -> Self {
+        if executable { Self::Executable(blob) } else { Self::File(blob) }
+    }
+}
+
 impl Node for Tree {
     const KIND: &'static str = "tree";
 }
@@ -34,6 +40,29 @@ impl Tree {
     pub fn entries(&self) -> &[TreeEntry] {
         &self.entries
     }
+}
+
+/// Everything in a tree, each folder before its content. A few nodes that link to each other
+/// twice can name any number of entries, hence the limit.
+pub(crate) fn flatten(
+    source: &impl Source,
+    root: Link<Tree>,
+    limit: u64,
+) -> Result<Vec<(RelativePath, TreeItem)>> {
+    let (mut items, mut folders) = (Vec::new(), vec![(String::new(), root)]);
+    while let Some((prefix, tree)) = folders.pop() {
+        for TreeEntry { name, item } in source.node(tree)?.entries {
+            let path = RelativePath::try_from(format!("{prefix}{}", name.as_str()))?;
+            if let TreeItem::Folder(below) = item {
+                folders.push((format!("{path}/"), below));
+            }
+            items.push((path, item));
+        }
+        if items.len() as u64 > limit {
+            return Err(Error::PastLimit { what: format!("tree {root}"), limit, unit: "entries" });
+        }
+    }
+    Ok(items)
 }
 
 impl FromIterator<TreeEntry> for Tree {

@@ -1,86 +1,80 @@
-use std::collections::HashMap;
 use std::fs;
-use std::io::BufWriter;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bytes::Bytes;
-use tempfile::NamedTempFile;
 
+use super::Hold;
+use super::filler::Intake;
 use super::frame_cache::FrameCache;
-use super::index::{Index, Location};
-use crate::pack::{self, Effort, Finished, Pack, PackWriter, Packed};
-use crate::{Error, Id, Objects, Result, Source, durable};
-
-/// Below this size an object is most likely a node. Nodes are kept together, as readers of the
-/// log want them and not the blobs.
-const SMALL_OBJECT_BYTES: usize = 4096;
-
-pub(super) type NewPack = PackWriter<BufWriter<NamedTempFile>>;
+use super::index::Index;
+use super::location::{Location, Opened};
+use crate::pack::{self, Pack, Packed};
+use crate::{Error, Id, Objects, Result, Source};
 
 /// A folder of packs, and its index. A store has a public one and a withheld one.
 #[derive(Debug)]
 pub struct Area {
+    root: PathBuf,
     pub(super) packs: PathBuf,
+    /// The store's list of refused ids, which both areas obey.
+    pub(super) removed: PathBuf,
     pub(super) index: Index,
     frames: FrameCache,
 }
 
 impl Area {
-    pub(super) fn new(root: &Path) -> Self {
+    pub(super) fn new(root: &Path, removed: PathBuf) -> Self {
         let packs = root.join("packs");
         let index = Index::new(root.join("index.sqlite"), packs.clone());
-        Self { packs, index, frames: FrameCache::default() }
+        Self { root: root.to_owned(), packs, removed, index, frames: FrameCache::default() }
     }
 
-    /// Stores the objects durably, in one pack. Those that are here and sound are skipped, and
-    /// damaged ones are written again.
+    /// Stores the objects durably. Those that are here and sound are skipped, and damaged ones are
+    /// written again. If one of them was removed from the store, none is stored.
     pub fn put(&self, objects: &Objects) -> Result<()> {
-        let (mut tables, mut wanted) = (HashMap::new(), Vec::new());
-        for (id, bytes) in objects.iter() {
-            if !self.is_sound(id, &mut tables)? {
-                wanted.push((id, bytes.clone()));
-            }
+        if objects.is_empty() {
+            return Ok(());
         }
-        if wanted.is_empty() {
-            // Their writer may have died between naming its pack and syncing the name.
-            return if objects.is_empty() { Ok(()) } else { durable::sync_folder(&self.packs) };
-        }
-        wanted.sort_by_key(|(_, bytes)| bytes.len() > SMALL_OBJECT_BYTES);
-        let mut pack = self.new_pack()?;
-        pack.add(&wanted, Effort::Fast)?;
-        self.commit(pack).map(drop)
-    }
-
-    /// Whether a copy reads well, and would still be found without the index.
-    fn is_sound(&self, id: Id, tables: &mut HashMap<Id, bool>) -> Result<bool> {
-        Ok(self.index.locate(id)?.iter().any(|at| {
-            *tables.entry(at.pack).or_insert_with(|| Pack::open(self.path_of(at.pack)).is_ok())
-                && self.read(id, at).is_ok()
-        }))
+        let mut intake = Intake::new(self)?;
+        intake.add(objects.iter().map(|(id, bytes)| (id, bytes.clone())))?;
+        intake.finish()
     }
 
     pub(super) fn path_of(&self, pack: Id) -> PathBuf {
         self.packs.join(pack::file_name(pack))
     }
 
-    pub(super) fn new_pack(&self) -> Result<NewPack> {
-        durable::create_folder(&self.packs)?;
-        let staged = BufWriter::with_capacity(1 << 18, durable::stage(&self.packs)?);
-        PackWriter::new(staged, &self.packs)
+    /// Whoever deletes a pack holds this exclusively.
+    pub(super) fn packs_lock(&self) -> PathBuf {
+        self.root.join("packs.lock")
     }
 
-    /// Two syncs: the file's, then the folder's.
-    pub(super) fn commit(&self, pack: NewPack) -> Result<Id> {
-        let Finished { name, size, frames, out } = pack.finish()?;
-        let (flushed, _) = out.into_parts();
-        durable::commit(flushed, &self.path_of(name))?;
-        durable::sync_folder(&self.packs)?;
-        self.index.add(name, size, &frames)?;
-        Ok(name)
+    /// Where `repair` puts damaged packs aside.
+    pub(super) fn quarantine(&self) -> PathBuf {
+        self.root.join("damaged")
+    }
+
+    pub(super) fn open_pack(&self, name: Id) -> Result<Opened> {
+        Ok(Opened { name, pack: Pack::open(self.path_of(name))? })
+    }
+
+    /// Every pack in the folder, oldest first.
+    pub(super) fn open_packs(&self) -> Result<Vec<Opened>> {
+        let mut names = pack::list(&self.packs)?;
+        let age =
+            |name: &Id| fs::metadata(self.path_of(*name)).and_then(|file| file.modified()).ok();
+        names.sort_by_cached_key(age);
+        names.into_iter().map(|name| self.open_pack(name)).collect()
     }
 
     /// Tries each copy in turn. A pack that has gone was replaced, so the index is asked again.
-    fn first_copy<T>(&self, id: Id, mut read: impl FnMut(&Location) -> Result<T>) -> Result<T> {
+    pub(super) fn first_copy<T>(
+        &self,
+        id: Id,
+        mut read: impl FnMut(&Location) -> Result<T>,
+    ) -> Result<T> {
         loop {
             let (mut failure, mut vanished) = (Error::Missing { id }, false);
             for at in self.index.locate(id)? {
@@ -98,23 +92,54 @@ impl Area {
         }
     }
 
-    fn read(&self, id: Id, at: &Location) -> Result<Bytes> {
+    fn open_at(&self, at: &Location) -> Result<(Packed, Option<SystemTime>)> {
         let path = self.path_of(at.pack);
         let file = fs::metadata(&path).map_err(Error::io("read", &path))?;
         let packed = Packed::on_disk(path);
         if file.len() != at.pack_size {
-            return Err(packed.damaged(id));
+            return Err(packed.damaged(at.id));
         }
+        Ok((packed, file.modified().ok()))
+    }
+
+    pub(super) fn read(&self, at: &Location) -> Result<Bytes> {
+        let (packed, modified) = self.open_at(at)?;
         let bytes = if at.size == at.frame.unpacked {
             packed.unpack(at.frame)?
         } else {
-            let key = (at.pack, file.modified().ok(), at.frame);
+            let key = (at.pack, modified, at.frame);
             let frame = self.frames.get(key, || packed.unpack(at.frame))?;
             let part = frame.get(at.skip as usize..at.skip.saturating_add(at.size) as usize);
             // A copy, or a small object that is kept would keep its whole frame in memory.
             Bytes::copy_from_slice(part.unwrap_or_default())
         };
-        if Id::of(&bytes) == id { Ok(bytes) } else { Err(packed.damaged(id)) }
+        if Id::of(&bytes) == at.id { Ok(bytes) } else { Err(packed.damaged(at.id)) }
+    }
+
+    /// Checks one copy, in bounded memory.
+    pub(super) fn verify(&self, at: &Location) -> Result<()> {
+        if at.frame.is_large() {
+            self.open_at(at)?.0.stream(at.frame, at.id, &mut io::sink())
+        } else {
+            self.read(at).map(drop)
+        }
+    }
+
+    /// Writes out an object of any size. A large one is read twice, so that no byte is written
+    /// before all have been checked.
+    pub fn copy_to(&self, id: Id, out: &mut dyn Write) -> Result<()> {
+        let large = |at: &Location| self.verify(at).map(|()| *at);
+        if self.size_of(id)? <= pack::MAX_SHARED_FRAME_BYTES {
+            return out.write_all(&self.get(id)?).map_err(|source| Error::Output { id, source });
+        }
+        let _in_place = Hold::shared(&self.packs_lock())?;
+        let at = self.first_copy(id, large)?;
+        self.open_at(&at)?.0.stream(at.frame, id, out)
+    }
+
+    /// An object's size in bytes, without reading it.
+    pub fn size_of(&self, id: Id) -> Result<u64> {
+        self.first_copy(id, |at| Ok(at.size))
     }
 
     /// The one object whose id starts with `prefix`.
@@ -135,7 +160,7 @@ impl Area {
 
 impl Source for Area {
     fn get(&self, id: Id) -> Result<Bytes> {
-        self.first_copy(id, |at| self.read(id, at))
+        self.first_copy(id, |at| self.read(at))
     }
 
     fn contains(&self, id: Id) -> Result<bool> {

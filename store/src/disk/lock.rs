@@ -1,6 +1,6 @@
 //! Locks on files. The kernel drops them when a process dies, so none is ever stale.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::Path;
 
 use crate::{Error, Result};
@@ -28,6 +28,15 @@ impl Hold {
         let hold = Self::unlocked(path)?;
         hold.0.lock().map_err(Error::io("lock", path))?;
         Ok(hold)
+    }
+
+    pub(super) fn try_exclusive(path: &Path) -> Result<Option<Self>> {
+        let hold = Self::unlocked(path)?;
+        match hold.0.try_lock() {
+            Ok(()) => Ok(Some(hold)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
+        }
     }
 }
 

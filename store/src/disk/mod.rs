@@ -1,16 +1,31 @@
 //! The store on disk.
 
+mod add;
 mod area;
+mod check;
+mod checkout;
+mod filler;
 mod frame_cache;
+mod gc;
 mod index;
+mod location;
 mod lock;
+mod regroup;
+mod repair;
+mod rewrite;
+mod roots;
+mod stats;
 mod store;
 
 use std::path::Path;
 use std::{fs, io};
 
 pub use area::Area;
+pub use check::{Check, Damage};
+pub use gc::Collected;
 pub use lock::Hold;
+pub use repair::Repair;
+pub use stats::{Size, Stats};
 pub use store::Store;
 
 use crate::{Error, Id, Result};

@@ -1,21 +1,30 @@
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+use std::{fmt, fs, io, thread};
 
 use bytes::Bytes;
 
-use super::{Area, Hold};
+use super::{Area, Hold, remove_if_present};
 use crate::{Error, Id, Objects, Result, Source, durable};
 
+const PROMISOR_FILE: &str = "promisor";
 const FORMAT_FILE: &str = "format";
 const FORMAT_NAME: &str = "benchproof store ";
 const FORMAT_VERSION: u64 = 1;
 
 /// A store in a folder. Any number of threads and processes may use it at once.
-#[derive(Debug)]
 pub struct Store {
     root: PathBuf,
-    public: Area,
-    withheld: Area,
+    pub(super) public: Area,
+    pub(super) withheld: Area,
+    fallback: OnceLock<Box<dyn Source + Send>>,
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.root).finish()
+    }
 }
 
 impl Store {
@@ -58,8 +67,9 @@ impl Store {
         };
         match format.strip_prefix(FORMAT_NAME).and_then(|number| number.trim_end().parse().ok()) {
             Some(FORMAT_VERSION) => {
-                let (public, withheld) = (Area::new(&root), Area::new(&root.join("withheld")));
-                Ok(Self { root, public, withheld })
+                let public = Area::new(&root, root.join("removed"));
+                let withheld = Area::new(&root.join("withheld"), root.join("removed"));
+                Ok(Self { root, public, withheld, fallback: OnceLock::new() })
             }
             Some(version) => Err(Error::NewerStore { path: root, version }),
             None => Err(Error::NotAStore { path: root }),
@@ -85,16 +95,70 @@ impl Store {
         self.public.resolve(prefix)
     }
 
+    /// See [`Area::copy_to`].
+    pub fn copy_to(&self, id: Id, out: &mut dyn io::Write) -> Result<()> {
+        if !self.contains(id)? {
+            self.get(id)?;
+        }
+        self.public.copy_to(id, out)
+    }
+
+    /// A public object's size in bytes, without reading it.
+    pub fn size_of(&self, id: Id) -> Result<u64> {
+        self.public.size_of(id)
+    }
+
+    /// Where the blobs are, if this store was copied without them.
+    pub fn promisor(&self) -> Result<Option<String>> {
+        let path = self.root.join(PROMISOR_FILE);
+        match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            text => Ok(Some(text.map_err(Error::io("read", &path))?)),
+        }
+    }
+
+    pub fn set_promisor(&self, location: Option<&str>) -> Result<()> {
+        let path = self.root.join(PROMISOR_FILE);
+        location.map_or_else(|| remove_if_present(&path), |to| durable::write(&path, to.as_bytes()))
+    }
+
+    /// From now on, `get` asks `source` for what is missing here, and keeps it. The first call wins.
+    pub fn fetch_missing_from(&self, source: Box<dyn Source + Send>) {
+        self.fallback.get_or_init(|| source);
+    }
+
     /// Keeps `gc` waiting. A writer takes this before `put`, and drops it after its log append.
     pub fn hold(&self) -> Result<Hold> {
         let _turn = Hold::shared(&self.root.join("queue.lock"))?;
         Hold::shared(&self.root.join("writers.lock"))
     }
 
+    /// Waits until no writer has a hold and no pack is in use, and keeps it so.
+    pub(super) fn alone(&self) -> Result<[Hold; 3]> {
+        let mut patience = Duration::ZERO;
+        loop {
+            patience += Duration::from_secs(1);
+            let public = Hold::exclusive(&self.public.packs_lock())?;
+            let withheld = Hold::exclusive(&self.withheld.packs_lock())?;
+            // New writers queue behind this, or a stream of them would keep us out for good.
+            let queue = Hold::exclusive(&self.root.join("queue.lock"))?;
+            let since = Instant::now();
+            while since.elapsed() < patience {
+                if let Some(writers) = Hold::try_exclusive(&self.root.join("writers.lock"))? {
+                    return Ok([public, withheld, writers]);
+                }
+                thread::sleep(Duration::from_millis(5));
+            }
+            // The writer that we wait for may itself be waiting for one of these.
+            drop((public, withheld, queue));
+            thread::sleep(Duration::from_millis(50));
+        }
+    }
+
     /// The public packs' files, for a reader that does not trust the index. None of them is
     /// merged away or deleted while the hold lasts.
     pub fn pack_files(&self) -> Result<(Hold, Vec<(Id, PathBuf)>)> {
-        let hold = Hold::shared(&self.root.join("packs.lock"))?;
+        let hold = Hold::shared(&self.public.packs_lock())?;
         let names = crate::pack::list(&self.public.packs)?.into_iter();
         Ok((hold, names.map(|name| (name, self.public.path_of(name))).collect()))
     }
@@ -112,7 +176,16 @@ impl Store {
 
 impl Source for Store {
     fn get(&self, id: Id) -> Result<Bytes> {
-        self.public.get(id)
+        match (self.public.get(id), self.fallback.get()) {
+            (Err(Error::Missing { .. }), Some(source)) if !self.is_removed(id) => {
+                let mut fetched = Objects::new();
+                fetched.copy(&source.as_ref(), [id])?;
+                let _hold = self.hold()?;
+                self.put(&fetched)?;
+                fetched.get(id)
+            }
+            (found, _) => found,
+        }
     }
 
     fn contains(&self, id: Id) -> Result<bool> {

@@ -23,6 +23,7 @@ use std::path::Path;
 pub use read::Pack;
 pub(crate) use read::Packed;
 pub use table::{Frame, Span};
+pub(crate) use write::runs;
 pub use write::{Effort, Finished, PackWriter, encode};
 
 use crate::{Id, Result};

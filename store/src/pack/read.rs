@@ -186,7 +186,7 @@ impl Packed {
     }
 
     /// Gives one byte too many at most, so that a frame longer than stated is noticed.
-    fn decoder(&self, span: Span) -> Result<impl Read + use<>> {
+    pub(crate) fn decoder(&self, span: Span) -> Result<impl Read + use<>> {
         let mut decoder = zstd::Decoder::new(self.reader(span.start, span.packed)?)
             .map_err(Error::io("unpack", &self.path))?;
         decoder.window_log_max(MAX_WINDOW_LOG).map_err(Error::io("unpack", &self.path))?;

@@ -1,11 +1,11 @@
 use bytes::Buf;
 
-use super::{HEADER, MAX_OBJECT_BYTES, MAX_SHARED_FRAME_BYTES};
+use super::{Effort, HEADER, MAX_OBJECT_BYTES, MAX_SHARED_FRAME_BYTES};
 use crate::Id;
 
 /// After the table: its length, then its BLAKE3.
 pub(super) const TRAILER_BYTES: u64 = 8 + 32;
-pub(super) const FRAME_ROW_BYTES: u64 = 8 + 4;
+pub(super) const FRAME_ROW_BYTES: u64 = 8 + 1 + 4;
 pub(super) const OBJECT_ROW_BYTES: u64 = 32 + 8;
 
 /// Where a frame lies in its pack.
@@ -28,6 +28,7 @@ impl Span {
 #[non_exhaustive]
 pub struct Frame {
     pub span: Span,
+    pub effort: Effort,
     /// Each object's id and size, in the order in which they lie in the unpacked frame.
     pub objects: Vec<(Id, u64)>,
 }
@@ -37,6 +38,7 @@ pub(super) fn encode(frames: &[Frame]) -> Vec<u8> {
     let mut table = Vec::new();
     for frame in frames {
         table.extend(frame.span.packed.to_le_bytes());
+        table.push(u8::from(frame.effort == Effort::Small));
         table.extend((frame.objects.len() as u32).to_le_bytes());
         for (id, size) in &frame.objects {
             table.extend(id.as_bytes());
@@ -55,6 +57,11 @@ pub(super) fn decode(mut table: &[u8], frames_end: u64) -> Result<Vec<Frame>, &'
     let (mut frames, mut start) = (Vec::new(), HEADER.len() as u64);
     while !table.is_empty() {
         let packed = table.try_get_u64_le().map_err(|_| CUT)?;
+        let effort = match table.try_get_u8().map_err(|_| CUT)? {
+            0 => Effort::Fast,
+            1 => Effort::Small,
+            _ => return Err("a frame's effort is neither 0 nor 1"),
+        };
         let count = table.try_get_u32_le().map_err(|_| CUT)?;
         let (mut objects, mut unpacked) = (Vec::new(), 0_u64);
         for _ in 0..count {
@@ -77,7 +84,7 @@ pub(super) fn decode(mut table: &[u8], frames_end: u64) -> Result<Vec<Frame>, &'
             }
             _ => {}
         }
-        frames.push(Frame { span: Span { start, packed, unpacked }, objects });
+        frames.push(Frame { span: Span { start, packed, unpacked }, effort, objects });
         start = start.saturating_add(packed);
     }
     if start == frames_end { Ok(frames) } else { Err("its frames do not match its table") }

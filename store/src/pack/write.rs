@@ -19,11 +19,8 @@ pub enum Effort {
 }
 
 impl Effort {
-    pub(crate) fn frame_bytes(self) -> usize {
-        match self {
-            Self::Fast => 256 << 10,
-            Self::Small => 8 << 20,
-        }
+    pub(crate) fn frame_bytes(self) -> u64 {
+        if self == Self::Fast { 256 << 10 } else { 8 << 20 }
     }
 
     fn compress(self, objects: &[(Id, Bytes)]) -> io::Result<Vec<u8>> {
@@ -39,6 +36,20 @@ impl Effort {
             }
         }
     }
+}
+
+/// Splits `items` into runs that fit in `room`. An item that is larger is a run by itself.
+pub(crate) fn runs<T>(
+    items: &[T],
+    room: u64,
+    size: impl Fn(&T) -> u64,
+) -> impl Iterator<Item = &[T]> {
+    let mut filled = items.first().map_or(0, &size);
+    items.chunk_by(move |_, next| {
+        let fits = filled + size(next) <= room;
+        filled = size(next) + if fits { filled } else { 0 };
+        fits
+    })
 }
 
 /// A whole pack in memory, and its name. See [`PackWriter::add`].
@@ -78,17 +89,15 @@ impl<W: Write> PackWriter<W> {
         self.out.hasher.count()
     }
 
+    pub(crate) fn table_bytes(&self) -> u64 {
+        self.table_bytes
+    }
+
     /// Adds objects in the order given, so neighbours should be alike. Their ids are trusted.
     /// Frames are compressed on every core, and none is shared between two calls.
     pub fn add(&mut self, objects: &[(Id, Bytes)], effort: Effort) -> Result<()> {
-        let mut filled = objects.first().map_or(0, |(_, bytes)| bytes.len());
-        let frames: Vec<&[(Id, Bytes)]> = objects
-            .chunk_by(|_, (_, next)| {
-                let fits = filled + next.len() <= effort.frame_bytes();
-                filled = next.len() + if fits { filled } else { 0 };
-                fits
-            })
-            .collect();
+        let frames: Vec<_> =
+            runs(objects, effort.frame_bytes(), |(_, bytes)| bytes.len() as u64).collect();
         let packed: io::Result<Vec<_>> =
             frames.par_iter().map(|frame| effort.compress(frame)).collect();
         let packed = packed.map_err(Error::io("compress for", &self.path))?;
@@ -96,7 +105,7 @@ impl<W: Write> PackWriter<W> {
             let start = self.size();
             self.out.write_all(&packed).map_err(Error::io("write to", &self.path))?;
             let objects = frame.iter().map(|(id, bytes)| (*id, bytes.len() as u64));
-            self.end_frame(start, objects.collect())?;
+            self.end_frame(start, effort, objects.collect())?;
         }
         Ok(())
     }
@@ -118,7 +127,7 @@ impl<W: Write> PackWriter<W> {
             return Err(Error::PastLimit { what, limit: MAX_OBJECT_BYTES, unit: "bytes" });
         }
         let id = Id::from_bytes(hasher.finalize().into());
-        self.end_frame(start, vec![(id, hasher.count())])?;
+        self.end_frame(start, Effort::Fast, vec![(id, hasher.count())])?;
         Ok(id)
     }
 
@@ -130,10 +139,10 @@ impl<W: Write> PackWriter<W> {
         if copied.map_err(Error::io("copy a frame to", &self.path))? != frame.span.packed {
             return Err(pack.packed().bad("it is cut short"));
         }
-        self.end_frame(start, frame.objects.clone())
+        self.end_frame(start, frame.effort, frame.objects.clone())
     }
 
-    fn end_frame(&mut self, start: u64, objects: Vec<(Id, u64)>) -> Result<()> {
+    fn end_frame(&mut self, start: u64, effort: Effort, objects: Vec<(Id, u64)>) -> Result<()> {
         self.table_bytes += FRAME_ROW_BYTES + OBJECT_ROW_BYTES * objects.len() as u64;
         if self.table_bytes > MAX_TABLE_BYTES {
             let what = "a pack's table".to_owned();
@@ -141,7 +150,9 @@ impl<W: Write> PackWriter<W> {
         }
         let unpacked = objects.iter().map(|(_, size)| size).sum();
         let span = Span { start, packed: self.size() - start, unpacked };
-        self.frames.push(Frame { span, objects });
+        // A large object is never packed again, as it has no neighbours to gain from.
+        let effort = if span.is_large() { Effort::Small } else { effort };
+        self.frames.push(Frame { span, effort, objects });
         Ok(())
     }
 

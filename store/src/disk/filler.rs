@@ -1,0 +1,145 @@
+//! Writing new packs into an area.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::BufWriter;
+
+use bytes::Bytes;
+use tempfile::NamedTempFile;
+
+use super::{Area, list_ids};
+use crate::pack::{Effort, Finished, PackWriter};
+use crate::{Error, Id, Result, durable};
+
+/// Up to this size an object is most likely a node. Nodes are kept together, as readers of the
+/// log want them and not the blobs.
+pub(super) const SMALL_OBJECT_BYTES: u64 = 4096;
+/// A pack is ended past either of these, so that its table is quick to read, and dropping one
+/// object from it is cheap.
+const FULL_PACK_BYTES: u64 = 256 << 20;
+const FULL_TABLE_BYTES: u64 = 1 << 20;
+const OBJECTS_AT_ONCE: usize = 8192;
+
+type NewPack = PackWriter<BufWriter<NamedTempFile>>;
+
+/// Fills one pack after another.
+pub(super) struct Filler<'a> {
+    area: &'a Area,
+    open: Option<NewPack>,
+    written: Vec<Id>,
+}
+
+impl<'a> Filler<'a> {
+    pub(super) fn new(area: &'a Area) -> Self {
+        Self { area, open: None, written: Vec::new() }
+    }
+
+    /// A pack that has room.
+    pub(super) fn pack(&mut self) -> Result<&mut NewPack> {
+        let is_full = |pack: &mut NewPack| {
+            pack.size() > FULL_PACK_BYTES || pack.table_bytes() > FULL_TABLE_BYTES
+        };
+        if let Some(full) = self.open.take_if(is_full) {
+            self.commit(full)?;
+        }
+        let pack = match self.open.take() {
+            Some(pack) => pack,
+            None => {
+                durable::create_folder(&self.area.packs)?;
+                let staged = durable::stage(&self.area.packs)?;
+                PackWriter::new(BufWriter::with_capacity(1 << 18, staged), &self.area.packs)?
+            }
+        };
+        Ok(self.open.insert(pack))
+    }
+
+    pub(super) fn add(&mut self, objects: &[(Id, Bytes)], effort: Effort) -> Result<()> {
+        objects.chunks(OBJECTS_AT_ONCE).try_for_each(|some| self.pack()?.add(some, effort))
+    }
+
+    /// Two syncs: the file's, then the folder's.
+    fn commit(&mut self, pack: NewPack) -> Result<()> {
+        let Finished { name, size, frames, out } = pack.finish()?;
+        let (flushed, _) = out.into_parts();
+        durable::commit(flushed, &self.area.path_of(name))?;
+        durable::sync_folder(&self.area.packs)?;
+        self.written.push(name);
+        self.area.index.add(name, size, &frames)
+    }
+
+    /// The names of the packs, which are durable and indexed.
+    pub(super) fn finish(mut self) -> Result<Vec<Id>> {
+        if let Some(last) = self.open.take() {
+            self.commit(last)?;
+        }
+        Ok(self.written)
+    }
+}
+
+/// Takes in objects from outside: refuses removed ones, and skips those that are here and sound.
+pub(super) struct Intake<'a> {
+    area: &'a Area,
+    filler: Filler<'a>,
+    removed: Vec<Id>,
+    seen: HashSet<Id>,
+    table_is_sound: HashMap<Id, bool>,
+    damaged_packs: BTreeSet<Id>,
+}
+
+impl<'a> Intake<'a> {
+    pub(super) fn new(area: &'a Area) -> Result<Self> {
+        Ok(Self {
+            area,
+            filler: Filler::new(area),
+            removed: list_ids(&area.removed, "")?,
+            seen: HashSet::new(),
+            table_is_sound: HashMap::new(),
+            damaged_packs: BTreeSet::new(),
+        })
+    }
+
+    /// Whether `id` has yet to be written. A copy counts only if it reads well, and would still
+    /// be found without the index.
+    pub(super) fn wants(&mut self, id: Id) -> Result<bool> {
+        if self.removed.binary_search(&id).is_ok() {
+            return Err(Error::Removed { id });
+        }
+        if !self.seen.insert(id) {
+            return Ok(false);
+        }
+        for at in self.area.index.locate(id)? {
+            let open = || self.area.open_pack(at.pack).is_ok();
+            if *self.table_is_sound.entry(at.pack).or_insert_with(open)
+                && self.area.verify(&at).is_ok()
+            {
+                return Ok(false);
+            }
+            self.damaged_packs.insert(at.pack);
+        }
+        Ok(true)
+    }
+
+    pub(super) fn add(&mut self, objects: impl IntoIterator<Item = (Id, Bytes)>) -> Result<()> {
+        let mut wanted = Vec::new();
+        for (id, bytes) in objects {
+            if self.wants(id)? {
+                wanted.push((id, bytes));
+            }
+        }
+        wanted.sort_by_key(|(_, bytes)| bytes.len() as u64 > SMALL_OBJECT_BYTES);
+        self.filler.add(&wanted, Effort::Fast)
+    }
+
+    pub(super) fn filler(&mut self) -> &mut Filler<'a> {
+        &mut self.filler
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        if self.filler.finish()?.is_empty() {
+            // The writer of what we skipped may have died between its rename and its sync.
+            return durable::sync_folder(&self.area.packs);
+        }
+        // The objects are safe by now, so a failure to tidy up is no failure to store them.
+        let _ = self.area.tidy(&self.damaged_packs);
+        Ok(())
+    }
+}

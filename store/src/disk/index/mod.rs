@@ -1,0 +1,217 @@
+//! Where each object lies. All of it comes from the packs' own tables, so it may be lost.
+//!
+//! A writer indexes its pack before it acknowledges it, and before it deletes the packs that it
+//! replaces. Each new connection compares the index with the folder, which mends what a crash left.
+
+mod session;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+
+use self::session::{Access, Fault, Session};
+use super::location::{Location, Opened};
+use super::remove_if_present;
+use crate::pack::{self, Frame, Pack, Span};
+use crate::{Error, Id, Result};
+
+#[derive(Debug)]
+pub(super) struct Index {
+    path: PathBuf,
+    packs: PathBuf,
+    session: Mutex<Option<Session>>,
+}
+
+impl Index {
+    /// Nothing is opened before the first question.
+    pub(super) fn new(path: PathBuf, packs: PathBuf) -> Self {
+        Self { path, packs, session: Mutex::new(None) }
+    }
+
+    /// The newest copy comes first.
+    pub(super) fn locate(&self, id: Id) -> Result<Vec<Location>> {
+        self.with(Access::Read, |db| {
+            let mut query = db.prepare_cached(
+                "SELECT id, name, packs.size, start, packed, unpacked, skip, objects.size
+                 FROM objects JOIN packs ON number = pack WHERE id = ? ORDER BY pack DESC",
+            )?;
+            Ok(query.query_map([id.as_bytes()], location)?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// Folds every row into one value.
+    pub(super) fn fold<T: Default>(&self, visit: impl Fn(&mut T, Location)) -> Result<T> {
+        self.with(Access::Read, |db| {
+            let mut query = db.prepare(
+                "SELECT id, name, packs.size, start, packed, unpacked, skip, objects.size
+                 FROM objects JOIN packs ON number = pack",
+            )?;
+            let mut folded = T::default();
+            for row in query.query_map([], location)? {
+                visit(&mut folded, row?);
+            }
+            Ok(folded)
+        })
+    }
+
+    /// The packs under `size` bytes, oldest first.
+    pub(super) fn smaller_than(&self, size: u64) -> Result<Vec<Id>> {
+        self.with(Access::Read, |db| {
+            let mut query =
+                db.prepare_cached("SELECT name FROM packs WHERE size < ? ORDER BY number")?;
+            Ok(query.query_map([size.cast_signed()], first_id)?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// The first few ids from `low` to `high`.
+    pub(super) fn between(&self, low: Id, high: Id) -> Result<Vec<Id>> {
+        self.with(Access::Read, |db| {
+            let mut query = db.prepare_cached(
+                "SELECT DISTINCT id FROM objects JOIN packs ON number = pack
+                 WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 5",
+            )?;
+            let rows = query.query_map([low.as_bytes(), high.as_bytes()], first_id)?;
+            Ok(rows.collect::<Result<_, _>>()?)
+        })
+    }
+
+    pub(super) fn add(&self, name: Id, size: u64, frames: &[Frame]) -> Result<()> {
+        self.with(Access::Write, |db| {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            insert(&transaction, name, size, frames)?;
+            Ok(transaction.commit()?)
+        })
+    }
+
+    /// Drops deleted packs by key, where [`refresh`](Self::refresh) would read every row.
+    pub(super) fn forget(&self, packs: &[&Opened]) -> Result<()> {
+        self.with(Access::Write, |db| {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // A writer may have made the very same pack again.
+            for Opened { name, pack } in packs.iter().filter(|old| !old.pack.path().exists()) {
+                let mut delete = transaction
+                    .prepare_cached("DELETE FROM packs WHERE name = ? RETURNING number")?;
+                let number = delete.query_row([name.as_bytes()], |row| row.get::<_, i64>(0));
+                let Some(number) = number.optional()? else { continue };
+                let mut delete =
+                    transaction.prepare_cached("DELETE FROM objects WHERE id = ? AND pack = ?")?;
+                for (id, _) in pack.objects() {
+                    delete.execute(params![id.as_bytes(), number])?;
+                }
+            }
+            Ok(transaction.commit()?)
+        })
+    }
+
+    /// Gives the space of deleted rows back.
+    pub(super) fn shrink(&self) -> Result<()> {
+        let vacuum = "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)";
+        self.with(Access::Write, |db| Ok(db.execute_batch(vacuum)?))
+    }
+
+    pub(super) fn rebuild(&self) -> Result<()> {
+        remove_if_present(&self.path)?;
+        self.refresh()
+    }
+
+    /// With its journal.
+    pub(super) fn size(&self) -> u64 {
+        let files = ["sqlite", "sqlite-wal"].map(|extension| self.path.with_extension(extension));
+        files.iter().flat_map(fs::metadata).map(|file| file.len()).sum()
+    }
+
+    /// Compares the index with the folder again.
+    pub(super) fn refresh(&self) -> Result<()> {
+        self.with(Access::Read, |db| self.reconcile(db))
+    }
+
+    pub(super) fn cached(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let found = self.with(Access::Read, |db| {
+            let read = |row: &Row| Ok((first_id(row)?, row.get::<_, Vec<u8>>(1)?));
+            let query = "SELECT hash, value FROM cache WHERE key = ?";
+            Ok(db.query_row(query, [key], read).optional()?)
+        })?;
+        Ok(found.filter(|(hash, value)| *hash == Id::of(value)).map(|(_, value)| value))
+    }
+
+    pub(super) fn cache(&self, key: &str, value: &[u8]) -> Result<()> {
+        let hash = Id::of(value);
+        self.with(Access::Read, |db| {
+            let row = params![key, hash.as_bytes(), value];
+            db.execute("INSERT OR REPLACE INTO cache VALUES (?, ?, ?)", row)?;
+            Ok(())
+        })
+    }
+
+    fn reconcile(&self, db: &mut Connection) -> Result<(), Fault> {
+        let indexed: BTreeSet<Id> = db
+            .prepare_cached("SELECT name FROM packs")?
+            .query_map([], first_id)?
+            .collect::<Result<_, _>>()?;
+        let present: BTreeSet<Id> = pack::list(&self.packs)?.into_iter().collect();
+        if indexed == present {
+            return Ok(());
+        }
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut forgotten = 0;
+        for name in indexed.symmetric_difference(&present) {
+            // Each file is looked at anew, now that no other process can change the index.
+            match Pack::open(self.packs.join(pack::file_name(*name))) {
+                Ok(pack) => insert(&transaction, *name, pack.size(), pack.frames())?,
+                Err(error) if error.is_not_found() => {
+                    let delete = "DELETE FROM packs WHERE name = ?";
+                    forgotten += transaction.execute(delete, [name.as_bytes()])?;
+                }
+                // `check` reports it. It must not make the other packs unreadable.
+                Err(Error::BadPack { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        if forgotten > 0 {
+            transaction
+                .execute("DELETE FROM objects WHERE pack NOT IN (SELECT number FROM packs)", [])?;
+        }
+        Ok(transaction.commit()?)
+    }
+}
+
+fn insert(db: &Connection, name: Id, size: u64, frames: &[Frame]) -> rusqlite::Result<()> {
+    let mut add_pack =
+        db.prepare_cached("INSERT OR IGNORE INTO packs (name, size) VALUES (?, ?)")?;
+    if add_pack.execute(params![name.as_bytes(), size.cast_signed()])? == 0 {
+        return Ok(());
+    }
+    let pack = db.last_insert_rowid();
+    let mut add =
+        db.prepare_cached("INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    for Frame { span, objects, .. } in frames {
+        let [start, packed, unpacked] =
+            [span.start, span.packed, span.unpacked].map(u64::cast_signed);
+        let mut skip = 0;
+        for (id, size) in objects {
+            let size = size.cast_signed();
+            add.execute(params![id.as_bytes(), pack, start, packed, unpacked, skip, size])?;
+            skip += size;
+        }
+    }
+    Ok(())
+}
+
+fn location(row: &Row) -> rusqlite::Result<Location> {
+    let number = |column| row.get(column).map(i64::cast_unsigned);
+    Ok(Location {
+        id: first_id(row)?,
+        pack: row.get(1).map(Id::from_bytes)?,
+        pack_size: number(2)?,
+        frame: Span { start: number(3)?, packed: number(4)?, unpacked: number(5)? },
+        skip: number(6)?,
+        size: number(7)?,
+    })
+}
+
+fn first_id(row: &Row) -> rusqlite::Result<Id> {
+    row.get(0).map(Id::from_bytes)
+}

@@ -1,0 +1,141 @@
+//! The connection to the index, which outlives the file's deletion or corruption.
+
+use std::fs;
+use std::path::Path;
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode};
+
+use super::Index;
+use crate::disk::{Hold, remove_if_present};
+use crate::{Error, Result};
+
+const SCHEMA_VERSION: i64 = 1;
+const SCHEMA: &str = "
+    BEGIN;
+    CREATE TABLE packs (number INTEGER PRIMARY KEY, name BLOB UNIQUE, size INTEGER);
+    CREATE TABLE objects (
+        id BLOB, pack INTEGER, start INTEGER, packed INTEGER, unpacked INTEGER,
+        skip INTEGER, size INTEGER, PRIMARY KEY (id, pack)
+    ) WITHOUT ROWID;
+    CREATE TABLE cache (key TEXT PRIMARY KEY, hash BLOB, value BLOB);
+    PRAGMA user_version = 1;
+    COMMIT;";
+
+#[derive(Debug)]
+pub(super) struct Session {
+    db: Connection,
+    /// Which file is open. `None` in memory, where a store that cannot be written is indexed.
+    file: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    Write,
+}
+
+pub(super) enum Fault {
+    Sql(rusqlite::Error),
+    Store(Error),
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sql(error)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl Fault {
+    /// Whether the file's content is to blame, rather than the disk or another process.
+    fn is_corruption(&self) -> bool {
+        use ErrorCode::{ConstraintViolation, DatabaseCorrupt, NotADatabase, Unknown};
+        let Self::Sql(error) = self else { return false };
+        matches!(
+            error.sqlite_error_code(),
+            None | Some(ConstraintViolation | DatabaseCorrupt | NotADatabase | Unknown)
+        )
+    }
+}
+
+impl Index {
+    /// Runs `work` on a current connection. A corrupt index is rebuilt. Readers who cannot use the
+    /// file make do with memory, but a writer must fail: others would not see its pack.
+    pub(super) fn with<T>(
+        &self,
+        access: Access,
+        work: impl Fn(&mut Connection) -> Result<T, Fault>,
+    ) -> Result<T> {
+        let mut slot = self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut attempt = |connect: &dyn Fn() -> Result<Session, Fault>| {
+            let mut session = match slot.take() {
+                Some(mut session) if session.file.is_none() && access == Access::Read => {
+                    self.reconcile(&mut session.db)?;
+                    session
+                }
+                Some(session) if session.file.is_some() && session.file == identity(&self.path) => {
+                    session
+                }
+                _ => connect()?,
+            };
+            let value = work(&mut session.db)?;
+            *slot = Some(session);
+            Ok::<T, Fault>(value)
+        };
+        let mut outcome = attempt(&|| self.connect(false));
+        if outcome.as_ref().is_err_and(Fault::is_corruption) {
+            outcome = attempt(&|| self.connect(true));
+        }
+        if outcome.is_err() && access == Access::Read {
+            outcome = attempt(&|| self.connect_in_memory());
+        }
+        outcome.map_err(|fault| match fault {
+            Fault::Sql(source) => Error::Index { path: self.path.clone(), source: source.into() },
+            Fault::Store(error) => error,
+        })
+    }
+
+    fn connect(&self, afresh: bool) -> Result<Session, Fault> {
+        let _alone = Hold::exclusive(&self.path.with_extension("lock"))?;
+        if afresh || !self.path.exists() {
+            // Another process may still have the old file's journal open.
+            for extension in ["sqlite", "sqlite-wal", "sqlite-shm"] {
+                remove_if_present(&self.path.with_extension(extension))?;
+            }
+        }
+        let mut db = Connection::open(&self.path)?;
+        db.busy_timeout(Duration::from_secs(600))?;
+        // A commit needs no sync in this mode: a power cut may undo it, but breaks nothing.
+        db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304")?;
+        match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            SCHEMA_VERSION => {}
+            0 => db.execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA}"))?,
+            _ => return Err(rusqlite::Error::InvalidQuery.into()),
+        }
+        self.reconcile(&mut db)?;
+        Ok(Session { db, file: identity(&self.path) })
+    }
+
+    fn connect_in_memory(&self) -> Result<Session, Fault> {
+        let mut db = Connection::open_in_memory()?;
+        db.execute_batch(SCHEMA)?;
+        self.reconcile(&mut db)?;
+        Ok(Session { db, file: None })
+    }
+}
+
+/// Tells a file from one that was deleted and made again. Windows deletes no open file.
+fn identity(path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    let number = |file| std::os::unix::fs::MetadataExt::ino(&file);
+    #[cfg(not(unix))]
+    let number = |_| 0;
+    fs::metadata(path).ok().map(number)
+}

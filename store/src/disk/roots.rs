@@ -1,0 +1,77 @@
+//! Pins, which keep objects, and the list of ids that are refused.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use super::{Store, list_ids, remove_if_present};
+use crate::{AnyLink, Error, Id, MAX_NODE_BYTES, Result, Source, durable, outline};
+
+const PINS: &str = "pins";
+
+impl Store {
+    fn pin_files(&self, id: Id) -> [PathBuf; 2] {
+        ["blob", "node"].map(|kind| self.root().join(PINS).join(format!("{id}.{kind}")))
+    }
+
+    /// Makes `link` a root for `gc`. The caller has had a hold since it stored the objects.
+    pub(super) fn pin(&self, link: AnyLink) -> Result<()> {
+        let [blob, node] = self.pin_files(link.id());
+        durable::create_folder(&self.root().join(PINS))?;
+        durable::write(if matches!(link, AnyLink::Node(_)) { &node } else { &blob }, b"")
+    }
+
+    pub fn unpin(&self, id: Id) -> Result<()> {
+        let files = self.pin_files(id);
+        if !files.iter().any(|file| file.exists()) {
+            return Err(Error::NotPinned { id });
+        }
+        files.iter().try_for_each(|file| remove_if_present(file))?;
+        durable::sync_folder(&self.root().join(PINS))
+    }
+
+    pub fn pins(&self) -> Result<Vec<AnyLink>> {
+        let folder = self.root().join(PINS);
+        let blobs = list_ids(&folder, ".blob")?.into_iter().map(AnyLink::Blob);
+        Ok(blobs.chain(list_ids(&folder, ".node")?.into_iter().map(AnyLink::Node)).collect())
+    }
+
+    /// An id that a user gave, as a link: a node if it reads as one, and else a blob.
+    pub fn link_to(&self, id: Id) -> Result<AnyLink> {
+        let too_large = self.size_of(id).is_ok_and(|size| size > MAX_NODE_BYTES as u64);
+        let is_node = !too_large && outline(&self.get(id)?).is_ok();
+        Ok(if is_node { AnyLink::Node(id) } else { AnyLink::Blob(id) })
+    }
+
+    pub fn is_removed(&self, id: Id) -> bool {
+        self.public.removed.join(id.to_string()).exists()
+    }
+
+    /// Erases blobs from both areas, and refuses their ids from then on. It waits for writers, so
+    /// the caller must have no hold. After a crash, calling it again finishes the work.
+    pub fn remove(&self, ids: &BTreeSet<Id>) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let _alone = self.alone()?;
+        durable::create_folder(&self.public.removed)?;
+        let new: Vec<_> = ids.iter().filter(|id| !self.is_removed(**id)).collect();
+        for area in [&self.public, &self.withheld] {
+            // What such files hold is not known, so they may hold a copy.
+            area.delete_leftovers()?;
+            let quarantine = area.quarantine();
+            if !new.is_empty() && quarantine.exists() {
+                fs::remove_dir_all(&quarantine).map_err(Error::io("delete", &quarantine))?;
+            }
+        }
+        for id in new {
+            durable::write(&self.public.removed.join(id.to_string()), b"")?;
+        }
+        for area in [&self.public, &self.withheld] {
+            let mut old = area.open_packs()?;
+            old.retain(|old| old.pack.objects().any(|(id, _)| ids.contains(&id)));
+            area.rewrite(&old, |id| !ids.contains(&id))?;
+        }
+        Ok(())
+    }
+}
