@@ -45,6 +45,11 @@ impl Context {
         Self { ui: Ui::new(globals.json), globals, home: chosen.map(PathBuf::from).or_else(usual) }
     }
 
+    /// For running one command within another, which has standard output to itself.
+    pub(crate) fn aside(&self) -> Self {
+        Self { ui: Ui::aside(), globals: self.globals.clone(), home: self.home.clone() }
+    }
+
     /// Where keys, settings and the default store live. It may not exist yet.
     pub(crate) fn home(&self) -> Result<&Path> {
         let homeless =

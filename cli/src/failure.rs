@@ -64,13 +64,20 @@ impl<T, E: Into<Failure>> About<T> for std::result::Result<T, E> {
 
 impl<E: Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
-        let chain = || std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
         Self {
-            exit: chain().find_map(exit_for).unwrap_or(Exit::BadInput),
-            message: chain().map(ToString::to_string).collect::<Vec<_>>().join(": "),
-            hint: chain().find_map(hint_for).map(str::to_owned),
+            exit: chain(&error).find_map(exit_for).unwrap_or(Exit::BadInput),
+            message: with_causes(&error),
+            hint: chain(&error).find_map(hint_for).map(str::to_owned),
         }
     }
+}
+
+fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+pub(crate) fn with_causes(error: &(dyn Error + 'static)) -> String {
+    chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 fn refusal<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Refusal> {
@@ -83,6 +90,7 @@ fn refusal<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Refusal> {
 fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
     use benchproof_sandbox::Error as SandboxError;
     use benchproof_store::Error as StoreError;
+    use benchproof_verifier::Error as CopyError;
 
     if let Some(error) = error.downcast_ref::<SandboxError>() {
         return Some(match error {
@@ -90,6 +98,13 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
             _ if error.is_environment() => Exit::Environment,
             _ => Exit::BadInput,
         });
+    }
+    match error.downcast_ref() {
+        Some(CopyError::BadFile { .. } | CopyError::NotExtended { .. }) => {
+            return Some(Exit::CheckFailed);
+        }
+        Some(CopyError::LostRace) => return Some(Exit::Environment),
+        _ => {}
     }
     if let Some(error) = error.downcast_ref::<io::Error>() {
         let wrong_path = matches!(

@@ -12,12 +12,18 @@ use crate::failure::{Failure, Result};
 
 pub(crate) struct Ui {
     json: bool,
+    aside: bool,
     has_result: AtomicBool,
 }
 
 impl Ui {
     pub(crate) fn new(json: bool) -> Self {
-        Self { json, has_result: AtomicBool::new(false) }
+        Self { json, aside: false, has_result: AtomicBool::new(false) }
+    }
+
+    /// For a command that runs within another: its result is only a note.
+    pub(crate) fn aside() -> Self {
+        Self { aside: true, ..Self::new(false) }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -30,6 +36,10 @@ impl Ui {
         json: &impl Serialize,
         text: impl FnOnce() -> T,
     ) -> Result {
+        if self.aside {
+            self.note(text());
+            return Ok(());
+        }
         let output = if self.json {
             serde_json::to_string_pretty(json)?
         } else {

@@ -78,6 +78,11 @@ impl Attestation {
         })
     }
 
+    /// A quick look, which every envelope passes and little else does.
+    pub fn resembles(bytes: &[u8]) -> bool {
+        bytes.len() <= MAX_ENVELOPE_BYTES && bytes.starts_with(ENVELOPE[0].as_bytes())
+    }
+
     /// The record's id.
     pub fn subject(&self) -> Id {
         self.blake3

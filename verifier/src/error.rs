@@ -1,4 +1,7 @@
 use std::io;
+use std::path::PathBuf;
+
+use benchproof_store::Id;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -11,6 +14,18 @@ pub enum Error {
     /// A check failed, and this file is at fault.
     #[error("{file} fails its check")]
     BadFile { file: String, source: Flaw },
+    #[error("{} is not a store, a public copy or a bundle", path.display())]
+    NotATarget { path: PathBuf },
+    #[error("{} proves no conflict", path.display())]
+    NoProof { path: PathBuf, source: benchproof_signer::Error },
+    #[error("cannot check entry {index}")]
+    Unreadable { index: u64, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error("{id} is not a record in this log")]
+    NotLogged { id: Id },
+    #[error("{id} is not a graded submission of a current task, nor one of its grades")]
+    NoResult { id: Id },
+    #[error(transparent)]
+    Archive(#[from] benchproof_ledger::ArchiveError),
     #[error("the log does not extend what is published there, so nothing was written")]
     NotExtended { source: benchproof_signer::Error },
     #[error("someone else published there meanwhile; try again")]
@@ -37,6 +52,8 @@ pub enum Flaw {
     Changed,
     #[error("it does not belong to the checkpoint")]
     NotOfCheckpoint,
+    #[error("it lacks the receipts that would show its records to be in one log")]
+    NoReceipt,
     #[error(transparent)]
     Node(#[from] benchproof_store::NodeError),
     #[error(transparent)]

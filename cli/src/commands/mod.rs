@@ -1,16 +1,20 @@
 //! One file for each command: its `Args`, and a `run` that prints through the context's `Ui`.
 
 mod board;
+mod export;
 mod grade;
 mod init;
 mod key;
 mod log;
+mod publish;
 mod push;
 mod reveal;
 mod review;
 mod score;
 mod show;
 mod task;
+mod trust;
+mod verify;
 mod why;
 
 use crate::context::Context;
@@ -28,6 +32,10 @@ pub(crate) enum Command {
     Review(review::Args),
     Reveal(reveal::Args),
     Board(board::Args),
+    Publish(publish::Args),
+    Verify(verify::Args),
+    Trust(trust::Args),
+    Export(export::Args),
     Show(show::Args),
     Why(why::Args),
     Log(log::Args),
@@ -45,6 +53,10 @@ impl Command {
             Self::Review(args) => review::run(context, args),
             Self::Reveal(args) => reveal::run(context, args),
             Self::Board(args) => board::run(context, args),
+            Self::Publish(args) => publish::run(context, args),
+            Self::Verify(args) => verify::run(context, args),
+            Self::Trust(args) => trust::run(context, args),
+            Self::Export(args) => export::run(context, args),
             Self::Show(args) => show::run(context, args),
             Self::Why(args) => why::run(context, args),
             Self::Log(args) => log::run(context, args),

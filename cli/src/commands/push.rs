@@ -17,7 +17,7 @@ use crate::failure::{About, Failure, Result};
 pub(crate) struct Args {
     /// Bundles from `run` or `seal`
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    pub(super) files: Vec<PathBuf>,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {

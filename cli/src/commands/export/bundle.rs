@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+
+use benchproof_store::durable;
+use benchproof_verifier::export;
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::Result;
+use crate::lookup;
+use crate::ui::count;
+
+/// One file that proves one result offline, for `verify`
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A submission's or a grade's id, or a unique prefix
+    id: String,
+    /// The file to write [default: the id's first digits, with .bundle]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    let archive = context.archive()?;
+    let id = lookup::entry(&archive, &args.id)?.1.id;
+    let bundle = export::bundle(&archive, archive.store(), id)?;
+    let path = args.output.unwrap_or_else(|| format!("{}.bundle", id.short()).into());
+    durable::write(&path, &bundle.to_bytes()?)?;
+    let (records, trust) = (bundle.roots.len(), archive.log().verifier_key());
+    let json =
+        json!({"id": id, "file": path.to_string_lossy(), "records": records, "trust": trust});
+    context.ui.result(&json, || {
+        format!("Wrote {}: {} and their receipts", path.display(), count(records, "record"))
+    })
+}

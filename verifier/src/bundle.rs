@@ -1,0 +1,201 @@
+//! The audit of one file: a bundle that proves a result, or a proof of conflict.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use benchproof_evidence::Verified;
+use benchproof_evidence::records::{Body, Grade, Kind, Replay};
+use benchproof_ledger::{Ledger, SCORER_VERSION};
+use benchproof_signer::{Conflict, Receipt};
+use benchproof_store::{AnyLink, Bundle, Id, Objects, Source, closure};
+
+use crate::grades::{self, Candidate};
+use crate::memory::Memory;
+use crate::report::{Cause, ProvenGrade, ProvenResult};
+use crate::{Audit, Error, Failure, Flaw, Report, Result, Warning, tasks};
+
+const MAX_CONFLICT_BYTES: u64 = 1 << 20;
+
+/// Where a bundle holds the receipt for one of its roots.
+pub(crate) fn receipt_path(attestation: Id) -> String {
+    format!("receipts/{attestation}.tlog-proof")
+}
+
+pub(crate) fn audit(audit: &mut Audit<'_>, path: &Path, report: &mut Report) -> Result<()> {
+    let name = path.display();
+    let mut file = BufReader::new(File::open(path).map_err(Error::io("read", &name))?);
+    if file.fill_buf().map_err(Error::io("read", &name))?.starts_with(b"{") {
+        let mut json = Vec::new();
+        file.take(MAX_CONFLICT_BYTES).read_to_end(&mut json).map_err(Error::io("read", &name))?;
+        return audit_conflict(audit, path, &json, report);
+    }
+    let bundle = Bundle::read(file).map_err(Error::bad(&name))?;
+    let receipts = read_receipts(audit, &bundle, report).map_err(Error::bad(&name))?;
+    let Some(first) = receipts.first() else { return Err(Error::bad(name)(Flaw::NoReceipt)) };
+    compare_with_memory(audit, first, report)?;
+
+    let mut ledger = Ledger::new(&first.checkpoint.unverified().origin);
+    let mut entries = Vec::new();
+    for receipt in &receipts {
+        match admit(&mut ledger, &bundle.objects, receipt) {
+            Ok(entry) => entries.push((receipt.index, entry)),
+            Err(cause) => return report.note_entry(receipt.index, cause),
+        }
+    }
+    check_closure(&bundle.objects, &entries, report)?;
+    match link_up(&bundle.objects, &entries) {
+        Err(reason) => report.failures.push(Failure::NoResult(reason)),
+        Ok((result, task, candidates)) => {
+            (report.result, report.checked.entries) = (Some(result), entries.len() as u64);
+            report.warnings.push(Warning::OnlyOneResult);
+            tasks::check_statements(&bundle.objects, &[task], report)?;
+            if audit.rescore {
+                let all: Vec<_> =
+                    candidates.iter().map(|found| (found.index, found.grade)).collect();
+                grades::rescore(&bundle.objects, &all, report)?;
+            }
+            if let Some(replay) = &mut audit.replay {
+                replay.run(&bundle.objects, candidates, report)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A proof that holds is a failure of the log. One that does not is only a bad argument.
+fn audit_conflict(audit: &Audit<'_>, path: &Path, json: &[u8], report: &mut Report) -> Result<()> {
+    let proven = Conflict::parse(json).and_then(|conflict| {
+        conflict.verify(audit.trust.signer_of(&conflict.longer)?)?;
+        Ok(conflict.shorter.unverified().clone())
+    });
+    let shorter = proven.map_err(|source| Error::NoProof { path: path.to_owned(), source })?;
+    report.origin = Some(shorter.origin);
+    report.failures.push(Failure::Fork { size: shorter.size, proof: path.to_owned() });
+    Ok(())
+}
+
+/// In log order, and all under one checkpoint, so that they cannot come from two histories.
+fn read_receipts(
+    audit: &Audit<'_>,
+    bundle: &Bundle,
+    report: &mut Report,
+) -> Result<Vec<Receipt>, Flaw> {
+    let mut receipts: Vec<Receipt> = Vec::new();
+    for root in &bundle.roots {
+        let text = bundle.attachments.file(&receipt_path(*root)).ok_or(Flaw::NoReceipt)?;
+        let receipt: Receipt = String::from_utf8_lossy(text).parse()?;
+        let vouched = audit.trust.check(&receipt.checkpoint)?;
+        receipt.verify(&vouched.log)?;
+        let follows =
+            |last: &Receipt| last.index < receipt.index && last.checkpoint == receipt.checkpoint;
+        if receipt.leaf.attestation != *root || !receipts.last().is_none_or(follows) {
+            return Err(Flaw::NoReceipt);
+        }
+        report.origin = Some(vouched.log.name().to_owned());
+        report.log_size = Some(receipt.checkpoint.unverified().size);
+        report.witnesses = vouched.witnesses.iter().map(|key| key.name().to_owned()).collect();
+        receipts.push(receipt);
+    }
+    Ok(receipts)
+}
+
+/// A bundle has no leaves, so only a memory that reaches its checkpoint can be compared with it.
+fn compare_with_memory(audit: &Audit<'_>, receipt: &Receipt, report: &mut Report) -> Result<()> {
+    let Some(folder) = &audit.memory else { return Ok(()) };
+    let memory = Memory::of(folder, audit.trust.signer_of(&receipt.checkpoint)?);
+    if let Some(log) =
+        memory.log()?.filter(|log| log.size() >= receipt.checkpoint.unverified().size)
+    {
+        memory.compare(&receipt.checkpoint, log.checkpoint(), log.history(), report)?;
+    }
+    Ok(())
+}
+
+/// The charter and the grants are admitted as in the log. Of the rest, only the role can be told.
+fn admit(ledger: &mut Ledger, objects: &Objects, receipt: &Receipt) -> Result<Verified, Cause> {
+    let entry = Verified::read(objects, receipt.leaf.attestation)?;
+    match entry.record.body.kind() {
+        _ if ledger.size() == 0 && receipt.index > 0 => {
+            return Err("the log's first entry is not in the bundle".into());
+        }
+        Kind::Charter | Kind::Grant => {
+            ledger.admit(&entry, receipt.leaf.time, objects, &|_| [0; 32])?;
+        }
+        _ if entry.record.origin.as_ref().is_some_and(|origin| origin != ledger.origin()) => {
+            return Err("it is meant for another log".into());
+        }
+        kind => ledger.check_signer(kind, entry.record.signer)?,
+    }
+    Ok(entry)
+}
+
+/// A blob may be absent, since it may have been removed. The report says so.
+fn check_closure(
+    objects: &Objects,
+    entries: &[(u64, Verified)],
+    report: &mut Report,
+) -> Result<()> {
+    for (index, entry) in entries {
+        match closure(objects, [AnyLink::Node(entry.id)]) {
+            Err(error) => report.note_entry(*index, error)?,
+            Ok(linked) => {
+                let whole = linked.blobs.iter().all(|id| objects.contains(*id).unwrap_or(false));
+                report.unseen.entries_without_blobs += u64::from(!whole);
+            }
+        }
+        if let Body::Submission(submission) = &entry.record.body {
+            report.unseen.withheld += u64::from(!objects.contains(submission.artifacts.id())?);
+        }
+    }
+    for (_, bytes) in objects.iter() {
+        report.checked.objects += 1;
+        report.checked.bytes += bytes.len() as u64;
+    }
+    Ok(())
+}
+
+type Linked = (ProvenResult, (u64, Id), Vec<Candidate>);
+
+/// Checks that the grades are of this submission, under this task's tests.
+fn link_up(objects: &Objects, entries: &[(u64, Verified)]) -> Result<Linked, &'static str> {
+    let (mut tasks, mut submissions, mut grades) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, entry) in entries {
+        match &entry.record.body {
+            Body::Task(task) => tasks.push((*index, entry.id, task)),
+            Body::Submission(submission) => submissions.push((entry.id, submission)),
+            Body::Grade(grade) => grades.push((*index, entry.id, &**grade)),
+            _ => {}
+        }
+    }
+    let (&[(task_index, task_id, task)], &[(id, submission)], [_, ..]) =
+        (&tasks[..], &submissions[..], &grades[..])
+    else {
+        return Err("it must hold one task, one submission and its grades");
+    };
+    if submission.statement != task.statement {
+        return Err("the submission did not face the task's statement");
+    }
+    let graded = |(_, _, grade): &(_, _, &Grade)| {
+        objects.node(grade.derivation).is_ok_and(|derivation| {
+            (derivation.tests, derivation.artifacts, derivation.scorer_version)
+                == (task.tests, submission.artifacts, SCORER_VERSION)
+                && task.replay == Replay::Possible { image: derivation.image }
+        })
+    };
+    if !grades.iter().all(graded) {
+        return Err("a grade is not of this submission under this task's tests");
+    }
+    let result = ProvenResult {
+        task: task.name.to_string(),
+        submission: id,
+        model: submission.model.as_ref().map(ToString::to_string),
+        grades: grades
+            .iter()
+            .map(|(_, id, grade)| ProvenGrade { id: *id, outcome: grade.outcome.to_string() })
+            .collect(),
+    };
+    let candidates =
+        grades.iter().map(|&(index, grade, _)| Candidate { index, grade, task: task_id });
+    Ok((result, (task_index, task_id), candidates.collect()))
+}

@@ -1,0 +1,214 @@
+//! The audit of a whole log. Each stage runs only if those before it found nothing wrong.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use benchproof_evidence::Verified;
+use benchproof_evidence::records::Kind;
+use benchproof_ledger::Ledger;
+use benchproof_signer::{Leaf, Leaves};
+use benchproof_store::{Id, Objects};
+use rayon::prelude::*;
+
+use crate::links::{LEFT_BEHIND, Links, REMOVED};
+use crate::memory::{Memory, Progress};
+use crate::packs::Packs;
+use crate::target::{Form, Target};
+use crate::{Audit, Error, Failure, Report, Result, Warning, grades, tasks};
+
+/// Signatures are checked this many entries ahead of admission.
+const READ_AHEAD: usize = 2048;
+
+pub(crate) fn audit(audit: &mut Audit<'_>, dir: &Path, report: &mut Report) -> Result<()> {
+    let target = Target::open(dir, audit.trust, report)?;
+    report.origin = Some(target.key.name().to_owned());
+    report.log_size = Some(target.leaves.size());
+    let quorum = audit.trust.check_quorum(&target.checkpoint);
+    let witnesses = report.note(quorum.map_err(Error::bad(target.form.checkpoint_file())))?;
+    report.witnesses = witnesses.iter().flatten().map(|key| key.name().to_owned()).collect();
+    let memory = audit.memory.as_ref().map(|folder| Memory::of(folder, &target.key));
+    if let Some(memory) = &memory {
+        memory.meet(&target, report)?;
+    }
+
+    let Target { key, leaves, packs, form, .. } = target;
+    let resumed = memory.as_ref().filter(|_| audit.incremental).and_then(|m| m.resume(&leaves));
+    let (progress, ledger) =
+        resumed.unwrap_or_else(|| (Progress::default(), Ledger::new(key.name())));
+    let packs = Packs::new(packs);
+    let mut stages = Stages { leaves: &leaves, packs: &packs, form, first: ledger.size(), ledger };
+    report.unseen.earlier_entries = stages.first;
+
+    stages.hash_packs(&progress.packs, report)?;
+    for stage in [Stages::admit, Stages::follow_links, Stages::derive_board] {
+        if report.ok() {
+            stage(&mut stages, report)?;
+        }
+    }
+    if !report.ok() {
+        return Ok(());
+    }
+    tasks::check_statements(&packs, &stages.standing(Kind::Task, stages.first), report)?;
+    let mut rescored = progress.rescored;
+    if audit.rescore {
+        // A reveal opens grades that could not be rescored before.
+        let from = if stages.has_since(Kind::Reveal, rescored) { 0 } else { rescored };
+        grades::rescore(&packs, &stages.standing(Kind::Grade, from), report)?;
+        rescored = leaves.size();
+    }
+    if let Some(replay) = &mut audit.replay {
+        replay.run(&packs, stages.grades_on_board(), report)?;
+    }
+
+    // An audit that lacked blobs, or saw less than an earlier one, is nothing to resume from.
+    let behind = report.warnings.iter().any(|warning| matches!(warning, Warning::Behind { .. }));
+    if let Some(memory) =
+        memory.filter(|_| report.ok() && !behind && !stages.form.is_records_only())
+    {
+        let names = packs.all().iter().map(|pack| pack.name).collect();
+        let ledger = stages.ledger;
+        drop(packs);
+        memory.save(Progress { packs: names, rescored, ..progress }, &ledger, &leaves)?;
+    }
+    Ok(())
+}
+
+struct Stages<'a> {
+    leaves: &'a Leaves,
+    packs: &'a Packs,
+    form: Form,
+    /// The first entry that no earlier audit has covered.
+    first: u64,
+    ledger: Ledger,
+}
+
+impl Stages<'_> {
+    fn hash_packs(&self, known: &BTreeSet<Id>, report: &mut Report) -> Result<()> {
+        for (pack, error) in self.packs.check(|name| !known.contains(&name)) {
+            report.note::<()>(Err(Error::bad(&pack.file)(error)))?;
+        }
+        let hashed = self.packs.all().iter().filter(|pack| !known.contains(&pack.name));
+        for (_, size) in hashed.flat_map(|named| named.pack.objects()) {
+            report.checked.objects += 1;
+            report.checked.bytes = report.checked.bytes.saturating_add(size);
+        }
+        Ok(())
+    }
+
+    /// Checks signatures on every core, while one thread admits the entries in order.
+    fn admit(&mut self, report: &mut Report) -> Result<()> {
+        let (packs, leaves, ledger) = (self.packs, self.leaves, &mut self.ledger);
+        let roots = |size| leaves.tree().root_at(size).unwrap_or_default();
+        let read = |chunk: &[Leaf]| -> Vec<_> {
+            chunk
+                .par_iter()
+                .map(|leaf| (leaf.time, Verified::read(packs, leaf.attestation)))
+                .collect()
+        };
+        let mut chunks = leaves.as_slice()[self.first as usize..].chunks(READ_AHEAD);
+        let mut ready = chunks.next().map(read);
+        while let Some(entries) = ready {
+            let admit_all = || -> Result<(), crate::report::Cause> {
+                for (time, entry) in entries {
+                    ledger.admit(&*entry?, time, packs, &roots)?;
+                }
+                Ok(())
+            };
+            let admitted;
+            (admitted, ready) = rayon::join(admit_all, || chunks.next().map(read));
+            if let Err(cause) = admitted {
+                return report.note_entry(ledger.size(), cause);
+            }
+        }
+        if ledger.size() == 0 {
+            return report.note_entry(0, "the log has no charter");
+        }
+        Ok(())
+    }
+
+    fn follow_links(&mut self, report: &mut Report) -> Result<()> {
+        let ledger = &self.ledger;
+        // A removal reaches back to entries that were whole when they were audited.
+        let from = if self.has_since(Kind::Remove, self.first) { 0 } else { self.first as usize };
+        let links = Links::new(self.packs, ledger.removed(), self.form.is_records_only());
+        let entries =
+            self.leaves.as_slice().par_iter().zip(ledger.entries()).enumerate().skip(from);
+        let walked: Result<Vec<u8>, _> = entries
+            .map(|(index, (leaf, entry))| {
+                links.walk(leaf.attestation, entry.id).map_err(|e| (index, e))
+            })
+            .collect();
+        let gaps = match walked {
+            Ok(gaps) => gaps,
+            Err((index, error)) => return report.note_entry(index as u64, error),
+        };
+        report.checked.entries = ledger.size() - self.first;
+        let unseen = &mut report.unseen;
+        unseen.entries_without_blobs =
+            gaps.iter().filter(|gaps| *gaps & LEFT_BEHIND != 0).count() as u64;
+        let hidden = ledger.attempts().iter().filter(|attempt| ledger.is_hidden(attempt.artifacts));
+        unseen.withheld = hidden.count() as u64;
+
+        if !ledger.removed().is_empty() {
+            let lost = |index: u64| {
+                let gaps = (index as usize).checked_sub(from).and_then(|at| gaps.get(at));
+                gaps.is_some_and(|gaps| gaps & REMOVED != 0)
+            };
+            let affected = ledger.attempts().iter().filter(|attempt| {
+                let mut trials = ledger.trials_of(attempt);
+                lost(attempt.index)
+                    || trials.any(|trial| ledger.verdicts_on(&trial).any(|v| lost(v.index)))
+            });
+            unseen.removed = affected.map(|attempt| attempt.id).collect();
+        }
+        // A store may also hold what is pinned, or waits for `gc`.
+        if matches!(self.form, Form::Copy) && from == 0 {
+            let (kept, strays): (Vec<_>, Vec<_>) =
+                links.strays().partition(|id| ledger.removed().contains(id));
+            report.failures.extend(kept.into_iter().map(|blob| Failure::NotRemoved { blob }));
+            let count = strays.len() as u64;
+            report
+                .warnings
+                .extend(strays.first().map(|&example| Warning::Strays { count, example }));
+        }
+        Ok(())
+    }
+
+    fn derive_board(&mut self, report: &mut Report) -> Result<()> {
+        let roots = |size| self.leaves.tree().root_at(size).unwrap_or_default();
+        let board = self.ledger.leaderboard(&self.ledger.policy(), &roots);
+        report.board = Some(Objects::new().put_node(&board)?.id());
+        report.board_signed =
+            self.ledger.entries().last().is_some_and(|last| last.kind == Kind::Board);
+        Ok(())
+    }
+
+    fn has_since(&self, kind: Kind, index: u64) -> bool {
+        self.ledger.entries().iter().skip(index as usize).any(|entry| entry.kind == kind)
+    }
+
+    /// The positions and ids of the records of one kind that still count. Voiding a false grade
+    /// is how an operator mends it, so that must also mend the audit.
+    fn standing(&self, kind: Kind, from: u64) -> Vec<(u64, Id)> {
+        let entries = (0..).zip(self.ledger.entries()).skip(from as usize);
+        let standing =
+            entries.filter(|(index, entry)| entry.kind == kind && !self.ledger.is_void(*index));
+        standing.map(|(index, entry)| (index, entry.id)).collect()
+    }
+
+    fn grades_on_board(&self) -> Vec<grades::Candidate> {
+        let mut found = Vec::new();
+        for trial in
+            self.ledger.trials().filter(|trial| !self.ledger.is_hidden(trial.attempt.artifacts))
+        {
+            let verdicts = self.ledger.verdicts_on(&trial);
+            let new = verdicts.filter(|v| v.index >= self.first && v.outcome.score().is_some());
+            found.extend(new.map(|v| grades::Candidate {
+                index: v.index,
+                grade: v.id,
+                task: trial.task.id,
+            }));
+        }
+        found
+    }
+}

@@ -1,0 +1,71 @@
+//! Scratch space for unpacked nodes: memory at first, then a temporary file.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+
+const MEMORY_BYTES: usize = 64 << 20;
+
+#[derive(Default)]
+pub(crate) struct Shelf(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    in_memory: usize,
+    file: Option<Arc<File>>,
+}
+
+pub(crate) enum Shelved {
+    Memory(Bytes),
+    File { file: Arc<File>, start: u64 },
+}
+
+impl Shelf {
+    pub(crate) fn put(&self, bytes: Vec<u8>) -> io::Result<Shelved> {
+        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if state.in_memory + bytes.len() <= MEMORY_BYTES {
+            state.in_memory += bytes.len();
+            return Ok(Shelved::Memory(bytes.into_boxed_slice().into()));
+        }
+        let file = match &state.file {
+            Some(file) => file.clone(),
+            None => {
+                let append =
+                    |path: &_| File::options().read(true).append(true).create_new(true).open(path);
+                state
+                    .file
+                    .insert(Arc::new(tempfile::Builder::new().make(append)?.into_file()))
+                    .clone()
+            }
+        };
+        let start = file.metadata()?.len();
+        (&*file).write_all(&bytes)?;
+        Ok(Shelved::File { file, start })
+    }
+}
+
+impl Shelved {
+    pub(crate) fn read(&self, offset: usize, length: usize) -> io::Result<Bytes> {
+        match self {
+            Self::Memory(bytes) => Ok(bytes.slice(offset..offset + length)),
+            Self::File { file, start } => {
+                let mut bytes = vec![0; length];
+                read_at(file, &mut bytes, start + offset as u64)?;
+                Ok(bytes.into())
+            }
+        }
+    }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
+}
+
+#[cfg(windows)]
+fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    let count = std::os::windows::fs::FileExt::seek_read(file, bytes, offset)?;
+    if count == bytes.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+}

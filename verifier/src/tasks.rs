@@ -1,0 +1,45 @@
+//! Admission reads only nodes, so it takes a task's statement on the operator's word. An audit
+//! has the files, and works it out again.
+
+use benchproof_evidence::records::{Record, Task};
+use benchproof_evidence::task::TaskFolder;
+use benchproof_store::{Error, Id, Link, Objects, Source};
+use rayon::prelude::*;
+
+use crate::report::Cause;
+use crate::{Failure, Report, Result};
+
+enum Found {
+    Same,
+    Differs { task: String },
+    FilesAbsent,
+}
+
+/// `tasks` are positions and record ids. Their closure is complete but for excused blobs.
+pub(crate) fn check_statements(
+    objects: &impl Source,
+    tasks: &[(u64, Id)],
+    report: &mut Report,
+) -> Result<()> {
+    let results: Vec<_> = tasks.par_iter().map(|(_, id)| check(objects, *id)).collect();
+    for (&(index, _), result) in tasks.iter().zip(results) {
+        match result {
+            Ok(Found::Same) => report.checked.tasks += 1,
+            Ok(Found::Differs { task }) => report.failures.push(Failure::Statement { index, task }),
+            Ok(Found::FilesAbsent) => report.unseen.tasks += 1,
+            Err(cause) => report.note_entry(index, cause)?,
+        }
+    }
+    Ok(())
+}
+
+fn check(objects: &impl Source, id: Id) -> Result<Found, Cause> {
+    let task = objects.node(Link::<Record<Task>>::new(id))?.body;
+    let files = match objects.files(task.files) {
+        Err(Error::Missing { .. }) => return Ok(Found::FilesAbsent),
+        files => files?,
+    };
+    let statement = TaskFolder::new(&task.name, files)?.statement();
+    let same = Objects::new().put_node(&statement)? == task.statement;
+    Ok(if same { Found::Same } else { Found::Differs { task: task.name.to_string() } })
+}
