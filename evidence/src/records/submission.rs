@@ -90,6 +90,8 @@ pub struct Redaction {
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     pub name: Label,
+    /// `version` is taken: it is that of the node.
+    #[serde(rename = "release")]
     pub version: Option<Label>,
     /// The id of its exact build or script: a digest, not a link, so bundles stay small.
     pub package: Option<Id>,

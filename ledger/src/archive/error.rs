@@ -12,6 +12,8 @@ pub enum Rejection {
     Attestation(#[from] AttestationError),
     #[error("its objects are not complete")]
     Incomplete(#[from] benchproof_store::Error),
+    #[error("its artifacts or evidence cannot be read")]
+    Unreadable(#[source] benchproof_store::Error),
     #[error("it holds the blob {0}, which has been removed from this log")]
     Removed(Id),
     #[error("it holds {0} attestations, and only one can be pushed")]

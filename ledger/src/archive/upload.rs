@@ -102,6 +102,13 @@ impl Upload {
         let hidden = closure(&self.withheld, openings)?;
         require_all(&self.withheld, hidden.blobs.iter())?;
 
+        if let Body::Submission(run) = &self.entry.record.body {
+            // Or it would wait for ever, and fail every grader that tried it.
+            let private = Layered(&self.withheld, private);
+            run.artifacts.files(&public, &private).map_err(Rejection::Unreadable)?;
+            run.evidence.files(&public, &private).map_err(Rejection::Unreadable)?;
+        }
+
         self.objects.retain(|id| linked.nodes.contains(&id) || linked.blobs.contains(&id));
         self.withheld.retain(|id| hidden.nodes.contains(&id) || hidden.blobs.contains(&id));
         let mut brought = self.objects.iter().chain(self.withheld.iter()).map(|(id, _)| id);

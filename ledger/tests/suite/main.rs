@@ -1,4 +1,9 @@
 #![cfg(test)]
 
+mod admission;
+mod appending;
+mod bench;
+mod standings;
 mod tests_scorer;
 mod verdicts;
+mod withholding;
