@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use benchproof_sandbox::{Kind, Sandbox};
+use benchproof_sandbox::{ClusterOptions, Kind, Sandbox};
 
 /// Each sandbox is reached when it is first needed, and once.
 #[derive(clap::Args, Default)]
@@ -10,6 +10,12 @@ pub(crate) struct SandboxChoice {
     /// Where code runs [default: docker for a task with an image, else builtin]
     #[arg(long, global = true, value_enum, env = "BENCHPROOF_SANDBOX", hide_env_values = true)]
     sandbox: Option<Choice>,
+    /// With kubernetes: the namespace for the Jobs [default: the current context's]
+    #[arg(long, global = true, value_name = "NAME")]
+    kube_namespace: Option<String>,
+    /// With kubernetes: go on even if pods are not cut off from the network. Each grade records it
+    #[arg(long, global = true)]
+    allow_open_network: bool,
     #[arg(skip)]
     opened: [OnceLock<Box<dyn Sandbox>>; 3],
 }
@@ -38,7 +44,21 @@ impl SandboxChoice {
         if let Some(sandbox) = opened.get() {
             return Ok(sandbox.as_ref());
         }
-        let sandbox = benchproof_sandbox::open(kind)?;
+        let (namespace, allow_open_network) =
+            (self.kube_namespace.clone(), self.allow_open_network);
+        let sandbox = match kind {
+            Kind::Kubernetes => {
+                benchproof_sandbox::open_cluster(&ClusterOptions { namespace, allow_open_network })?
+            }
+            _ if namespace.is_some() || allow_open_network => {
+                return Err(benchproof_sandbox::Error::BadRequest {
+                    what: "the sandbox",
+                    value: kind.to_string(),
+                    reason: "--kube-namespace and --allow-open-network need --sandbox kubernetes",
+                });
+            }
+            _ => benchproof_sandbox::open(kind)?,
+        };
         Ok(opened.get_or_init(|| sandbox).as_ref())
     }
 }

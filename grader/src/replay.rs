@@ -74,9 +74,11 @@ pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
         Err(benchproof_sandbox::Error::Content { source, .. }) => {
             fault(Fault::TooMuchOutput, format!("cannot keep /{REPORTS_PATH}: {source}"))
         }
+        // A cluster may end the whole container at its memory limit.
+        Err(_) if ran.out_of_memory => fault(Fault::OutOfMemory, String::new()),
         Err(error) => return Err(error.into()),
     };
-    let sandbox = Some(sandbox.kind().used(session.enforced(), timeout));
+    let sandbox = Some(session.used(timeout));
     let mut replayed = Replayed { verdict, sandbox, evidence };
     if ran.ending == Ending::TimedOut {
         let limit = timeout.unwrap_or_default();

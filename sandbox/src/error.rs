@@ -18,6 +18,8 @@ pub enum Error {
     MovedImage { name: String, pinned: String, found: String },
     #[error("the image {name} is for {image}, but the engine runs {engine}")]
     Platform { name: String, image: String, engine: String },
+    #[error("the engine does not take it as an archive of images: {message}")]
+    BadArchive { message: String },
     /// The task's own setup.sh or Dockerfile failed.
     #[error("{script} failed: {log}")]
     Setup { script: &'static str, log: String },
@@ -34,6 +36,7 @@ impl Error {
         !matches!(
             self,
             Self::MovedImage { .. }
+                | Self::BadArchive { .. }
                 | Self::Setup { .. }
                 | Self::Content { .. }
                 | Self::BadRequest { .. }

@@ -104,7 +104,7 @@ pub fn open(kind: Kind) -> Result<Box<dyn Sandbox>> {
     Ok(sandbox)
 }
 
-/// Reaches a sandbox, and changes nothing in it.
+/// Reaches a sandbox, and removes nothing.
 pub fn connect(kind: Kind) -> Result<Box<dyn Sandbox>> {
     match kind {
         #[cfg(target_os = "linux")]
@@ -112,11 +112,13 @@ pub fn connect(kind: Kind) -> Result<Box<dyn Sandbox>> {
         #[cfg(not(target_os = "linux"))]
         Kind::Builtin => Err(Error::unsupported(kind, "run outside Linux: use --sandbox docker")),
         Kind::Docker => Ok(Box::new(docker::Engine::connect()?)),
-        Kind::Kubernetes => connect_cluster(&ClusterOptions::default()),
+        Kind::Kubernetes => Ok(Box::new(kubernetes::Cluster::connect(&ClusterOptions::default())?)),
     }
 }
 
-/// Like [`connect`], with Kubernetes's own options.
-pub fn connect_cluster(options: &ClusterOptions) -> Result<Box<dyn Sandbox>> {
-    Ok(Box::new(kubernetes::Cluster::connect(options)?))
+/// Like [`open`], with Kubernetes's own options.
+pub fn open_cluster(options: &ClusterOptions) -> Result<Box<dyn Sandbox>> {
+    let cluster = kubernetes::Cluster::connect(options)?;
+    cluster.cleanup()?;
+    Ok(Box::new(cluster))
 }

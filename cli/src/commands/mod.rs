@@ -3,6 +3,7 @@
 mod board;
 mod export;
 mod grade;
+mod image;
 mod init;
 mod key;
 mod log;
@@ -31,6 +32,7 @@ pub(crate) enum Command {
     Grade(grade::Args),
     Review(review::Args),
     Reveal(reveal::Args),
+    Image(image::Args),
     Board(board::Args),
     Publish(publish::Args),
     Verify(verify::Args),
@@ -51,6 +53,7 @@ impl Command {
             Self::Push(args) => push::run(context, args),
             Self::Grade(args) => grade::run(context, args),
             Self::Review(args) => review::run(context, args),
+            Self::Image(args) => image::run(context, args),
             Self::Reveal(args) => reveal::run(context, args),
             Self::Board(args) => board::run(context, args),
             Self::Publish(args) => publish::run(context, args),

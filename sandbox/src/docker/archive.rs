@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::thread;
 
+use bollard::errors::Error as ApiError;
 use bollard::query_parameters::ImportImageOptions;
 use bytes::Bytes;
 use futures_util::{TryStreamExt, stream};
@@ -48,8 +49,16 @@ pub(super) fn load(engine: &Engine, mut archive: Box<dyn Read + Send>) -> Result
     });
     let body = bollard::body_try_stream(stream::poll_fn(move |context| chunks.poll_recv(context)));
     let options = ImportImageOptions { quiet: true, ..Default::default() };
-    let messages: Vec<_> = engine
-        .call("load the images", engine.client.import_image(options, body, None).try_collect())?;
+    let loading = engine.client.import_image(options, body, None).try_collect::<Vec<_>>();
+    let messages = engine.runtime.block_on(loading).map_err(|error| match error {
+        ApiError::DockerStreamError { error: message }
+        | ApiError::DockerResponseServerError { message, .. }
+            if !message.contains("no space left") =>
+        {
+            Error::BadArchive { message }
+        }
+        error => Error::during("load the images")(error),
+    })?;
     let lines =
         messages.iter().filter_map(|message| message.stream.as_deref()).flat_map(str::lines);
     let names =

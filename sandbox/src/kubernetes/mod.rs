@@ -21,7 +21,7 @@ use crate::owner::{self, Life};
 use crate::{Error, Image, Kind, Result, Root, Sandbox, Session, Spec, runtime};
 use manifest::Network;
 
-const ADVICE: &str = "set KUBECONFIG, and give the account the role in deploy/grader.yaml";
+const ADVICE: &str = "set KUBECONFIG, and give the account the role in deploy/grading.yaml";
 const REQUEST_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, Default)]

@@ -23,8 +23,8 @@ pub(super) enum State {
     #[default]
     Untried,
     Listening(Arc<Listener>),
-    /// Found open, and allowed to be.
-    Open,
+    /// Why it could not be proved closed. It is not tried again.
+    Open(String),
 }
 
 pub(super) struct Listener {
@@ -93,19 +93,20 @@ fn refusal(reason: impl Into<String>) -> Error {
 impl Cluster {
     /// `None` in place of the probe's refusal, if an open network is allowed.
     pub(super) fn unless_allowed<T>(&self, probed: Result<T>) -> Result<Option<T>> {
-        match probed {
-            Err(Error::Unavailable { .. }) if self.allow_open_network => {
-                *self.probe.lock().unwrap_or_else(PoisonError::into_inner) = State::Open;
-                Ok(None)
+        if let Err(Error::Unavailable { source, .. }) = &probed {
+            *self.probe.lock().unwrap_or_else(PoisonError::into_inner) =
+                State::Open(source.to_string());
+            if self.allow_open_network {
+                return Ok(None);
             }
-            probed => probed.map(Some),
         }
+        probed.map(Some)
     }
 
     pub(super) fn listener(&self, image: &Image, spec: &Spec) -> Result<Arc<Listener>> {
         let mut state = self.probe.lock().unwrap_or_else(PoisonError::into_inner);
         match &*state {
-            State::Open => return Err(refusal("an earlier pod reached the probe's listener")),
+            State::Open(why) => return Err(refusal(why)),
             State::Listening(listener) if listener.is_up() => return Ok(listener.clone()),
             _ => {}
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use benchproof_evidence::records::Restriction;
 use benchproof_sandbox::{
-    ClusterOptions, Command, Error, Image, Root, Sandbox, Spec, connect_cluster,
+    ClusterOptions, Command, Error, Image, Root, Sandbox, Spec, open_cluster,
 };
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ use crate::{leftovers, limits};
 
 fn cluster(options: &ClusterOptions) -> Arc<dyn Sandbox> {
     assert!(std::env::var_os("KUBECONFIG").is_some(), "set KUBECONFIG to a test cluster");
-    connect_cluster(options).unwrap().into()
+    open_cluster(options).unwrap().into()
 }
 
 /// The image as the node has it, which is where `docker save` put it.
