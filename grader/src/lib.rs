@@ -5,6 +5,7 @@
 mod error;
 pub mod flags;
 pub mod gate;
+mod gated;
 mod inputs;
 mod judge;
 mod record;

@@ -9,9 +9,9 @@ use benchproof_ledger::scorers::{self, Verdict};
 use benchproof_sandbox::{Command, Ending, Sandbox, Spec};
 use benchproof_store::{Files, FilesLimit};
 
-use crate::Inputs;
 use crate::error::Result;
 use crate::inputs::REPORTS_PATH;
+use crate::{Inputs, gated};
 
 /// Run as a program, as Harbor does, so that its `#!` line counts.
 const RUN_TESTS: &str = "chmod +x /tests/test.sh 2>/dev/null; exec /tests/test.sh 2>&1";
@@ -43,6 +43,14 @@ impl Replayed {
 
 /// Runs the tests once, and scores what they leave.
 pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
+    match &inputs.tests.gate {
+        Some(rerun) => gated::replay(sandbox, inputs, rerun),
+        None => run_tests(sandbox, inputs, &Files::new()),
+    }
+}
+
+/// `ours` joins the reports, in place of anything that the tests leave under the same names.
+pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) -> Result<Replayed> {
     let tests = &inputs.tests;
     let score =
         |reports: &Files| scorers::score(tests, &inputs.tests_files, &inputs.artifacts, reports);
@@ -67,7 +75,10 @@ pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
 
     let verdict = match session.copy_out(&format!("/{REPORTS_PATH}"), REPORTS_LIMIT) {
         Ok(reports) => {
-            let reports = reports.unwrap_or_default();
+            let is_ours =
+                |path: &str| path.split('/').next().and_then(|top| ours.get(top)).is_some();
+            let mut reports = reports.unwrap_or_default().filter(|path, _| !is_ours(path.as_str()));
+            reports.add_folder("", ours)?;
             evidence.add_folder(REPORTS_FOLDER, &reports)?;
             score(&reports)
         }
@@ -91,6 +102,6 @@ pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
     Ok(replayed)
 }
 
-fn fault(fault: Fault, reason: String) -> Verdict {
+pub(crate) fn fault(fault: Fault, reason: String) -> Verdict {
     Verdict { outcome: Outcome::Error(fault), reason, failing: Vec::new() }
 }

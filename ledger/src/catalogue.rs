@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use benchproof_evidence::Label;
 use benchproof_evidence::records::{
-    Benchmark, Derivation, Image, Limits, Replay, Retire, Statement, Task, Tests,
+    Benchmark, Derivation, Image, Limits, Measure, Replay, Retire, Scorer, Statement, Task, Tests,
 };
 use benchproof_store::{Held, Id, Link, Source};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use crate::{Ledger, Refusal};
 
 /// The version of the scorers that the rules call for.
 pub const SCORER_VERSION: u32 = 1;
+const NO_IQ: &str = "a task with the gate alone belongs in a benchmark that shows a pass rate";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Catalogue {
@@ -43,6 +44,7 @@ pub struct TaskVersion {
     pub limits: Limits,
     pub image: Option<Image>,
     pub tests_files: Held,
+    pub(crate) gate_only: bool,
 }
 
 impl TaskVersion {
@@ -114,6 +116,8 @@ impl Ledger {
         at: Place,
         benchmark: &Benchmark,
     ) -> Result<(), Refusal> {
+        let is_gate_only = |it: &TaskVersion| it.gate_only && it.task.benchmark == benchmark.name;
+        require(benchmark.measure == Measure::PassRate || !self.tasks().any(is_gate_only), NO_IQ)?;
         let history = self.catalogue.benchmarks.entry(benchmark.name.clone()).or_default();
         history.push(at.index, benchmark.clone());
         Ok(())
@@ -125,12 +129,14 @@ impl Ledger {
         task: &Task,
         nodes: &impl Source,
     ) -> Result<(), Refusal> {
-        if self.benchmark(&task.benchmark).is_none() {
+        let Some(benchmark) = self.benchmark(&task.benchmark) else {
             return Err(Refusal::UnknownBenchmark(task.benchmark.clone()));
-        }
+        };
         require(task.solution.is_none_or(Held::is_withheld), "a solution is always withheld")?;
         let limits = nodes.node(task.statement)?.limits;
-        let tests_files = nodes.node(task.tests)?.files;
+        let Tests { files: tests_files, scorer, .. } = nodes.node(task.tests)?;
+        let gate_only = scorer == Scorer::Gate;
+        require(benchmark.measure == Measure::PassRate || !gate_only, NO_IQ)?;
         let image = task.image.map(|image| nodes.node(image)).transpose()?;
         if let Replay::Possible { image: tests_image } = task.replay {
             require(image.is_some(), "a task that can be replayed has an image")?;
@@ -146,7 +152,7 @@ impl Ledger {
             });
         by_statement.entry(task.statement).or_default().insert(slot);
         let (index, id, task) = (at.index, at.id, task.clone());
-        let version = TaskVersion { slot, index, id, task, limits, image, tests_files };
+        let version = TaskVersion { slot, index, id, task, limits, image, tests_files, gate_only };
         if let Replay::Possible { image } = version.task.replay {
             gradable.entry((version.task.tests, image)).or_insert_with(|| version.clone());
         }

@@ -35,7 +35,7 @@ pub use image::Image;
 pub use kubernetes::ClusterOptions;
 pub use session::Session;
 pub use spec::{Limits, Resources, Root, Spec};
-pub use trace::{Calls, TRACE_CUT_LINE};
+pub use trace::{Calls, MAX_TRACE_BYTES, TRACE_CUT_LINE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

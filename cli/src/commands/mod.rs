@@ -2,6 +2,7 @@
 
 mod board;
 mod export;
+mod gate;
 mod grade;
 mod image;
 mod init;
@@ -28,6 +29,7 @@ pub(crate) enum Command {
     Key(key::Args),
     Task(task::Args),
     Score(score::Args),
+    Gate(gate::Args),
     Push(push::Args),
     Grade(grade::Args),
     Review(review::Args),
@@ -50,6 +52,7 @@ impl Command {
             Self::Key(args) => key::run(context, args),
             Self::Task(args) => task::run(context, args),
             Self::Score(args) => score::run(context, args),
+            Self::Gate(args) => gate::run(context, args),
             Self::Push(args) => push::run(context, args),
             Self::Grade(args) => grade::run(context, args),
             Self::Review(args) => review::run(context, args),

@@ -60,6 +60,7 @@ pub struct Score {
 pub enum Cause {
     ApplyFailed,
     UnreadableAnswer,
+    GateViolation,
     /// This and the next two repeated, while the reference solution passed on the same grader.
     Timeout,
     OutOfMemory,

@@ -98,9 +98,27 @@ pub struct Tests {
     pub env: Vec<Variable>,
     pub user: Option<String>,
     pub workdir: Option<String>,
+    /// Set if the pixel gate comes before the tests. Its rules are in `files`.
+    pub gate: Option<Rerun>,
 }
 
 node!(Tests, "tests");
+
+impl Tests {
+    /// Whether a grading needs a sandbox.
+    pub fn runs_code(&self) -> bool {
+        self.scorer.runs_tests() || self.gate.is_some()
+    }
+}
+
+/// The agent's own settings, under which the gate draws its picture again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rerun {
+    pub limits: Limits,
+    pub env: Vec<Variable>,
+    pub user: Option<String>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -122,12 +140,14 @@ pub enum Scorer {
     RewardFile,
     /// F1 of the edges in the patch against `answer_key.json`.
     Edges,
+    /// The pixel gate alone: 1 if it passes.
+    Gate,
 }
 
 impl Scorer {
-    /// Whether `/tests/test.sh` must run first. If not, the scorer needs no sandbox.
+    /// Whether `/tests/test.sh` must run first.
     pub fn runs_tests(self) -> bool {
-        self != Self::Edges
+        matches!(self, Self::TestLists | Self::RewardFile)
     }
 }
 

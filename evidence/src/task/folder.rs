@@ -12,9 +12,9 @@ use super::{
     ANSWER_KEY_FILE, CONFIG_FILE, Collect, LISTS_FILE, Phase, Problem, Refusal, TaskError, digests,
     dockerfile, links, secret_part, variables,
 };
-use crate::Label;
-use crate::records::{Placement, Scorer, Statement, Tests};
+use crate::records::{Placement, Rerun, Scorer, Statement, Tests};
 use crate::reports::{Edges, TestLists};
+use crate::{Label, gate};
 
 const INSTRUCTION_FILE: &str = "instruction.md";
 const COLLECT_FILE: &str = "pre_artifacts.sh";
@@ -196,7 +196,17 @@ impl TaskFolder {
             env: variables(&phase.env),
             user: phase.user.clone(),
             workdir: phase.workdir.clone(),
+            gate: self.is_gated().then(|| self.rerun()),
         }
+    }
+
+    fn is_gated(&self) -> bool {
+        self.tests_files.get(gate::SETTINGS_FILE).is_some()
+    }
+
+    pub fn rerun(&self) -> Rerun {
+        let Phase { limits, env, user, .. } = self.agent();
+        Rerun { limits: *limits, env: variables(env), user: user.clone() }
     }
 
     pub fn tests_image(&self) -> TestsImage {
@@ -236,6 +246,9 @@ impl TaskFolder {
             reasons
                 .extend(found.map(|path| format!("{path}: a task has one sandbox, so no compose")));
         }
+        if self.is_gated() {
+            reasons.extend(self.why_the_gate_cannot_run().map(str::to_owned));
+        }
         if reasons.is_empty() {
             reasons.extend(self.why_nothing_is_collected().map(str::to_owned));
         }
@@ -243,6 +256,17 @@ impl TaskFolder {
             true => Ok(()),
             false => Err(Refusal { task: self.name.clone(), reason: reasons.join("; ") }),
         }
+    }
+
+    fn why_the_gate_cannot_run(&self) -> Option<&'static str> {
+        if !gate::is_collected(&self.artifacts()) {
+            return Some(
+                "with tests/gate.toml, task.toml's `artifacts` must hold /workspace/run.sh, \
+                 /workspace/src, /workspace/out/final.png and /logs/artifacts/agent.strace",
+            );
+        }
+        (self.tests_image() != TestsImage::SameAsAgent)
+            .then_some("with tests/gate.toml, the tests must run in the agent's image")
     }
 
     fn why_nothing_is_collected(&self) -> Option<&'static str> {
@@ -293,6 +317,9 @@ fn scorer(tests: &Files) -> Result<Scorer, Problem> {
     if let (Some(key), None) = (tests.file(ANSWER_KEY_FILE), tests.get("test.sh")) {
         Edges::parse(key)?.into_key()?;
         return Ok(Scorer::Edges);
+    }
+    if let (Some(_), None) = (tests.get(gate::SETTINGS_FILE), tests.get("test.sh")) {
+        return Ok(Scorer::Gate);
     }
     // A config.json that names no lists is the tests' own affair, in whatever form.
     let names_lists = |config: &&[u8]| memchr::memmem::find(config, b"2p_node_ids").is_some();

@@ -38,7 +38,7 @@ impl Gate<'_> {
             .stdin(list)
             .user("root")
             .timeout(TIMEOUT);
-        let output = self.sandbox.start(self.spec)?.exec(&command)?;
+        let output = self.sandbox.start(&self.spec)?.exec(&command)?;
         parse(&output.stdout).filter(|_| output.success()).ok_or_else(|| Error::Environment {
             action: "read the headers of the files in a trace".to_owned(),
             source: String::from_utf8_lossy(&output.stderr).trim().into(),

@@ -12,7 +12,8 @@ mod trace;
 use std::time::Duration;
 
 use benchproof_evidence::gate::{PICTURE, Rule, SCRIPT, Verdict};
-use benchproof_sandbox::{Limits, Result, Sandbox, Spec};
+use benchproof_evidence::records::Rerun;
+use benchproof_sandbox::{Limits, Result, Root, Sandbox, Spec};
 use benchproof_store::Files;
 use serde_json::json;
 
@@ -20,14 +21,15 @@ pub use scan::scan;
 pub use settings::{Settings, SettingsError, Size};
 pub use trace::{Activity, ImageFiles};
 
+/// For a task that gives its agent no time limit.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1800);
+
 /// The gate of one task, in one sandbox.
 pub struct Gate<'a> {
-    pub settings: &'a Settings,
-    pub sandbox: &'a dyn Sandbox,
-    /// The agent's image, limits and settings.
-    pub spec: &'a Spec,
-    /// The agent's time limit.
-    pub timeout: Duration,
+    settings: &'a Settings,
+    sandbox: &'a dyn Sandbox,
+    spec: Spec,
+    pub(crate) timeout: Duration,
 }
 
 pub struct Judgement {
@@ -38,7 +40,23 @@ pub struct Judgement {
     pub enforced: Option<Limits>,
 }
 
-impl Gate<'_> {
+impl<'a> Gate<'a> {
+    /// `root` is the agent's image.
+    pub fn new(
+        settings: &'a Settings,
+        sandbox: &'a dyn Sandbox,
+        root: Root,
+        rerun: &Rerun,
+    ) -> Self {
+        let timeout = rerun.limits.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis);
+        let mut spec = Spec::new(root);
+        spec.limits = rerun.limits.into();
+        spec.env = rerun.env.iter().map(|it| (it.name.clone(), it.value.clone())).collect();
+        spec.user.clone_from(&rerun.user);
+        spec.lifetime = timeout.saturating_add(spec.start_timeout);
+        Self { settings, sandbox, spec, timeout }
+    }
+
     /// Makes every check, whatever the earlier ones found. An error is the sandbox's, never the
     /// drawing's.
     pub fn judge(&self, workspace: &Files, answering_trace: Option<&[u8]>) -> Result<Judgement> {

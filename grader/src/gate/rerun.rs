@@ -11,7 +11,7 @@ use super::picture::{self, Comparison, Likeness, hundredths};
 
 const MAX_LOG_BYTES: usize = 1 << 20;
 
-pub(super) struct Rerun {
+pub(super) struct Redrawn {
     /// Its standard output is the picture, and its standard error the log.
     pub(super) output: Output,
     pub(super) trace: Vec<u8>,
@@ -19,8 +19,8 @@ pub(super) struct Rerun {
 }
 
 impl Gate<'_> {
-    pub(super) fn rerun(&self, source: &Files) -> Result<Rerun> {
-        let session = self.sandbox.start(self.spec)?;
+    pub(super) fn rerun(&self, source: &Files) -> Result<Redrawn> {
+        let session = self.sandbox.start(&self.spec)?;
         let folder = format!("/{WORKSPACE}");
         // A task may start the agent off with a drawing, which the submission replaces whole.
         session
@@ -35,11 +35,11 @@ impl Gate<'_> {
             .output_limit(self.settings.size.max_png_bytes());
         let (mut output, trace) = session.exec_traced(&command, Calls::FilesAndNetwork)?;
         output.stderr.drain(..output.stderr.len().saturating_sub(MAX_LOG_BYTES));
-        Ok(Rerun { output, trace, enforced: session.enforced() })
+        Ok(Redrawn { output, trace, enforced: session.enforced() })
     }
 }
 
-impl Rerun {
+impl Redrawn {
     pub(super) fn judge(&self, submitted: Option<&RgbaImage>, gate: &Gate, verdict: &mut Verdict) {
         let rules = &gate.settings.regen;
         let details = match (self.picture(gate), submitted) {

@@ -14,7 +14,7 @@ const MAX_SETTINGS_BYTES: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
-    #[error("it is not valid")]
+    #[error(transparent)]
     Syntax(#[from] toml::de::Error),
     #[error("it is larger than 1 MiB")]
     TooLarge,

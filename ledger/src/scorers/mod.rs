@@ -1,6 +1,7 @@
 //! From what a task's tests left behind to an outcome, as pure functions.
 
 mod edges;
+mod gate;
 mod listed_tests;
 mod verdict;
 

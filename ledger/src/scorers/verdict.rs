@@ -7,6 +7,7 @@ use benchproof_evidence::task::{ANSWER_FILE, ANSWER_KEY_FILE, LISTS_FILE, PATCH_
 use benchproof_store::Files;
 
 use super::edges::created_file;
+use super::gate::gated;
 use super::{EdgesScore, FailingTest, TestsScore, score_edges, score_tests};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,23 +19,30 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    fn scored(reward: Fraction, cause: Option<Cause>, counts: Option<Counts>) -> Self {
+    pub(super) fn scored(reward: Fraction, cause: Option<Cause>, counts: Option<Counts>) -> Self {
         let outcome = Outcome::Scored(Score { reward, cause, counts });
         Self { outcome, reason: String::new(), failing: Vec::new() }
     }
 
-    fn error(fault: Fault, reason: String) -> Self {
+    pub(super) fn error(fault: Fault, reason: String) -> Self {
         Self { outcome: Outcome::Error(fault), reason, failing: Vec::new() }
     }
 }
 
 /// Scores one grading. `tests_files` is the content of `tests/`, `artifacts` is what was
-/// submitted, and `output` is what the tests left in /logs/verifier.
+/// submitted, and `output` is what the tests left in /logs/verifier, with any gate's verdict.
 pub fn score(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Verdict {
+    let own_tests = || by_scorer(tests, tests_files, artifacts, output);
+    if tests.gate.is_some() { gated(output, own_tests) } else { own_tests() }
+}
+
+fn by_scorer(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Verdict {
     let verdict = match tests.scorer {
         Scorer::TestLists => by_lists(tests_files, output),
         Scorer::RewardFile => by_reward_file(output),
         Scorer::Edges => by_edges(tests_files, artifacts),
+        Scorer::Gate if tests.gate.is_some() => Ok(Verdict::scored(Fraction::from(1), None, None)),
+        Scorer::Gate => Err((Fault::BadConfig, "the scorer is a gate, but there is none".into())),
     };
     let mut verdict = verdict.unwrap_or_else(|(fault, reason)| Verdict::error(fault, reason));
     if let Outcome::Scored(score) = &mut verdict.outcome

@@ -125,6 +125,7 @@ impl Bench {
             env: Vec::new(),
             user: None,
             workdir: None,
+            gate: None,
         };
         let image = draft.objects.put_node(&image("pinned")).unwrap();
         let task = Task {

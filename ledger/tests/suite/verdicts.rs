@@ -16,6 +16,7 @@ fn tests(scorer: Scorer) -> Tests {
         env: Vec::new(),
         user: None,
         workdir: None,
+        gate: None,
     }
 }
 

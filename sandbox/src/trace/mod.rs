@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use crate::{Command, Error, Output, Result, Session};
 
-const MAX_TRACE_BYTES: usize = 64 << 20;
+pub const MAX_TRACE_BYTES: usize = 64 << 20;
 /// The last line of a trace whose middle was dropped at the limit.
 pub const TRACE_CUT_LINE: &str = "+++ the trace was cut +++";
 const ERRORS_FILE: &str = "/.benchproof-stderr";

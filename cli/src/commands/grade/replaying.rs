@@ -44,9 +44,7 @@ impl Job {
     fn run(&self, store: &Store, choice: &SandboxChoice) -> Result<Replayed> {
         let inputs = Inputs::load(&self.task, self.derivation.artifacts, store, store.withheld())?;
         let usual = inputs.usual_sandbox();
-        if choice.kind(usual) == Kind::Builtin
-            && !self.allow_host_image
-            && inputs.tests.scorer.runs_tests()
+        if choice.kind(usual) == Kind::Builtin && !self.allow_host_image && inputs.tests.runs_code()
         {
             let benchmark = &self.task.benchmark;
             let message = format!(

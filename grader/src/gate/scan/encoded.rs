@@ -24,9 +24,10 @@ pub(super) fn check(path: &RelativePath, text: &[u8], rules: &SourceRules, verdi
         pattern(r"(?i)data:image/(?:[\w.+;=-]{1,80};base64,\s*[\w+/%]{16}|[a-z]{3,4},%)")
     });
     let text = text::without_escapes(text);
-    let mut found = Found::default();
+    let (mut found, mut unpacked) = (Found::default(), 0);
     for view in [&*text, &text::strings(&text)] {
-        readings(view).for_each(|bytes| found.search(&bytes));
+        // A stream makes sense in one reading alone, so none is counted twice.
+        unpacked = unpacked.max(readings(view).map(|bytes| found.search(&bytes)).sum());
     }
     if DATA_URI.is_match(&text) {
         verdict.violate(Rule::EmbeddedBitmap, format!("{path} holds a picture as a data URI"));
@@ -41,7 +42,7 @@ pub(super) fn check(path: &RelativePath, text: &[u8], rules: &SourceRules, verdi
     }
 
     let run = longest_run(&text);
-    let (unpacked, limit) = (run.bytes().max(found.unpacked), rules.max_data_bytes);
+    let (unpacked, limit) = (run.bytes().max(unpacked), rules.max_data_bytes);
     if unpacked > limit {
         let detail = format!(
             "{path} holds encoded data that unpacks to {unpacked} bytes or more; the limit is {limit}"
@@ -94,12 +95,11 @@ fn pack(digits: &[u8], bits_each: u32) -> Vec<u8> {
 struct Found {
     picture: Option<&'static str>,
     archive: Option<&'static str>,
-    /// The most that the zlib and gzip streams of one reading unpacked to.
-    unpacked: u64,
 }
 
 impl Found {
-    fn search(&mut self, bytes: &[u8]) {
+    /// Returns what the zlib and gzip streams in `bytes` unpack to.
+    fn search(&mut self, bytes: &[u8]) -> u64 {
         static PACKED: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"\x78[\x01\x5e\x9c\xda]|\x1f\x8b\x08"));
         self.picture = self.picture.or_else(|| picture_within(bytes));
@@ -124,7 +124,7 @@ impl Found {
                 break;
             }
         }
-        self.unpacked = self.unpacked.max(unpacked as u64);
+        unpacked as u64
     }
 }
 

@@ -1,0 +1,52 @@
+//! The gate's place in a grading.
+
+use benchproof_evidence::gate::{
+    RERUN_LOG_FILE, SETTINGS_FILE, TRACE_ARTIFACT, VERDICT_FILE, WORKSPACE,
+};
+use benchproof_evidence::records::{Fault, REPORTS_FOLDER, Rerun};
+use benchproof_ledger::scorers;
+use benchproof_sandbox::Sandbox;
+use benchproof_store::Files;
+
+use crate::error::{Error, Result};
+use crate::gate::{Gate, Settings};
+use crate::replay::{fault, run_tests};
+use crate::{Inputs, Replayed};
+
+/// Judges the drawing, and runs the task's tests only if it passes.
+pub(crate) fn replay(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> Result<Replayed> {
+    let settings = match Settings::of_tests(&inputs.tests_files) {
+        Ok(Some(settings)) => settings,
+        unusable => {
+            let why = unusable.map_or_else(|error| error.to_string(), |_| "it is missing".into());
+            let verdict = fault(Fault::BadConfig, format!("tests/{SETTINGS_FILE}: {why}"));
+            return Ok(Replayed { verdict, sandbox: None, evidence: Files::new() });
+        }
+    };
+    let gate = Gate::new(&settings, sandbox, inputs.root_in(sandbox.kind())?, rerun);
+    let trace = inputs.artifacts.file(TRACE_ARTIFACT).map(|trace| &trace[..]);
+    let judgement = gate.judge(&inputs.artifacts.folder(WORKSPACE), trace)?;
+
+    let mut reports = Files::new();
+    let verdict = serde_json::to_vec_pretty(&judgement.verdict).map_err(Error::Verdict)?;
+    reports.add_file(VERDICT_FILE, verdict)?;
+    let mut replayed = if judgement.verdict.passes() && inputs.tests.scorer.runs_tests() {
+        run_tests(sandbox, inputs, &reports)?
+    } else {
+        let mut evidence = Files::new();
+        evidence.add_folder(REPORTS_FOLDER, &reports)?;
+        let used = |enforced| sandbox.kind().used(enforced, Some(gate.timeout));
+        Replayed {
+            verdict: scorers::score(
+                &inputs.tests,
+                &inputs.tests_files,
+                &inputs.artifacts,
+                &reports,
+            ),
+            sandbox: judgement.enforced.map(used),
+            evidence,
+        }
+    };
+    replayed.evidence.add_file(RERUN_LOG_FILE, judgement.log)?;
+    Ok(replayed)
+}

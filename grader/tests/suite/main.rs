@@ -1,0 +1,3 @@
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod gate;
