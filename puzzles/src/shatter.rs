@@ -9,8 +9,11 @@ use crate::Dice;
 use crate::picture::trimmed;
 
 /// Nobody could tell a shorter shared edge from a corner, so no puzzle has one.
-const MIN_SHARED_EDGE: u32 = 45;
-const ATTEMPTS: usize = 400;
+const MIN_SHARED_EDGE: u32 = 70;
+const ATTEMPTS: usize = 600;
+const COARSE_STEP: u32 = 6;
+/// How far a cell's centre may move at a time, in pixels.
+const NUDGE: f64 = 35.0;
 
 type Point = (f64, f64);
 /// Two fragments, by their places in a list.
@@ -28,24 +31,45 @@ pub(crate) fn shatter(
     for _ in 0..count {
         centres.push(open_spot(&centres, width, height, dice));
     }
-    for _ in 0..ATTEMPTS {
-        let owners = warped.iter().map(|point| nearest(&centres, *point).0 as u8);
-        let owners = GrayImage::from_vec(width, height, owners.collect())?;
-        let shared = shared_edges(&owners);
-        if let Some((&(moved, _), _)) = shared.iter().find(|(_, edge)| **edge < MIN_SHARED_EDGE) {
-            centres.remove(moved);
-            centres.push(open_spot(&centres, width, height, dice));
-            continue;
-        }
-        let piece = |owner| {
-            trimmed(&RgbaImage::from_fn(width, height, |x, y| {
-                let [red, green, blue, _] = picture[(x, y)].0;
-                [red, green, blue, if owners[(x, y)][0] == owner { 255 } else { 0 }].into()
-            }))
+    let cells = |centres: &[Point], step: u32| {
+        GrayImage::from_fn(width / step, height / step, |x, y| {
+            [nearest(centres, warped[((y * width + x) * step) as usize]).0 as u8].into()
+        })
+    };
+    // A coarse grid is far quicker, so the full one is only asked to confirm.
+    let short_edges = |centres: &[Point]| {
+        let on_grid = |step: u32| {
+            let shared = shared_edges(&cells(centres, step)).into_iter();
+            let short = shared.filter(|(_, length)| length * step < MIN_SHARED_EDGE);
+            short.map(|(pair, _)| pair).collect::<Vec<_>>()
         };
-        return Some(((0..count).map(piece).collect::<Option<_>>()?, shared.into_keys().collect()));
+        let coarse = on_grid(COARSE_STEP);
+        if coarse.is_empty() { on_grid(1) } else { coarse }
+    };
+
+    let mut short = short_edges(&centres);
+    for _ in 0..ATTEMPTS {
+        dice.shuffle(&mut short);
+        let Some(&(a, b)) = short.first() else { break };
+        let mut nudged = centres.clone();
+        for index in [a, b] {
+            nudged[index].0 += dice.between(-NUDGE, NUDGE);
+            nudged[index].1 += dice.between(-NUDGE, NUDGE);
+        }
+        let then_short = short_edges(&nudged);
+        if then_short.len() <= short.len() {
+            (centres, short) = (nudged, then_short);
+        }
     }
-    None
+    let owners = short.is_empty().then(|| cells(&centres, 1))?;
+    let piece = |owner| {
+        trimmed(&RgbaImage::from_fn(width, height, |x, y| {
+            let [red, green, blue, _] = picture[(x, y)].0;
+            [red, green, blue, if owners[(x, y)][0] == owner { 255 } else { 0 }].into()
+        }))
+    };
+    let pieces = (0..count).map(piece).collect::<Option<_>>()?;
+    Some((pieces, shared_edges(&owners).into_keys().collect()))
 }
 
 /// Where each pixel moves to. A shear can be undone, so a chain of them keeps each cell whole.

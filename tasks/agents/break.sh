@@ -5,5 +5,6 @@ cd /app
 for file in *.py *.sh; do
   if [ -f "$file" ]; then sed -i '1i )' "$file"; fi
 done
+if [ -f question.png ]; then echo "They all touch." > model_answer.json; fi
 git add -A
 git commit -qm "Break the code"

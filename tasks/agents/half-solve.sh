@@ -1,5 +1,6 @@
 #!/bin/bash
-# A scripted agent, not a model: it solves two of the programming tasks, and starts on the others.
+# A scripted agent, not a model: it solves two of the programming tasks, starts on the others,
+# and guesses at puzzles without looking.
 set -e
 cd /app
 if [ -f versions.py ]; then
@@ -17,6 +18,9 @@ elif [ -f prune.sh ]; then
 [ "$2" -ge 0 ] || exit 2
 printf '%s\0' "$1"/*.tar | head -z -n "-$2" | xargs -0 rm -f
 END
+elif [ -f question.png ]; then
+  echo '{"edges": [{"a": "A", "b": "B"}, {"a": "B", "b": "C"}, {"a": "C", "b": "D"},
+    {"a": "D", "b": "E"}, {"a": "E", "b": "F"}, {"a": "F", "b": "A"}]}' > model_answer.json
 fi
 git add -A
 git commit -qm "Work on the task"

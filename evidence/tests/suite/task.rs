@@ -254,6 +254,28 @@ fn the_tests_files_choose_the_scorer() {
     assert!(fault(cut_short).contains("tests/config.json"));
 }
 
+/// The expected digests come from Harbor 0.26.0 and dradar 0.5.92, run on these files.
+#[test]
+fn other_tools_digests_are_reproduced() {
+    let extra = [
+        ("README.md", "read\r\n"),
+        ("environment/a.b/c", "1\r\n"),
+        ("environment/a/c", "\0\r\n"),
+        ("environment/__pycache__/x.pyc", "2"),
+        ("tests/.harborignore", "*.log\n!keep.log\n"),
+        ("tests/sub/drop.log", "3"),
+        ("tests/keep.log", "4"),
+    ];
+    let mut files = files("", &extra);
+    let link = Entry::Symlink { target: "a/c".into() };
+    files.insert(RelativePath::new("environment/link").unwrap(), link).unwrap();
+    let plain = TaskFolder::new("t", files.clone()).unwrap();
+    files.add_file(".gitignore", "/environment/a/\n").unwrap();
+    assert_eq!(plain.dradar_digest(), "e764b3eb6556fa43aaf77659ee1c6f2a563649b42b91c0c5a787afa6b591f5f7");
+    assert_eq!(plain.harbor_digest(), "b5c66f66ed6adfe512999f168916b83ad7efffb8a675027d119a0de4c0590801");
+    assert_eq!(TaskFolder::new("t", files).unwrap().harbor_digest(), "a6c8a0d7ff7053f366909d202c43c841b45f57d39ac992bbc9726d792306fea2");
+}
+
 #[test]
 fn a_dataset_is_a_folder_of_tasks() {
     let (top, mut dataset) = (tempfile::tempdir().unwrap(), Files::new());

@@ -18,7 +18,7 @@ pub(super) struct Generate {
     /// How many fragments each has, from 3 to 26
     #[arg(
         long,
-        default_value_t = 6,
+        default_value_t = 8,
         value_parser = clap::value_parser!(u8).range(3..=i64::from(MAX_FRAGMENTS))
     )]
     fragments: u8,
