@@ -160,17 +160,27 @@ impl Log {
     }
 
     /// Adds `leaves` under a checkpoint that the log key has signed elsewhere. With no leaves,
-    /// this stores the current checkpoint with other cosignatures.
+    /// this stores the same checkpoint with other cosignatures.
     pub fn adopt(
         &mut self,
         lock: &LogLock,
         leaves: &[Leaf],
         checkpoint: &SignedCheckpoint,
     ) -> Result<()> {
-        self.write(lock, leaves, |log| {
-            log.check_whole(checkpoint.verify(&log.verifier_key)?)?;
-            Ok(checkpoint.clone())
-        })
+        self.write(lock, leaves, |log| log.accept(checkpoint))
+    }
+
+    /// Adds the cosignature by `witness` among `lines` to this snapshot's checkpoint, and to the
+    /// stored one unless the log has grown meanwhile. It takes the lock, so hold none.
+    pub fn add_cosignature(&mut self, witness: &VerifierKey, lines: &str) -> Result<()> {
+        self.checkpoint.add_cosignature(witness, lines)?;
+        let _lock = lock(&self.dir)?;
+        let mut stored = read_checkpoint(&self.dir)?;
+        if stored.unverified() == self.checkpoint.unverified() {
+            stored.add_cosignature(witness, lines)?;
+            durable::write(&self.dir.join(CHECKPOINT), stored.to_string().as_bytes())?;
+        }
+        Ok(())
     }
 
     fn write(
@@ -205,17 +215,16 @@ impl Log {
     }
 
     fn extend(&mut self, leaves: &[Leaf], checkpoint: &SignedCheckpoint) -> Result<()> {
-        self.advance(leaves, |log| {
-            log.check_whole(checkpoint.verify(&log.verifier_key)?)?;
-            Ok(checkpoint.clone())
-        })
+        self.advance(leaves, |log| log.accept(checkpoint))
     }
 
-    fn check_whole(&self, checkpoint: &Checkpoint) -> Result<()> {
+    /// Checks that the log key signed `signed`, for exactly these leaves.
+    fn accept(&self, signed: &SignedCheckpoint) -> Result<SignedCheckpoint> {
+        let checkpoint = signed.verify(&self.verifier_key)?;
         if checkpoint.size < self.size() {
             return Err(Error::TooShort { size: checkpoint.size, wanted: self.size() });
         }
-        self.leaves.check(checkpoint)
+        self.leaves.check(checkpoint).map(|()| signed.clone())
     }
 
     fn read_up_to(&mut self, checkpoint: &SignedCheckpoint) -> Result<()> {

@@ -55,7 +55,7 @@ impl Target {
     fn store(store: &Store, trust: &Trust, report: &mut Report) -> Result<Self> {
         // Held before the log is read, so that no pack goes; listed after, so that none is missed.
         let (_hold, _) = store.pack_files()?;
-        let form = Form::Store { records_only: store.root().join("promisor").exists(), _hold };
+        let form = Form::Store { records_only: store.promisor()?.is_some(), _hold };
         let log = Log::open(store.root().join(LOG_FOLDER)).map_err(Error::bad(LOG_FOLDER))?;
         let key = trust.signer_of(log.checkpoint()).map_err(Error::bad(form.checkpoint_file()))?;
         let open = |(name, path): (_, std::path::PathBuf)| {

@@ -1,0 +1,11 @@
+#![allow(clippy::panic, clippy::unwrap_used)]
+
+mod bundles;
+mod damage;
+mod dishonest;
+mod publishing;
+mod records;
+mod remembering;
+mod unseen;
+mod with_tools;
+mod world;
