@@ -92,6 +92,13 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
     use benchproof_store::Error as StoreError;
     use benchproof_verifier::Error as CopyError;
 
+    if let Some(error) = error.downcast_ref::<benchproof_runner::Error>() {
+        return Some(match error.fault() {
+            benchproof_runner::Fault::Check => Exit::CheckFailed,
+            benchproof_runner::Fault::Input => Exit::BadInput,
+            benchproof_runner::Fault::Environment => Exit::Environment,
+        });
+    }
     if let Some(error) = error.downcast_ref::<SandboxError>() {
         return Some(match error {
             SandboxError::MovedImage { .. } => Exit::CheckFailed,
@@ -127,7 +134,10 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
     }
 }
 
-fn hint_for(error: &(dyn Error + 'static)) -> Option<&'static str> {
+fn hint_for<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a str> {
+    if let Some(error) = error.downcast_ref::<benchproof_runner::Error>() {
+        return error.advice();
+    }
     if let Some(ArchiveError::BadEntry { .. }) = error.downcast_ref() {
         return Some("`benchproof store check` says what is damaged");
     }

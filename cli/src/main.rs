@@ -5,6 +5,7 @@ mod context;
 mod failing;
 mod failure;
 mod lookup;
+mod running;
 mod sandbox_choice;
 mod table;
 mod ui;

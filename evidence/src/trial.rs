@@ -168,6 +168,11 @@ impl Trial {
         self.file("agent/trajectory.json")
     }
 
+    /// A folder within the trial's, if there is one at `relative`.
+    pub fn subfolder(&self, relative: &str) -> Result<Option<PathBuf>, TrialError> {
+        self.folder.join(relative).is_dir().then(|| inside(&self.folder, relative)).transpose()
+    }
+
     /// What was collected from `path` in the sandbox, such as `/logs/artifacts/model.patch`.
     /// Harbor mirrors the whole path under artifacts/, and Pier keeps only its end.
     pub fn artifact(&self, path: &str) -> Result<Option<Vec<u8>>, TrialError> {
@@ -211,12 +216,17 @@ fn io_error(path: &Path) -> impl FnOnce(io::Error) -> TrialError {
 }
 
 /// The agent could write into these folders, so a link in them must not lead to the user's files.
-fn read_inside(folder: &Path, relative: &str) -> Result<Vec<u8>, TrialError> {
+fn inside(folder: &Path, relative: &str) -> Result<PathBuf, TrialError> {
     let path = folder.join(relative);
     let real = path.canonicalize().map_err(io_error(&path))?;
     if !real.starts_with(folder.canonicalize().map_err(io_error(folder))?) {
         return Err(TrialError::LeavesFolder { path });
     }
+    Ok(real)
+}
+
+fn read_inside(folder: &Path, relative: &str) -> Result<Vec<u8>, TrialError> {
+    let (path, real) = (folder.join(relative), inside(folder, relative)?);
     let metadata = real.metadata().map_err(io_error(&path))?;
     if !metadata.is_file() {
         return Err(io_error(&path)(io::Error::other("it is not a regular file")));

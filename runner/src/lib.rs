@@ -1,1 +1,32 @@
-//! The volunteer's side (internal to benchproof).
+//! The volunteer's side: runs an agent on a task, and signs what came of it. It never runs the
+//! tests and never states a reward.
+//!
+//! [`run`] and [`seal_trial`] give [`Evidence`], and [`Evidence::sign`] makes that a bundle.
+//! With a [`RunFolder`], a run also leaves checkpoints, and its work is kept until there is a
+//! receipt.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+mod agent;
+mod checkpoint;
+mod doctor;
+mod egress;
+mod error;
+mod evidence;
+mod logs;
+mod machine;
+mod run;
+mod runs;
+mod seal;
+mod workers;
+
+pub use agent::{Agent, AgentChoice, remove_builds};
+pub use checkpoint::Checkpoint;
+pub use doctor::{Diagnosis, diagnose};
+pub use error::{Error, Fault, Result};
+pub use evidence::{Destination, Evidence, Sealed};
+pub use machine::Machine;
+pub use run::{Budget, CostLimit, Event, Expected, Job, run};
+pub use runs::{Plan, RunFolder, RunState, RunSummary, Runs};
+pub use seal::{Stated, seal_patch, seal_trial};
+pub use workers::{Workers, in_parallel};

@@ -1,6 +1,9 @@
 //! One file for each command: its `Args`, and a `run` that prints through the context's `Ui`.
 
 mod board;
+mod checkpoints;
+mod cleanup;
+mod doctor;
 mod export;
 mod gate;
 mod grade;
@@ -10,9 +13,12 @@ mod key;
 mod log;
 mod publish;
 mod push;
+mod resume;
 mod reveal;
 mod review;
+mod run;
 mod score;
+mod seal;
 mod show;
 mod task;
 mod trust;
@@ -30,6 +36,12 @@ pub(crate) enum Command {
     Task(task::Args),
     Score(score::Args),
     Gate(gate::Args),
+    Run(run::Args),
+    Resume(resume::Args),
+    Checkpoints(checkpoints::Args),
+    Seal(seal::Args),
+    Doctor(doctor::Args),
+    Cleanup(cleanup::Args),
     Push(push::Args),
     Grade(grade::Args),
     Review(review::Args),
@@ -53,6 +65,12 @@ impl Command {
             Self::Task(args) => task::run(context, args),
             Self::Score(args) => score::run(context, args),
             Self::Gate(args) => gate::run(context, args),
+            Self::Run(args) => run::run(context, args),
+            Self::Resume(args) => resume::run(context, args),
+            Self::Checkpoints(args) => checkpoints::run(context, args),
+            Self::Seal(args) => seal::run(context, args),
+            Self::Doctor(args) => doctor::run(context, args),
+            Self::Cleanup(args) => cleanup::run(context, args),
             Self::Push(args) => push::run(context, args),
             Self::Grade(args) => grade::run(context, args),
             Self::Review(args) => review::run(context, args),

@@ -1,0 +1,255 @@
+//! What the commands that run agents share: budgets, Ctrl-C, progress, and the bundle's report.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use benchproof_evidence::records::Ending;
+use benchproof_evidence::task::TaskFolder;
+use benchproof_ledger::Archive;
+use benchproof_runner::{
+    Budget, Destination, Event, Evidence, Expected, Job, Machine, RunFolder, Sealed,
+};
+use benchproof_sandbox::{Cancel, Sandbox};
+use benchproof_signer::SecretKey;
+use benchproof_store::{Objects, Source, Store, durable};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::{Value, json};
+use signal_hook::consts::TERM_SIGNALS;
+
+use crate::context::Context;
+use crate::failure::{Exit, Failure, Result};
+use crate::ui::count;
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Limits on each run")]
+pub(crate) struct Controls {
+    /// Stop once the agent and its subagents have used this many tokens, cached ones included
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// Stop after this long, such as `30m` or `1h30m`
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    max_time: Option<Duration>,
+    /// How often the work is saved
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30s")]
+    checkpoint_every: Duration,
+    /// Go on if the task or its image has drifted; the run is then not comparable
+    #[arg(long)]
+    allow_task_drift: bool,
+}
+
+fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().filter(|it| it.is_positive());
+    parsed.map(|it| it.unsigned_abs()).ok_or("it is a time above 0 with a unit, such as `90s`")
+}
+
+pub(crate) fn machine(context: &Context) -> Result<Machine> {
+    Ok(Machine::of_this_process(context.home()?))
+}
+
+/// Carries out runs, any number at once.
+pub(crate) struct Runner<'a> {
+    context: &'a Context,
+    controls: Controls,
+    key: SecretKey,
+    cancel: Cancel,
+    bars: MultiProgress,
+}
+
+impl<'a> Runner<'a> {
+    /// From here on, a first Ctrl-C stops the agents and keeps their work, and a second one exits.
+    pub(crate) fn new(context: &'a Context, controls: Controls) -> Result<Self> {
+        let (key, cancel) = (context.key_or_new()?, Cancel::default());
+        for signal in TERM_SIGNALS {
+            signal_hook::flag::register_conditional_shutdown(*signal, 130, cancel.clone())?;
+            signal_hook::flag::register(*signal, cancel.clone())?;
+        }
+        Ok(Self { context, controls, key, cancel, bars: MultiProgress::new() })
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed)
+    }
+
+    /// Runs `job` under the user's limits, and signs what comes of it. With a folder, the
+    /// destination is that of its plan.
+    pub(crate) fn run(
+        &self,
+        sandbox: &dyn Sandbox,
+        job: Job,
+        destination: &Destination,
+    ) -> Result<Sealed> {
+        let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}")?;
+        let bar =
+            ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = self.bars.add(bar.with_prefix(job.task.name.to_string()));
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        let progress = |event| self.show(&bar, event);
+        let Controls { max_tokens, max_time, checkpoint_every, allow_task_drift } = self.controls;
+        let job = Job {
+            budget: Budget { tokens: max_tokens, time: max_time, cost: None },
+            checkpoint_interval: checkpoint_every,
+            allow_drift: allow_task_drift,
+            cancel: self.cancel.clone(),
+            progress: Some(&progress),
+            ..job
+        };
+        let evidence = benchproof_runner::run(sandbox, &job)
+            .map_err(|error| with_resume_hint(error.into(), job.folder))?;
+        self.bars.suspend(|| warn_about(self.context, &evidence));
+        Ok(match job.folder {
+            Some(folder) => folder.seal(&evidence, &self.key)?,
+            None => evidence.sign(&self.key, destination)?,
+        })
+    }
+
+    /// With no terminal, only the usage is told: it comes every few seconds, and shows life.
+    fn show(&self, bar: &ProgressBar, event: Event) {
+        let message = match event {
+            Event::Preparing => "preparing the sandbox".to_owned(),
+            Event::Fetching => "fetching the agent".to_owned(),
+            Event::Working => "working".to_owned(),
+            Event::Used { tokens, steps } => {
+                format!("working: {}, {}", count(steps, "step"), count(tokens, "token"))
+            }
+            Event::Checkpointed => return,
+            Event::Collecting => "collecting the work".to_owned(),
+        };
+        if bar.is_hidden() && matches!(event, Event::Used { .. }) && bar.message() != message {
+            self.context.ui.note(format_args!("{}: {message}", bar.prefix()));
+        }
+        bar.set_message(message);
+    }
+}
+
+fn with_resume_hint(failure: Failure, folder: Option<&RunFolder>) -> Failure {
+    match folder.filter(|folder| folder.checkpoint().is_ok_and(|saved| saved.is_some())) {
+        Some(RunFolder { id, .. })
+            if failure.hint.is_none() && failure.exit == Exit::Environment =>
+        {
+            failure.hint(format!("the work is kept: `benchproof resume {id}` goes on with it"))
+        }
+        _ => failure,
+    }
+}
+
+pub(crate) fn warn_about(context: &Context, evidence: &Evidence) {
+    for warning in &evidence.warnings {
+        context.ui.warn(format_args!("{}: {warning}", evidence.task));
+    }
+}
+
+/// A bundle that has been written, and how to tell of it.
+pub(crate) struct Written {
+    pub(crate) json: Value,
+    pub(crate) text: String,
+    /// Set if the run was cut short, so that it will not be graded.
+    pub(crate) cut_short: Option<Failure>,
+}
+
+impl Written {
+    pub(crate) fn report(self, context: &Context) -> Result {
+        context.ui.result(&self.json, || self.text)?;
+        self.cut_short.map_or(Ok(()), Err)
+    }
+}
+
+/// `run` is the id of the run's folder, if it has one.
+pub(crate) fn write_bundle(sealed: &Sealed, path: &Path, run: Option<&str>) -> Result<Written> {
+    durable::write(path, &sealed.bundle.to_bytes()?)?;
+    let (id, submission) = (sealed.id, &sealed.submission);
+    let bytes: usize = sealed.artifacts.regular_files().map(|(_, bytes)| bytes.len()).sum();
+    let tokens = submission.usage.map(|usage| usage.total);
+    let mut text = format!(
+        "{}: {}, with {} of work",
+        submission.task,
+        submission.ending,
+        count(bytes, "byte")
+    );
+    text.extend(tokens.map(|tokens| format!(", for {}", count(tokens.all(), "token"))));
+    for redaction in &submission.redactions {
+        let what = count(redaction.count, &redaction.what.replace('_', " "));
+        text += &format!("\n  redacted in {}: {what}", redaction.file);
+    }
+    text += &format!("\n  submission {id}\n  written to {}", path.display());
+    let json = json!({
+        "id": id,
+        "bundle": path,
+        "run": run,
+        "task": submission.task,
+        "ending": submission.ending,
+        "drifted": submission.drifted,
+        "observed": submission.observed,
+        "tokens": tokens,
+        "usage_complete": submission.usage.map(|usage| usage.complete),
+        "redactions": submission.redactions,
+    });
+    let exit = match submission.ending {
+        Ending::BudgetSpent | Ending::Cancelled => Exit::CheckFailed,
+        _ => Exit::Environment,
+    };
+    let cut_short = run.filter(|_| submission.ending.is_invalid()).map(|run| {
+        let message =
+            format!("the run was cut short ({}), and will not be graded", submission.ending);
+        Failure::new(exit, message).hint(format!("`benchproof resume {run}` goes on with it"))
+    });
+    Ok(Written { json, text, cut_short })
+}
+
+/// Fails now, and not after a model has been paid, if a file cannot be written there.
+pub(crate) fn writable(path: &Path) -> Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().filter(|_| !path.is_dir());
+    let folder = folder.ok_or_else(|| Failure::input(format!("{} is a folder", path.display())))?;
+    durable::create_folder(folder)?;
+    durable::stage(folder)?;
+    Ok(path)
+}
+
+/// The user's store, if there is one. Running needs none.
+pub(crate) fn archive_if_any(context: &Context) -> Result<Option<Archive>> {
+    match Store::open(context.store_path()?) {
+        Err(benchproof_store::Error::NotAStore { .. }) => Ok(None),
+        store => Ok(Some(Archive::over(store?)?)),
+    }
+}
+
+/// A task, with what the user's store knows of it.
+pub(crate) struct KnownTask {
+    pub(crate) task: TaskFolder,
+    pub(crate) expected: Option<Expected>,
+    pub(crate) withhold: bool,
+}
+
+impl KnownTask {
+    /// If the store has the same statement, its exact files are used: a checkout may have changed
+    /// line ends and lost executable bits.
+    pub(crate) fn new(mut task: TaskFolder, archive: Option<&Archive>) -> Result<Self> {
+        let statement = Objects::new().put_node(&task.statement())?;
+        let all = archive.iter().flat_map(|archive| archive.ledger().tasks());
+        let likeness = |it: &&benchproof_ledger::TaskVersion| {
+            (it.task.statement == statement, it.task.name == task.name)
+        };
+        let best = all.filter(|it| likeness(it) != (false, false)).max_by_key(likeness);
+        let Some((archive, version)) = archive.zip(best) else {
+            return Ok(Self { task, expected: None, withhold: false });
+        };
+        if likeness(&version) == (true, true) {
+            let mut files = archive.store().files(version.task.files)?;
+            files.add_folder("solution", task.solution_files())?;
+            task = TaskFolder::new(&task.name, files)?;
+        }
+        let statement = archive.store().node(version.task.statement)?;
+        let expected = Some(Expected { statement, image: version.image.clone() });
+        Ok(Self { task, expected, withhold: archive.ledger().is_hidden(version.tests_files) })
+    }
+
+    pub(crate) fn usual_sandbox(&self) -> benchproof_sandbox::Kind {
+        let pinned = self.expected.as_ref().and_then(|expected| expected.image.as_ref());
+        let has_image =
+            pinned.map_or(self.task.agent().image.is_some(), |it| it.pinned().is_some());
+        if has_image { benchproof_sandbox::Kind::Docker } else { benchproof_sandbox::Kind::Builtin }
+    }
+}

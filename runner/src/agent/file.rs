@@ -1,0 +1,198 @@
+//! Agent files: all that is particular to one agent, as TOML. `docs/agents.md` is their manual.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use benchproof_evidence::Label;
+use benchproof_store::RelativePath;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::egress::Endpoint;
+use crate::error::Cause;
+use crate::logs::LogFormat;
+use crate::{Error, Machine, Result};
+
+macro_rules! shipped {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../agents/", $name, ".toml")))),*]
+    };
+}
+
+const SHIPPED: &[(&str, &str)] = shipped!("claude-code", "codex", "codex-deepseek");
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct AgentFile {
+    pub(crate) name: Label,
+    pub(crate) provider: Option<Label>,
+    /// Run by bash, with the prompt on standard input.
+    pub(crate) command: String,
+    #[serde(default)]
+    pub(crate) needs_model: bool,
+    /// `None` passes any effort through.
+    pub(crate) efforts: Option<Vec<Label>>,
+    #[serde(default)]
+    pub(crate) hosts: Vec<Endpoint>,
+    #[serde(default)]
+    pub(crate) log: LogFormat,
+    /// Folders in the agent's home that hold its conversation.
+    #[serde(default)]
+    pub(crate) state: Vec<RelativePath>,
+    #[serde(default)]
+    pub(crate) env: BTreeMap<String, String>,
+    /// Written into the agent's home.
+    #[serde(default)]
+    pub(crate) files: BTreeMap<RelativePath, String>,
+    pub(crate) build: Option<BuildSource>,
+    /// The first one that this machine has is used.
+    #[serde(default)]
+    pub(crate) login: Vec<LoginSource>,
+    pub(crate) login_advice: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "`npm`; or `version`, `sha256`, and `url` or `path`"
+)]
+pub(crate) enum BuildSource {
+    Npm {
+        npm: String,
+        version: Option<String>,
+    },
+    /// One file, by architecture.
+    Download {
+        version: String,
+        url: BTreeMap<String, String>,
+        sha256: BTreeMap<String, String>,
+    },
+    /// One file, the same for every architecture, which the volunteer has fetched.
+    Local {
+        version: String,
+        path: String,
+        sha256: String,
+    },
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "`variable`; or `file` and `to`")]
+pub(crate) enum LoginSource {
+    Variable {
+        variable: String,
+        /// Its name in the sandbox, if that is another.
+        to: Option<String>,
+    },
+    File {
+        /// Where it may be on this machine, in order.
+        file: Vec<String>,
+        /// Where it goes in the agent's home.
+        to: RelativePath,
+        /// The one top-level member that the agent gets, if the file holds other logins too.
+        only: Option<String>,
+        /// The members, at any depth, that a refresh may change.
+        #[serde(default)]
+        refreshed: Vec<String>,
+    },
+}
+
+impl AgentFile {
+    pub(crate) fn of_script(name: Label, command: &str) -> Self {
+        Self {
+            name,
+            provider: None,
+            command: command.to_owned(),
+            needs_model: false,
+            efforts: None,
+            hosts: Vec::new(),
+            log: LogFormat::Atif,
+            state: Vec::new(),
+            env: BTreeMap::new(),
+            files: BTreeMap::new(),
+            build: None,
+            login: Vec::new(),
+            login_advice: None,
+        }
+    }
+
+    /// `name` is a path if it ends in `.toml`. Otherwise the user's own file of that name is
+    /// preferred to a shipped one.
+    pub(crate) fn load(machine: &Machine, name: &str) -> Result<Self> {
+        let own = machine.home.join("agents").join(format!("{name}.toml"));
+        let path = if name.ends_with(".toml") { Path::new(name) } else { &own };
+        let (file, text) = match shipped(name) {
+            _ if path != own || own.exists() => (path.display().to_string(), read(path)?),
+            Some(text) => (format!("{name}.toml"), text.to_owned()),
+            None => return Err(Error::UnknownAgent { name: name.into(), known: known(machine) }),
+        };
+        Self::parse(&text).map_err(|source| Error::AgentFile { file, source })
+    }
+
+    fn parse(text: &str) -> Result<Self, Cause> {
+        let file: Self = extended(text)?.try_into()?;
+        if file.log.is_native() && file.state.is_empty() {
+            return Err("this `log` is read from the folders in `state`, which names none".into());
+        }
+        let is_login = |path: &RelativePath| {
+            let inside = |to: &RelativePath| Path::new(to.as_str()).starts_with(path.as_str());
+            file.login.iter().any(|it| matches!(it, LoginSource::File { to, .. } if inside(to)))
+        };
+        if let Some(path) = file.state.iter().find(|path| is_login(path)) {
+            return Err(format!("`state` names {path}, which holds the login").into());
+        }
+        Ok(file)
+    }
+}
+
+fn shipped(name: &str) -> Option<&'static str> {
+    SHIPPED.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
+}
+
+/// Every name that `--agent` takes on this machine.
+pub(crate) fn known(machine: &Machine) -> Vec<String> {
+    let own = fs::read_dir(machine.home.join("agents")).into_iter().flatten().flatten();
+    let own = own.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
+    let built_in = SHIPPED.iter().map(|(name, _)| *name).chain(["command", "nop", "oracle"]);
+    let mut names: Vec<String> = built_in.map(str::to_owned).chain(own).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn read(path: &Path) -> Result<String> {
+    String::from_utf8(super::read_within(path, MAX_FILE_BYTES)?).map_err(Error::input(path))
+}
+
+/// The file's keys over those of the shipped agent that it `extends`. `env` and `files` merge.
+fn extended(text: &str) -> Result<Table, Cause> {
+    let mut own: Table = text.replace("\r\n", "\n").parse()?;
+    let Some(base) = own.remove("extends") else { return Ok(own) };
+    let text = base.as_str().and_then(shipped);
+    let mut merged = extended(text.ok_or(format!("`extends` = {base} is no shipped agent"))?)?;
+    for (key, value) in own {
+        match (merged.get_mut(&key), value) {
+            (Some(Value::Table(base)), Value::Table(more)) if key != "build" => base.extend(more),
+            (_, value) => drop(merged.insert(key, value)),
+        }
+    }
+    Ok(merged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shipped_agent_is_whole() {
+        for (name, text) in SHIPPED {
+            let file = AgentFile::parse(text).unwrap_or_else(|error| panic!("{name}: {error}"));
+            assert!(file.build.is_some() && file.provider.is_some(), "{name}");
+            assert!(!file.hosts.is_empty() && !file.login.is_empty(), "{name}");
+            let parsed = std::process::Command::new("bash").args(["-nc", &file.command]).status();
+            assert!(parsed.unwrap().success(), "{name}");
+        }
+    }
+}

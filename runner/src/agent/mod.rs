@@ -1,0 +1,195 @@
+//! The programs that can be put to work on a task.
+
+mod build;
+mod file;
+mod login;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use benchproof_evidence::task::TaskFolder;
+use benchproof_evidence::{Label, records};
+use benchproof_store::{Files, Id};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::build::Build;
+pub use self::build::remove_builds;
+pub(crate) use self::file::{AgentFile, known as known_agents};
+pub(crate) use self::login::Login;
+use crate::{Error, Machine, Result};
+
+/// In the sandbox: the agent's build.
+pub(crate) const PROGRAM: &str = "benchproof/program";
+/// In the sandbox: the agent's settings, login and conversation. `HOME` stays the image's, since
+/// toolchains live there.
+pub(crate) const AGENT_HOME: &str = "benchproof/home";
+const MAX_SCRIPT_BYTES: u64 = 64 << 20;
+
+/// An agent as a user names it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentChoice {
+    /// `oracle`, `nop`, `command`, an agent file's name, or the path of one.
+    pub agent: String,
+    /// What `command` runs: a script's file, or else its text.
+    pub script: Option<PathBuf>,
+    pub command: Option<String>,
+    /// What `command` is called in submissions.
+    pub name: Option<Label>,
+    /// An exact version. Without one, the agent file's pin or else the latest stable is used.
+    pub version: Option<String>,
+    /// What the hub last confirmed as the latest, for when npm cannot be reached.
+    pub confirmed_version: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Nop,
+    Oracle,
+    Worker,
+}
+
+/// An agent that is ready to run. Runs that share one share its build, and so its version.
+pub struct Agent {
+    pub(crate) role: Role,
+    pub(crate) file: AgentFile,
+    pub(crate) machine: Machine,
+    choice: AgentChoice,
+    script: Option<Vec<u8>>,
+    builds: Mutex<BTreeMap<String, Arc<Build>>>,
+}
+
+impl Agent {
+    fn new(role: Role, file: AgentFile) -> Self {
+        let (machine, choice, builds) = Default::default();
+        Self { role, file, machine, choice, script: None, builds }
+    }
+
+    /// Does nothing, so its answer is empty.
+    pub fn nop() -> Result<Self> {
+        Ok(Self::new(Role::Nop, AgentFile::of_script("nop".parse()?, "true")))
+    }
+
+    /// Runs the task's reference solution.
+    pub fn oracle() -> Result<Self> {
+        let file = AgentFile::of_script("oracle".parse()?, "exec bash /solution/solve.sh");
+        Ok(Self::new(Role::Oracle, file))
+    }
+
+    /// Runs a script in the task's working folder, with no network. Bash runs it unless it starts
+    /// with `#!` or is a Linux program.
+    pub fn command(name: Label, script: impl Into<Vec<u8>>) -> Self {
+        let script = script.into();
+        let runs_itself = script.starts_with(b"#!") || script.starts_with(b"\x7fELF");
+        let command = format!("exec {}/{PROGRAM}/script", if runs_itself { "" } else { "bash " });
+        Self {
+            script: Some(script),
+            ..Self::new(Role::Worker, AgentFile::of_script(name, &command))
+        }
+    }
+
+    pub fn load(machine: &Machine, choice: &AgentChoice) -> Result<Self> {
+        let script = choice.script.as_ref().map(|path| read_within(path, MAX_SCRIPT_BYTES));
+        let script = script.transpose()?.or(choice.command.clone().map(String::into_bytes));
+        let agent = match choice.agent.as_str() {
+            "nop" => Self::nop()?,
+            "oracle" => Self::oracle()?,
+            "command" => {
+                let name = choice.name.clone().map_or_else(|| "command".parse(), Ok)?;
+                Self::command(name, script.clone().unwrap_or_default())
+            }
+            name => Self::new(Role::Worker, AgentFile::load(machine, name)?),
+        };
+        match (&agent.script, script) {
+            (Some(_), None) => Err(agent.unsuited("needs --script FILE or --command TEXT")),
+            (None, Some(_)) => Err(agent.unsuited("takes no script; the agent `command` does")),
+            (None, _) if choice.name.is_some() => Err(agent.unsuited("cannot be given a --name")),
+            _ if choice.version.is_some() && agent.file.build.is_none() => {
+                Err(agent.unsuited("has no build, so no version can be chosen"))
+            }
+            _ => Ok(Self { machine: machine.clone(), choice: choice.clone(), ..agent }),
+        }
+    }
+
+    /// Its name in submissions.
+    pub fn name(&self) -> &Label {
+        &self.file.name
+    }
+
+    /// Whether a run is worth keeping: `oracle` and `nop` can be run again for nothing.
+    pub fn does_work(&self) -> bool {
+        self.role == Role::Worker
+    }
+
+    /// Refuses a model or effort that the agent cannot be given.
+    pub fn check(&self, model: Option<&Label>, effort: Option<&Label>) -> Result<()> {
+        if self.file.needs_model && model.is_none() {
+            return Err(self.unsuited("needs a --model"));
+        }
+        match (&self.file.efforts, effort) {
+            (Some(efforts), Some(effort)) if !efforts.contains(effort) => {
+                let efforts: Vec<&str> = efforts.iter().map(|effort| &**effort).collect();
+                Err(self.unsuited(format!("has the efforts {efforts:?}, not {:?}", &**effort)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn unsuited(&self, problem: impl Into<String>) -> Error {
+        Error::Unsuited { agent: self.name().clone(), problem: problem.into() }
+    }
+
+    /// Fetches the build for an OCI architecture, such as `amd64`, unless this machine has it.
+    pub(crate) fn build(&self, architecture: &str) -> Result<Arc<Build>> {
+        let mut builds = self.builds.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        if let Some(build) = builds.get(architecture) {
+            return Ok(build.clone());
+        }
+        let mut build = match &self.file.build {
+            Some(source) => build::obtain(self, source, architecture)?,
+            None => Build::default(),
+        };
+        if let Some(script) = &self.script {
+            build.files.add_executable("script", script.clone())?;
+            build.id = Some(Id::of(script));
+        }
+        Ok(builds.entry(architecture.to_owned()).or_insert(Arc::new(build)).clone())
+    }
+
+    /// What goes into the sandbox for this agent, from its root, but for the login.
+    pub(crate) fn files(&self, build: &Build, task: &TaskFolder) -> Result<Files> {
+        let mut files = Files::new();
+        files.add_folder(PROGRAM, &build.files)?;
+        files.add_folder(AGENT_HOME, &Files::new())?;
+        for (path, text) in &self.file.files {
+            files.add_file(&format!("{AGENT_HOME}/{path}"), text.clone())?;
+        }
+        if self.role == Role::Oracle {
+            files.add_folder("solution", task.solution_files())?;
+        }
+        Ok(files)
+    }
+
+    pub(crate) fn record(&self, build: &Build) -> records::Agent {
+        records::Agent {
+            name: self.name().clone(),
+            version: build.version.clone(),
+            package: build.id,
+            command: Some(vec!["bash".into(), "-c".into(), self.file.command.clone()]),
+            allowed_hosts: Some(self.file.hosts.iter().map(ToString::to_string).collect()),
+        }
+    }
+}
+
+/// A file that the user named.
+pub(crate) fn read_within(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes));
+    if read.map_err(Error::input(path))? as u64 > max_bytes {
+        return Err(Error::input(path)(format!("it is past the limit of {max_bytes} bytes")));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,45 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use benchproof_evidence::Fraction;
+use benchproof_evidence::records::{Request, Tokens};
+
+use crate::logs::LogFormat;
+use crate::{Agent, Result};
+
+/// What the volunteer will spend on one run, subagents and earlier parts of the run included.
+#[derive(Clone, Default)]
+pub struct Budget {
+    /// All four counters together.
+    pub tokens: Option<u64>,
+    pub cost: Option<CostLimit>,
+    pub time: Option<Duration>,
+}
+
+type Price = dyn Fn(&[Request]) -> Fraction + Send + Sync;
+
+#[derive(Clone)]
+pub struct CostLimit {
+    pub usd: Fraction,
+    /// What these requests cost, in US dollars.
+    pub price: Arc<Price>,
+}
+
+impl Budget {
+    pub(super) fn counts_tokens(&self) -> bool {
+        self.tokens.is_some() || self.cost.is_some()
+    }
+
+    pub(super) fn check(&self, agent: &Agent) -> Result<()> {
+        if self.counts_tokens() && agent.file.log == LogFormat::None {
+            return Err(agent.unsuited("reports no usage, so only its time can be budgeted"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_spent(&self, requests: &[Request]) -> bool {
+        let total: Tokens = requests.iter().map(|request| request.tokens).sum();
+        self.tokens.is_some_and(|limit| total.all() >= limit)
+            || self.cost.as_ref().is_some_and(|limit| (limit.price)(requests) >= limit.usd)
+    }
+}

@@ -1,0 +1,228 @@
+//! What goes on beside the agent: checkpoints, the budget, and keeping the login in step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use benchproof_evidence::records::Ending;
+use benchproof_sandbox::{self as sandbox, Cancel, Command, Output, Session};
+use benchproof_store::Objects;
+
+use super::{Event, Job, time_limit};
+use crate::agent::{AGENT_HOME, Login};
+use crate::checkpoint::Baseline;
+use crate::egress::Proxy;
+use crate::error::with_causes;
+use crate::logs::Transcript;
+use crate::machine::unix_now;
+use crate::{Checkpoint, Evidence, Result};
+
+const TICK: Duration = Duration::from_millis(50);
+/// How often the log and the login are read, with and without a budget that depends on the log.
+const BUDGET_POLL: Duration = Duration::from_secs(2);
+const USUAL_POLL: Duration = Duration::from_secs(10);
+
+pub(super) struct Watch<'a> {
+    job: &'a Job<'a>,
+    session: &'a Session,
+    proxy: &'a Proxy,
+    login: Login,
+    identity: BTreeMap<String, String>,
+    drifted: bool,
+    earlier: Option<&'a Checkpoint>,
+    /// `None` if the run leaves no checkpoints.
+    baseline: Option<Baseline>,
+    started_at: u64,
+    /// The agent's time before `working_since`.
+    elapsed: Duration,
+    working_since: Option<Instant>,
+    tokens: Option<u64>,
+    /// Nothing here stops a run: a failure becomes a warning, once.
+    warnings: BTreeSet<String>,
+}
+
+impl<'a> Watch<'a> {
+    /// Notes how the files stand, then restores `earlier` over them.
+    pub(super) fn begin(
+        job: &'a Job<'a>,
+        session: &'a Session,
+        proxy: &'a Proxy,
+        login: Login,
+        identity: BTreeMap<String, String>,
+        drifted: bool,
+        earlier: Option<&'a Checkpoint>,
+    ) -> Result<Self> {
+        let mut watch = Self {
+            job,
+            session,
+            proxy,
+            login,
+            identity,
+            drifted,
+            earlier,
+            baseline: None,
+            started_at: earlier.map_or_else(unix_now, |earlier| earlier.started_at),
+            elapsed: Duration::from_millis(earlier.map_or(0, |earlier| earlier.elapsed_ms)),
+            working_since: None,
+            tokens: earlier.and_then(|earlier| earlier.tokens),
+            warnings: BTreeSet::new(),
+        };
+        let Some(folder) = job.folder else { return Ok(watch) };
+        let state = job.agent.file.state.iter().map(|path| format!("/{AGENT_HOME}/{path}"));
+        let artifacts = job.task.artifacts().into_iter().map(|path| format!("/{path}"));
+        let roots = state.chain(artifacts).chain(["/logs".to_owned()]).collect();
+        watch.baseline = watch.or_warn(Baseline::take(session, roots));
+        if let Some(earlier) = earlier {
+            earlier.restore(folder, session)?;
+            let overtaken = Checkpoint { covers_all_requests: false, ..earlier.clone() };
+            overtaken.write(folder, &Objects::new(), &watch.login.scrubber())?;
+        }
+        Ok(watch)
+    }
+
+    pub(super) fn login(&self) -> &Login {
+        &self.login
+    }
+
+    pub(super) fn transcript(&self) -> Result<Transcript> {
+        Transcript::read(self.session, &self.job.agent.file)
+    }
+
+    /// Runs the agent to its end, and says why if it was stopped.
+    pub(super) fn over(&mut self, command: Command) -> Result<(Output, Option<Ending>)> {
+        let limits = [
+            time_limit(self.job.task).map(|limit| (limit, Ending::TimeLimit)),
+            self.job.budget.time.map(|limit| (limit, Ending::BudgetSpent)),
+        ];
+        let limit = limits.into_iter().flatten().min_by_key(|(limit, _)| *limit);
+        let stop = Cancel::default();
+        let mut command = command.cancel(&stop);
+        if let Some((limit, _)) = limit {
+            command = command.timeout(limit.saturating_sub(self.elapsed));
+        }
+
+        let (session, (working, ended)) = (self.session, mpsc::channel());
+        self.working_since = Some(Instant::now());
+        let (output, reason) = std::thread::scope(|scope| {
+            let agent = scope.spawn(move || {
+                let _working = working;
+                session.exec(&command)
+            });
+            let reason = self.until(&ended);
+            stop.store(true, Ordering::Relaxed);
+            (agent.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), reason)
+        });
+        let output = output?;
+        (self.elapsed, self.working_since) = (self.elapsed + output.elapsed, None);
+        let stopped = match output.ending {
+            sandbox::Ending::Exited(_) => None,
+            sandbox::Ending::TimedOut => limit.map(|(_, ending)| ending),
+            sandbox::Ending::Cancelled => reason,
+        };
+        Ok((output, stopped))
+    }
+
+    /// Returns when the agent has ended, or with a reason to end it.
+    fn until(&mut self, ended: &Receiver<()>) -> Option<Ending> {
+        let poll = if self.job.budget.counts_tokens() { BUDGET_POLL } else { USUAL_POLL };
+        let (mut polled, mut saved) = (Instant::now(), Instant::now());
+        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            if self.job.cancel.load(Ordering::Relaxed) {
+                return Some(Ending::Cancelled);
+            }
+            if polled.elapsed() >= poll {
+                self.keep_login_in_step();
+                if self.is_budget_spent() {
+                    return Some(Ending::BudgetSpent);
+                }
+                polled = Instant::now();
+            }
+            if saved.elapsed() >= self.job.checkpoint_interval {
+                saved = Instant::now();
+                self.save_checkpoint();
+            }
+        }
+        None
+    }
+
+    fn is_budget_spent(&mut self) -> bool {
+        let Some(transcript) = self.or_warn(self.transcript()) else { return false };
+        let requests = transcript.requests();
+        if !requests.is_empty() {
+            let tokens = requests.iter().map(|it| it.tokens.all()).fold(0, u64::saturating_add);
+            self.tokens = Some(tokens);
+            self.job.report(Event::Used { tokens, steps: transcript.steps() });
+        }
+        self.job.budget.is_spent(&requests)
+    }
+
+    pub(super) fn keep_login_in_step(&mut self) {
+        let kept = self.login.keep_in_step(self.session);
+        self.or_warn(kept);
+    }
+
+    pub(super) fn save_checkpoint(&mut self) {
+        let saved = self.checkpoint();
+        self.or_warn(saved);
+    }
+
+    fn checkpoint(&mut self) -> Result<()> {
+        let (Some(folder), Some(baseline)) = (self.job.folder, &self.baseline) else {
+            return Ok(());
+        };
+        let changes = baseline.changes(self.session)?;
+        // After the files were read, so that a token refreshed meanwhile is known too.
+        self.keep_login_in_step();
+        let scrubber = self.login.scrubber();
+        let changes = changes.with_whole_lines(AGENT_HOME)?.without_credentials(&scrubber)?;
+        let elapsed = self.elapsed + self.working_since.map_or(Duration::ZERO, |it| it.elapsed());
+        let mut objects = Objects::new();
+        let checkpoint = Checkpoint {
+            saved_at: unix_now(),
+            elapsed_ms: millis(elapsed),
+            tokens: self.tokens,
+            identity: self.identity.clone(),
+            task: objects.put_files(&self.job.task.agent_files())?,
+            changed: objects.put_files(&changes.files)?,
+            deleted: changes.deleted,
+            started_at: self.started_at,
+            resumes: self.earlier.map_or(0, |earlier| earlier.resumes + 1),
+            drifted: self.drifted,
+            covers_all_requests: self.working_since.is_none() && self.missed_no_request(),
+            egress: self.proxy.log().clone(),
+        };
+        checkpoint.write(folder, &objects, &scrubber)?;
+        self.job.report(Event::Checkpointed);
+        Ok(())
+    }
+
+    fn missed_no_request(&self) -> bool {
+        self.earlier.is_none_or(|earlier| earlier.covers_all_requests)
+    }
+
+    /// Adds the trajectory, the usage and the times.
+    pub(super) fn finish(mut self, evidence: &mut Evidence) -> Result<()> {
+        let transcript = match self.job.agent.file.log.is_native() {
+            true => self.or_warn(self.transcript()),
+            false => Transcript::among(&mut evidence.files),
+        };
+        transcript.map(|transcript| transcript.fill(evidence)).transpose()?;
+        if self.job.budget.counts_tokens() && evidence.tokens.is_none() {
+            self.warnings.insert("the agent logged no usage, so no budget was applied".into());
+        }
+        evidence.usage_complete &= self.missed_no_request();
+        evidence.started_at = Some(self.started_at);
+        evidence.duration_ms = Some(millis(self.elapsed));
+        evidence.warnings.extend(self.warnings);
+        Ok(())
+    }
+
+    fn or_warn<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.warnings.insert(with_causes(&error))).ok()
+    }
+}
+
+fn millis(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
+}

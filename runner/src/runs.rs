@@ -1,0 +1,288 @@
+//! The runs on this machine. Each has a folder, which keeps its work until there is a receipt.
+//!
+//! ```text
+//! runs/ID/plan.json          what was asked for
+//!         lock               held while a process works on the run
+//!         checkpoint.json    the latest checkpoint, whose files are in store/
+//!         original/          artifacts and logs before scrubbing
+//!         artifacts/         the artifacts as signed
+//!         submission.bundle
+//!         submission         its id, written last
+//!         receipt            there once a log has taken it
+//! ```
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use benchproof_evidence::records::Body;
+use benchproof_evidence::{Attested, Label};
+use benchproof_signer::SecretKey;
+use benchproof_store::{Bundle, Files, FilesLimit, Id, durable};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::checkpoint::{self, Checkpoint};
+use crate::evidence::without_credentials;
+use crate::machine::{age, create_private_folder, folders_in, remove, try_lock, unix_now};
+use crate::{AgentChoice, Destination, Error, Evidence, Machine, Result, Sealed};
+
+const PLAN: &str = "plan.json";
+const ORIGINAL: &str = "original";
+const ARTIFACTS: &str = "artifacts";
+const BUNDLE: &str = "submission.bundle";
+const SUBMISSION: &str = "submission";
+const RECEIPT: &str = "receipt";
+pub(crate) const KEEP_SECONDS: u64 = 7 * 24 * 60 * 60;
+
+/// What a run was asked to do, so that `resume` can ask the same. Paths are absolute.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub task: Label,
+    /// `None` if the task came from a store or a hub. A checkpoint holds a copy either way.
+    pub task_folder: Option<PathBuf>,
+    pub agent: AgentChoice,
+    pub model: Option<Label>,
+    pub effort: Option<Label>,
+    pub destination: Destination,
+    /// Where the user wants the bundle.
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunState {
+    Running,
+    /// It was cut short, and has a checkpoint.
+    Resumable,
+    /// It has work that could not be signed, or ended before its first checkpoint.
+    Unsigned,
+    /// Its bundle waits for a receipt.
+    Signed,
+    Pushed,
+}
+
+impl std::fmt::Display for RunState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RunSummary {
+    pub id: String,
+    pub folder: PathBuf,
+    pub plan: Plan,
+    pub state: RunState,
+    pub checkpoint: Option<Checkpoint>,
+    pub submission: Option<Id>,
+}
+
+impl RunSummary {
+    pub fn bundle(&self) -> Option<PathBuf> {
+        self.submission.map(|_| self.folder.join(BUNDLE))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Runs {
+    root: PathBuf,
+}
+
+/// One run's folder, which no other process can work on meanwhile.
+#[derive(Debug)]
+pub struct RunFolder {
+    pub id: String,
+    pub plan: Plan,
+    pub(crate) path: PathBuf,
+    _lock: File,
+}
+
+impl Runs {
+    pub fn of(machine: &Machine) -> Self {
+        Self { root: machine.home.join("runs") }
+    }
+
+    pub fn begin(&self, plan: Plan) -> Result<RunFolder> {
+        let mut random = [0; 6];
+        getrandom::fill(&mut random).map_err(benchproof_store::Error::Random)?;
+        let id = hex::encode(random);
+        let path = self.root.join(&id);
+        create_private_folder(&path)?;
+        let lock = try_lock(&path)?.ok_or_else(|| in_use(&id))?;
+        write_json(&path.join(PLAN), &plan)?;
+        durable::sync_folder(&self.root)?;
+        Ok(RunFolder { id, plan, path, _lock: lock })
+    }
+
+    /// Takes the run whose id starts with `prefix`. With it in a [`Job`](crate::Job), the run resumes.
+    pub fn open(&self, prefix: &str) -> Result<RunFolder> {
+        let mut found = self.list()?;
+        found.retain(|run| run.id.starts_with(prefix) && !prefix.is_empty());
+        let count = found.len();
+        let Ok([RunSummary { id, folder: path, plan, .. }]) = <[_; 1]>::try_from(found) else {
+            return Err(Error::NoSuchRun { prefix: prefix.to_owned(), count });
+        };
+        let lock = try_lock(&path)?.ok_or_else(|| in_use(&id))?;
+        Ok(RunFolder { id, plan, path, _lock: lock })
+    }
+
+    /// A folder with no readable plan is not one of ours, and is left out.
+    pub fn list(&self) -> Result<Vec<RunSummary>> {
+        let mut runs = Vec::new();
+        for folder in folders_in(&self.root)? {
+            let Ok(Some(plan)) = read_json(&folder.join(PLAN)) else { continue };
+            let checkpoint = Checkpoint::read(&folder).ok().flatten();
+            let submission = submission_in(&folder);
+            let state = match (&checkpoint, submission) {
+                _ if is_in_use(&folder) => RunState::Running,
+                (Some(_), _) => RunState::Resumable,
+                (None, Some(_)) if folder.join(RECEIPT).exists() => RunState::Pushed,
+                (None, Some(_)) => RunState::Signed,
+                (None, None) => RunState::Unsigned,
+            };
+            let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            runs.push(RunSummary { id, folder, plan, state, checkpoint, submission });
+        }
+        Ok(runs)
+    }
+
+    fn folder_of(&self, submission: Id) -> Result<Option<PathBuf>> {
+        Ok(folders_in(&self.root)?.into_iter().find(|it| submission_in(it) == Some(submission)))
+    }
+
+    /// Refuses a bundle from this machine whose artifacts are not those in its run's folder.
+    /// Any other bundle passes.
+    pub fn before_upload(&self, bundle: &Bundle) -> Result<()> {
+        let signed =
+            bundle.roots.first().map(|root| Attested::read_trusted(&bundle.objects, *root));
+        let Some(Ok(Attested { id, record, .. })) = signed else { return Ok(()) };
+        let (Body::Submission(submission), Some(folder)) = (record.body, self.folder_of(id)?)
+        else {
+            return Ok(());
+        };
+        let folder = folder.join(ARTIFACTS);
+        let kept = Files::read_folder(&folder, FilesLimit::default()).ok();
+        let signed = submission.artifacts.files(&bundle.objects, &bundle.withheld).ok();
+        match kept.zip(signed) {
+            Some((kept, signed)) if kept.regular_files().eq(signed.regular_files()) => Ok(()),
+            _ => Err(Error::CopiesDiffer { folder }),
+        }
+    }
+
+    /// Lets [`Self::expire`] and `cleanup` remove the run. A claim takes one submission, so a
+    /// claimed run can no longer be resumed.
+    pub fn after_receipt(&self, submission: Id) -> Result<()> {
+        let Some(folder) = self.folder_of(submission)? else { return Ok(()) };
+        durable::write(&folder.join(RECEIPT), b"")?;
+        match read_json::<Plan>(&folder.join(PLAN))? {
+            Some(plan) if plan.destination.claim.is_some() => checkpoint::remove(&folder),
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes checkpoints that are over 7 days old, and runs whose receipt is over `receipt_age`
+    /// seconds old. Names each. A bundle with no receipt is never removed.
+    pub fn expire(&self, receipt_age: Option<u64>) -> Result<Vec<String>> {
+        let mut removed = Vec::new();
+        for run in self.list()? {
+            let is_spent = match (run.state, &run.checkpoint) {
+                (RunState::Resumable, Some(saved)) => saved.expires() < unix_now(),
+                (RunState::Pushed, _) => {
+                    age(&run.folder.join(RECEIPT)) >= receipt_age.unwrap_or(KEEP_SECONDS)
+                }
+                (RunState::Unsigned, _) => is_bare(&run.folder),
+                _ => false,
+            };
+            let Some(folder) = is_spent.then(|| self.open(&run.id).ok()).flatten() else {
+                continue;
+            };
+            if run.state == RunState::Resumable {
+                checkpoint::remove(&folder.path)?;
+                removed.push(format!("the checkpoint of run {}, which had expired", run.id));
+            } else {
+                folder.discard()?;
+                removed.push(format!("run {} of {}", run.id, run.plan.task));
+            }
+        }
+        Ok(removed)
+    }
+}
+
+impl RunFolder {
+    pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {
+        Checkpoint::read(&self.path)
+    }
+
+    /// Keeps the original, signs it, and keeps the bundle. The checkpoint goes unless the run was
+    /// cut short, and so can be resumed.
+    pub fn seal(&self, evidence: &Evidence, key: &SecretKey) -> Result<Sealed> {
+        let original = self.path.join(ORIGINAL);
+        let mut all = Files::new();
+        all.add_folder("artifacts", &evidence.artifacts)?;
+        all.add_folder("evidence", &evidence.files)?;
+        remove(&original)?;
+        without_credentials(&all, &evidence.scrubber)?.write_folder(&original)?;
+        let unsigned = |error| Error::Unsigned { folder: original, source: Box::new(error) };
+        let sealed = evidence.sign(key, &self.plan.destination).map_err(unsigned)?;
+
+        for earlier in [SUBMISSION, RECEIPT, ARTIFACTS] {
+            remove(&self.path.join(earlier))?;
+        }
+        let artifacts = self.path.join(ARTIFACTS);
+        sealed.artifacts.write_folder(&artifacts)?;
+        for (path, _) in sealed.artifacts.regular_files() {
+            let path = artifacts.join(path.as_str());
+            let synced = File::options().append(true).open(&path).and_then(|file| file.sync_all());
+            synced.map_err(Error::io("sync", &path))?;
+        }
+        durable::write(&self.path.join(BUNDLE), &sealed.bundle.to_bytes()?)?;
+        durable::write(&self.path.join(SUBMISSION), sealed.id.to_string().as_bytes())?;
+        if !evidence.ending.is_invalid() {
+            checkpoint::remove(&self.path)?;
+        }
+        Ok(sealed)
+    }
+
+    /// Removes the run with all that it holds.
+    pub fn discard(self) -> Result<()> {
+        remove(&self.path)
+    }
+}
+
+impl Drop for RunFolder {
+    fn drop(&mut self) {
+        if is_bare(&self.path) {
+            // If this fails, `expire` tries again.
+            let _ = fs::remove_dir_all(&self.path);
+        }
+    }
+}
+
+/// Whether a run's folder holds no work at all.
+fn is_bare(folder: &Path) -> bool {
+    [checkpoint::HEAD, ORIGINAL, BUNDLE].iter().all(|name| !folder.join(name).exists())
+}
+
+fn submission_in(folder: &Path) -> Option<Id> {
+    fs::read_to_string(folder.join(SUBMISSION)).ok()?.parse().ok()
+}
+
+fn in_use(id: &str) -> Error {
+    Error::RunState { id: id.to_owned(), problem: "is in use by another process" }
+}
+
+fn is_in_use(folder: &Path) -> bool {
+    File::open(folder.join("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err())
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let bytes = fs::read(path).map_err(Error::io("read", path))?;
+    serde_json::from_slice(&bytes).map(Some).map_err(Error::input(path))
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    Ok(durable::write(path, &serde_json::to_vec_pretty(value).map_err(Error::input(path))?)?)
+}

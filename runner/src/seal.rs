@@ -1,0 +1,164 @@
+//! Evidence from runs that other tools made. Any reward that they state is left out.
+
+use std::path::Path;
+
+use benchproof_evidence::Label;
+use benchproof_evidence::lenient::parse_json;
+use benchproof_evidence::records::{self, Ending, Limits, RUN_FILE, TRAJECTORY_FILE};
+use benchproof_evidence::task::{TaskFolder, short_name};
+use benchproof_evidence::trial::{MAX_TRIAL_FILE_BYTES, Trial};
+use benchproof_store::{Files, FilesLimit, RelativePath};
+
+use crate::agent::read_within;
+use crate::evidence::is_patch;
+use crate::logs::Transcript;
+use crate::{Error, Evidence, Result};
+
+/// What the volunteer says of a run. For a trial, it replaces what result.json says.
+#[derive(Clone, Debug, Default)]
+pub struct Stated {
+    pub agent: Option<Label>,
+    pub agent_version: Option<Label>,
+    pub model: Option<Label>,
+    pub effort: Option<Label>,
+}
+
+fn evidence(task: &TaskFolder, name: Label, stated: Stated, ending: Ending) -> Result<Evidence> {
+    task.check_replayable()?;
+    let version = stated.agent_version;
+    let agent = records::Agent { name, version, package: None, command: None, allowed_hosts: None };
+    Ok(Evidence {
+        model: stated.model,
+        effort: stated.effort,
+        ..Evidence::new(task, agent, ending)
+    })
+}
+
+/// From a bare patch, which becomes the task's one patch artifact.
+pub fn seal_patch(task: &TaskFolder, patch: &Path, stated: Stated) -> Result<Evidence> {
+    let unsealable = |reason: &str| Error::Unsealable { path: patch.into(), reason: reason.into() };
+    let agent = stated.agent.clone().ok_or_else(|| unsealable("no --agent is named"))?;
+    let mut evidence = evidence(task, agent, stated, Ending::Finished)?;
+    let mut artifacts = task.artifacts();
+    if artifacts.len() > 1 {
+        artifacts.retain(|path| is_patch(path.as_str()));
+    }
+    let [artifact] = &artifacts[..] else {
+        return Err(unsealable("the task does not declare exactly one patch among its artifacts"));
+    };
+    let bytes = read_within(patch, MAX_TRIAL_FILE_BYTES)?;
+    let has_line = |start: &[u8]| bytes.split(|it| *it == b'\n').any(|it| it.starts_with(start));
+    let is_diff = has_line(b"diff ") || has_line(b"@@ ") || bytes.trim_ascii().is_empty();
+    if is_patch(artifact.as_str()) && !is_diff {
+        return Err(unsealable("it is not a unified diff, as `git diff --binary` writes"));
+    }
+    evidence.artifacts.add_file(artifact.as_str(), bytes)?;
+    Ok(evidence)
+}
+
+/// From a Pier or Harbor trial folder.
+pub fn seal_trial(task: &TaskFolder, folder: &Path, stated: Stated) -> Result<Evidence> {
+    let trial = Trial::read(folder)?;
+    let unsealable = |reason| Error::Unsealable { path: folder.into(), reason };
+    if short_name(&trial.task) != &*task.name {
+        return Err(unsealable(format!("it is a trial of {:?}, not of {}", trial.task, task.name)));
+    }
+    let or_found = |stated: Option<Label>, found: &Option<String>| match stated {
+        None => found.as_deref().map(str::parse).transpose(),
+        stated => Ok(stated),
+    };
+    let agent = stated.agent.map_or_else(|| trial.agent.parse(), Ok)?;
+    let stated = Stated {
+        agent: None,
+        agent_version: or_found(stated.agent_version, &trial.agent_version)?,
+        model: or_found(stated.model, &trial.model)?,
+        effort: or_found(stated.effort, &trial.effort)?,
+    };
+    let mut evidence = evidence(task, agent, stated, ending(trial.exception.as_deref()))?;
+    for path in task.artifacts() {
+        add_artifact(&mut evidence.artifacts, &trial, task, &path)?;
+    }
+    if evidence.artifacts.is_empty() && !evidence.ending.is_invalid() {
+        return Err(unsealable("its artifacts/ holds none of the task's artifacts".into()));
+    }
+
+    evidence.warnings.clone_from(&trial.warnings);
+    evidence.files.add_file(RUN_FILE, run_record(&trial)?)?;
+    if let Some(trajectory) = trial.trajectory()? {
+        Transcript::of_atif(trajectory).fill(&mut evidence)?;
+    } else {
+        evidence.warnings.push(format!("the trial has no agent/{TRAJECTORY_FILE}"));
+    }
+    evidence.tokens = evidence.tokens.or(trial.tokens);
+    evidence.limits = Some(limits(task.agent().limits, &trial));
+    evidence.started_at = trial.started.and_then(|time| time.as_second().try_into().ok());
+    evidence.duration_ms = trial.agent_millis;
+    Ok(evidence)
+}
+
+fn add_artifact(
+    all: &mut Files,
+    trial: &Trial,
+    task: &TaskFolder,
+    path: &RelativePath,
+) -> Result<()> {
+    let within = path.as_str().strip_prefix("logs/artifacts/").unwrap_or(path.file_name());
+    for place in task.trial_destination(path).into_iter().chain([path.as_str(), within]) {
+        let place = format!("artifacts/{place}");
+        if let Some(folder) = trial.subfolder(&place)? {
+            let files = Files::read_folder(&folder, FilesLimit::default());
+            return Ok(all.add_folder(path.as_str(), &files.map_err(Error::input(&folder))?)?);
+        }
+        if let Some(bytes) = trial.file(&place)? {
+            return Ok(all.add_file(path.as_str(), bytes)?);
+        }
+    }
+    Ok(())
+}
+
+/// result.json without the rewards, and without the variables that the agent was given.
+fn run_record(trial: &Trial) -> Result<String> {
+    let mut result = parse_json(&trial.result_json).map_err(Error::input(&trial.folder))?;
+    let private = ["/config/agent/env", "/config/environment/env", "/config/verifier/env"];
+    for pointer in private.into_iter().chain(["/verifier_result", "/step_results"]) {
+        result.pointer_mut(pointer).map(serde_json::Value::take);
+    }
+    Ok(format!("{result:#}\n"))
+}
+
+fn limits(task: Limits, Trial { overrides, .. }: &Trial) -> Limits {
+    let in_force = |task_ms: u64| overrides.timeout_sec(task_ms as f64 / 1000.0);
+    let timeout_sec = task.timeout_ms.map(in_force).or(overrides.timeout_sec);
+    Limits {
+        millicpus: overrides.cpus.map(|cpus| cpus.saturating_mul(1000)).or(task.millicpus),
+        memory_mb: overrides.memory_mb.or(task.memory_mb),
+        storage_mb: overrides.storage_mb.or(task.storage_mb),
+        timeout_ms: timeout_sec.map(|seconds| (seconds * 1000.0).round() as u64),
+    }
+}
+
+/// By the type of the exception that Pier or Harbor recorded.
+fn ending(exception: Option<&str>) -> Ending {
+    let Some(exception) = exception else { return Ending::Finished };
+    let is_any = |parts: &[&str]| parts.iter().any(|part| exception.contains(part));
+    match exception {
+        "AgentTimeoutError" => Ending::TimeLimit,
+        "CancelledError" | "KeyboardInterrupt" => Ending::Cancelled,
+        "BudgetExceededError" => Ending::BudgetSpent,
+        // These come from the other tool's own grading, after the agent had finished.
+        _ if is_any(&["Verifier", "RewardFile", "AddTestsDir"]) => Ending::Finished,
+        _ if is_any(&["Authentication", "PermissionDenied"]) => Ending::LoginFailed,
+        _ if is_any(&["RateLimit", "UsageLimit"]) => Ending::QuotaSpent,
+        _ if is_any(&[
+            "Api",
+            "API",
+            "InternalServer",
+            "ServiceUnavailable",
+            "NetworkConnection",
+        ]) =>
+        {
+            Ending::ProviderFailed
+        }
+        _ => Ending::Crashed,
+    }
+}
