@@ -248,8 +248,7 @@ impl KnownTask {
 
     pub(crate) fn usual_sandbox(&self) -> benchproof_sandbox::Kind {
         let pinned = self.expected.as_ref().and_then(|expected| expected.image.as_ref());
-        let has_image =
-            pinned.map_or(self.task.agent().image.is_some(), |it| it.pinned().is_some());
+        let has_image = pinned.map_or(!self.task.runs_on_host(), |it| it.pinned().is_some());
         if has_image { benchproof_sandbox::Kind::Docker } else { benchproof_sandbox::Kind::Builtin }
     }
 }

@@ -7,11 +7,13 @@ pub mod flags;
 pub mod gate;
 mod gated;
 mod inputs;
+mod intake;
 mod judge;
 mod record;
 mod replay;
 
 pub use error::Error;
 pub use inputs::Inputs;
+pub use intake::{Candidate, Roots};
 pub use judge::judge;
 pub use replay::{Replayed, replay};

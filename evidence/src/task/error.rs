@@ -55,4 +55,6 @@ pub enum Problem {
 pub struct Refusal {
     pub task: crate::Label,
     pub reason: String,
+    /// It has shared tests, several steps or compose, and not just a setting to correct.
+    pub is_by_design: bool,
 }

@@ -9,7 +9,7 @@ use super::schema::TaskToml;
 use super::settings::{Settings, from_root};
 use super::statement::{statement, with_lf};
 use super::{
-    ANSWER_KEY_FILE, CONFIG_FILE, Collect, LISTS_FILE, Phase, Problem, Refusal, TaskError, digests,
+    ANSWER_KEY_FILE, CONFIG_FILE, Collect, LISTS_FILE, Phase, Problem, TaskError, digests,
     dockerfile, links, secret_part, variables,
 };
 use crate::records::{Placement, Rerun, Scorer, Statement, Tests};
@@ -30,11 +30,11 @@ pub struct TaskFolder {
     pub collect: Vec<Collect>,
     /// `[metadata]`, which is free, and no part of the statement.
     pub metadata: toml::Table,
-    files: Files,
+    pub(super) files: Files,
     tests_files: Files,
     solution_files: Files,
     scorer: Scorer,
-    settings: Settings,
+    pub(super) settings: Settings,
 }
 
 /// The image that a task's tests run in.
@@ -150,6 +150,17 @@ impl TaskFolder {
         self.files.folder("environment")
     }
 
+    pub fn has_setup_script(&self) -> bool {
+        self.files.get("environment/setup.sh").is_some()
+    }
+
+    /// Whether it names no image, and needs none built.
+    pub fn runs_on_host(&self) -> bool {
+        self.agent().image.is_none()
+            && self.tests_image() != TestsImage::Built
+            && (self.has_setup_script() || self.files.get("environment/Dockerfile").is_none())
+    }
+
     /// All that a run needs. Any other file, such as a README, might give the answer away.
     pub fn agent_files(&self) -> Files {
         self.files.filter(|path, _| {
@@ -200,7 +211,7 @@ impl TaskFolder {
         }
     }
 
-    fn is_gated(&self) -> bool {
+    pub(super) fn is_gated(&self) -> bool {
         self.tests_files.get(gate::SETTINGS_FILE).is_some()
     }
 
@@ -228,59 +239,6 @@ impl TaskFolder {
             None if self.tests_files.get("Dockerfile").is_some() => (TestsImage::Built, Vec::new()),
             None => (TestsImage::SameAsAgent, whole),
         }
-    }
-
-    /// Call it before anything runs. Tests that are absent are taken to be in good order.
-    pub fn check_replayable(&self) -> Result<(), Refusal> {
-        let Settings { unsupported_for_agent, unsupported_for_tests, .. } = &self.settings;
-        let mut reasons = Vec::new();
-        for setting in unsupported_for_agent.iter().chain(unsupported_for_tests) {
-            let reason = format!("task.toml: {} = {}: {}", setting.key, setting.value, setting.why);
-            if !reasons.contains(&reason) {
-                reasons.push(reason);
-            }
-        }
-        for folder in ["environment", "tests"] {
-            let compose = ["yaml", "yml"].map(|end| format!("{folder}/docker-compose.{end}"));
-            let found = compose.into_iter().filter(|path| self.files.get(path).is_some());
-            reasons
-                .extend(found.map(|path| format!("{path}: a task has one sandbox, so no compose")));
-        }
-        if self.is_gated() {
-            reasons.extend(self.why_the_gate_cannot_run().map(str::to_owned));
-        }
-        if reasons.is_empty() {
-            reasons.extend(self.why_nothing_is_collected().map(str::to_owned));
-        }
-        match reasons.is_empty() {
-            true => Ok(()),
-            false => Err(Refusal { task: self.name.clone(), reason: reasons.join("; ") }),
-        }
-    }
-
-    fn why_the_gate_cannot_run(&self) -> Option<&'static str> {
-        if !gate::is_collected(&self.artifacts()) {
-            return Some(
-                "with tests/gate.toml, task.toml's `artifacts` must hold /workspace/run.sh, \
-                 /workspace/src, /workspace/out/final.png and /logs/artifacts/agent.strace",
-            );
-        }
-        (self.tests_image() != TestsImage::SameAsAgent)
-            .then_some("with tests/gate.toml, the tests must run in the agent's image")
-    }
-
-    fn why_nothing_is_collected(&self) -> Option<&'static str> {
-        let mut artifacts = self.settings.artifacts.keys();
-        if artifacts.len() == 0 {
-            return Some("it collects nothing, as task.toml declares no `artifacts`");
-        }
-        let nothing_writes_them = self.collect.is_empty()
-            && artifacts.all(|path| path.as_str().starts_with("logs/artifacts"))
-            && !self.instruction.contains("/logs/artifacts");
-        nothing_writes_them.then_some(
-            "it collects nothing, as neither pre_artifacts.sh, a [[verifier.collect]] hook nor the \
-             instruction writes to /logs/artifacts",
-        )
     }
 
     /// The digest that Harbor's dataset.toml holds for this task.

@@ -5,6 +5,7 @@ mod dockerfile;
 mod error;
 mod folder;
 mod links;
+mod replayable;
 mod schema;
 mod settings;
 mod statement;

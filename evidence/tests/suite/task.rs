@@ -271,9 +271,18 @@ fn other_tools_digests_are_reproduced() {
     files.insert(RelativePath::new("environment/link").unwrap(), link).unwrap();
     let plain = TaskFolder::new("t", files.clone()).unwrap();
     files.add_file(".gitignore", "/environment/a/\n").unwrap();
-    assert_eq!(plain.dradar_digest(), "e764b3eb6556fa43aaf77659ee1c6f2a563649b42b91c0c5a787afa6b591f5f7");
-    assert_eq!(plain.harbor_digest(), "b5c66f66ed6adfe512999f168916b83ad7efffb8a675027d119a0de4c0590801");
-    assert_eq!(TaskFolder::new("t", files).unwrap().harbor_digest(), "a6c8a0d7ff7053f366909d202c43c841b45f57d39ac992bbc9726d792306fea2");
+    assert_eq!(
+        plain.dradar_digest(),
+        "e764b3eb6556fa43aaf77659ee1c6f2a563649b42b91c0c5a787afa6b591f5f7"
+    );
+    assert_eq!(
+        plain.harbor_digest(),
+        "b5c66f66ed6adfe512999f168916b83ad7efffb8a675027d119a0de4c0590801"
+    );
+    assert_eq!(
+        TaskFolder::new("t", files).unwrap().harbor_digest(),
+        "a6c8a0d7ff7053f366909d202c43c841b45f57d39ac992bbc9726d792306fea2"
+    );
 }
 
 #[test]

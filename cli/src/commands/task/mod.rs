@@ -1,8 +1,10 @@
+mod add;
 mod check;
 mod id;
 mod list;
 mod puzzles;
 mod retire;
+mod self_check;
 
 use std::path::PathBuf;
 
@@ -22,6 +24,7 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     Id(id::Args),
+    Add(add::Args),
     Check(check::Args),
     List(list::Args),
     Retire(retire::Args),
@@ -32,6 +35,7 @@ enum Command {
 pub(super) fn run(context: &Context, args: Args) -> Result {
     match args.command {
         Command::Id(args) => id::run(context, &args),
+        Command::Add(args) => add::run(context, &args),
         Command::Check(args) => check::run(context, &args),
         Command::List(args) => list::run(context, &args),
         Command::Retire(args) => retire::run(context, args),

@@ -14,7 +14,7 @@ GRAPHS = {
 def answer(needs):
     try:
         return __import__("order").build_order(needs)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (whatever it raises is a result)
         return error
 
 

@@ -35,7 +35,7 @@ for (suite, name), story in STORIES.items():
     test = {"suite": [suite], "name": name, "status": "passed", "duration": 0}
     try:
         play(story)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (whatever it raises is a result)
         test.update(status="failed", message=repr(error))
     tests.append(test)
 

@@ -1,6 +1,7 @@
 """Runs unittest cases, and writes a JUnit report."""
 
 import unittest
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,7 +13,7 @@ class Precedence(unittest.TestCase):
         self.compare = compare
 
     def assert_rising(self, *versions):
-        for lower, higher in zip(versions, versions[1:]):
+        for lower, higher in pairwise(versions):
             both_ways = self.compare(lower, higher), self.compare(higher, lower)
             self.assertEqual(both_ways, (-1, 1), f"{lower} comes before {higher}")
 

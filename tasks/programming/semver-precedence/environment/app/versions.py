@@ -1,7 +1,7 @@
 """Orders version numbers."""
 
 
-def sort_key(version: str) -> tuple:
+def sort_key(version: str) -> tuple[object, ...]:
     major, minor, patch = version.split(".")
     return int(major), int(minor), int(patch)
 
