@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use benchproof_evidence::records::RecordBody;
 use benchproof_ledger::{Archive, Draft, Logged};
+use benchproof_remote::mirror::Upstream;
 use benchproof_signer::SecretKey;
 use benchproof_store::{Store, durable};
 use etcetera::BaseStrategy;
@@ -63,6 +64,13 @@ impl Context {
 
     /// The objects alone, without reading the log.
     pub(crate) fn store(&self) -> Result<Store> {
+        let store = self.local_store()?;
+        Upstream::fetch_on_demand(&store)?;
+        Ok(store)
+    }
+
+    /// Like [`Self::store`], but a records-only clone fetches nothing.
+    pub(crate) fn local_store(&self) -> Result<Store> {
         Store::open(self.store_path()?).map_err(|error| match error {
             benchproof_store::Error::NotAStore { .. } => Failure::from(error)
                 .hint("make one with `benchproof init` or `benchproof clone`, or pass --store"),

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind};
 
 use benchproof_ledger::{ArchiveError, Refusal, Rejection};
+use benchproof_store::Error as StoreError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -89,7 +90,6 @@ fn refusal<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Refusal> {
 
 fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
     use benchproof_sandbox::Error as SandboxError;
-    use benchproof_store::Error as StoreError;
     use benchproof_verifier::Error as CopyError;
 
     if let Some(error) = error.downcast_ref::<benchproof_runner::Error>() {
@@ -113,6 +113,9 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
         Some(CopyError::LostRace) => return Some(Exit::Environment),
         _ => {}
     }
+    if error.downcast_ref().is_some_and(benchproof_remote::mirror::Error::is_failed_check) {
+        return Some(Exit::CheckFailed);
+    }
     if let Some(error) = error.downcast_ref::<io::Error>() {
         let wrong_path = matches!(
             error.kind(),
@@ -123,7 +126,9 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
                 | ErrorKind::DirectoryNotEmpty
                 | ErrorKind::InvalidFilename
         );
-        return (error.raw_os_error().is_some() && !wrong_path).then_some(Exit::Environment);
+        let is_systems =
+            error.raw_os_error().is_some() || error.kind() == ErrorKind::NetworkUnreachable;
+        return (is_systems && !wrong_path).then_some(Exit::Environment);
     }
     match (error.downcast_ref(), error.downcast_ref(), refusal(error)) {
         (Some(StoreError::Index { .. } | StoreError::Random(_)), ..) => Some(Exit::Environment),
@@ -140,6 +145,9 @@ fn hint_for<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a str> {
     }
     if let Some(ArchiveError::BadEntry { .. }) = error.downcast_ref() {
         return Some("`benchproof store check` says what is damaged");
+    }
+    if let Some(StoreError::Damaged { .. } | StoreError::BadPack { .. }) = error.downcast_ref() {
+        return Some("`benchproof store check` says what is damaged, and `store repair` mends it");
     }
     Some(match refusal(error)? {
         Refusal::Drift { .. } => "`benchproof task check DIR` names the files that differ",

@@ -2,9 +2,18 @@
 
 use benchproof_evidence::Attested;
 use benchproof_ledger::Archive;
-use benchproof_store::{Id, Source, encode};
+use benchproof_store::{Id, Source, Store, encode};
 
 use crate::failure::{Failure, Result};
+
+/// A whole id is taken as it is, since a records-only clone may not have fetched the object yet.
+pub(crate) fn resolve(store: &Store, prefix: &str) -> benchproof_store::Result<Id> {
+    match prefix.parse() {
+        Ok(id) if store.is_removed(id) => Err(benchproof_store::Error::Removed { id }),
+        Ok(id) if store.promisor()?.is_some() => Ok(id),
+        _ => store.resolve(prefix),
+    }
+}
 
 /// The position of a record, given its own id or its attestation's.
 pub(crate) fn position(archive: &Archive, id: Id) -> Option<u64> {
@@ -24,7 +33,7 @@ pub(crate) fn entry(archive: &Archive, prefix: &str) -> Result<(u64, Attested)> 
 
 /// Any public object. The current board is found too, although only `publish` stores it.
 pub(crate) fn object(archive: &Archive, prefix: &str) -> Result<(Id, Vec<u8>)> {
-    match archive.store().resolve(prefix) {
+    match resolve(archive.store(), prefix) {
         Ok(id) => Ok((id, archive.store().get(id)?.into())),
         Err(unknown @ benchproof_store::Error::UnknownPrefix { .. }) => {
             let board = encode(&archive.leaderboard(&archive.ledger().policy()))?;

@@ -86,6 +86,17 @@ impl Ui {
             .with_finish(ProgressFinish::AndClear)
     }
 
+    /// Likewise for bytes. It is told how many are done, and how many there are.
+    pub(crate) fn transfer(&self, what: &'static str) -> impl Fn(u64, u64) + Sync + use<> {
+        let style = ProgressStyle::with_template("{prefix} {bar:30} {bytes}/{total_bytes} {eta}");
+        let bar = self.progress(what, 0);
+        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+        move |done, total| {
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    }
+
     /// For a failure that the command goes on from.
     pub(crate) fn report(&self, failure: &Failure) {
         self.note(format_args!("error: {}", failure.message));

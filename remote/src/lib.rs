@@ -1,1 +1,6 @@
 //! Copies over HTTP and S3, and the hub's client (internal to benchproof).
+
+pub mod mirror;
+mod tls;
+
+pub use tls::install_tls;

@@ -66,14 +66,34 @@ impl Log {
 
     /// Reads the log, and checks it against its checkpoint. The log key need not be there.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        let dir = dir.as_ref();
+        let mut log = Self::head(dir.as_ref())?;
+        log.read_up_to(&log.checkpoint.clone())?;
+        Ok(log)
+    }
+
+    /// Whether a log was ever started here, even if it is damaged now.
+    pub fn exists(dir: impl AsRef<Path>) -> bool {
+        [CHECKPOINT, KEY].iter().any(|name| dir.as_ref().join(name).exists())
+    }
+
+    /// Mends a damaged file of leaves. `leaves` must begin with all that the log's own checkpoint
+    /// stands for, so a mirror can neither shorten nor change the log.
+    pub fn restore(dir: impl AsRef<Path>, leaves: &[Leaf]) -> Result<Self> {
+        let _lock = lock(dir.as_ref())?;
+        let mut log = Self::head(dir.as_ref())?;
+        let checkpoint = log.checkpoint.clone();
+        let leaves = leaves.get(..checkpoint.unverified().size as usize).unwrap_or(leaves);
+        log.extend(leaves, &checkpoint)?;
+        let bytes: Vec<u8> = leaves.iter().flat_map(Leaf::encode).collect();
+        durable::write(&log.dir.join(LEAVES), &bytes)?;
+        Ok(log)
+    }
+
+    fn head(dir: &Path) -> Result<Self> {
         let path = dir.join(VERIFIER_KEY);
         let text = fs::read_to_string(&path).map_err(Error::io("read", &path))?;
         let verifier_key = text.trim_end().parse().map_err(Error::file(&path))?;
-        let checkpoint = read_checkpoint(dir)?;
-        let mut log = Self::unread(dir, verifier_key, checkpoint.clone());
-        log.read_up_to(&checkpoint)?;
-        Ok(log)
+        Ok(Self::unread(dir, verifier_key, read_checkpoint(dir)?))
     }
 
     fn unread(dir: &Path, verifier_key: VerifierKey, checkpoint: SignedCheckpoint) -> Self {

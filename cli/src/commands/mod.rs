@@ -3,6 +3,7 @@
 mod board;
 mod checkpoints;
 mod cleanup;
+mod clone;
 mod doctor;
 mod export;
 mod gate;
@@ -12,7 +13,9 @@ mod init;
 mod key;
 mod log;
 mod publish;
+mod pull;
 mod push;
+mod remove;
 mod resume;
 mod reveal;
 mod review;
@@ -20,6 +23,7 @@ mod run;
 mod score;
 mod seal;
 mod show;
+mod store;
 mod task;
 mod trust;
 mod verify;
@@ -46,15 +50,19 @@ pub(crate) enum Command {
     Grade(grade::Args),
     Review(review::Args),
     Reveal(reveal::Args),
+    Remove(remove::Args),
     Image(image::Args),
     Board(board::Args),
     Publish(publish::Args),
+    Clone(clone::Args),
+    Pull(pull::Args),
     Verify(verify::Args),
     Trust(trust::Args),
     Export(export::Args),
     Show(show::Args),
     Why(why::Args),
     Log(log::Args),
+    Store(store::Args),
 }
 
 impl Command {
@@ -83,6 +91,10 @@ impl Command {
             Self::Export(args) => export::run(context, args),
             Self::Show(args) => show::run(context, args),
             Self::Why(args) => why::run(context, args),
+            Self::Remove(args) => remove::run(context, args),
+            Self::Clone(args) => clone::run(context, args),
+            Self::Pull(args) => pull::run(context, args),
+            Self::Store(args) => store::run(context, args),
             Self::Log(args) => log::run(context, args),
         }
     }

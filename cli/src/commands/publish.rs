@@ -1,8 +1,7 @@
-use std::path::PathBuf;
-
 use benchproof_ledger::Archive;
+use benchproof_remote::mirror::Location;
 use benchproof_store::{Id, Store};
-use benchproof_verifier::copy::{Folder, Publication, Published, WriteFiles, check_extends};
+use benchproof_verifier::copy::{Publication, Published, WriteFiles, check_extends};
 use serde_json::json;
 
 use crate::context::{Context, now};
@@ -14,8 +13,8 @@ use crate::ui::count;
 /// Only what is new is written. A clone publishes what it has pulled, and signs nothing.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A folder
-    target: PathBuf,
+    /// A folder, or s3://BUCKET/PATH with the usual AWS_* variables
+    target: Location,
     /// Write every file again, to mend a damaged copy
     #[arg(long)]
     rewrite: bool,
@@ -23,12 +22,12 @@ pub(crate) struct Args {
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
-    let name = args.target.display();
-    if Store::open(&args.target).is_ok() {
+    let name = &args.target;
+    if matches!(name, Location::Folder(path) if Store::open(path).is_ok()) {
         return Err(Failure::input(format!("{name} is a store; publish to a folder of its own")));
     }
-    let target = Folder::create(&args.target)?;
-    let (board, done) = publish(context, &mut archive, &target, args.rewrite).about(&name)?;
+    let target = name.open_for_publishing().about(name)?;
+    let (board, done) = publish(context, &mut archive, &*target, args.rewrite).about(name)?;
 
     let (size, trust) = (archive.log().size(), archive.log().verifier_key());
     let json = json!({

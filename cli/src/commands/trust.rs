@@ -62,10 +62,9 @@ fn add(context: &Context, given: &str) -> Result {
             "a log's key never changes; if the pin is wrong, use `benchproof trust remove`",
         ));
     }
-    let is_file = Path::new(given).is_file();
-    let text = if is_file { fs::read(given).about(given)? } else { format!("{key}\n").into() };
+    let text = text_of(given)?;
     durable::create_folder(&pins_folder(context)?)?;
-    durable::write(&path, &text)?;
+    durable::write(&path, text.as_bytes())?;
     list(context)
 }
 
@@ -82,21 +81,51 @@ pub(super) fn read(given: &str) -> Result<Trust> {
     if is_key { given.parse().about("the trusted key") } else { Ok(Trust::read(given)?) }
 }
 
+/// What a `--trust` argument names, to be kept.
+fn text_of(given: &str) -> Result<String> {
+    read(given)?;
+    if Path::new(given).is_file() {
+        fs::read_to_string(given).about(given)
+    } else {
+        Ok(format!("{given}\n"))
+    }
+}
+
+/// The text of a `--trust` argument, or else of each pin.
+pub(super) fn texts(context: &Context, given: Option<&str>) -> Result<Vec<String>> {
+    let read = |path: PathBuf| fs::read_to_string(&path).about(path.display());
+    match given {
+        Some(given) => Ok(vec![text_of(given)?]),
+        None => pin_files(context)?.into_iter().map(read).collect(),
+    }
+}
+
+pub(super) fn nobody_is_trusted() -> Failure {
+    Failure::input("no key is trusted")
+        .hint("pass --trust with the key that the log's operator has announced; never take it from the copy itself")
+}
+
 pub(super) fn pinned(context: &Context) -> Result<Vec<Trust>> {
+    let pins = pin_files(context)?.into_iter().map(Trust::read);
+    let mut pins = pins.collect::<benchproof_signer::Result<Vec<_>>>()?;
+    pins.sort_by(|one, other| one.logs().cmp(other.logs()));
+    Ok(pins)
+}
+
+fn pin_files(context: &Context) -> Result<Vec<PathBuf>> {
     let folder = pins_folder(context)?;
     let entries = match fs::read_dir(&folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.about(folder.display())?,
     };
-    let mut pins = Vec::new();
+    let mut files = Vec::new();
     for entry in entries {
         let path = entry.about(folder.display())?.path();
         if path.extension().is_some_and(|extension| extension == "policy") {
-            pins.push(Trust::read(path)?);
+            files.push(path);
         }
     }
-    pins.sort_by(|one, other| one.logs().cmp(other.logs()));
-    Ok(pins)
+    Ok(files)
 }
 
 fn pins_folder(context: &Context) -> Result<PathBuf> {

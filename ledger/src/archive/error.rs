@@ -29,6 +29,8 @@ pub enum ArchiveError {
     BadEntry { index: u64, source: Rejection },
     #[error("this store is a copy, without the log's key, so nothing can be added to its log")]
     ReadOnly,
+    #[error("{id} is a node or an attestation that the log needs; only blobs can be removed")]
+    NotABlob { id: Id },
     #[error("the log has {size} entries, not {asked}")]
     PastTheEnd { asked: u64, size: u64 },
     #[error(transparent)]

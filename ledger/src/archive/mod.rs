@@ -4,6 +4,7 @@
 mod append;
 mod error;
 mod snapshot;
+mod upkeep;
 mod upload;
 
 use std::path::Path;
@@ -58,6 +59,11 @@ impl Archive {
         let mut archive = Self { store, log, ledger: Ledger::new(origin) };
         archive.append(upload, now)?;
         Ok(archive)
+    }
+
+    /// False for a store whose making or cloning was cut short before it had a log.
+    pub fn exists(store: &Store) -> bool {
+        Log::exists(store.root().join(LOG_FOLDER))
     }
 
     pub fn open(dir: &Path) -> Result<Self> {

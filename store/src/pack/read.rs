@@ -1,5 +1,7 @@
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytes::{Buf, Bytes};
@@ -27,7 +29,19 @@ impl Pack {
     /// `path` only names the pack in errors.
     pub fn from_bytes(path: impl Into<PathBuf>, bytes: Bytes) -> Result<Self> {
         let size = bytes.len() as u64;
-        Self::read_table(Packed { path: path.into(), bytes: Some(bytes) }, size)
+        Self::from_ranges(path, size, move |range| {
+            Ok(Box::new(bytes.slice(range.start.min(size) as usize..).reader()))
+        })
+    }
+
+    /// A pack of `size` bytes that lies elsewhere. `read` gives its bytes from a range's start on,
+    /// at least to the range's end. Opening it takes three reads, and each frame one more.
+    pub fn from_ranges(
+        path: impl Into<PathBuf>,
+        size: u64,
+        read: impl Fn(Range<u64>) -> io::Result<Box<dyn Read>> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        Self::read_table(Packed { path: path.into(), elsewhere: Some(Box::new(read)) }, size)
     }
 
     fn read_table(packed: Packed, size: u64) -> Result<Self> {
@@ -81,10 +95,13 @@ impl Pack {
         }
     }
 
+    pub fn frame_of(&self, id: Id) -> Option<&Frame> {
+        self.frames.iter().find(|frame| frame.objects.iter().any(|(held, _)| *held == id))
+    }
+
     /// One object. This searches the table and unpacks a whole frame each time.
     pub fn get(&self, id: Id) -> Result<Bytes> {
-        let holds = |frame: &&Frame| frame.objects.iter().any(|(held, _)| *held == id);
-        let frame = self.frames.iter().find(holds).ok_or(Error::Missing { id })?;
+        let frame = self.frame_of(id).ok_or(Error::Missing { id })?;
         let found = self.read_frame(frame)?.into_iter().find(|(held, _)| *held == id);
         found.map(|(_, bytes)| bytes).ok_or(Error::Missing { id })
     }
@@ -121,15 +138,22 @@ impl Pack {
 }
 
 /// A pack's bytes, for a reader that knows from an index where to look.
-#[derive(Debug)]
 pub(crate) struct Packed {
     path: PathBuf,
-    bytes: Option<Bytes>,
+    elsewhere: Option<Box<ReadRange>>,
+}
+
+type ReadRange = dyn Fn(Range<u64>) -> io::Result<Box<dyn Read>> + Send + Sync;
+
+impl fmt::Debug for Packed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
 }
 
 impl Packed {
     pub(crate) fn on_disk(path: PathBuf) -> Self {
-        Self { path, bytes: None }
+        Self { path, elsewhere: None }
     }
 
     pub(crate) fn bad(&self, reason: &'static str) -> Error {
@@ -141,13 +165,13 @@ impl Packed {
     }
 
     pub(super) fn reader(&self, start: u64, length: u64) -> Result<Box<dyn Read>> {
-        fn part(mut all: impl Read + Seek + 'static, start: u64) -> io::Result<Box<dyn Read>> {
-            all.seek(SeekFrom::Start(start))?;
-            Ok(Box::new(all))
-        }
-        let reader = match &self.bytes {
-            Some(bytes) => part(io::Cursor::new(bytes.clone()), start),
-            None => File::open(&self.path).and_then(|file| part(file, start)),
+        let reader = match &self.elsewhere {
+            _ if length == 0 => return Ok(Box::new(io::empty())),
+            Some(read) => read(start..start.saturating_add(length)),
+            None => File::open(&self.path).and_then(|mut file| {
+                file.seek(SeekFrom::Start(start))?;
+                Ok(Box::new(file) as Box<dyn Read>)
+            }),
         };
         Ok(Box::new(reader.map_err(Error::io("read", &self.path))?.take(length)))
     }

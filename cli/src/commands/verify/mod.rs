@@ -1,11 +1,14 @@
+mod fetching;
 mod replaying;
 mod telling;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use benchproof_remote::mirror::Location;
 use benchproof_signer::{SecretKey, Trust};
 use benchproof_verifier::{Audit, ReplayJob, Report};
 
+use self::fetching::Local;
 use self::replaying::Replayer;
 use super::trust;
 use crate::context::Context;
@@ -19,8 +22,9 @@ use crate::ui::count;
 /// BENCHPROOF_HOME, so a log that has been rewritten since your last audit fails.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A store, a public copy, a bundle from `export bundle`, or a proof of conflict
-    target: PathBuf,
+    /// A store, a public copy (a folder, http(s):// or s3://), a bundle from `export bundle`, or a
+    /// proof of conflict
+    target: Location,
     /// The log's verifier key, or a file with it or with a C2SP trust policy that demands
     /// witnesses [default: the keys pinned with `trust add`]
     #[arg(long, value_name = "KEY_OR_FILE")]
@@ -59,24 +63,26 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         None => benchproof_store::Id::of(SecretKey::generate()?.public().as_bytes()).short(),
     };
 
+    let local = Local::of(context, &args.target, &trusted, args.incremental)?;
     // With the wrong pin, an audit ends at the checkpoint.
     let mut found = None;
     for trust in &trusted {
-        let report = found.insert(audit(context, &args, trust, &seed, &mut replayer)?);
+        let report =
+            found.insert(audit(context, &args, local.path(), trust, &seed, &mut replayer)?);
         if report.origin.is_some() {
             break;
         }
     }
-    let report = found.ok_or_else(|| {
-        Failure::input("no key is trusted")
-            .hint("pass --trust with the key that the log's operator has announced; never take it from the copy itself")
-    })?;
+    let report = found.ok_or_else(trust::nobody_is_trusted)?;
+    if !report.ok() {
+        local.discard()?;
+    }
     telling::tell(context, &report, args.replay.map(|_| seed.as_str()))?;
 
     if let Some((key, origin)) = key.zip(report.origin.as_deref()) {
         replayer.hand_in(&key, origin, args.sign.as_deref(), args.push)?;
     }
-    let target = args.target.display();
+    let target = &args.target;
     match (report.failures.len(), report.unseen.not_replayed.len()) {
         (0, 0) => Ok(()),
         (0, missed) => Err(Failure::environment(format!(
@@ -93,6 +99,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 fn audit(
     context: &Context,
     args: &Args,
+    target: &Path,
     trust: &Trust,
     seed: &str,
     replayer: &mut Replayer<'_>,
@@ -105,5 +112,5 @@ fn audit(
     if let Some(count) = args.replay {
         audit = audit.replay(count, seed.as_bytes(), &mut run);
     }
-    Ok(audit.run(&args.target)?)
+    Ok(audit.run(target)?)
 }

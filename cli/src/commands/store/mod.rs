@@ -1,0 +1,81 @@
+mod check;
+mod diff;
+mod objects;
+mod upkeep;
+
+use std::path::PathBuf;
+
+use benchproof_remote::mirror::Location;
+
+use crate::context::Context;
+use crate::failure::Result;
+
+/// Work with the store by itself: add, read, pack, check, collect and repair
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Store a file or a folder, pin it, and print its id
+    Add { path: PathBuf },
+    /// Print an object's bytes
+    Cat {
+        id: String,
+        /// Read from the withheld area, which is never published
+        #[arg(long)]
+        withheld: bool,
+    },
+    /// Write a tree into a new or empty folder
+    Checkout { id: String, dir: PathBuf },
+    /// List what differs between two trees, two task versions, or any two nodes
+    Diff { before: String, after: String },
+    /// Count all that an object links to
+    Size { id: String },
+    /// List what `add` has pinned
+    Pins,
+    /// Let `gc` have what `add` has pinned
+    Unpin { id: String },
+    /// Count objects, packs and bytes
+    Stats,
+    /// Compress similar objects together. No id changes
+    Pack {
+        /// Also regroup what was packed before
+        #[arg(long)]
+        all: bool,
+    },
+    /// Delete what neither the log nor a pin leads to. Withheld content is always kept
+    Gc {
+        /// Only count it
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Read every byte, and follow every link
+    Check,
+    /// Save what can be saved from damaged packs, and fetch the rest
+    Repair {
+        /// A public copy (a folder, http(s):// or s3://), or a backup of this store, which has
+        /// the withheld content too [default: what this store was cloned from]
+        #[arg(long, value_name = "MIRROR")]
+        from: Option<Location>,
+    },
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    match args.command {
+        Command::Add { path } => objects::add(context, &path),
+        Command::Cat { id, withheld } => objects::cat(context, &id, withheld),
+        Command::Checkout { id, dir } => objects::checkout(context, &id, &dir),
+        Command::Diff { before, after } => diff::run(context, &before, &after),
+        Command::Size { id } => objects::size(context, &id),
+        Command::Pins => objects::pins(context),
+        Command::Unpin { id } => objects::unpin(context, &id),
+        Command::Stats => upkeep::stats(context),
+        Command::Pack { all } => upkeep::pack(context, all),
+        Command::Gc { dry_run } => upkeep::gc(context, dry_run),
+        Command::Check => check::check(context),
+        Command::Repair { from } => check::repair(context, from),
+    }
+}

@@ -1,0 +1,86 @@
+use std::io::{self, Write};
+use std::path::Path;
+
+use benchproof_store::{AnyLink, Error, Link, Store};
+use indicatif::DecimalBytes;
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::lookup::resolve;
+use crate::ui::count;
+
+pub(super) fn link(store: &Store, prefix: &str) -> Result<AnyLink> {
+    Ok(store.link_to(resolve(store, prefix)?)?)
+}
+
+fn kind(link: AnyLink) -> &'static str {
+    if matches!(link, AnyLink::Node(_)) { "tree" } else { "blob" }
+}
+
+pub(super) fn add(context: &Context, path: &Path) -> Result {
+    let link = context.store()?.add_path(path)?;
+    context.ui.result(&json!({"id": link.id(), "kind": kind(link)}), || link.id())
+}
+
+pub(super) fn cat(context: &Context, prefix: &str, withheld: bool) -> Result {
+    let store = context.store()?;
+    let id = if withheld { store.withheld().resolve(prefix)? } else { resolve(&store, prefix)? };
+    let copy_to = |out: &mut dyn Write| {
+        if withheld { store.withheld().copy_to(id, out) } else { store.copy_to(id, out) }
+    };
+    if context.ui.is_json() {
+        let mut bytes = Vec::new();
+        copy_to(&mut bytes)?;
+        let text = String::from_utf8(bytes).map_err(|_| {
+            Failure::input(format!("object {id} is not UTF-8 text")).hint("leave out --json")
+        })?;
+        return context.ui.result(&json!({"id": id, "size": text.len(), "text": text}), || "");
+    }
+    let mut stdout = io::stdout().lock();
+    let flush = |out: &mut dyn Write| out.flush().map_err(|source| Error::Output { id, source });
+    match copy_to(&mut stdout).and_then(|()| flush(&mut stdout)) {
+        Err(Error::Output { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => Ok(outcome?),
+    }
+}
+
+pub(super) fn checkout(context: &Context, prefix: &str, dir: &Path) -> Result {
+    let store = context.store()?;
+    let id = match link(&store, prefix)? {
+        AnyLink::Node(id) => id,
+        blob => {
+            return Err(Failure::input(format!("{} is a blob, not a tree", blob.id()))
+                .hint("`benchproof store cat ID > FILE` writes it to a file"));
+        }
+    };
+    store.checkout(Link::new(id), dir)?;
+    context.ui.result(&json!({"id": id, "path": dir.to_string_lossy()}), || "")
+}
+
+pub(super) fn size(context: &Context, prefix: &str) -> Result {
+    let store = context.store()?;
+    let size = store.closure_size(link(&store, prefix)?)?;
+    context.ui.result(&size, || {
+        let (nodes, blobs) = (count(size.nodes, "node"), count(size.blobs, "blob"));
+        let mut text = format!("{} in {nodes} and {blobs}", DecimalBytes(size.bytes));
+        for (number, what) in [(size.absent, "absent blob"), (size.withheld, "withheld tree")] {
+            text.extend((number > 0).then(|| format!("\nNot counted: {}", count(number, what))));
+        }
+        text
+    })
+}
+
+pub(super) fn pins(context: &Context) -> Result {
+    let pins = context.store()?.pins()?;
+    let json: Vec<_> = pins.iter().map(|pin| json!({"id": pin.id(), "kind": kind(*pin)})).collect();
+    let line = |pin: &AnyLink| format!("{} {}\n", pin.id(), kind(*pin));
+    context.ui.result(&json, || pins.iter().map(line).collect::<String>())
+}
+
+pub(super) fn unpin(context: &Context, prefix: &str) -> Result {
+    let store = context.store()?;
+    let id = resolve(&store, prefix)?;
+    store.unpin(id)?;
+    context.ui.result(&json!({"id": id}), || format!("Unpinned {id}"))
+}
