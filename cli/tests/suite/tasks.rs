@@ -1,6 +1,6 @@
 use std::fs;
 
-use benchproof_store::{Files, FilesLimit};
+use benchproof_store::{Files, FilesLimit, Id, Source, Store};
 use serde_json::{Value, json};
 
 use crate::support::{User, assert_says, checkout};
@@ -147,16 +147,29 @@ fn a_puzzles_key_is_withheld_until_it_is_revealed() {
     assert_eq!(user.json(&["grade"])[0]["reward"], "1");
 
     let key = fs::read(user.path("task/wall-1/tests/answer_key.json")).unwrap();
-    let key = benchproof_store::Id::of(&key).to_string();
+    let key = Id::of(&key);
+    let is_public = || Store::open(user.path("home/store")).unwrap().contains(key).unwrap();
     let audit = || {
         user.ok(&["publish", "public"]);
         user.json(&["verify", "public", "--trust", "trust.txt", "--rescore"])
     };
     let hidden = audit();
-    user.fails(2, &["store", "cat", &key]);
+    assert!(!is_public());
     user.ok(&["reveal", "wall-1", "--benchmark", "b"]);
-    user.ok(&["store", "cat", &key]);
+    assert!(is_public());
     assert_eq!([&hidden["checked"]["rescored"], &audit()["checked"]["rescored"]], [0, 1]);
+}
+
+#[test]
+fn a_patch_that_stops_the_tests_scores_nothing_while_the_reference_passes() {
+    let user = User::operator();
+    copy_task(&user, "build-order", "task");
+    add(&user, &["--skip-self-check"]);
+    let script = "echo 'import os; os._exit(0)' > order.py && git commit -qam Stop";
+    user.ok(&["run", "task", "--agent", "command", "--command", script, "-o", "run.bundle"]);
+    user.ok(&["push", "run.bundle"]);
+    assert_says(&user.ok(&["grade"]), "broke_tests");
+    assert_eq!(user.json(&["board"])["rows"][0]["samples"], 1);
 }
 
 mod with_docker {
@@ -181,7 +194,8 @@ mod with_docker {
         user.write("task/tests/app/prune.sh", code);
         assert_eq!(add(&user, &IN_DOCKER)["self_check"], "passed");
         assert_eq!(add(&user, &IN_DOCKER)["status"], "unchanged");
-        assert_says(&user.fails(2, &ADD), "does not allow the host's image");
+        let on_host = [&ADD[..], &["--sandbox", "builtin"]].concat();
+        assert_says(&user.fails(2, &on_host), "does not allow the host's image");
     }
 
     #[test]

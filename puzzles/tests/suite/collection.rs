@@ -23,7 +23,7 @@ fn fragments_get_letters_and_the_key_follows_them() {
     }
     fs::write(top.path().join("wall.json"), EDGES).unwrap();
     let mut keys = Vec::new();
-    for seed in ["1", "2", "3", "4"] {
+    for seed in ["1", "2", "3", "4", "5", "6", "7", "8"] {
         let puzzle = read_collection(top.path(), seed).unwrap().remove("wall").unwrap();
         let sheet = image::load_from_memory(&puzzle.question).unwrap().into_rgb8();
         let label = |colour: [u8; 3]| {

@@ -6,10 +6,12 @@ use std::thread;
 
 use benchproof_evidence::Label;
 use benchproof_evidence::records::{Derivation, Task};
+use benchproof_evidence::task::TaskFolder;
 use benchproof_grader::{Inputs, Replayed, judge};
 use benchproof_ledger::{Archive, Trial};
-use benchproof_sandbox::Kind;
-use benchproof_store::{Id, Store};
+use benchproof_runner::{Agent, Expected};
+use benchproof_sandbox::{Kind, Sandbox};
+use benchproof_store::{Files, Id, Source, Store};
 
 use super::{Args, Pass};
 use crate::context::Context;
@@ -52,7 +54,34 @@ impl Job {
             );
             return Err(Failure::input(message).hint("pass --sandbox docker"));
         }
-        Ok(judge(choice.open(usual)?, &inputs, || None)?)
+        let (sandbox, mut failed) = (choice.open(usual)?, None);
+        let reference = || {
+            self.reference(store, sandbox).unwrap_or_else(|failure| {
+                failed = Some(failure.about("cannot run the reference solution"));
+                None
+            })
+        };
+        let replayed = judge(sandbox, &inputs, reference)?;
+        failed.map_or(Ok(replayed), Err)
+    }
+
+    /// What the `oracle` agent submits, if this store has the task's solution.
+    fn reference(&self, store: &Store, sandbox: &dyn Sandbox) -> Result<Option<Files>> {
+        let solution = match self.task.solution.map(|held| held.files(store, store.withheld())) {
+            None | Some(Err(benchproof_store::Error::Missing { .. })) => return Ok(None),
+            Some(solution) => solution?,
+        };
+        if solution.get("solve.sh").is_none() {
+            return Ok(None);
+        }
+        let mut files = store.files(self.task.files)?;
+        files.add_folder("solution", &solution)?;
+        let (folder, oracle) = (TaskFolder::new(&self.task.name, files)?, Agent::oracle()?);
+        let image = self.task.image.map(|image| store.node(image)).transpose()?;
+        let expected = Some(Expected { statement: folder.statement(), image });
+        let job =
+            benchproof_runner::Job { expected, ..benchproof_runner::Job::new(&folder, &oracle) };
+        Ok(Some(benchproof_runner::run(sandbox, &job)?.artifacts))
     }
 }
 

@@ -81,7 +81,9 @@ fn add(
     folder: &TaskFolder,
 ) -> Result<Added> {
     let name = folder.name.clone();
-    let usual = if folder.runs_on_host() { Kind::Builtin } else { Kind::Docker };
+    let known = archive.ledger().task(&args.benchmark, &name).cloned();
+    let was_pinned = known.as_ref().and_then(|known| known.image.as_ref()?.pinned()).is_some();
+    let usual = if folder.runs_on_host() && !was_pinned { Kind::Builtin } else { Kind::Docker };
     let refusal = folder.check_replayable().err();
     let on_host = refusal.is_none() && args.sandbox.kind(usual) == Kind::Builtin;
     let benchmark = benchmark_to_sign(archive, args, folder, on_host)?;
@@ -99,7 +101,6 @@ fn add(
     let roots = roots.as_ref().map_err(|reason| *reason);
     let mut candidate = Candidate::new(archive, &args.benchmark, folder, roots, args.withhold)?;
 
-    let known = archive.ledger().task(&args.benchmark, &name).cloned();
     let changes = known.as_ref().map(|known| candidate.changes(archive, &known.task));
     let changes = changes.transpose()?.unwrap_or_default();
     if let Some(known) = &known {
