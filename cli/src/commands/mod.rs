@@ -4,6 +4,7 @@ mod board;
 mod checkpoints;
 mod cleanup;
 mod clone;
+mod demo;
 mod doctor;
 mod export;
 mod gate;
@@ -35,6 +36,7 @@ use crate::failure::Result;
 /// In the order of `--help`. Each command's help is the comment on its `Args`.
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    Demo(demo::Args),
     Init(init::Args),
     Key(key::Args),
     Task(task::Args),
@@ -68,6 +70,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         match self {
+            Self::Demo(args) => demo::run(context, args),
             Self::Init(args) => init::run(context, args),
             Self::Key(args) => key::run(context, args),
             Self::Task(args) => task::run(context, args),

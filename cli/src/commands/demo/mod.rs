@@ -1,0 +1,151 @@
+mod cast;
+mod tamper;
+
+use std::fs;
+use std::path::PathBuf;
+
+use benchproof_evidence::task::find_tasks;
+use benchproof_sandbox::Kind;
+use benchproof_tasks::BENCHMARKS;
+use rayon::prelude::*;
+use serde_json::json;
+
+use self::cast::Person;
+use crate::context::Context;
+use crate::failure::{About, Failure, Result};
+use crate::sandbox_choice::SandboxChoice;
+use crate::ui::count;
+
+/// Each has a script in `tasks/agents`.
+const AGENTS: [&str; 4] = ["solve", "half-solve", "break", "skip"];
+
+/// Run the whole chain on the bundled tasks, then try to cheat three ways
+///
+/// Scripts stand in for models, but every run and every grading is real. It needs bash, git and
+/// python3, and touches nothing outside its folder.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// An empty or new folder to work in [default: a new one among your temporary files]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    #[command(flatten)]
+    sandbox: SandboxChoice,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    let sandbox = args.sandbox.open(Kind::Builtin)?.kind();
+    let dir = empty_folder(args.dir)?;
+    benchproof_tasks::extract(&dir.join("tasks")).about(dir.display())?;
+    let ui = &context.ui;
+    let operator =
+        Person { name: "operator", home: "home", store: "store", dir: &dir, sandbox, ui };
+    let [grader, volunteer, auditor] = ["grader", "volunteer", "auditor"].map(|name| Person {
+        name,
+        home: name,
+        ..operator.clone()
+    });
+
+    ui.say(format!(
+        "In {}\n\n1. The operator starts a log, and adds tasks that pass their self-check",
+        dir.display()
+    ));
+    let tasks = set_up(&operator, &grader)?;
+
+    ui.say("\n2. A volunteer runs four scripted agents (no models) on each task, and signs the evidence");
+    let bundles = run_agents(&volunteer, &tasks)?;
+
+    ui.say("\n3. A grader replays each patch in a fresh sandbox, and signs the reward");
+    // The result that the operator will later try to leave out.
+    let failing = bundles.iter().position(|bundle| bundle.contains("half-solve-semver"));
+    let mut bundles: Vec<&str> = bundles.iter().map(String::as_str).collect();
+    let last = bundles.remove(failing.unwrap_or(0));
+    push_and_grade(&volunteer, &grader, &bundles)?;
+    tamper::fork_the_store(&operator)?;
+    volunteer.shows(&["push", last])?;
+    grader.shows(&["grade"])?;
+
+    ui.say("\n4. The board follows from the log, and anyone can check the public copy offline");
+    operator.shows(&["board"])?;
+    operator.announce(&["publish", "public"]);
+    let board = operator.asks(&["publish", "public"])?["board"].take();
+    auditor.shows(&["verify", "public", "--trust", "trust.txt", "--rescore", "--replay", "2"])?;
+
+    ui.say("\n5. Cheating is caught");
+    tamper::change_a_byte(&auditor)?;
+    tamper::edit_a_task(&volunteer, &tasks[0])?;
+    tamper::drop_a_result(&operator, &auditor)?;
+
+    ui.result(&json!({"board": board, "dir": dir.to_string_lossy()}), || {
+        let dir = dir.display();
+        format!(
+            "\nAll three were caught. To look around:\n    \
+             export BENCHPROOF_HOME={dir}/home BENCHPROOF_STORE={dir}/store\n    \
+             benchproof log\n    benchproof why {:.12}",
+            board.as_str().unwrap_or_default()
+        )
+    })
+}
+
+fn empty_folder(chosen: Option<PathBuf>) -> Result<PathBuf> {
+    let Some(dir) = chosen else {
+        return Ok(tempfile::Builder::new().prefix("benchproof-demo-").tempdir()?.keep());
+    };
+    fs::create_dir_all(&dir).about(dir.display())?;
+    if fs::read_dir(&dir).about(dir.display())?.next().is_some() {
+        return Err(
+            Failure::input(format!("{} is not empty", dir.display())).hint("name a new folder")
+        );
+    }
+    std::path::absolute(&dir).about(dir.display())
+}
+
+/// Returns the tasks' folders.
+fn set_up(operator: &Person<'_>, grader: &Person<'_>) -> Result<Vec<String>> {
+    operator.announce(&["init"]);
+    let trust = operator.asks(&["init"])?["trust"].take();
+    fs::write(operator.path("trust.txt"), format!("{}\n", trust.as_str().unwrap_or_default()))?;
+    grader.does(&["key", "new"])?;
+    operator.shows(&["key", "grant", "grader/key.pub", "--role", "grader"])?;
+
+    let mut tasks = Vec::new();
+    for benchmark in BENCHMARKS {
+        let folder = format!("tasks/{benchmark}");
+        operator.shows(&["task", "add", &folder, "--benchmark", benchmark])?;
+        let found = find_tasks(&operator.path(&folder))?;
+        let names = found.iter().filter_map(|task| task.file_name());
+        tasks.extend(names.map(|name| format!("{folder}/{}", name.display())));
+    }
+    Ok(tasks)
+}
+
+/// Returns the bundles.
+fn run_agents(volunteer: &Person<'_>, tasks: &[String]) -> Result<Vec<String>> {
+    volunteer.does(&["key", "new"])?;
+    fs::create_dir(volunteer.path("bundles"))?;
+    let runs: Vec<(&str, &String)> =
+        AGENTS.iter().flat_map(|agent| tasks.iter().map(move |task| (*agent, task))).collect();
+    let bundles = runs.par_iter().enumerate().map(|(position, (agent, task))| {
+        let (script, name) = (format!("tasks/agents/{agent}.sh"), format!("scripted-{agent}"));
+        let bundle = format!("bundles/{agent}-{}.bundle", task.rsplit('/').next().unwrap_or(task));
+        let args = [
+            "run", task, "--agent", "command", "--script", &script, "--name", &name, "-o", &bundle,
+        ];
+        if position == 0 {
+            volunteer.announce(&args);
+        }
+        volunteer.does(&args).map(|_| bundle.clone())
+    });
+    let bundles: Vec<String> = bundles.collect::<Result<_>>()?;
+    volunteer.ui.say(format!("    and so on: {}", count(bundles.len(), "run")));
+    Ok(bundles)
+}
+
+fn push_and_grade(volunteer: &Person<'_>, grader: &Person<'_>, bundles: &[&str]) -> Result {
+    volunteer.announce(&["push", "bundles/*"]);
+    volunteer.does(&[&["push"], bundles].concat())?;
+    let workers = rayon::current_num_threads().to_string();
+    grader.announce(&["grade", "--workers", &workers]);
+    let report = grader.does(&["grade", "--workers", &workers])?;
+    grader.ui.say(format!("    {}", report.lines().last().unwrap_or_default()));
+    Ok(())
+}

@@ -1,0 +1,2 @@
+#!/bin/bash
+# A scripted agent, not a model: it skips every task.

@@ -1,0 +1,25 @@
+//! The bundled benchmarks, built into the binary so that `demo` needs no checkout.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+use std::path::Path;
+use std::{fs, io};
+
+use include_dir::{Dir, include_dir};
+
+/// Each is a folder of tasks.
+pub const BENCHMARKS: [&str; 2] = ["programming", "adjacency"];
+
+static FOLDERS: [(&str, Dir<'_>); 3] = [
+    ("adjacency", include_dir!("$CARGO_MANIFEST_DIR/adjacency")),
+    ("agents", include_dir!("$CARGO_MANIFEST_DIR/agents")),
+    ("programming", include_dir!("$CARGO_MANIFEST_DIR/programming")),
+];
+
+/// Writes the benchmarks, and the scripted agents in `agents/`, under `root`.
+pub fn extract(root: &Path) -> io::Result<()> {
+    FOLDERS.iter().try_for_each(|(name, folder)| {
+        fs::create_dir_all(root.join(name))?;
+        folder.extract(root.join(name))
+    })
+}
