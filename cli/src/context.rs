@@ -95,6 +95,11 @@ impl Context {
         Ok(SecretKey::read(path)?)
     }
 
+    /// The key that `--key` names, for a command that does not default to the personal one.
+    pub(crate) fn given_key(&self) -> Result<Option<SecretKey>> {
+        self.globals.key.is_some().then(|| self.key()).transpose()
+    }
+
     /// Makes the personal key if there is none. A mistyped `--key` is never made.
     pub(crate) fn key_or_new(&self) -> Result<SecretKey> {
         if self.globals.key.is_some() || self.key_path()?.exists() {

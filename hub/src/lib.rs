@@ -1,1 +1,3 @@
 //! The HTTP server (internal to benchproof).
+
+pub mod witness;

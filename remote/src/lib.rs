@@ -2,5 +2,6 @@
 
 pub mod mirror;
 mod tls;
+pub mod witness;
 
 pub use tls::install_tls;

@@ -44,7 +44,13 @@ pub struct Vouched {
 
 impl From<VerifierKey> for Trust {
     fn from(log: VerifierKey) -> Self {
-        Self { logs: vec![log], ..Self::default() }
+        Self::from_iter([log])
+    }
+}
+
+impl FromIterator<VerifierKey> for Trust {
+    fn from_iter<I: IntoIterator<Item = VerifierKey>>(logs: I) -> Self {
+        Self { logs: logs.into_iter().collect(), ..Self::default() }
     }
 }
 

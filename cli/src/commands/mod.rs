@@ -29,6 +29,7 @@ mod task;
 mod trust;
 mod verify;
 mod why;
+mod witness;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -60,6 +61,7 @@ pub(crate) enum Command {
     Pull(pull::Args),
     Verify(verify::Args),
     Trust(trust::Args),
+    Witness(witness::Args),
     Export(export::Args),
     Show(show::Args),
     Why(why::Args),
@@ -90,6 +92,7 @@ impl Command {
             Self::Board(args) => board::run(context, args),
             Self::Publish(args) => publish::run(context, args),
             Self::Verify(args) => verify::run(context, args),
+            Self::Witness(args) => witness::run(context, args),
             Self::Trust(args) => trust::run(context, args),
             Self::Export(args) => export::run(context, args),
             Self::Show(args) => show::run(context, args),

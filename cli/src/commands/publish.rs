@@ -1,11 +1,15 @@
+use std::path::PathBuf;
+
 use benchproof_ledger::Archive;
 use benchproof_remote::mirror::Location;
+use benchproof_remote::witness::{self, NotCosigned};
+use benchproof_signer::{Log, Trust};
 use benchproof_store::{Id, Store};
 use benchproof_verifier::copy::{Publication, Published, WriteFiles, check_extends};
 use serde_json::json;
 
 use crate::context::{Context, now};
-use crate::failure::{About, Failure, Result};
+use crate::failure::{About, Exit, Failure, Result, with_causes};
 use crate::ui::count;
 
 /// Sign the board, and write the public copy as static files
@@ -18,6 +22,9 @@ pub(crate) struct Args {
     /// Write every file again, to mend a damaged copy
     #[arg(long)]
     rewrite: bool,
+    /// A C2SP trust policy, with URLs: publish only once a quorum of its witnesses has cosigned
+    #[arg(long, value_name = "FILE")]
+    witnesses: Option<PathBuf>,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
@@ -26,8 +33,10 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     if matches!(name, Location::Folder(path) if Store::open(path).is_ok()) {
         return Err(Failure::input(format!("{name} is a store; publish to a folder of its own")));
     }
+    let witnesses = args.witnesses.as_ref().map(Trust::read).transpose()?.unwrap_or_default();
     let target = name.open_for_publishing().about(name)?;
-    let (board, done) = publish(context, &mut archive, &*target, args.rewrite).about(name)?;
+    let (board, done) =
+        publish(context, &mut archive, &*target, &witnesses, args.rewrite).about(name)?;
 
     let (size, trust) = (archive.log().size(), archive.log().verifier_key());
     let json = json!({
@@ -46,10 +55,11 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 }
 
 /// Returns the board's id.
-pub(super) fn publish(
+fn publish(
     context: &Context,
     archive: &mut Archive,
     target: &(impl WriteFiles + ?Sized),
+    witnesses: &Trust,
     rewrite: bool,
 ) -> Result<(Id, Published)> {
     // Before signing: a store that was restored from a backup would otherwise fork its log.
@@ -60,8 +70,19 @@ pub(super) fn publish(
     } else {
         Id::of(&benchproof_store::encode(&archive.leaderboard(&archive.ledger().policy()))?)
     };
-    let mut publication =
-        Publication::new(archive.log(), archive.store(), archive.ledger().removed());
+    let log = cosigned(context, archive.log(), witnesses)?;
+    let mut publication = Publication::new(&log, archive.store(), archive.ledger().removed());
     publication.rewrite = rewrite;
     Ok((board, publication.write_to(target)?))
+}
+
+fn cosigned(context: &Context, log: &Log, policy: &Trust) -> Result<Log> {
+    let mut log = log.clone();
+    let refusals = witness::collect(&mut log, policy);
+    refusals.iter().for_each(|refusal| context.ui.warn(with_causes(refusal)));
+    let conflict = refusals.iter().any(NotCosigned::is_conflict);
+    let exit = if conflict { Exit::CheckFailed } else { Exit::Environment };
+    let quorum = policy.check_quorum(log.checkpoint());
+    quorum.map_err(|error| Failure::new(exit, error).about("the checkpoint is not published"))?;
+    Ok(log)
 }

@@ -1,6 +1,8 @@
 //! The real binary, end to end.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod auditing;
 mod keys;
 mod support;
 mod tasks;
+mod witnesses;
