@@ -99,9 +99,7 @@ pub trait Sandbox: Send + Sync {
 
 /// Reaches a sandbox, and removes what dead processes left in it.
 pub fn open(kind: Kind) -> Result<Box<dyn Sandbox>> {
-    let sandbox = connect(kind)?;
-    sandbox.cleanup()?;
-    Ok(sandbox)
+    connect(kind).map(tidied)
 }
 
 /// Reaches a sandbox, and removes nothing.
@@ -118,7 +116,11 @@ pub fn connect(kind: Kind) -> Result<Box<dyn Sandbox>> {
 
 /// Like [`open`], with Kubernetes's own options.
 pub fn open_cluster(options: &ClusterOptions) -> Result<Box<dyn Sandbox>> {
-    let cluster = kubernetes::Cluster::connect(options)?;
-    cluster.cleanup()?;
-    Ok(Box::new(cluster))
+    Ok(tidied(Box::new(kubernetes::Cluster::connect(options)?)))
+}
+
+fn tidied(sandbox: Box<dyn Sandbox>) -> Box<dyn Sandbox> {
+    // A leftover that will not go must not stop new work. The `cleanup` command reports it.
+    let _ = sandbox.cleanup();
+    sandbox
 }

@@ -59,9 +59,7 @@ impl Running {
         let variables = encode_variables(command)?;
         let reads_input = if interactive || !command.stdin.is_empty() { "yes" } else { "" };
         let cwd = command.cwd.as_deref().unwrap_or_default();
-        // `-p` and `--norc` keep the image's start-up files out of the launcher.
-        let launcher = ["bash", "--norc", "-p", "-c", LAUNCHER, "benchproof", reads_input, cwd];
-        let argv = launcher.map(String::from).into_iter().chain(command.argv.clone()).collect();
+        let argv = [bash(LAUNCHER, &[reads_input, cwd]), command.argv.clone()].concat();
         let launch =
             Launch { argv, user: command.user.as_deref(), housekeeping: command.housekeeping };
         let mut process = backend.spawn(&launch)?;
@@ -216,10 +214,15 @@ pub(crate) fn run<B: Backend + ?Sized>(backend: &B, command: &Command) -> Result
     })
 }
 
+/// Runs a script of ours without the start-up files and functions that an image may set.
+pub(crate) fn bash(script: &str, arguments: &[&str]) -> Vec<String> {
+    let shell = ["bash", "--norc", "-p", "-c", script, "benchproof"];
+    shell.iter().chain(arguments).map(|word| word.to_string()).collect()
+}
+
 /// A script of ours, run as root.
 pub(crate) fn housekeeping(script: &str, arguments: &[&str]) -> Command {
-    let shell = ["bash", "--norc", "-p", "-c", script, "benchproof"];
-    let command = Command::new(shell.iter().chain(arguments).copied());
+    let command = Command::new(bash(script, arguments));
     Command {
         housekeeping: true,
         ..command.user(ROOT).cwd("/").aside().output_limit(MESSAGE_BYTES)

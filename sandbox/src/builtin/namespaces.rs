@@ -20,8 +20,10 @@ const ADVICE: &str = "it needs unprivileged user namespaces, bash, tar and util-
     check `sysctl user.max_user_namespaces`. Or use --sandbox docker";
 
 /// Every program before the second `setsid` is the host's, so nothing that the task can replace
-/// ever runs with power over the mounts. The first `setsid` gives up the user's terminal.
-const ENTER: &str = r#"keeper=$1 init=$2; shift 2
+/// ever runs with power over the mounts. The first `setsid` gives up the user's terminal, as
+/// the first loop does any file that this process inherited.
+const ENTER: &str = r#"keeper=$1 init=$2; shift 2; umask 022
+for open in /proc/self/fd/*; do open=${open##*/}; ((open < 3)) || exec {open}>&-; done
 while [[ $1 != -- ]]; do echo 0 >"$1" || exit; shift; done; shift
 exec setsid nsenter --target "$keeper" --user --preserve-credentials \
   nsenter --target "$init" --mount --pid --net --ipc --uts --user --preserve-credentials \

@@ -71,9 +71,9 @@ pub(super) fn is_ours(folder: &Path) -> bool {
 pub(super) fn remove(owner: &Path) {
     let root = owner.join("root");
     if fs::remove_dir_all(&root).is_err() {
-        // The task left folders that we may not write to. `-R` follows no symlink.
+        // The task left folders that we may not write to, or very deep ones. `-R` follows no symlink.
         let _ = std::process::Command::new("chmod").args(["-R", "u+rwx"]).arg(&root).output();
-        let _ = fs::remove_dir_all(&root);
+        let _ = std::process::Command::new("rm").arg("-rf").arg(&root).output();
     }
 }
 

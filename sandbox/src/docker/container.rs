@@ -22,7 +22,7 @@ use tokio::task::JoinHandle;
 use super::{Engine, OWNER_LABEL, status_of};
 use crate::backend::{Backend, Event, IDLE, KILLED, Launch, Process, event_channel};
 use crate::owner::Owner;
-use crate::running::ROOT;
+use crate::running::{ROOT, bash};
 use crate::runtime::{BlockingReader, BlockingWriter};
 use crate::session::unless_root;
 use crate::spec::{CPU_PERIOD_MICROS, scaled};
@@ -111,7 +111,7 @@ fn configuration(
     };
     ContainerCreateBody {
         image: image.id.clone(),
-        entrypoint: strings(&["bash", "--norc", "-p", "-c", IDLE]),
+        entrypoint: Some(bash(IDLE, &[])),
         user: Some(ROOT.into()),
         working_dir: spec.workdir.clone(),
         healthcheck: Some(HealthConfig { test: strings(&["NONE"]), ..Default::default() }),

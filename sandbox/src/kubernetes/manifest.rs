@@ -6,6 +6,7 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use serde_json::{Map, Value, json};
 
+use crate::running::bash;
 use crate::{Image, Limits, Spec};
 
 pub(super) const POLICY: &str = "benchproof-deny-all";
@@ -60,7 +61,7 @@ pub(super) fn job(
             "image": reference,
             "imagePullPolicy": pull,
             // Kubernetes expands `$(NAME)`, and reads `$$` as `$`.
-            "command": ["bash", "--norc", "-p", "-c", script.replace('$', "$$")],
+            "command": bash(&script.replace('$', "$$"), &[]),
             "workingDir": spec.workdir,
             "resources": {"limits": quantities(spec.limits)},
             "securityContext": {

@@ -16,7 +16,7 @@ use super::job::{OwnedJob, explain, phase, states};
 use super::manifest::CONTAINER;
 use super::{Namespace, within_limit};
 use crate::backend::{Backend, Event, KILLED, Launch, Process, event_channel};
-use crate::running::{housekeeping, run_checked};
+use crate::running::{bash, housekeeping, run_checked};
 use crate::runtime::BlockingWriter;
 use crate::session::unless_root;
 use crate::{Error, Result};
@@ -24,8 +24,17 @@ use crate::{Error, Result};
 const HEARTBEAT: Duration = Duration::from_secs(15);
 const BUFFER_BYTES: usize = 64 * 1024;
 /// The API cannot choose a command's user.
-const AS_USER: &str = r#"home=$(getent passwd "${0%%:*}" | cut -d: -f6)
-HOME=${home:-/} exec chroot --userspec="$0" --skip-chdir / "$@""#;
+const AS_USER: &str = r#"home=$(getent passwd "${1%%:*}" | cut -d: -f6)
+HOME=${home:-/} exec chroot --userspec="$1" --skip-chdir / "${@:2}""#;
+/// An exec lasts until its streams close, which a daemon would put off for good. So the command
+/// writes to pipes of its own, which get two seconds after its end, as in the other sandboxes.
+const END_WITH_COMMAND: &str = r#"exec 3> >(exec cat); out=$!
+exec 4> >(exec cat 3>&- >&2); err=$!
+set -m; "$@" >&3 2>&4 3>&- 4>&- & set +m
+exec 3>&- 4>&- 2>/dev/null
+wait $!; code=$?
+for ((i = 0; i < 100; i++)); do kill -0 $out || kill -0 $err || exit $code; sleep 0.02; done
+kill -KILL $out $err; exit $code"#;
 const READ_COUNTERS: &str =
     "cat /sys/fs/cgroup/{memory.events,memory/memory.oom_control} 2>/dev/null; exit 0";
 
@@ -56,7 +65,7 @@ impl Drop for RunningPod {
 async fn beat(pods: Api<Pod>, name: String, lost: Arc<OnceLock<String>>) {
     let options = AttachParams::default().container(CONTAINER);
     let why = loop {
-        let signal = pods.exec(&name, ["bash", "--norc", "-p", "-c", "kill -USR1 1"], &options);
+        let signal = pods.exec(&name, bash("kill -USR1 1", &[]), &options);
         // Kept until the next beat, as dropping it would cut it off. A missed beat is made up for.
         let _signal = within_limit(signal).await;
         tokio::time::sleep(HEARTBEAT).await;
@@ -138,13 +147,14 @@ impl Backend for RunningPod {
     fn spawn(&self, launch: &Launch) -> Result<Process> {
         let (namespace, name) = (self.job.namespace.clone(), self.name.clone());
         let action = format!("run a command in the pod {name}");
-        let switch =
-            |user: String| ["bash", "--norc", "-p", "-c", AS_USER, &user].map(String::from);
-        let argv: Vec<String> = unless_root(launch.user)
-            .into_iter()
-            .flat_map(switch)
-            .chain(launch.argv.clone())
-            .collect();
+        let mut argv = Vec::new();
+        if !launch.housekeeping {
+            argv.extend(bash(END_WITH_COMMAND, &[]));
+        }
+        if let Some(user) = unless_root(launch.user) {
+            argv.extend(bash(AS_USER, &[&user]));
+        }
+        argv.extend(launch.argv.clone());
         let options = AttachParams {
             stdin: true,
             max_stdin_buf_size: Some(BUFFER_BYTES),

@@ -2,6 +2,9 @@ use benchproof_sandbox::{Command, Error, Limits, Root, Spec};
 
 use crate::subject::{Subject, files, sh};
 
+/// The root is a bind of a folder in the host's temporary folder, which the mount table names.
+const FOLDER_NAME: &str = "grep -om1 'benchproof-builtin-[[:alnum:]]*' /proc/self/mountinfo";
+
 scenarios!(Subject::builtin());
 
 #[test]
@@ -41,6 +44,16 @@ fn the_host_is_read_only_and_its_private_files_are_absent() {
 }
 
 #[test]
+fn files_that_the_task_locked_are_removed_with_the_session() {
+    let session = Subject::builtin().start();
+    sh(&session, "mkdir -p a/b && touch a/b/c && chmod 0 a/b a");
+    let folder = std::env::temp_dir().join(sh(&session, FOLDER_NAME).trim());
+    assert!(folder.join("root/app").exists());
+    drop(session);
+    assert!(!folder.exists());
+}
+
+#[test]
 fn what_it_cannot_do_is_refused_or_reported() {
     let session = Subject::builtin().limited(Limits { storage_mb: Some(10), ..Limits::default() });
     assert_eq!(session.enforced(), Limits::default());
@@ -58,9 +71,7 @@ fn a_session_outlives_the_thread_that_started_it() {
 
 #[test]
 fn a_killed_process_leaves_nothing() {
-    // The root is a bind of a folder in the host's temporary folder, which the mount table names.
-    let name = r"grep -o 'benchproof-builtin-[[:alnum:]]*' /proc/self/mountinfo | head -1";
-    crate::leftovers::cleanup_takes_only_the_dead(&Subject::builtin(), name, |name| {
+    crate::leftovers::cleanup_takes_only_the_dead(&Subject::builtin(), FOLDER_NAME, |name| {
         std::env::temp_dir().join(name).exists()
     });
 }

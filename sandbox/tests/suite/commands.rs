@@ -101,7 +101,7 @@ pub(crate) fn a_chore_runs_and_times_out_beside_the_main_command(subject: &Subje
 
 pub(crate) fn a_daemon_outlives_its_command_until_processes_are_stopped(subject: &Subject) {
     let session = subject.start();
-    assert_eq!(sh(&session, "sleep 4004 >/dev/null 2>&1 & echo started"), "started\n");
+    assert_eq!(sh(&session, "sleep 4004 & echo started"), "started\n");
     assert!(sh(&session, ARGUMENTS).contains("4004"));
     session.stop_processes().unwrap();
     assert!(!sh(&session, ARGUMENTS).contains("4004"));
