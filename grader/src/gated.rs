@@ -35,7 +35,6 @@ pub(crate) fn replay(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> R
     } else {
         let mut evidence = Files::new();
         evidence.add_folder(REPORTS_FOLDER, &reports)?;
-        let used = |enforced| sandbox.kind().used(enforced, Some(gate.timeout));
         Replayed {
             verdict: scorers::score(
                 &inputs.tests,
@@ -43,7 +42,7 @@ pub(crate) fn replay(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> R
                 &inputs.artifacts,
                 &reports,
             ),
-            sandbox: judgement.enforced.map(used),
+            sandbox: judgement.used,
             evidence,
         }
     };

@@ -90,33 +90,24 @@ impl Root {
     }
 }
 
-impl Kind {
-    /// For a session whose [`enforced`](crate::Session::enforced) limits are these, and whose
-    /// command had this time limit.
-    pub fn used(self, enforced: Limits, timeout: Option<Duration>) -> SandboxUsed {
-        let engine = match self {
-            Self::Builtin => Engine::Builtin,
-            Self::Docker => Engine::Docker,
-            Self::Kubernetes => Engine::Kubernetes,
+impl Session {
+    /// What really held this session, whose command had this time limit.
+    pub fn used(&self, timeout: Option<Duration>) -> SandboxUsed {
+        let engine = match self.kind {
+            Kind::Builtin => Engine::Builtin,
+            Kind::Docker => Engine::Docker,
+            Kind::Kubernetes => Engine::Kubernetes,
         };
+        let enforced = self.enforced;
         let restrictions = [
             enforced.milli_cpus.map(|_| Restriction::Cpu),
             enforced.memory_mb.map(|_| Restriction::Memory),
             enforced.storage_mb.map(|_| Restriction::Storage),
             enforced.processes.map(|_| Restriction::Processes),
             timeout.map(|_| Restriction::Time),
-            Some(Restriction::Network),
+            self.network_closed.then_some(Restriction::Network),
         ];
         let enforced = restrictions.into_iter().flatten().collect();
-        SandboxUsed { engine, host_image: self == Self::Builtin, enforced }
-    }
-}
-
-impl Session {
-    /// What really held this session, whose command had this time limit.
-    pub fn used(&self, timeout: Option<Duration>) -> SandboxUsed {
-        let mut used = self.kind.used(self.enforced, timeout);
-        used.enforced.retain(|held| *held != Restriction::Network || self.network_closed);
-        used
+        SandboxUsed { engine, host_image: self.kind == Kind::Builtin, enforced }
     }
 }

@@ -12,8 +12,8 @@ mod trace;
 use std::time::Duration;
 
 use benchproof_evidence::gate::{PICTURE, Rule, SCRIPT, Verdict};
-use benchproof_evidence::records::Rerun;
-use benchproof_sandbox::{Limits, Result, Root, Sandbox, Spec};
+use benchproof_evidence::records::{Rerun, SandboxUsed};
+use benchproof_sandbox::{Result, Root, Sandbox, Spec};
 use benchproof_store::Files;
 use serde_json::json;
 
@@ -29,7 +29,7 @@ pub struct Gate<'a> {
     settings: &'a Settings,
     sandbox: &'a dyn Sandbox,
     spec: Spec,
-    pub(crate) timeout: Duration,
+    timeout: Duration,
 }
 
 pub struct Judgement {
@@ -37,7 +37,7 @@ pub struct Judgement {
     /// What `run.sh` printed.
     pub log: Vec<u8>,
     /// The limits that the rerun was held to, if there was one.
-    pub enforced: Option<Limits>,
+    pub used: Option<SandboxUsed>,
 }
 
 impl<'a> Gate<'a> {
@@ -92,8 +92,8 @@ impl<'a> Gate<'a> {
             ),
         }
 
-        let enforced = rerun.as_ref().map(|rerun| rerun.enforced);
+        let used = rerun.as_ref().map(|rerun| rerun.used.clone());
         let log = rerun.map(|rerun| rerun.output.stderr).unwrap_or_default();
-        Ok(Judgement { verdict, log, enforced })
+        Ok(Judgement { verdict, log, used })
     }
 }

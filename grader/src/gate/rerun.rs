@@ -1,7 +1,8 @@
 //! Drawing the picture again, from its source alone.
 
 use benchproof_evidence::gate::{PICTURE, Rule, SCRIPT, SOURCE, Verdict, WORKSPACE};
-use benchproof_sandbox::{Calls, Command, Ending, Limits, Output, Result};
+use benchproof_evidence::records::SandboxUsed;
+use benchproof_sandbox::{Calls, Command, Ending, Output, Result};
 use benchproof_store::Files;
 use image::RgbaImage;
 use serde_json::json;
@@ -15,7 +16,7 @@ pub(super) struct Redrawn {
     /// Its standard output is the picture, and its standard error the log.
     pub(super) output: Output,
     pub(super) trace: Vec<u8>,
-    pub(super) enforced: Limits,
+    pub(super) used: SandboxUsed,
 }
 
 impl Gate<'_> {
@@ -35,7 +36,7 @@ impl Gate<'_> {
             .output_limit(self.settings.size.max_png_bytes());
         let (mut output, trace) = session.exec_traced(&command, Calls::FilesAndNetwork)?;
         output.stderr.drain(..output.stderr.len().saturating_sub(MAX_LOG_BYTES));
-        Ok(Redrawn { output, trace, enforced: session.enforced() })
+        Ok(Redrawn { output, trace, used: session.used(Some(self.timeout)) })
     }
 }
 
