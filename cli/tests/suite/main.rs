@@ -3,6 +3,7 @@
 
 mod auditing;
 mod keys;
+mod sandboxes;
 mod support;
 mod tasks;
 mod witnesses;
