@@ -2,6 +2,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod auditing;
+mod chain;
 mod keys;
 mod sandboxes;
 mod support;
