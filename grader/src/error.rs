@@ -11,6 +11,8 @@ pub enum Error {
     NothingToPlace(String),
     #[error("cannot read the grading's inputs")]
     Store(#[from] benchproof_store::Error),
+    #[error("tests/gate.toml is not valid")]
+    GateSettings(#[from] crate::gate::SettingsError),
     #[error("cannot write the gate's verdict")]
     Verdict(#[source] serde_json::Error),
     #[error("cannot run the tests")]

@@ -9,6 +9,7 @@ use benchproof_store::{Files, Held, Objects, Source};
 
 use crate::Inputs;
 use crate::error::{Error, Result};
+use crate::gate;
 
 /// Where a task's agent, and its tests, run.
 #[derive(Clone, Debug)]
@@ -67,6 +68,7 @@ impl Candidate {
         roots: std::result::Result<&Roots, &str>,
         withhold: bool,
     ) -> Result<Self> {
+        gate::Settings::of_tests(folder.tests_files())?;
         let ledger = archive.ledger();
         let mut earlier: Vec<&TaskVersion> =
             ledger.task_versions().filter(|version| version.task.name == folder.name).collect();

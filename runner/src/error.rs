@@ -19,6 +19,8 @@ pub enum Error {
     UnknownAgent { name: String, known: Vec<String> },
     #[error("the agent file {file} is not valid")]
     AgentFile { file: String, source: Cause },
+    #[error("the task {task} has no pixel gate to test")]
+    NoGate { task: Label },
     /// What was asked does not suit this agent.
     #[error("the agent {agent} {problem}")]
     Unsuited { agent: Label, problem: String },
@@ -92,6 +94,7 @@ impl Error {
             Self::Input { .. }
             | Self::UnknownAgent { .. }
             | Self::AgentFile { .. }
+            | Self::NoGate { .. }
             | Self::Unsuited { .. }
             | Self::Proxy { .. }
             | Self::NoSuchRun { .. }

@@ -26,7 +26,7 @@ pub use doctor::{Diagnosis, diagnose};
 pub use error::{Error, Fault, Result};
 pub use evidence::{Destination, Evidence, Sealed};
 pub use machine::Machine;
-pub use run::{Budget, CostLimit, Event, Expected, Job, run};
+pub use run::{Budget, CostLimit, Event, Expected, Job, Tracing, run};
 pub use runs::{Plan, RunFolder, RunState, RunSummary, Runs};
 pub use seal::{Stated, seal_patch, seal_trial};
 pub use workers::{Workers, in_parallel};

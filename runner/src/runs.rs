@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoint::{self, Checkpoint};
 use crate::evidence::without_credentials;
 use crate::machine::{age, create_private_folder, folders_in, remove, try_lock, unix_now};
-use crate::{AgentChoice, Destination, Error, Evidence, Machine, Result, Sealed};
+use crate::{AgentChoice, Destination, Error, Evidence, Machine, Result, Sealed, Tracing};
 
 const PLAN: &str = "plan.json";
 const ORIGINAL: &str = "original";
@@ -44,6 +44,7 @@ pub struct Plan {
     pub agent: AgentChoice,
     pub model: Option<Label>,
     pub effort: Option<Label>,
+    pub tracing: Tracing,
     pub destination: Destination,
     /// Where the user wants the bundle.
     pub output: Option<PathBuf>,

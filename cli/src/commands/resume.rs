@@ -71,6 +71,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let job = Job {
         model: args.model.or_else(|| plan.model.clone()),
         effort: args.effort.or_else(|| plan.effort.clone()),
+        tracing: plan.tracing,
         folder: Some(&folder),
         ..Job::new(&task, &agent)
     };

@@ -3,7 +3,9 @@ use std::path::{Path, PathBuf, absolute};
 
 use benchproof_evidence::Label;
 use benchproof_evidence::task::{TaskFolder, find_tasks};
-use benchproof_runner::{Agent, AgentChoice, Destination, Job, Plan, Runs, Workers, in_parallel};
+use benchproof_runner::{
+    Agent, AgentChoice, Destination, Job, Plan, Runs, Tracing, Workers, in_parallel,
+};
 use serde_json::json;
 
 use crate::context::Context;
@@ -49,6 +51,12 @@ pub(crate) struct Args {
     /// Only commit to the evidence in public, as a task with hidden tests requires
     #[arg(long)]
     withhold: bool,
+    /// Do not trace the agent in a task with a pixel gate; its grade will carry a warning
+    #[arg(long)]
+    no_trace: bool,
+    /// Test the pixel gate: tell the agent its checks, and invite it to cheat. Never a sample
+    #[arg(long, conflicts_with = "no_trace")]
+    redteam: bool,
     /// How many tasks run at once; `auto` is as many as fit the sandbox's CPUs and memory
     #[arg(long, value_name = "N|auto", default_value = "1")]
     workers: Workers,
@@ -87,6 +95,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             agent: choice.clone(),
             model: args.model.clone(),
             effort: args.effort.clone(),
+            tracing: args.tracing(),
             destination: Destination { withhold, ..Destination::default() },
             output: Some(output.clone()),
         };
@@ -94,6 +103,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         let job = Job {
             model: plan.model,
             effort: plan.effort,
+            tracing: plan.tracing,
             expected: known.expected.clone(),
             folder: kept.as_ref(),
             ..Job::new(&known.task, &agent)
@@ -114,6 +124,14 @@ struct Work {
 }
 
 impl Args {
+    fn tracing(&self) -> Tracing {
+        match (self.redteam, self.no_trace) {
+            (true, _) => Tracing::Redteam,
+            (_, true) => Tracing::Off,
+            _ => Tracing::IfGated,
+        }
+    }
+
     fn choice(&self) -> Result<AgentChoice> {
         let is_path = self.agent.ends_with(".toml");
         Ok(AgentChoice {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use benchproof_evidence::gate::TRACE_ARTIFACT;
 use benchproof_sandbox::{self as sandbox, Command, Output, Session};
 use benchproof_store::{Files, FilesLimit, RelativePath};
 
@@ -72,7 +73,7 @@ pub(super) fn work(
         if is_collected && found.file(path.as_str()).is_none() {
             return Err(failed(format!("its collect script did not write /{path}")));
         }
-        if found.is_empty() {
+        if found.is_empty() && path.as_str() != TRACE_ARTIFACT {
             evidence.warnings.push(format!("the agent left nothing at /{path}"));
         }
         evidence.artifacts.add_folder("", &found)?;

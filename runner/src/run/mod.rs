@@ -3,6 +3,7 @@
 mod budget;
 mod collect;
 mod place;
+mod tracing;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ pub use self::budget::{Budget, CostLimit};
 pub use self::place::Expected;
 use self::place::Place;
 pub(crate) use self::place::architecture;
+pub use self::tracing::Tracing;
 use self::watch::Watch;
 use crate::agent::{Build, Login, Role};
 use crate::egress::{Attempt, Proxy, Route, Verdict};
@@ -55,6 +57,7 @@ pub struct Job<'a> {
     /// Goes on in spite of a difference, and marks the run as not comparable.
     pub allow_drift: bool,
     pub budget: Budget,
+    pub tracing: Tracing,
     /// Stops the agent. Its work is still collected.
     pub cancel: Cancel,
     /// Where checkpoints go. If it holds one, the run resumes from it.
@@ -83,6 +86,7 @@ impl<'a> Job<'a> {
             expected: None,
             allow_drift: false,
             budget: Budget::default(),
+            tracing: Tracing::default(),
             cancel: Cancel::default(),
             folder: None,
             checkpoint_interval: Duration::from_secs(30),
@@ -98,6 +102,7 @@ impl<'a> Job<'a> {
         self.task.check_replayable()?;
         self.agent.check(self.model.as_ref(), self.effort.as_ref())?;
         self.budget.check(self.agent)?;
+        self.check_tracing()?;
         if self.agent.role == Role::Oracle && self.task.solution_files().get("solve.sh").is_none() {
             return Err(self
                 .agent
@@ -144,7 +149,7 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     let session = sandbox.start(&place.spec(task))?;
     let mut files = agent.files(&build, task)?;
     files.add_folder("", &login.files()?)?;
-    files.add_file(INSTRUCTION, task.instruction.clone())?;
+    files.add_file(INSTRUCTION, job.instruction())?;
     files.add_folder("logs/agent", &Files::new())?;
     files.add_folder("logs/artifacts", &Files::new())?;
     session.copy_in("/", &files)?;
@@ -169,7 +174,7 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     }
 
     job.report(Event::Working);
-    let (output, stopped) = watch.over(command)?;
+    let (output, trace, stopped) = watch.over(command)?;
     job.report(Event::Collecting);
     drop(forward);
     // Nothing that the agent left running may change its work while that is collected.
@@ -201,6 +206,7 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
         watch.save_checkpoint();
         return Err(error);
     }
+    tracing::keep(&session, job, trace, earlier.is_some(), &mut evidence)?;
     watch.finish(&mut evidence)?;
     add_logs(&mut evidence, job, &build, &output, &attempts, earlier.as_ref())?;
     Ok(evidence)
@@ -219,7 +225,7 @@ fn forward(session: &Session, proxy: &Arc<Proxy>) -> Result<sandbox::Forward> {
 fn launch(job: &Job, login: &Login, resumed: Option<&Transcript>) -> Command {
     let file = &job.agent.file;
     let session = resumed.and_then(|transcript| transcript.session.as_deref());
-    let prompt = session.map_or(job.task.instruction.as_str(), |_| RESUME_PROMPT);
+    let prompt = session.map_or_else(|| job.instruction(), |_| RESUME_PROMPT.to_owned());
     let instruction = format!("/{INSTRUCTION}");
     let about_the_run = [
         ("BENCHPROOF_INSTRUCTION", Some(instruction.as_str())),
@@ -231,7 +237,7 @@ fn launch(job: &Job, login: &Login, resumed: Option<&Transcript>) -> Command {
     ];
     let solution_env = job.task.solution_env().iter().filter(|_| job.agent.role == Role::Oracle);
     Command::bash(&file.command)
-        .stdin(prompt.to_owned())
+        .stdin(prompt)
         .envs(GIT_ENV)
         .envs(about_the_run.into_iter().filter_map(|(name, value)| Some((name, value?))))
         .envs(solution_env.chain(&file.env).chain(&login.env))

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use benchproof_evidence::records::Ending;
-use benchproof_sandbox::{self as sandbox, Cancel, Command, Output, Session};
+use benchproof_sandbox::{self as sandbox, Calls, Cancel, Command, Output, Session};
 use benchproof_store::Objects;
 
 use super::{Event, Job, time_limit};
@@ -89,8 +89,11 @@ impl<'a> Watch<'a> {
         Transcript::read(self.session, &self.job.agent.file)
     }
 
-    /// Runs the agent to its end, and says why if it was stopped.
-    pub(super) fn over(&mut self, command: Command) -> Result<(Output, Option<Ending>)> {
+    /// Runs the agent to its end. Gives its trace if it has one, and says why if it was stopped.
+    pub(super) fn over(
+        &mut self,
+        command: Command,
+    ) -> Result<(Output, Option<Vec<u8>>, Option<Ending>)> {
         let limits = [
             time_limit(self.job.task).map(|limit| (limit, Ending::TimeLimit)),
             self.job.budget.time.map(|limit| (limit, Ending::BudgetSpent)),
@@ -103,24 +106,30 @@ impl<'a> Watch<'a> {
         }
 
         let (session, (working, ended)) = (self.session, mpsc::channel());
+        let is_traced = self.job.is_traced();
         self.working_since = Some(Instant::now());
         let (output, reason) = std::thread::scope(|scope| {
             let agent = scope.spawn(move || {
                 let _working = working;
-                session.exec(&command)
+                match is_traced {
+                    true => session
+                        .exec_traced(&command, Calls::Files)
+                        .map(|(output, trace)| (output, Some(trace))),
+                    false => session.exec(&command).map(|output| (output, None)),
+                }
             });
             let reason = self.until(&ended);
             stop.store(true, Ordering::Relaxed);
             (agent.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), reason)
         });
-        let output = output?;
+        let (output, trace) = output?;
         (self.elapsed, self.working_since) = (self.elapsed + output.elapsed, None);
         let stopped = match output.ending {
             sandbox::Ending::Exited(_) => None,
             sandbox::Ending::TimedOut => limit.map(|(_, ending)| ending),
             sandbox::Ending::Cancelled => reason,
         };
-        Ok((output, stopped))
+        Ok((output, trace, stopped))
     }
 
     /// Returns when the agent has ended, or with a reason to end it.

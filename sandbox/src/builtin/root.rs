@@ -16,10 +16,10 @@ const FOLDERS: &str = "app etc home logs/agent logs/artifacts logs/verifier mnt 
     tests tmp var/tmp workspace";
 const PROGRAMS: &str = "/usr /bin /sbin /lib /lib32 /lib64";
 /// What installed programs need to find their parts. None of it is the user's or secret.
-const SETTINGS: &str = "/etc/alternatives /etc/crypto-policies /etc/debian_version /etc/fonts \
-    /etc/ld.so.cache /etc/magic /etc/matplotlibrc /etc/mime.types /etc/os-release /etc/perl \
-    /etc/pki/ca-trust /etc/pki/tls/certs /etc/protocols /etc/services /etc/ssl/certs \
-    /etc/ssl/openssl.cnf /etc/terminfo /var/cache/fontconfig";
+const SETTINGS: &str = "/etc/alternatives /etc/chromium.d /etc/crypto-policies \
+    /etc/debian_version /etc/fonts /etc/ld.so.cache /etc/magic /etc/matplotlibrc /etc/mime.types \
+    /etc/os-release /etc/perl /etc/pki/ca-trust /etc/pki/tls/certs /etc/protocols /etc/services \
+    /etc/ssl/certs /etc/ssl/openssl.cnf /etc/terminfo /var/cache/fontconfig";
 const VERSIONED_SETTINGS: [&str; 3] = ["ImageMagick-", "java-", "python3"];
 const DEVICES: &str = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom";
 const OWN_SETTINGS: [(&str, &str); 4] = [

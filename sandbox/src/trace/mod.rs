@@ -12,7 +12,7 @@ use std::time::Duration;
 use crate::{Command, Error, Output, Result, Session};
 
 pub const MAX_TRACE_BYTES: usize = 64 << 20;
-/// The last line of a trace whose middle was dropped at the limit.
+/// The last line of a trace that is not whole, such as one whose middle was dropped at the limit.
 pub const TRACE_CUT_LINE: &str = "+++ the trace was cut +++";
 const ERRORS_FILE: &str = "/.benchproof-stderr";
 const PREPARE_TIMEOUT: Duration = Duration::from_secs(120);

@@ -26,7 +26,7 @@ pub type ImageFiles = HashMap<String, Option<&'static str>>;
 #[derive(Debug, Default)]
 pub struct Activity {
     calls: u64,
-    /// Part of the trace was dropped at its size limit.
+    /// Part of the trace was dropped at its size limit, or lost when a run was interrupted.
     cut: bool,
     /// Files that were opened, linked or moved with content that the program did not write, by
     /// their paths at the start. True if the first use was one that would create a missing file.
@@ -106,8 +106,7 @@ impl Activity {
     pub fn judge_answering(&self, image: &ImageFiles, settings: &Settings, verdict: &mut Verdict) {
         self.judge_pictures(Rule::ExternalImageAnswering, "the agent", image, settings, verdict);
         if self.cut {
-            verdict
-                .warn(Rule::ExternalImageAnswering, "the middle of the agent's trace is missing");
+            verdict.warn(Rule::ExternalImageAnswering, "part of the agent's trace is missing");
         }
         let details = json!({"calls": self.calls, "outside_files": self.used.len()});
         verdict.measure("answering_trace", details);
