@@ -3,6 +3,7 @@
 
 mod auditing;
 mod chain;
+mod gate;
 mod keys;
 mod sandboxes;
 mod support;
