@@ -1,5 +1,6 @@
 use std::fmt;
 use std::iter::Sum;
+use std::num::NonZeroU32;
 use std::ops::{Add, Mul};
 use std::str::FromStr;
 
@@ -71,8 +72,18 @@ impl Fraction {
         (!divisor.is_zero()).then(|| Self(&self.0 / &divisor.0))
     }
 
+    /// The `degree`th root, rounded down to `places` decimal places, in whole-number arithmetic.
+    pub fn root(&self, degree: NonZeroU32, places: u32) -> Self {
+        let unit = BigUint::from(10_u8).pow(places);
+        let scaled = self.0.numer() * unit.pow(degree.get()) / self.0.denom();
+        Self(Ratio::new(scaled.nth_root(degree.get()), unit))
+    }
+
     /// For display only: never store or compare the result.
     pub fn to_f64(&self) -> f64 {
+        if let (Some(above), Some(below)) = (self.0.numer().to_u64(), self.0.denom().to_u64()) {
+            return above as f64 / below as f64;
+        }
         let scaled = (self.0.numer() << 128_u32) / self.0.denom();
         scaled.to_f64().unwrap_or(f64::INFINITY) / 2_f64.powi(128)
     }

@@ -11,6 +11,7 @@ pub mod lenient;
 pub mod records;
 pub mod reports;
 pub mod scrub;
+pub mod settings;
 pub mod task;
 pub mod trial;
 

@@ -38,6 +38,8 @@ pub(crate) fn role_for(kind: Kind) -> Role {
         | Kind::Task
         | Kind::Retire
         | Kind::Policy
+        | Kind::Prices
+        | Kind::Import
         | Kind::Reveal
         | Kind::Remove
         | Kind::Board => Role::Operator,
@@ -77,6 +79,8 @@ impl Ledger {
             Body::Task(task) => self.admit_task(at, task, nodes)?,
             Body::Retire(retire) => self.admit_retire(at, retire)?,
             Body::Policy(policy) => self.admit_policy(at, policy)?,
+            Body::Prices(prices) => self.admit_prices(at, prices)?,
+            Body::Import(import) => self.admit_import(at, import, nodes)?,
             Body::Submission(submission) => self.admit_submission(at, submission, nodes)?,
             Body::Grade(grade) => self.admit_grade(at, grade, nodes)?,
             Body::Flag(flag) => self.admit_flag(at, flag)?,
@@ -111,9 +115,7 @@ impl Ledger {
     }
 
     fn admit_policy(&mut self, at: Place, policy: &Policy) -> Result<(), Refusal> {
-        require(policy.window != Some(0), "a policy's window is at least 1")?;
-        require(policy.graders > 0, "a policy needs at least one grader")?;
-        require(!policy.scale.is_zero(), "a policy's scale is above 0")?;
+        policy.fault().map_or(Ok(()), |fault| Err(Refusal::Malformed(fault)))?;
         self.policies.push(at.index, policy.clone());
         Ok(())
     }

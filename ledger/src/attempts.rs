@@ -10,6 +10,7 @@ use benchproof_store::{Held, Id, Link, Node, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::admit::Place;
+use crate::cost::Meter;
 use crate::{Ledger, Refusal, Slot, TaskVersion};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,6 +52,7 @@ pub struct Attempt {
     pub started_at: Option<u64>,
     pub duration_ms: Option<u64>,
     pub steps: Option<u64>,
+    pub(crate) meter: Meter,
     /// One, unless several benchmarks share the task.
     pub(crate) targets: Vec<Target>,
 }
@@ -140,6 +142,7 @@ impl Ledger {
             targets.push(Target { slot: version.slot, statement: task.statement, faithful });
         }
         let host_image = image.is_some_and(|image| image.pinned().is_none());
+        let meter = Meter::read(submission.usage, submission.started_at.unwrap_or(at.time), nodes)?;
         self.disclosure.commit_fresh(held)?;
 
         let (model, effort) = (submission.model.clone(), submission.effort.clone());
@@ -158,6 +161,7 @@ impl Ledger {
             started_at: submission.started_at,
             duration_ms: submission.duration_ms,
             steps: submission.steps,
+            meter,
             targets,
         });
         Ok(())

@@ -58,10 +58,13 @@ impl Ledger {
     pub(crate) fn admit_review(&mut self, at: Place, review: &Review) -> Result<(), Refusal> {
         let target =
             self.position(review.target).and_then(|index| Some((index, *self.entry(index)?)));
-        let reviewable =
-            target.filter(|(_, entry)| matches!(entry.kind, Kind::Submission | Kind::Grade));
-        let unknown =
-            Refusal::UnknownTarget { id: review.target, expected: "a submission or a grade" };
+        let reviewable = target.filter(|(_, entry)| {
+            matches!(entry.kind, Kind::Submission | Kind::Grade | Kind::Import)
+        });
+        let unknown = Refusal::UnknownTarget {
+            id: review.target,
+            expected: "a submission, a grade or an import",
+        };
         let (index, entry) = reviewable.ok_or(unknown)?;
         if review.decision == Decision::Cheating {
             require(entry.kind == Kind::Submission, "only a submission can be found to cheat")?;

@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::attempts::Attempts;
 use crate::catalogue::Catalogue;
+use crate::cost::PriceBook;
 use crate::disclosure::Disclosure;
 use crate::grades::Grades;
 use crate::history::{Annulled, History};
+use crate::imports::Imported;
 use crate::reviews::Reviews;
 use crate::roster::Roster;
 
@@ -27,6 +29,8 @@ pub struct Ledger {
     pub(crate) roster: Roster,
     pub(crate) catalogue: Catalogue,
     pub(crate) policies: History<Policy>,
+    pub(crate) prices: PriceBook,
+    pub(crate) imports: Vec<Imported>,
     pub(crate) attempts: Attempts,
     pub(crate) grades: Grades,
     pub(crate) reviews: Reviews,

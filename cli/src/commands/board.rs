@@ -16,7 +16,13 @@ pub(super) fn run(context: &Context, Args {}: Args) -> Result {
     let board = archive.leaderboard(&archive.ledger().policy());
     let id = Objects::new().put_node(&board)?;
     let rows: Vec<Value> = board.rows.iter().map(row_json).collect();
-    let json = json!({"id": id.id(), "log_size": board.log_size, "composite": [], "rows": rows});
+    let composite = board.composite.iter().map(|row| {
+        let who = &row.contestant;
+        json!({"agent": who.agent, "model": who.model, "effort": who.effort, "iq": row.iq.decimal()})
+    });
+    let composite: Vec<Value> = composite.collect();
+    let json =
+        json!({"id": id.id(), "log_size": board.log_size, "composite": composite, "rows": rows});
     context.ui.result(&json, || {
         format!("{}\n\nBoard {id}, at log size {}", table(&board), board.log_size)
     })

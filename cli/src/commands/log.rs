@@ -57,6 +57,10 @@ pub(super) fn summary(body: &Body) -> String {
         Body::Task(task) => format!("{} in {}", task.name, task.benchmark),
         Body::Retire(retire) => format!("{} in {}", retire.name, retire.benchmark),
         Body::Policy(policy) => policy.name.to_string(),
+        Body::Prices(prices) => count(prices.models.len(), "model"),
+        Body::Import(import) => {
+            format!("{} in {}", count(import.trials.len(), "trial"), import.benchmark)
+        }
         Body::Submission(run) => {
             format!("{}, model {}, {}", run.task, or_dash(run.model.as_ref()), run.ending)
         }

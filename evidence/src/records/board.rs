@@ -1,3 +1,5 @@
+use std::fmt;
+
 use benchproof_store::Link;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +24,10 @@ pub struct Leaderboard {
     pub log_root: [u8; 32],
     /// Sorted by benchmark, agent, model and effort.
     pub rows: Vec<Row>,
+    /// The benchmarks that the composite combines, sorted.
+    pub combined: Vec<Label>,
+    /// Sorted by agent, model and effort.
+    pub composite: Vec<CompositeRow>,
 }
 
 node!(Leaderboard, "leaderboard");
@@ -33,6 +39,21 @@ pub struct Contestant {
     pub agent: Label,
     pub model: Option<Label>,
     pub effort: Option<Label>,
+}
+
+impl Contestant {
+    /// Its agent, model and effort, as far as it has them.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [Some(&self.agent), self.model.as_ref(), self.effort.as_ref()]
+            .into_iter()
+            .filter_map(|name| name.map(|name| &**name))
+    }
+}
+
+impl fmt::Display for Contestant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.names().collect::<Vec<_>>().join("/"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +71,15 @@ pub struct Row {
     /// Tasks with at least one sample.
     pub tasks: u64,
     pub left_out: LeftOut,
+}
+
+/// A contestant that has an IQ in each benchmark combined.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CompositeRow {
+    pub contestant: Contestant,
+    pub iq: Fraction,
+    pub samples: u64,
 }
 
 /// Attempts that did not become samples.

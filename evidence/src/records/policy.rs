@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::display_as_stored;
 use crate::{Fraction, Label};
 
 /// How samples become a board. The latest policy record is in force.
@@ -11,13 +12,32 @@ pub struct Policy {
     pub window: Option<u32>,
     pub average: Average,
     pub composite: Composite,
-    /// Empty: every benchmark that has an IQ.
+    /// Sorted. Empty: every benchmark that has an IQ.
     pub composite_of: Vec<Label>,
     pub scale: Fraction,
     pub tier: Tier,
     pub comparable_only: bool,
     /// Distinct grader keys that must agree.
     pub graders: u32,
+}
+
+impl Policy {
+    /// What keeps it out of a log, if anything does.
+    pub fn fault(&self) -> Option<&'static str> {
+        if self.name.parse::<Label>().is_err() {
+            Some("a policy's name is one line of at most 200 bytes")
+        } else if self.window == Some(0) {
+            Some("a policy's window is at least 1")
+        } else if self.graders == 0 {
+            Some("a policy needs at least one grader")
+        } else if self.scale.is_zero() || self.scale > 1_000_000.into() {
+            Some("a policy's scale is above 0, and at most 1,000,000")
+        } else if !self.composite_of.is_sorted_by(|a, b| a < b) {
+            Some("a policy's composite_of names each benchmark once, in order")
+        } else {
+            None
+        }
+    }
 }
 
 impl Default for Policy {
@@ -57,3 +77,5 @@ pub enum Tier {
     Regraded,
     Reported,
 }
+
+display_as_stored!(Average, Composite, Tier);

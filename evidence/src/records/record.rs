@@ -76,6 +76,8 @@ record_kinds! {
     Task = "task",
     Retire = "retire",
     Policy = "policy",
+    Prices = "prices",
+    Import = "import",
     Submission = "submission",
     Grade = "grade",
     Flag = "flag",

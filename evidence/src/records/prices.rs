@@ -1,0 +1,108 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::display_as_stored;
+use crate::{Fraction, Label};
+
+/// Peak hours start and end on a quarter of an hour, as every UTC offset does.
+pub const PRICE_STEP_MINUTES: u16 = 15;
+pub const MINUTES_A_DAY: u16 = 24 * 60;
+
+/// What tokens cost from here on. Models that it does not list keep their prices.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prices {
+    /// Sorted by model.
+    pub models: Vec<Price>,
+}
+
+/// US dollars for a million tokens of each counter, at peak hours if there are any.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub model: Label,
+    pub input: Fraction,
+    pub cache_read: Fraction,
+    pub cache_write: Fraction,
+    pub output: Fraction,
+    pub peak: Option<Peak>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Peak {
+    /// Fixed, so that no time zone database decides a cost.
+    pub utc_offset_minutes: i16,
+    pub days: BTreeSet<Weekday>,
+    pub hours: Vec<Hours>,
+    /// What the rates are multiplied by at all other times.
+    pub off_peak: Fraction,
+}
+
+/// Minutes after local midnight. `to` is not included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hours {
+    pub from: u16,
+    pub to: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Weekday {
+    Monday,
+    Tuesday,
+    Wednesday,
+    Thursday,
+    Friday,
+    Saturday,
+    Sunday,
+}
+
+display_as_stored!(Weekday);
+
+impl Weekday {
+    pub const ALL: [Self; 7] = [
+        Self::Monday,
+        Self::Tuesday,
+        Self::Wednesday,
+        Self::Thursday,
+        Self::Friday,
+        Self::Saturday,
+        Self::Sunday,
+    ];
+}
+
+impl Prices {
+    /// What keeps it out of a log, if anything does.
+    pub fn fault(&self) -> Option<&'static str> {
+        if self.models.is_empty() {
+            Some("a price table lists at least one model")
+        } else if !self.models.is_sorted_by(|a, b| a.model < b.model) {
+            Some("a price table lists each model once, in order")
+        } else {
+            self.models.iter().find_map(|price| price.peak.as_ref()?.fault())
+        }
+    }
+}
+
+impl Peak {
+    pub fn fault(&self) -> Option<&'static str> {
+        let on_step = |minutes: u16| minutes.is_multiple_of(PRICE_STEP_MINUTES);
+        let offset = self.utc_offset_minutes.unsigned_abs();
+        if self.days.is_empty() || self.hours.is_empty() {
+            Some("a peak has at least one day and one span of hours")
+        } else if self.hours.iter().any(|span| span.from >= span.to || span.to > MINUTES_A_DAY) {
+            Some("peak hours end after they start, and by 24:00; split a span that passes midnight")
+        } else if offset > 14 * 60 {
+            Some("a UTC offset is at most 14 hours")
+        } else if !on_step(offset)
+            || !self.hours.iter().all(|it| on_step(it.from) && on_step(it.to))
+        {
+            Some("peak hours and their UTC offset fall on a quarter of an hour")
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Reported trials.
+
+use benchproof_evidence::records::{Import, ReportedTrial};
+use benchproof_evidence::{Fraction, Label};
+use benchproof_store::{Id, Source};
+use serde::{Deserialize, Serialize};
+
+use crate::admit::Place;
+use crate::cost::Meter;
+use crate::refusal::require;
+use crate::{Ledger, Refusal};
+
+/// What the rules keep of an import.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Imported {
+    pub(crate) index: u64,
+    pub(crate) id: Id,
+    pub(crate) time: u64,
+    pub(crate) benchmark: Label,
+    pub(crate) source: Option<Id>,
+    pub(crate) trials: Vec<(ReportedTrial, Meter)>,
+}
+
+impl Ledger {
+    /// Those that are not void, in log order.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = &Imported> {
+        self.imports.iter().filter(|import| !self.is_void(import.index))
+    }
+
+    pub(crate) fn admit_import(
+        &mut self,
+        at: Place,
+        import: &Import,
+        nodes: &impl Source,
+    ) -> Result<(), Refusal> {
+        if self.benchmark(&import.benchmark).is_none() {
+            return Err(Refusal::UnknownBenchmark(import.benchmark.clone()));
+        }
+        require(!import.trials.is_empty(), "it holds no trial")?;
+        let mut trials = Vec::with_capacity(import.trials.len());
+        for trial in &import.trials {
+            let in_range = trial.reward.as_ref().is_none_or(Fraction::is_reward);
+            require(in_range, "a reward lies from 0 to 1")?;
+            let seconds = trial.duration_ms.unwrap_or(0) / 1000;
+            let start = trial.finished_at.map_or(at.time, |end| end.saturating_sub(seconds));
+            let meter = Meter::read(trial.usage, start, nodes)?;
+            trials.push((ReportedTrial { redactions: Vec::new(), ..trial.clone() }, meter));
+        }
+        let (benchmark, source) = (import.benchmark.clone(), import.source);
+        let Place { index, id, time, .. } = at;
+        self.imports.push(Imported { index, id, time, benchmark, source, trials });
+        Ok(())
+    }
+}
