@@ -5,7 +5,7 @@ use super::{ReportError, Status, TestResult, report_text};
 
 /// The named tests of a CTRF report, in order.
 pub fn read_ctrf(bytes: &[u8]) -> Result<Vec<TestResult>, ReportError> {
-    let report = object(report_text(bytes)?)?;
+    let report = object(report_text(bytes)?).map_err(ReportError::Json)?;
     let results = report.get("results").and_then(|results| object(results.get()).ok());
     let tests = results.and_then(|results| list(results.get("tests")?));
     Ok(tests.ok_or(ReportError::NoTests)?.into_iter().filter_map(test_result).collect())

@@ -13,9 +13,9 @@ pub enum EdgesError {
     #[error("it is past the limit of {} bytes", Edges::MAX_BYTES)]
     TooLarge,
     #[error("it is not UTF-8: {0}")]
-    NotText(#[from] std::str::Utf8Error),
+    NotText(std::str::Utf8Error),
     #[error("it is not a JSON object: {0}")]
-    Json(#[from] serde_json::Error),
+    Json(serde_json::Error),
     #[error("it has no list at `edges`")]
     NoEdges,
     #[error(r#"edge {number} is not of the form {{"a": "A", "b": "B"}}"#)]
@@ -32,7 +32,8 @@ impl Edges {
         if bytes.len() > Self::MAX_BYTES {
             return Err(EdgesError::TooLarge);
         }
-        let document = object(std::str::from_utf8(bytes)?.trim_start_matches('\u{feff}'))?;
+        let json = std::str::from_utf8(bytes).map_err(EdgesError::NotText)?;
+        let document = object(json.trim_start_matches('\u{feff}')).map_err(EdgesError::Json)?;
         let edges = document.get("edges").and_then(|edges| list(edges));
         let numbered = edges.ok_or(EdgesError::NoEdges)?.into_iter().zip(1..);
         numbered.map(|(edge, number)| ends(edge).ok_or(EdgesError::BadEdge { number })).collect()

@@ -40,9 +40,9 @@ pub enum ReportError {
     #[error("it is past the limit of {MAX_REPORT_BYTES} bytes")]
     TooLarge,
     #[error("it is not UTF-8: {0}")]
-    NotText(#[from] std::str::Utf8Error),
+    NotText(std::str::Utf8Error),
     #[error("it is not a JSON object: {0}")]
-    Json(#[from] serde_json::Error),
+    Json(serde_json::Error),
     #[error("it has no list at results.tests")]
     NoTests,
     #[error("it is not well-formed XML, at byte {offset}: {fault}")]
@@ -53,7 +53,7 @@ fn report_text(bytes: &[u8]) -> Result<&str, ReportError> {
     if bytes.len() > MAX_REPORT_BYTES {
         return Err(ReportError::TooLarge);
     }
-    Ok(std::str::from_utf8(bytes)?)
+    std::str::from_utf8(bytes).map_err(ReportError::NotText)
 }
 
 /// Trims as Python's `str.strip` does, which counts four separator controls as white space.

@@ -28,8 +28,7 @@ pub struct TaskFolder {
     pub instruction: String,
     /// `pre_artifacts.sh`, then the `[[verifier.collect]]` hooks.
     pub collect: Vec<Collect>,
-    /// `[metadata]`, which is free, and no part of the statement.
-    pub metadata: toml::Table,
+    metadata: toml::Table,
     pub(super) files: Files,
     tests_files: Files,
     solution_files: Files,
@@ -109,9 +108,6 @@ impl TaskFolder {
         let name = toml.task.as_ref().and_then(|task| task.name.as_deref()).unwrap_or(folder_name);
         let instruction =
             if toml.steps.is_empty() { text(&files, INSTRUCTION_FILE)? } else { String::new() };
-        if toml.steps.is_empty() && instruction.trim().is_empty() {
-            return Err(Problem::Empty { file: INSTRUCTION_FILE });
-        }
         let mut collect = Vec::new();
         if files.get(COLLECT_FILE).is_some() {
             let script = text(&files, COLLECT_FILE)?;
@@ -258,7 +254,8 @@ fn text(files: &Files, file: &'static str) -> Result<String, Problem> {
         return Err(Problem::TooLarge { file, limit: MAX_TEXT_BYTES });
     }
     let text = String::from_utf8(with_lf(bytes).into_owned()).ok().filter(|t| !t.contains('\0'));
-    Ok(text.ok_or(Problem::NotText { file })?.trim_start_matches('\u{feff}').to_owned())
+    let text = text.ok_or(Problem::NotText { file })?.trim_start_matches('\u{feff}').to_owned();
+    if text.trim().is_empty() { Err(Problem::Empty { file }) } else { Ok(text) }
 }
 
 /// The content of `tests/` or `solution/`, with those of each step under `steps/`.

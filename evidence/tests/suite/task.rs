@@ -67,6 +67,9 @@ fn an_unknown_key_or_bad_value_is_refused_by_name() {
         let fault = fault(files(settings, &[]));
         assert!(fault.contains(named) && fault.contains("task.toml"), "{settings}: {fault}");
     }
+    for file in ["task.toml", "instruction.md", "pre_artifacts.sh"] {
+        assert!(fault(files("", &[(file, "\n")])).contains(&format!("{file} is empty")));
+    }
     let deep = format!("metadata.deep = {}{}", "[".repeat(100_000), "]".repeat(100_000));
     assert!(fault(files(&deep, &[])).contains("task.toml"));
     assert!(fault(files(&"#".repeat(1 << 20), &[])).contains("past the limit"));
@@ -92,7 +95,7 @@ fn what_cannot_be_honoured_is_hashed_but_refused_for_replay_by_name() {
         assert!(refusal.contains(named), "{settings}: {refusal}");
     }
     assert!(refusal(&task("", &[("environment/docker-compose.yaml", "")])).contains("compose"));
-    assert!(refusal(&task("", &[("task.toml", "")])).contains("environment_mode"));
+    assert!(refusal(&task("", &[("task.toml", "version = '1.0'")])).contains("environment_mode"));
 }
 
 #[test]
