@@ -130,7 +130,7 @@ fn is_stable(version: &str) -> bool {
 fn latest(machine: &Machine, package: &str) -> Result<String, Cause> {
     let spec = format!("{package}@latest");
     let patience = ["--fetch-retries=0", "--fetch-timeout=20000"];
-    let output = npm(machine, &[&patience[..], &["view", "--", &spec, "version"]].concat())?;
+    let output = npm(machine, Path::new("."), &[&patience[..], &["view", "--", &spec, "version"]].concat())?;
     let version = output.trim().trim_matches('"');
     if !is_stable(version) {
         return Err(format!("npm's latest is {version:?}, which is not a stable version").into());
@@ -138,9 +138,10 @@ fn latest(machine: &Machine, package: &str) -> Result<String, Cause> {
     Ok(version.to_owned())
 }
 
-fn npm(machine: &Machine, arguments: &[&str]) -> Result<String, Cause> {
+fn npm(machine: &Machine, folder: &Path, arguments: &[&str]) -> Result<String, Cause> {
     let output = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
         .args(arguments)
+        .current_dir(folder)
         .env_clear()
         .envs(&machine.variables)
         .stdin(Stdio::null())
@@ -191,11 +192,13 @@ fn install(
     scratch: &Path,
 ) -> Result<Files, Cause> {
     let prefix = tempfile::tempdir_in(scratch)?;
-    let prefix_option = format!("--prefix={}", prefix.path().display());
+    // This makes it a project. `--prefix` would too, but also hides the machine's own npmrc.
+    fs::write(prefix.path().join("package.json"), "{}")?;
     let cpu = format!("--cpu={}", architecture.replace("amd64", "x64"));
     let platform = ["--os=linux", "--libc=glibc", &cpu, "--include=optional"];
     let inert = ["--ignore-scripts", "--no-bin-links", "--no-save", "--no-audit", "--no-fund"];
-    npm(machine, &[&["install", &prefix_option][..], &platform, &inert, &["--", spec]].concat())?;
+    let install = ["install", "--global=false", "--install-strategy=hoisted"];
+    npm(machine, prefix.path(), &[&install[..], &platform, &inert, &["--", spec]].concat())?;
     let installed = Files::read_folder(prefix.path(), FilesLimit::default())?;
     // npm's own bookkeeping names the registry, which would give each volunteer another id.
     let files = installed.filter(|path, _| {
