@@ -16,7 +16,7 @@ use flate2::read::ZlibDecoder;
 use serde::{Deserialize, Serialize};
 
 use crate::egress::Attempt;
-use crate::error::last_words;
+use crate::error::{how_it_ended, last_words};
 use crate::evidence::without_credentials;
 use crate::runs::{self, KEEP_SECONDS};
 use crate::{Error, Result, RunFolder};
@@ -245,7 +245,7 @@ fn chore(session: &Session, action: &'static str, command: Command) -> Result<Ve
         Ending::Exited(0) => return Ok(output.stdout),
         // tar's way of saying that a file grew as it was read.
         Ending::Exited(1) if output.stdout.ends_with(&[0; 1024]) => return Ok(output.stdout),
-        ending => format!("{ending:?} {}", last_words(&output.stderr)),
+        ending => format!("its script {}: {}", how_it_ended(ending), last_words(&output.stderr)),
     };
     Err(Error::Checkpoint { action, reason })
 }

@@ -148,3 +148,11 @@ pub(crate) fn last_words(output: &[u8]) -> String {
     let end = String::from_utf8_lossy(&output[output.len().saturating_sub(600)..]);
     end.split_whitespace().collect::<Vec<_>>().join(" ").replace(char::is_control, " ")
 }
+
+pub(crate) fn how_it_ended(ending: benchproof_sandbox::Ending) -> String {
+    match ending {
+        benchproof_sandbox::Ending::Exited(code) => format!("exited with {code}"),
+        benchproof_sandbox::Ending::TimedOut => "ran out of time".into(),
+        benchproof_sandbox::Ending::Cancelled => "was cancelled".into(),
+    }
+}

@@ -130,7 +130,8 @@ fn is_stable(version: &str) -> bool {
 fn latest(machine: &Machine, package: &str) -> Result<String, Cause> {
     let spec = format!("{package}@latest");
     let patience = ["--fetch-retries=0", "--fetch-timeout=20000"];
-    let output = npm(machine, Path::new("."), &[&patience[..], &["view", "--", &spec, "version"]].concat())?;
+    let output =
+        npm(machine, Path::new("."), &[&patience[..], &["view", "--", &spec, "version"]].concat())?;
     let version = output.trim().trim_matches('"');
     if !is_stable(version) {
         return Err(format!("npm's latest is {version:?}, which is not a stable version").into());
@@ -223,10 +224,8 @@ fn check_platform_package(files: &Files, spec: &str, architecture: &str) -> Resu
     Ok(())
 }
 
-#[allow(deprecated, reason = "ring needs no C toolchain beyond cc, and the workspace uses it")]
 fn download(url: &str) -> Result<Vec<u8>, Cause> {
-    // It fails only if another part of the program has installed one already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    benchproof_remote::install_tls();
     let client = reqwest::blocking::Client::builder().timeout(DOWNLOAD_TIMEOUT).build()?;
     let mut bytes = Vec::new();
     client.get(url).send()?.error_for_status()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;

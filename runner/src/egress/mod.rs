@@ -26,7 +26,7 @@ const MAX_LOG_LINES: usize = 10_000;
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct Endpoint {
-    host: String,
+    pub(crate) host: String,
     port: u16,
 }
 

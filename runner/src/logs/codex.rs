@@ -1,8 +1,8 @@
 //! Codex's `sessions/**/rollout-*.jsonl`: one file for the main thread, and one for each subagent.
 //!
-//! OpenAI counts cached tokens inside the input. A `token_count` event closes each reply. It can
-//! come twice, and a subagent's file can begin with a copy of its parent's, so an event counts
-//! only the first time that its counters are seen.
+//! OpenAI counts cached tokens inside the input. A `token_usage_record` closes each reply. Older
+//! versions write only `token_count` events, which can come twice. A subagent's file can begin
+//! with a copy of its parent's, so each request counts only where it is first seen.
 
 use std::collections::BTreeSet;
 
@@ -16,8 +16,10 @@ use super::{Log, ending_for_status};
 pub(super) fn conversations(logs: &[Log]) -> Vec<Conversation> {
     let mut logs: Vec<&Log> = logs.iter().collect();
     logs.sort_by_key(|log| (meta(log)["source"].is_object(), string(&meta(log)["timestamp"])));
+    let mut events = logs.iter().flat_map(|log| &log.events);
+    let has_records = events.any(|event| event["type"] == "token_usage_record");
     let mut counted = BTreeSet::new();
-    logs.into_iter().map(|log| conversation(log, &mut counted)).collect()
+    logs.into_iter().map(|log| conversation(log, has_records, &mut counted)).collect()
 }
 
 fn meta(log: &Log) -> &Value {
@@ -25,31 +27,46 @@ fn meta(log: &Log) -> &Value {
     meta.map_or(&Value::Null, |event| &event["payload"])
 }
 
-fn conversation(log: &Log, counted: &mut BTreeSet<String>) -> Conversation {
+fn conversation(log: &Log, has_records: bool, counted: &mut BTreeSet<String>) -> Conversation {
     let mut conversation = Conversation {
         id: text_of(&meta(log)["id"]),
         agent: "codex",
         version: string(&meta(log)["cli_version"]),
         ..Conversation::default()
     };
-    let mut context = &Value::Null;
+    let own_from = meta(log)["subagent_history_start_ordinal"].as_u64();
+    let (mut context, mut stated_total) = (&Value::Null, None);
     for event in &log.events {
-        let payload = &event["payload"];
+        let (payload, mut request) = (&event["payload"], None);
         match (event["type"].as_str(), payload["type"].as_str()) {
             (Some("turn_context"), _) => context = payload,
+            _ if event["ordinal"].as_u64() < own_from => {}
             (Some("response_item"), Some(kind)) => {
                 add_item(&mut conversation, kind, event, context)
             }
-            (Some("event_msg"), Some("token_count")) if payload["info"].is_object() => {
-                if counted.insert(payload["info"].to_string()) {
-                    let tokens = tokens(&payload["info"]["last_token_usage"]);
-                    conversation.is_doubtful |= tokens.is_none();
-                    reply(&mut conversation, event, context).tokens = tokens;
-                }
+            (Some("token_usage_record"), _) => request = Some((payload, &payload["usage"])),
+            (_, Some("token_count")) if payload["info"].is_object() => {
+                let info = &payload["info"];
+                stated_total = tokens(&info["total_token_usage"]);
+                request = (!has_records).then_some((info, &info["last_token_usage"]));
             }
+            (_, Some("task_complete")) => conversation.failure = failure(&payload["error"]),
             _ => {}
         }
+        if let Some((_, usage)) =
+            request.filter(|(identity, _)| counted.insert(identity.to_string()))
+        {
+            match tokens(usage) {
+                Some(tokens) if tokens.all() == 0 => {}
+                Some(tokens) => reply(&mut conversation, event, context).tokens = Some(tokens),
+                None => conversation.is_doubtful = true,
+            }
+        }
     }
+    // A subagent's running total may start from its parent's, so only a main thread's is checked.
+    let sum: Tokens = conversation.steps.iter().filter_map(|step| step.tokens).sum();
+    let is_short = stated_total.is_some_and(|total| total.all() > sum.all());
+    conversation.is_doubtful |= is_short && !meta(log)["source"].is_object();
     conversation
 }
 
@@ -100,10 +117,24 @@ fn tokens(usage: &Value) -> Option<Tokens> {
     )
 }
 
-/// From the events of `exec --json`.
-pub(super) fn ending(events: &[Value]) -> Option<Ending> {
-    let is_last_word =
-        |event: &&Value| event["type"] == "turn.completed" || event["type"] == "turn.failed";
-    let event = events.iter().rfind(is_last_word)?;
-    Some(if event["type"] == "turn.completed" { Ending::Finished } else { ending_for_status(0) })
+/// The cause is a name, or an object whose one member holds an HTTP status.
+fn failure(error: &Value) -> Option<Ending> {
+    let cause = error.get("codex_error_info")?;
+    let status = cause.as_object().and_then(|it| it.values().next()?["http_status_code"].as_u64());
+    Some(match cause.as_str() {
+        Some("unauthorized") => Ending::LoginFailed,
+        Some("usage_limit_exceeded" | "rate_limit_exceeded") => Ending::QuotaSpent,
+        // The model's own doing.
+        Some("context_window_exceeded") => Ending::Crashed,
+        _ => status.map_or(Ending::ProviderFailed, ending_for_status),
+    })
+}
+
+/// The events of `exec --json` say whether the turn failed, and only the log says why.
+pub(super) fn ending(events: &[Value], failure: Option<Ending>) -> Option<Ending> {
+    events.iter().rev().find_map(|event| match event["type"].as_str()? {
+        "turn.completed" => Some(Ending::Finished),
+        "turn.failed" => Some(failure.unwrap_or(Ending::ProviderFailed)),
+        _ => None,
+    })
 }

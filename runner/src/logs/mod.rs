@@ -2,6 +2,8 @@
 
 mod claude;
 mod codex;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use benchproof_evidence::atif::Trajectory;
@@ -38,9 +40,11 @@ impl LogFormat {
     }
 
     /// How the run ended, by the events on the agent's standard output.
-    pub(crate) fn ending(self, stdout: &[u8]) -> Option<Ending> {
+    pub(crate) fn ending(self, stdout: &[u8], transcript: Option<&Transcript>) -> Option<Ending> {
         match self {
-            Self::Codex => codex::ending(&Log::parse(stdout).events),
+            Self::Codex => {
+                codex::ending(&Log::parse(stdout).events, transcript.and_then(|it| it.failure))
+            }
             Self::ClaudeCode => claude::ending(&Log::parse(stdout).events),
             Self::Atif | Self::None => None,
         }
@@ -67,6 +71,8 @@ impl Log {
 pub(crate) struct Transcript {
     /// The conversation to resume: its id, or `last` if the agent's `state` is not understood.
     pub(crate) session: Option<String>,
+    /// Why its last turn failed, if the log says.
+    failure: Option<Ending>,
     atif: Option<Vec<u8>>,
     trajectory: Trajectory,
 }
@@ -121,7 +127,7 @@ impl Transcript {
         conversations.retain(|conversation| !conversation.steps.is_empty());
         let Some((main, subagents)) = conversations.split_first() else { return Self::default() };
         let mut transcript = Self::of_atif(writer::atif(main, subagents).to_string().into_bytes());
-        transcript.session = Some(main.id.clone());
+        (transcript.session, transcript.failure) = (Some(main.id.clone()), main.failure);
         if logs.iter().any(|log| log.is_damaged) || conversations.iter().any(|it| it.is_doubtful) {
             transcript.trajectory.calls_complete = false;
         }

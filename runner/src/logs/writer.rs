@@ -1,6 +1,6 @@
 //! Writes conversations as ATIF 1.7.
 
-use benchproof_evidence::records::Tokens;
+use benchproof_evidence::records::{Ending, Tokens};
 use serde_json::{Value, json};
 
 #[derive(Default)]
@@ -11,6 +11,7 @@ pub(super) struct Conversation {
     pub(super) steps: Vec<Step>,
     /// Its counters do not add up.
     pub(super) is_doubtful: bool,
+    pub(super) failure: Option<Ending>,
 }
 
 /// A message to the model, or one reply of the model with the results of its tool calls.

@@ -6,8 +6,9 @@ use benchproof_evidence::gate::TRACE_ARTIFACT;
 use benchproof_sandbox::{self as sandbox, Command, Output, Session};
 use benchproof_store::{Files, FilesLimit, RelativePath};
 
-use super::{GIT_ENV, Job};
-use crate::error::last_words;
+use super::Job;
+use super::launch::GIT_ENV;
+use crate::error::{how_it_ended, last_words};
 use crate::evidence::is_patch;
 use crate::logs::AGENT_LOGS;
 use crate::{Error, Evidence, Result};
@@ -54,8 +55,8 @@ pub(super) fn work(
         if !output.success() {
             let said = last_words(&evidence.scrubber.document(&output.stderr).bytes);
             return Err(failed(format!(
-                "its collect script ended with {:?}: {said}",
-                output.ending
+                "its collect script {}: {said}",
+                how_it_ended(output.ending)
             )));
         }
     }

@@ -2,6 +2,8 @@
 
 mod budget;
 mod collect;
+mod launch;
+mod outcome;
 mod place;
 mod tracing;
 mod watch;
@@ -12,11 +14,9 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use benchproof_evidence::Label;
-use benchproof_evidence::records::{Ending, RUN_FILE};
 use benchproof_evidence::task::TaskFolder;
-use benchproof_sandbox::{self as sandbox, Cancel, Command, Output, Root, Sandbox, Session};
+use benchproof_sandbox::{self as sandbox, Cancel, Root, Sandbox};
 use benchproof_store::{Files, Objects};
-use serde_json::json;
 
 pub use self::budget::{Budget, CostLimit};
 pub use self::place::Expected;
@@ -25,25 +25,11 @@ pub(crate) use self::place::architecture;
 pub use self::tracing::Tracing;
 use self::watch::Watch;
 use crate::agent::{Build, Login, Role};
-use crate::egress::{Attempt, Proxy, Route, Verdict};
+use crate::egress::{Proxy, Route};
 use crate::error::last_words;
-use crate::logs::Transcript;
-use crate::{Agent, Checkpoint, Error, Evidence, Result, RunFolder};
+use crate::{Agent, Error, Evidence, Result, RunFolder};
 
 const INSTRUCTION: &str = "benchproof/instruction.md";
-const RESUME_PROMPT: &str = "You were interrupted. Your files have been restored, but no process \
-    that you started is still running. Look at the state of your work, and finish the task.";
-
-/// Lets any user commit, in a repository that another one owns.
-const GIT_ENV: [(&str, &str); 7] = [
-    ("GIT_AUTHOR_NAME", "agent"),
-    ("GIT_AUTHOR_EMAIL", "agent@localhost"),
-    ("GIT_COMMITTER_NAME", "agent"),
-    ("GIT_COMMITTER_EMAIL", "agent@localhost"),
-    ("GIT_CONFIG_COUNT", "1"),
-    ("GIT_CONFIG_KEY_0", "safe.directory"),
-    ("GIT_CONFIG_VALUE_0", "*"),
-];
 
 /// What to run. Start from [`Job::new`].
 #[derive(Clone)]
@@ -162,13 +148,8 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     let mut watch =
         Watch::begin(job, &session, &proxy, login, identity, drifted, earlier.as_ref())?;
     let resumed = earlier.as_ref().map(|_| watch.transcript()).transpose()?;
-    let mut command = launch(job, watch.login(), resumed.as_ref());
-    let forward = (!agent.file.hosts.is_empty()).then(|| forward(&session, &proxy)).transpose()?;
-    if let Some(forward) = &forward {
-        let address = format!("http://127.0.0.1:{}", forward.port());
-        let names = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
-        command = command.envs(names.map(|name| (name, address.clone())));
-    }
+    let forward = launch::open_egress(job, &session, &proxy)?;
+    let command = launch::command(job, watch.login(), forward.as_ref(), resumed.as_ref());
     if job.cancel.load(Ordering::Relaxed) {
         return Err(Error::Cancelled);
     }
@@ -184,9 +165,11 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     watch.keep_login_in_step();
     let attempts = proxy.log().clone();
     let new_attempts = attempts.get(logged_before..).unwrap_or_default();
-    let ending = ending(job, &output, stopped, new_attempts).map_err(|log| Error::NotStarted {
-        log: last_words(&watch.login().scrubber().document(log).bytes),
-    })?;
+    let transcript = watch.native_transcript();
+    let ending = outcome::ending(job, &output, stopped, transcript.as_ref(), new_attempts)
+        .map_err(|log| Error::NotStarted {
+            log: last_words(&watch.login().scrubber().document(log).bytes),
+        })?;
     if ending.is_invalid() {
         watch.save_checkpoint();
     }
@@ -207,110 +190,11 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
         return Err(error);
     }
     tracing::keep(&session, job, trace, earlier.is_some(), &mut evidence)?;
-    watch.finish(&mut evidence)?;
-    add_logs(&mut evidence, job, &build, &output, &attempts, earlier.as_ref())?;
+    watch.finish(transcript, &mut evidence)?;
+    outcome::add_logs(&mut evidence, job, &build, &output, &attempts, earlier.as_ref())?;
     Ok(evidence)
 }
 
 fn time_limit(task: &TaskFolder) -> Option<Duration> {
     task.agent().limits.timeout_ms.map(Duration::from_millis)
-}
-
-fn forward(session: &Session, proxy: &Arc<Proxy>) -> Result<sandbox::Forward> {
-    let proxy = proxy.clone();
-    Ok(session.forward(move |connection| proxy.serve(connection))?)
-}
-
-/// `resumed` is what the restored log says, if the run resumes.
-fn launch(job: &Job, login: &Login, resumed: Option<&Transcript>) -> Command {
-    let file = &job.agent.file;
-    let session = resumed.and_then(|transcript| transcript.session.as_deref());
-    let prompt = session.map_or_else(|| job.instruction(), |_| RESUME_PROMPT.to_owned());
-    let instruction = format!("/{INSTRUCTION}");
-    let about_the_run = [
-        ("BENCHPROOF_INSTRUCTION", Some(instruction.as_str())),
-        ("BENCHPROOF_TASK", Some(&*job.task.name)),
-        ("BENCHPROOF_MODEL", job.model.as_deref()),
-        ("BENCHPROOF_EFFORT", job.effort.as_deref()),
-        ("BENCHPROOF_RESUMED", resumed.map(|_| "1")),
-        ("BENCHPROOF_SESSION", session),
-    ];
-    let solution_env = job.task.solution_env().iter().filter(|_| job.agent.role == Role::Oracle);
-    Command::bash(&file.command)
-        .stdin(prompt)
-        .envs(GIT_ENV)
-        .envs(about_the_run.into_iter().filter_map(|(name, value)| Some((name, value?))))
-        .envs(solution_env.chain(&file.env).chain(&login.env))
-}
-
-/// From the agent's own events and the proxy's log. The exit code decides only for an agent that
-/// has no events. An error holds what an agent printed that never got as far as its model.
-fn ending<'a>(
-    job: &Job,
-    output: &'a Output,
-    stopped: Option<Ending>,
-    attempts: &[Attempt],
-) -> Result<Ending, &'a [u8]> {
-    let file = &job.agent.file;
-    let any = |verdict| attempts.iter().any(|attempt| attempt.verdict == verdict);
-    let never_connected = !file.hosts.is_empty() && !any(Verdict::Allowed);
-    Ok(match stopped {
-        Some(ending) if ending.is_invalid() => ending,
-        _ if never_connected && any(Verdict::Unreachable) => Ending::ProviderFailed,
-        Some(ending) => ending,
-        None => match file.log.ending(&output.stdout) {
-            Some(ending) => ending,
-            None if never_connected && !output.success() => return Err(&output.stderr),
-            None if output.success() && !file.log.is_native() => Ending::Finished,
-            None => Ending::Crashed,
-        },
-    })
-}
-
-fn add_logs(
-    evidence: &mut Evidence,
-    job: &Job,
-    build: &Build,
-    output: &Output,
-    attempts: &[Attempt],
-    earlier: Option<&Checkpoint>,
-) -> Result<()> {
-    let denied = attempts.iter().filter(|attempt| attempt.verdict == Verdict::Denied).count();
-    if denied > 0 {
-        evidence.warnings.push(format!("{denied} attempts to reach other hosts were denied"));
-    }
-    if output.out_of_memory {
-        evidence.warnings.push("a process was killed at the task's memory limit".into());
-    }
-    evidence.warnings = evidence.warnings.iter().map(|it| evidence.scrubbed_text(it)).collect();
-    let record = json!({
-        "runner": concat!("benchproof ", env!("CARGO_PKG_VERSION")),
-        "provider": job.agent.file.provider,
-        "ending": evidence.ending,
-        "exit_code": if let sandbox::Ending::Exited(code) = output.ending { Some(code) } else { None },
-        "out_of_memory": output.out_of_memory,
-        "output_truncated": output.truncated,
-        "resumes": earlier.map_or(0, |earlier| earlier.resumes + 1),
-        "warnings": evidence.warnings,
-    });
-    let egress: String = attempts.iter().map(|attempt| format!("{}\n", json!(attempt))).collect();
-    // What the reference solution prints could give it away.
-    let is_told = job.agent.role != Role::Oracle;
-    let script = build.files.file("script").filter(|script| !script.contains(&0));
-    for (name, bytes) in [
-        (RUN_FILE, Some(format!("{record:#}\n").as_bytes())),
-        ("egress.jsonl", Some(egress.as_bytes())),
-        ("stdout.txt", is_told.then_some(&output.stdout[..])),
-        ("stderr.txt", is_told.then_some(&output.stderr[..])),
-        ("script", script.map(|script| &script[..])),
-    ] {
-        if let Some(bytes) = bytes.filter(|bytes| !bytes.is_empty()) {
-            evidence.files.add_file(name, bytes.to_vec())?;
-        }
-    }
-    if evidence.ending == Ending::Crashed {
-        let said = last_words(&evidence.scrubber.document(&output.stderr).bytes);
-        evidence.warnings.push(format!("the agent ended with {:?}: {said}", output.ending));
-    }
-    Ok(())
 }

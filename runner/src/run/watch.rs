@@ -210,12 +210,19 @@ impl<'a> Watch<'a> {
         self.earlier.is_none_or(|earlier| earlier.covers_all_requests)
     }
 
+    /// `None` for an agent whose log, if it has one, is collected with /logs/agent.
+    pub(super) fn native_transcript(&mut self) -> Option<Transcript> {
+        let transcript = self.job.agent.file.log.is_native().then(|| self.transcript())?;
+        self.or_warn(transcript)
+    }
+
     /// Adds the trajectory, the usage and the times.
-    pub(super) fn finish(mut self, evidence: &mut Evidence) -> Result<()> {
-        let transcript = match self.job.agent.file.log.is_native() {
-            true => self.or_warn(self.transcript()),
-            false => Transcript::among(&mut evidence.files),
-        };
+    pub(super) fn finish(
+        mut self,
+        native: Option<Transcript>,
+        evidence: &mut Evidence,
+    ) -> Result<()> {
+        let transcript = native.or_else(|| Transcript::among(&mut evidence.files));
         transcript.map(|transcript| transcript.fill(evidence)).transpose()?;
         if self.job.budget.counts_tokens() && evidence.tokens.is_none() {
             self.warnings.insert("the agent logged no usage, so no budget was applied".into());

@@ -1,0 +1,92 @@
+//! How a run ended, and its run record.
+
+use benchproof_evidence::records::{Ending, RUN_FILE};
+use benchproof_sandbox::{self as sandbox, Output};
+use serde_json::json;
+
+use super::Job;
+use crate::agent::{Build, Role};
+use crate::egress::{Attempt, Verdict};
+use crate::error::{how_it_ended, last_words};
+use crate::logs::Transcript;
+use crate::{Checkpoint, Evidence, Result};
+
+/// From the agent's own events and the proxy's log. The exit code decides only for an agent that
+/// has no events. An error holds what an agent printed that never got as far as its model.
+pub(super) fn ending<'a>(
+    job: &Job,
+    output: &'a Output,
+    stopped: Option<Ending>,
+    transcript: Option<&Transcript>,
+    attempts: &[Attempt],
+) -> Result<Ending, &'a [u8]> {
+    let file = &job.agent.file;
+    let any = |verdict| attempts.iter().any(|attempt| attempt.verdict == verdict);
+    let never_connected = !file.hosts.is_empty() && !any(Verdict::Allowed);
+    let last_try = attempts.iter().rfind(|attempt| attempt.verdict != Verdict::Denied);
+    Ok(match stopped {
+        Some(ending) if ending.is_invalid() => ending,
+        _ if never_connected && any(Verdict::Unreachable) => Ending::ProviderFailed,
+        // It spent its time waiting for a provider that had gone.
+        Some(_) if last_try.is_some_and(|it| it.verdict == Verdict::Unreachable) => {
+            Ending::ProviderFailed
+        }
+        Some(ending) => ending,
+        None => match file.log.ending(&output.stdout, transcript) {
+            Some(ending) => ending,
+            None if never_connected && !output.success() => return Err(&output.stderr),
+            None if output.success() && !file.log.is_native() => Ending::Finished,
+            None => Ending::Crashed,
+        },
+    })
+}
+
+pub(super) fn add_logs(
+    evidence: &mut Evidence,
+    job: &Job,
+    build: &Build,
+    output: &Output,
+    attempts: &[Attempt],
+    earlier: Option<&Checkpoint>,
+) -> Result<()> {
+    let denied = attempts.iter().filter(|attempt| attempt.verdict == Verdict::Denied).count();
+    if denied > 0 {
+        evidence.warnings.push(format!("{denied} attempts to reach other hosts were denied"));
+    }
+    if output.out_of_memory {
+        evidence.warnings.push("a process was killed at the task's memory limit".into());
+    }
+    evidence.warnings = evidence.warnings.iter().map(|it| evidence.scrubbed_text(it)).collect();
+    let record = json!({
+        "runner": concat!("benchproof ", env!("CARGO_PKG_VERSION")),
+        "provider": job.agent.file.provider,
+        "ending": evidence.ending,
+        "exit_code": if let sandbox::Ending::Exited(code) = output.ending { Some(code) } else { None },
+        "out_of_memory": output.out_of_memory,
+        "output_truncated": output.truncated,
+        "resumes": earlier.map_or(0, |earlier| earlier.resumes + 1),
+        "warnings": evidence.warnings,
+    });
+    let egress: String = attempts.iter().map(|attempt| format!("{}\n", json!(attempt))).collect();
+    // What the reference solution prints could give it away.
+    let is_told = job.agent.role != Role::Oracle;
+    let script = build.files.file("script").filter(|script| !script.contains(&0));
+    for (name, bytes) in [
+        (RUN_FILE, Some(format!("{record:#}\n").as_bytes())),
+        ("egress.jsonl", Some(egress.as_bytes())),
+        ("stdout.txt", is_told.then_some(&output.stdout[..])),
+        ("stderr.txt", is_told.then_some(&output.stderr[..])),
+        ("script", script.map(|script| &script[..])),
+    ] {
+        if let Some(bytes) = bytes.filter(|bytes| !bytes.is_empty()) {
+            evidence.files.add_file(name, bytes.to_vec())?;
+        }
+    }
+    if evidence.ending == Ending::Crashed {
+        let said = last_words(&evidence.scrubber.document(&output.stderr).bytes);
+        evidence
+            .warnings
+            .push(format!("the agent {}. {said}", how_it_ended(output.ending)).trim_end().into());
+    }
+    Ok(())
+}

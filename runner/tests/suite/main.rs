@@ -1,0 +1,10 @@
+//! Real runs in the built-in sandbox, with scripts for agents.
+#![cfg(all(test, target_os = "linux"))]
+
+mod builds;
+mod checkpoints;
+mod egress;
+mod login;
+mod running;
+mod sealing;
+mod support;
