@@ -11,6 +11,7 @@ use benchproof_store::{Store, durable};
 use etcetera::BaseStrategy;
 
 use crate::failure::{Failure, Result};
+use crate::session::Session;
 use crate::ui::Ui;
 
 #[derive(clap::Args, Clone, Default)]
@@ -64,6 +65,9 @@ impl Context {
 
     /// The objects alone, without reading the log.
     pub(crate) fn store(&self) -> Result<Store> {
+        if let Some(session) = self.session()? {
+            return Ok(session.hub.replica_store(&session.replica_path())?);
+        }
         let store = self.local_store()?;
         Upstream::fetch_on_demand(&store)?;
         Ok(store)
@@ -78,8 +82,22 @@ impl Context {
         })
     }
 
+    /// When logged in, a replica of the hub's log: what is appended to it goes to the hub.
     pub(crate) fn archive(&self) -> Result<Archive> {
-        Ok(Archive::over(self.store()?)?)
+        match self.session()? {
+            Some(session) => Ok(session.hub.replica(&session.replica_path())?),
+            None => Ok(Archive::over(self.store()?)?),
+        }
+    }
+
+    /// The hub that stands in for the store: the one logged in to, unless a store is named.
+    pub(crate) fn session(&self) -> Result<Option<Session>> {
+        if self.globals.store.is_some() { Ok(None) } else { Session::if_logged_in(self) }
+    }
+
+    /// For commands that are about the store on this disk, whatever hub is logged in to.
+    pub(crate) fn locally(&self) -> Result<Self> {
+        Ok(Self::new(Globals { store: Some(self.store_path()?), ..self.globals.clone() }))
     }
 
     pub(crate) fn key_path(&self) -> Result<PathBuf> {

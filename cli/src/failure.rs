@@ -4,7 +4,10 @@ use std::error::Error;
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 
+use benchproof_hub::Error as ServeError;
 use benchproof_ledger::{ArchiveError, Refusal, Rejection};
+use benchproof_remote::hub::HubError;
+use benchproof_remote::hub::wire::Code;
 use benchproof_store::Error as StoreError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
@@ -98,6 +101,19 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
             benchproof_runner::Fault::Input => Exit::BadInput,
             benchproof_runner::Fault::Environment => Exit::Environment,
         });
+    }
+    match error.downcast_ref::<HubError>() {
+        Some(error) if error.is_passing() => return Some(Exit::Environment),
+        Some(HubError::Untrue(_) | HubError::WrongAnswer(_)) => return Some(Exit::CheckFailed),
+        Some(error) if error.code() == Some(Code::Drift) => return Some(Exit::CheckFailed),
+        _ => {}
+    }
+    match error.downcast_ref() {
+        Some(ServeError::Behind { .. }) => return Some(Exit::CheckFailed),
+        Some(ServeError::AlreadyServed { .. } | ServeError::ClockLeapt { .. }) => {
+            return Some(Exit::Environment);
+        }
+        _ => {}
     }
     if let Some(error) = error.downcast_ref::<SandboxError>() {
         return Some(match error {

@@ -7,6 +7,7 @@ mod failure;
 mod lookup;
 mod running;
 mod sandbox_choice;
+mod session;
 mod table;
 mod ui;
 

@@ -38,13 +38,23 @@ pub(crate) struct Controls {
     allow_task_drift: bool,
 }
 
-fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
+pub(crate) fn duration(text: &str) -> std::result::Result<Duration, &'static str> {
     let parsed = text.parse::<jiff::SignedDuration>().ok().filter(|it| it.is_positive());
     parsed.map(|it| it.unsigned_abs()).ok_or("it is a time above 0 with a unit, such as `90s`")
 }
 
 pub(crate) fn machine(context: &Context) -> Result<Machine> {
     Ok(Machine::of_this_process(context.home()?))
+}
+
+/// Set by a first Ctrl-C or SIGTERM. A second one exits.
+pub(crate) fn on_interrupt() -> Result<Cancel> {
+    let cancel = Cancel::default();
+    for signal in TERM_SIGNALS {
+        signal_hook::flag::register_conditional_shutdown(*signal, 130, cancel.clone())?;
+        signal_hook::flag::register(*signal, cancel.clone())?;
+    }
+    Ok(cancel)
 }
 
 /// Carries out runs, any number at once.
@@ -59,11 +69,7 @@ pub(crate) struct Runner<'a> {
 impl<'a> Runner<'a> {
     /// From here on, a first Ctrl-C stops the agents and keeps their work, and a second one exits.
     pub(crate) fn new(context: &'a Context, controls: Controls) -> Result<Self> {
-        let (key, cancel) = (context.key_or_new()?, Cancel::default());
-        for signal in TERM_SIGNALS {
-            signal_hook::flag::register_conditional_shutdown(*signal, 130, cancel.clone())?;
-            signal_hook::flag::register(*signal, cancel.clone())?;
-        }
+        let (key, cancel) = (context.key_or_new()?, on_interrupt()?);
         Ok(Self { context, controls, key, cancel, bars: MultiProgress::new() })
     }
 

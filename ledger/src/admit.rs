@@ -27,7 +27,9 @@ pub(crate) struct Place {
 
 pub(crate) fn role_for(kind: Kind) -> Role {
     match kind {
-        Kind::Submission => Role::Volunteer,
+        Kind::Profile | Kind::Claim | Kind::Start | Kind::Release | Kind::Submission => {
+            Role::Volunteer
+        }
         Kind::Grade | Kind::Flag => Role::Grader,
         Kind::Review => Role::Reviewer,
         Kind::Charter
@@ -40,6 +42,7 @@ pub(crate) fn role_for(kind: Kind) -> Role {
         | Kind::Policy
         | Kind::Prices
         | Kind::Import
+        | Kind::Incentives
         | Kind::Reveal
         | Kind::Remove
         | Kind::Board => Role::Operator,
@@ -69,6 +72,7 @@ impl Ledger {
         }
         self.check_origin(entry)?;
         self.check_signer(kind, signer)?;
+        let new_ranks = self.ranks_if_month_turns(time);
 
         match &entry.record.body {
             Body::Charter(charter) => self.admit_charter(at, charter)?,
@@ -81,6 +85,11 @@ impl Ledger {
             Body::Policy(policy) => self.admit_policy(at, policy)?,
             Body::Prices(prices) => self.admit_prices(at, prices)?,
             Body::Import(import) => self.admit_import(at, import, nodes)?,
+            Body::Incentives(incentives) => self.admit_incentives(at, incentives)?,
+            Body::Profile(profile) => self.admit_profile(at, profile)?,
+            Body::Claim(claim) => self.admit_claim(at, claim)?,
+            Body::Start(start) => self.admit_start(at, start)?,
+            Body::Release(release) => self.admit_release(at, release)?,
             Body::Submission(submission) => self.admit_submission(at, submission, nodes)?,
             Body::Grade(grade) => self.admit_grade(at, grade, nodes)?,
             Body::Flag(flag) => self.admit_flag(at, flag)?,
@@ -88,6 +97,9 @@ impl Ledger {
             Body::Reveal(reveal) => self.admit_reveal(reveal, nodes)?,
             Body::Remove(remove) => self.admit_remove(remove)?,
             Body::Board(board) => self.admit_board(board, roots)?,
+        }
+        if let Some(ranks) = new_ranks {
+            self.book.ranks = ranks;
         }
         self.entries.push(Entry { kind, id: at.id, signer, time: at.time });
         self.positions.insert(entry.id, at.index);

@@ -6,6 +6,7 @@ use benchproof_evidence::Label;
 use benchproof_evidence::records::{
     Agent, Contestant, Ending, Image, Replay, Statement, Submission, Usage,
 };
+use benchproof_signer::PublicKey;
 use benchproof_store::{Held, Id, Link, Node, Source};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +42,12 @@ pub struct Attempt {
     pub index: u64,
     pub id: Id,
     pub time: u64,
+    /// The signer, or the account that a gateway relayed it for.
+    pub volunteer: PublicKey,
+    /// It came after its lease had ended, so it counts only once a review restores it.
+    pub late: bool,
+    /// Its place among the ledger's leases.
+    pub(crate) lease: Option<usize>,
     pub contestant: Contestant,
     /// As observed, or else as its agent node says.
     pub agent_version: Option<Label>,
@@ -69,7 +76,7 @@ impl Attempt {
 pub(crate) struct Target {
     pub(crate) slot: Slot,
     pub(crate) statement: Link<Statement>,
-    /// No drift, and the task's own limits and image.
+    /// No drift, the task's own limits and image, and claimed if that was required.
     pub(crate) faithful: bool,
 }
 
@@ -115,9 +122,6 @@ impl Ledger {
         submission: &Submission,
         nodes: &impl Source,
     ) -> Result<(), Refusal> {
-        if let Some(id) = submission.claim {
-            return Err(Refusal::UnknownTarget { id, expected: "a claim" });
-        }
         let agent = remembered(&mut self.attempts.agents, submission.agent, nodes)?;
         let (name, version) = (agent.name.clone(), agent.version.clone());
         if let Some(image) = submission.image {
@@ -125,6 +129,12 @@ impl Ledger {
         }
         let image = submission.image.and_then(|image| self.attempts.images.get(&image));
         let held = [submission.artifacts, submission.evidence];
+
+        let (model, effort) = (submission.model.clone(), submission.effort.clone());
+        let contestant = Contestant { agent: name, model, effort };
+        let (number, lease) = self.claim_answered(at, submission, &contestant)?.unzip();
+        let volunteer = lease.map_or(at.signer, |lease| lease.volunteer);
+        let late = lease.is_some_and(|lease| !self.is_held(lease, at.time));
 
         let mut targets = Vec::new();
         for version in self.tasks_for(submission)? {
@@ -138,20 +148,32 @@ impl Ledger {
             if self.is_hidden(version.tests_files) && !held.iter().all(|tree| tree.is_withheld()) {
                 return Err(Refusal::MustWithhold(task.name.clone()));
             }
-            let faithful = is_faithful(submission, image, version);
+            let must_claim = self.benchmark(&task.benchmark).is_some_and(|it| it.claims_required);
+            let claimed = lease.is_some_and(|lease| lease.slot == version.slot);
+            let faithful = is_faithful(submission, image, version) && (claimed || !must_claim);
             targets.push(Target { slot: version.slot, statement: task.statement, faithful });
         }
         let host_image = image.is_some_and(|image| image.pinned().is_none());
         let meter = Meter::read(submission.usage, submission.started_at.unwrap_or(at.time), nodes)?;
         self.disclosure.commit_fresh(held)?;
 
-        let (model, effort) = (submission.model.clone(), submission.effort.clone());
+        if let Some(number) = number {
+            self.leases.all[number].submission = Some(at.id);
+        }
+        let could_count = !submission.ending.is_invalid() && !submission.redteam;
+        for target in targets.iter().filter(|target| target.faithful && could_count) {
+            let cell = self.cells.entry(target.slot, target.statement, &contestant);
+            cell.attempts.push(self.attempts.all.len());
+        }
         self.attempts.artifacts.insert(submission.artifacts);
         self.attempts.all.push(Attempt {
             index: at.index,
             id: at.id,
             time: at.time,
-            contestant: Contestant { agent: name, model, effort },
+            volunteer,
+            late,
+            lease: number,
+            contestant,
             agent_version: submission.observed.agent_version.clone().or(version),
             artifacts: submission.artifacts,
             ending: submission.ending,

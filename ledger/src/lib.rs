@@ -8,11 +8,15 @@ mod archive;
 mod attempts;
 mod board;
 mod catalogue;
+mod cells;
 mod cost;
 mod disclosure;
 mod grades;
 mod history;
 mod imports;
+mod leases;
+mod points;
+mod profiles;
 mod queue;
 mod refusal;
 mod reviews;
@@ -22,12 +26,17 @@ mod standing;
 mod state;
 
 pub use admit::{RULES, Roots};
-pub use archive::{Archive, ArchiveError, Draft, LOG_FOLDER, Logged, Rejection, Upload};
+pub use archive::{
+    Archive, ArchiveError, Draft, LOG_FOLDER, Logged, Rejection, Upload, Upstream, UpstreamError,
+};
 pub use attempts::Attempt;
 pub use board::*;
 pub use catalogue::{SCORER_VERSION, Slot, TaskVersion};
+pub use cells::{CellState, LiveCell};
 pub use cost::Cost;
 pub use grades::Verdict;
+pub use leases::Lease;
+pub use points::{Balance, Earning, Month};
 pub use queue::Appetite;
 pub use refusal::Refusal;
 pub use standing::{Standing, Trial};

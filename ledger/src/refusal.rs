@@ -36,6 +36,26 @@ pub enum Refusal {
     MustWithhold(Label),
     #[error("{id} is not {expected} in this log")]
     UnknownTarget { id: Id, expected: &'static str },
+    #[error("the key {0} speaks for an account, and does not hold the role gateway")]
+    NotAGateway(PublicKey),
+    #[error("the benchmark has no such task, or no such agent, model and effort in play")]
+    InvalidCell,
+    #[error("the cell is not open: its state is {0}")]
+    CellUnavailable(&'static str),
+    #[error("the volunteer is already holding {0} cells, which is its limit")]
+    ClaimLimit(u32),
+    #[error("the volunteer has {0} runs going, which is its limit")]
+    RunLimit(u32),
+    #[error("a claim can be started only {0} times")]
+    TooManyStarts(u32),
+    #[error("the claim {0} is another key's")]
+    NotYourClaim(Id),
+    #[error("the claim {0} has lapsed, or has been released")]
+    ClaimEnded(Id),
+    #[error("the claim {claim} is already submitted, as {submission}")]
+    ClaimUsed { claim: Id, submission: Id },
+    #[error("the nickname {0} is taken")]
+    NicknameTaken(Label),
     #[error("the log up to here gives the board {derived}, not {signed}")]
     WrongBoard { signed: Id, derived: Id },
     #[error("{0}")]

@@ -37,6 +37,11 @@ impl Ledger {
             || self.decision(index).is_some_and(|(_, decision)| decision != Decision::Restore)
     }
 
+    /// It came after its lease, and no review has restored it.
+    pub fn is_unexcused(&self, attempt: &Attempt) -> bool {
+        attempt.late && self.decision(attempt.index).is_none()
+    }
+
     /// The flags that no review has answered.
     pub fn open_flags(&self, attempt: &Attempt) -> impl Iterator<Item = FlagCode> + use<'_> {
         let reviewed = self.decision(attempt.index).map(|(position, _)| position);
@@ -65,10 +70,12 @@ impl Ledger {
             id: review.target,
             expected: "a submission, a grade or an import",
         };
-        let (index, entry) = reviewable.ok_or(unknown)?;
+        let (index, _) = reviewable.ok_or(unknown)?;
         if review.decision == Decision::Cheating {
-            require(entry.kind == Kind::Submission, "only a submission can be found to cheat")?;
-            self.roster.set(at.index, entry.signer, &[Role::Volunteer].into(), false);
+            let cheat = self.attempt(review.target).map(|attempt| attempt.volunteer);
+            let cheat =
+                cheat.ok_or(Refusal::Malformed("only a submission can be found to cheat"))?;
+            self.roster.set(at.index, cheat, &[Role::Volunteer].into(), false);
         }
         self.reviews.decisions.entry(index).or_default().push(at.index, review.decision);
         Ok(())

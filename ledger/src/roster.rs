@@ -117,7 +117,9 @@ impl Ledger {
             }
             annulled.extend((revoke.since.unwrap_or(*position)..*position).filter(|index| {
                 self.entry(*index).is_some_and(|entry| {
-                    entry.signer == revoke.key && revoke.roles.contains(&role_for(entry.kind))
+                    let role = role_for(entry.kind);
+                    let relays = role == Role::Volunteer && revoke.roles.contains(&Role::Gateway);
+                    entry.signer == revoke.key && (relays || revoke.roles.contains(&role))
                 })
             }));
         }

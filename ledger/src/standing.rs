@@ -83,7 +83,9 @@ impl Ledger {
             Standing::Void
         } else if attempt.ending.is_invalid() {
             Standing::Abandoned
-        } else if self.open_flags(attempt).any(|code| trial.benchmark.freeze_on.contains(&code)) {
+        } else if self.is_unexcused(attempt)
+            || self.open_flags(attempt).any(|code| trial.benchmark.freeze_on.contains(&code))
+        {
             Standing::Frozen
         } else if policy.comparable_only && !trial.comparable {
             Standing::NotComparable

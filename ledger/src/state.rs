@@ -7,11 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::attempts::Attempts;
 use crate::catalogue::Catalogue;
+use crate::cells::Cells;
 use crate::cost::PriceBook;
 use crate::disclosure::Disclosure;
 use crate::grades::Grades;
 use crate::history::{Annulled, History};
 use crate::imports::Imported;
+use crate::leases::Leases;
+use crate::points::Book;
+use crate::profiles::Profiles;
 use crate::reviews::Reviews;
 use crate::roster::Roster;
 
@@ -32,6 +36,10 @@ pub struct Ledger {
     pub(crate) prices: PriceBook,
     pub(crate) imports: Vec<Imported>,
     pub(crate) attempts: Attempts,
+    pub(crate) leases: Leases,
+    pub(crate) cells: Cells,
+    pub(crate) profiles: Profiles,
+    pub(crate) book: Book,
     pub(crate) grades: Grades,
     pub(crate) reviews: Reviews,
     pub(crate) disclosure: Disclosure,

@@ -1,5 +1,6 @@
 //! Copies over HTTP and S3, and the hub's client (internal to benchproof).
 
+pub mod hub;
 pub mod mirror;
 mod tls;
 pub mod witness;

@@ -64,6 +64,13 @@ pub(super) fn summary(body: &Body) -> String {
         Body::Submission(run) => {
             format!("{}, model {}, {}", run.task, or_dash(run.model.as_ref()), run.ending)
         }
+        Body::Profile(profile) => or_dash(profile.nickname.as_ref()),
+        Body::Claim(claim) => {
+            let relayed = if claim.relayed_for.is_some() { ", relayed" } else { "" };
+            format!("{} for {}{relayed}", claim.task, claim.contestant.agent)
+        }
+        Body::Start(start) => format!("claim {}", start.claim.short()),
+        Body::Release(release) => format!("claim {}", release.claim.short()),
         Body::Grade(grade) => grade.outcome.to_string(),
         Body::Flag(flag) => {
             let codes: Vec<String> = flag.codes.iter().map(ToString::to_string).collect();

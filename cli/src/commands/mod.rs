@@ -13,16 +13,19 @@ mod image;
 mod init;
 mod key;
 mod log;
+mod login;
 mod publish;
 mod pull;
 mod push;
 mod remove;
+mod rename;
 mod resume;
 mod reveal;
 mod review;
 mod run;
 mod score;
 mod seal;
+mod serve;
 mod show;
 mod store;
 mod task;
@@ -63,6 +66,10 @@ pub(crate) enum Command {
     Trust(trust::Args),
     Witness(witness::Args),
     Export(export::Args),
+    Serve(serve::Args),
+    Login(login::Args),
+    Logout(login::LogoutArgs),
+    Rename(rename::Args),
     Show(show::Args),
     Why(why::Args),
     Log(log::Args),
@@ -95,12 +102,16 @@ impl Command {
             Self::Witness(args) => witness::run(context, args),
             Self::Trust(args) => trust::run(context, args),
             Self::Export(args) => export::run(context, args),
+            Self::Serve(args) => serve::run(context, args),
+            Self::Login(args) => login::run(context, args),
+            Self::Logout(_) => login::logout(context),
+            Self::Rename(args) => rename::run(context, args),
             Self::Show(args) => show::run(context, args),
             Self::Why(args) => why::run(context, args),
             Self::Remove(args) => remove::run(context, args),
-            Self::Clone(args) => clone::run(context, args),
-            Self::Pull(args) => pull::run(context, args),
-            Self::Store(args) => store::run(context, args),
+            Self::Clone(args) => clone::run(&context.locally()?, args),
+            Self::Pull(args) => pull::run(&context.locally()?, args),
+            Self::Store(args) => store::run(&context.locally()?, args),
             Self::Log(args) => log::run(context, args),
         }
     }

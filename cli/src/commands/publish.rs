@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
+use benchproof_evidence::records::Role;
 use benchproof_ledger::Archive;
 use benchproof_remote::mirror::Location;
 use benchproof_remote::witness::{self, NotCosigned};
-use benchproof_signer::{Log, Trust};
+use benchproof_signer::{Log, SecretKey, Trust};
 use benchproof_store::{Id, Store};
 use benchproof_verifier::copy::{Publication, Published, WriteFiles, check_extends};
 use serde_json::json;
@@ -65,11 +66,13 @@ fn publish(
     // Before signing: a store that was restored from a backup would otherwise fork its log.
     archive.refresh()?;
     check_extends(archive.log(), target)?;
-    let board = if archive.log().has_key() {
-        archive.sign_board(&context.key()?, now())?.id()
-    } else {
-        Id::of(&benchproof_store::encode(&archive.leaderboard(&archive.ledger().policy()))?)
-    };
+    let operates = |key: SecretKey| archive.ledger().holds(key.public(), Role::Operator);
+    let board =
+        if archive.log().has_key() || (archive.is_replica() && context.key().is_ok_and(operates)) {
+            archive.sign_board(&context.key()?, now())?.id()
+        } else {
+            Id::of(&benchproof_store::encode(&archive.leaderboard(&archive.ledger().policy()))?)
+        };
     let log = cosigned(context, archive.log(), witnesses)?;
     let mut publication = Publication::new(&log, archive.store(), archive.ledger().removed());
     publication.rewrite = rewrite;

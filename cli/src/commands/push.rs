@@ -4,15 +4,20 @@ use std::path::{Path, PathBuf};
 
 use benchproof_evidence::records::Body;
 use benchproof_ledger::{Archive, ArchiveError, Logged, Upload};
+use benchproof_remote::hub::wire::{Code, Pushed};
+use benchproof_runner::Runs;
 use benchproof_store::Bundle;
 use serde_json::json;
 
 use crate::context::{Context, now};
 use crate::failure::{About, Failure, Result};
+use crate::running::machine;
+use crate::session::Session;
 
-/// Put signed bundles into the store's log
+/// Put signed bundles into the store's log, or send them to the hub that you are logged in to
 ///
-/// All of them enter, or none. Pushing a bundle again gives the entry that it already has.
+/// A store takes all of them or none; a hub takes each by itself.
+/// Pushing a bundle again gives the entry that it already has.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Bundles from `run` or `seal`
@@ -21,6 +26,9 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
+    if let Some(session) = context.session()? {
+        return to_hub(context, &session, &args.files);
+    }
     let mut archive = context.archive()?;
     let read = |path: &PathBuf| read(context, &archive, path).about(path.display());
     let uploads = args.files.iter().map(read).collect::<Result<Vec<_>>>()?;
@@ -41,6 +49,52 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         text.push(format!("{}: {id} {is} entry {index}", path.display()));
     }
     context.ui.result(&json, || text.join("\n"))
+}
+
+fn to_hub(context: &Context, session: &Session, files: &[PathBuf]) -> Result {
+    let read = |path: &PathBuf| read_bundle(context, path).about(path.display());
+    let uploads = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let (mut json, mut text, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    for (path, upload) in files.iter().zip(uploads) {
+        match send(context, session, upload).about(path.display()) {
+            Ok(pushed) => {
+                let is = if pushed.new { "is" } else { "was already" };
+                text.push(format!("{}: {} {is} entry {}", path.display(), pushed.id, pushed.index));
+                json.push(pushed);
+            }
+            Err(failure) => failures.push(failure),
+        }
+    }
+    if !json.is_empty() {
+        context.ui.result(&json, || text.join("\n"))?;
+    }
+    session.retry(context)?;
+    let last = failures.pop();
+    failures.iter().for_each(|failure| context.ui.report(failure));
+    last.map_or(Ok(()), Err)
+}
+
+fn send(context: &Context, session: &Session, upload: Upload) -> Result<Pushed> {
+    let own_key = context.key().ok().filter(|key| key.public() == upload.entry.record.signer);
+    let sent = match (session.send(&upload), own_key) {
+        (Err(error), Some(key)) if error.code() == Some(Code::MustWithhold) => {
+            session.outbox.forget(upload.entry.id)?;
+            session.send(&upload.withholding(&key)?)
+        }
+        (sent, _) => sent,
+    };
+    sent.map_err(|error| match error.is_passing() {
+        true => Failure::from(error).hint("it is in your outbox, and `status` or `go` sends it"),
+        false => error.into(),
+    })
+}
+
+fn read_bundle(context: &Context, path: &Path) -> Result<Upload> {
+    let bundle = Bundle::read(BufReader::new(File::open(path)?))?;
+    if let Ok(machine) = machine(context) {
+        Runs::of(&machine).before_upload(&bundle)?;
+    }
+    Ok(Upload::from_bundle(bundle)?)
 }
 
 fn read(context: &Context, archive: &Archive, path: &Path) -> Result<Upload> {

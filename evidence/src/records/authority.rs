@@ -14,12 +14,15 @@ pub enum Role {
     Grader,
     Reviewer,
     Volunteer,
+    /// Lets a volunteer's key speak for accounts that have no key.
+    Gateway,
 }
 
 display_as_stored!(Role);
 
 impl Role {
-    pub const ALL: [Self; 4] = [Self::Operator, Self::Grader, Self::Reviewer, Self::Volunteer];
+    pub const ALL: [Self; 5] =
+        [Self::Operator, Self::Grader, Self::Reviewer, Self::Volunteer, Self::Gateway];
 }
 
 /// A log's first entry.

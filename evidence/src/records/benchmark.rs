@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::FlagCode;
+use super::{Contestant, FlagCode};
 use crate::Label;
 
 /// A benchmark's settings; a later record of the same name replaces them. Its tasks are the
@@ -16,6 +16,39 @@ pub struct Benchmark {
     pub allow_host_image: bool,
     /// Flags that keep a submission off the board until a review restores it.
     pub freeze_on: BTreeSet<FlagCode>,
+    /// Whether a submission that enters from now on is comparable only if it answers a claim.
+    pub claims_required: bool,
+    /// The agents, models and efforts in play. Each makes a cell with each task.
+    pub lineup: BTreeSet<Contestant>,
+    pub terms: Terms,
+}
+
+/// How long a cell can be held, and how many.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    /// A claim that is not started by then lapses.
+    pub start_within_seconds: u32,
+    /// A start extends the lease by the task's time limit, and this.
+    pub grace_seconds: u32,
+    /// The first, and each one that resumes the run.
+    pub most_starts: u32,
+    /// How long a cell rests after a sample.
+    pub cooldown_seconds: u32,
+    /// How many of the benchmark's cells one volunteer may hold.
+    pub claim_limit: u32,
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self {
+            start_within_seconds: 20 * 60,
+            grace_seconds: 60 * 60,
+            most_starts: 6,
+            cooldown_seconds: 60 * 60 * 60,
+            claim_limit: 10,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +61,14 @@ pub enum Measure {
 
 impl Benchmark {
     pub fn new(name: Label) -> Self {
-        Self { name, measure: Measure::Iq, allow_host_image: false, freeze_on: BTreeSet::new() }
+        Self {
+            name,
+            measure: Measure::Iq,
+            allow_host_image: false,
+            freeze_on: BTreeSet::new(),
+            claims_required: false,
+            lineup: BTreeSet::new(),
+            terms: Terms::default(),
+        }
     }
 }

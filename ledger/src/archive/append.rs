@@ -23,11 +23,19 @@ struct Batch {
 impl Archive {
     /// Returns once the entry is durable. Appending a record again gives its first entry.
     pub fn append(&mut self, upload: Upload, now: u64) -> Result<Logged> {
+        if self.is_replica() {
+            let logged = self.push_upstream(&upload)?;
+            return self.refresh().map(|()| logged);
+        }
         self.transact(|archive, batch| archive.stage_or_fail(batch, upload, 0, now))
     }
 
-    /// Appends all, or none.
+    /// Appends all, or none. A replica pushes them in order, and stops at the first that fails.
     pub fn append_all(&mut self, uploads: Vec<Upload>, now: u64) -> Result<Vec<Logged>> {
+        if self.is_replica() {
+            let logged = uploads.iter().map(|it| self.push_upstream(it)).collect::<Result<_>>()?;
+            return self.refresh().map(|()| logged);
+        }
         self.transact(|archive, batch| {
             let stage = |(position, upload)| archive.stage_or_fail(batch, upload, position, now);
             uploads.into_iter().enumerate().map(stage).collect()
@@ -47,6 +55,9 @@ impl Archive {
 
     /// Signs the board under the policy in force, unless the log already ends with it.
     pub fn sign_board(&mut self, key: &SecretKey, now: u64) -> Result<Link<Leaderboard>> {
+        if self.is_replica() {
+            return self.sign_board_upstream(key);
+        }
         self.transact(|archive, batch| {
             let mut draft = Draft::default();
             let leaderboard =

@@ -33,6 +33,8 @@ pub enum ArchiveError {
     NotABlob { id: Id },
     #[error("the log has {size} entries, not {asked}")]
     PastTheEnd { asked: u64, size: u64 },
+    #[error("cannot work through the hub")]
+    Upstream(#[source] super::UpstreamError),
     #[error(transparent)]
     Sign(#[from] AttestationError),
     #[error(transparent)]

@@ -6,6 +6,7 @@ mod error;
 mod snapshot;
 mod upkeep;
 mod upload;
+mod upstream;
 
 use std::path::Path;
 
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 pub use append::Logged;
 pub use error::{ArchiveError, Rejection};
 pub use upload::{Draft, Upload};
+pub use upstream::{Upstream, UpstreamError};
 
 use crate::Ledger;
 
@@ -33,6 +35,7 @@ pub struct Archive {
     store: Store,
     log: Log,
     ledger: Ledger,
+    upstream: Option<Box<dyn Upstream>>,
 }
 
 impl Archive {
@@ -56,7 +59,7 @@ impl Archive {
         VerifierKey::new(origin, KeyUse::Log, key.public())?;
         let store = Store::create(dir)?;
         let log = Log::create(dir.join(LOG_FOLDER), origin)?;
-        let mut archive = Self { store, log, ledger: Ledger::new(origin) };
+        let mut archive = Self { store, log, ledger: Ledger::new(origin), upstream: None };
         archive.append(upload, now)?;
         Ok(archive)
     }
@@ -72,7 +75,7 @@ impl Archive {
 
     pub fn over(store: Store) -> Result<Self> {
         let log = Log::open(store.root().join(LOG_FOLDER))?;
-        let mut archive = Self { ledger: Ledger::new(log.origin()), store, log };
+        let mut archive = Self { ledger: Ledger::new(log.origin()), store, log, upstream: None };
         archive.reload()?;
         Ok(archive)
     }
@@ -89,9 +92,12 @@ impl Archive {
         &self.ledger
     }
 
-    /// Takes in what other processes have appended.
+    /// Takes in what other processes have appended, here or upstream.
     pub fn refresh(&mut self) -> Result<()> {
         self.log.refresh()?;
+        if let Some(upstream) = &self.upstream {
+            upstream.pull(&self.store, &mut self.log).map_err(ArchiveError::Upstream)?;
+        }
         self.catch_up()
     }
 

@@ -6,7 +6,7 @@ use benchproof_store::Id;
 use serde::Serialize;
 
 use crate::cost::{Bill, Meter};
-use crate::{Ledger, Standing, Trial, Verdict};
+use crate::{Lease, Ledger, Standing, Trial, Verdict};
 
 /// One attempt at one task of one benchmark, and what became of it under a policy.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,27 @@ impl std::fmt::Display for Status {
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn abandoned(lease: &'a Lease) -> Self {
+        Self {
+            index: lease.index,
+            id: lease.id,
+            part: 0,
+            benchmark: &lease.benchmark,
+            task: &lease.task,
+            contestant: &lease.contestant,
+            agent_version: None,
+            status: Status::Abandoned,
+            reward: None,
+            verdict: None,
+            time: lease.time,
+            duration_ms: None,
+            steps: None,
+            usage: None,
+            meter: None,
+        }
+    }
+
     /// Log order.
     pub fn place(&self) -> (u64, usize) {
         (self.index, self.part)
@@ -66,7 +86,8 @@ impl Ledger {
     pub(super) fn runs(&self, policy: &Policy) -> Vec<Run<'_>> {
         match policy.tier {
             Tier::Regraded => {
-                self.trials().filter_map(|trial| self.regraded_run(&trial, policy)).collect()
+                let submitted = self.trials().filter_map(|trial| self.regraded_run(&trial, policy));
+                submitted.chain(self.abandoned_claims().map(Run::abandoned)).collect()
             }
             Tier::Reported => self.reported_runs(policy.comparable_only).collect(),
         }

@@ -1,0 +1,72 @@
+use std::net::SocketAddr;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use benchproof_hub::{Options, Server};
+use benchproof_remote::mirror::Location;
+use benchproof_signer::Trust;
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::Result;
+use crate::running::{duration, on_interrupt};
+
+/// Run the hub: take claims and signed work over HTTP, and serve the log
+///
+/// It needs the store with its log key, and no other key. It logs to standard error as JSON, and
+/// stops cleanly on Ctrl-C or SIGTERM.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The address and port. It speaks plain HTTP: put TLS in front before you open it to others
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8750")]
+    listen: SocketAddr,
+    /// Keep a public copy up to date in this folder or s3://BUCKET/PATH
+    #[arg(long, value_name = "TARGET")]
+    publish: Vec<Location>,
+    /// How often to publish, and to ask the witnesses
+    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "1m")]
+    publish_every: Duration,
+    /// A C2SP trust policy, with URLs: publish only what a quorum of its witnesses has cosigned
+    #[arg(long, value_name = "FILE")]
+    witnesses: Option<PathBuf>,
+    /// Tell volunteers that a public copy can be read here
+    #[arg(long = "mirror", value_name = "URL")]
+    mirrors: Vec<Location>,
+    /// Requests a second from one address
+    #[arg(long, value_name = "N", default_value = "100")]
+    rate: NonZeroU32,
+    /// Take each client's address from X-Forwarded-For. Only a proxy must be able to connect
+    #[arg(long)]
+    behind_proxy: bool,
+    /// Where accounts' SSH keys are published, as NAME.keys
+    #[arg(long, value_name = "URL", default_value = "https://github.com")]
+    github: String,
+    /// Start although the clock is a week or more past the hub's last sign of life
+    #[arg(long)]
+    accept_clock: bool,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    let interrupted = on_interrupt()?;
+    let server = Server::open(Options {
+        store: context.local_store()?.root().to_owned(),
+        home: context.home()?.to_owned(),
+        listen: args.listen,
+        publish: args.publish,
+        publish_every: args.publish_every,
+        witnesses: args.witnesses.as_ref().map(Trust::read).transpose()?.unwrap_or_default(),
+        mirrors: args.mirrors.iter().map(ToString::to_string).collect(),
+        rate: args.rate,
+        behind_proxy: args.behind_proxy,
+        github: args.github,
+        accept_clock: args.accept_clock,
+    })?;
+    let (url, trust) = (format!("http://{}", server.address()), server.trust());
+    context.ui.result(&json!({"url": url, "trust": trust}), || {
+        format!("Serving {url}\nVolunteers join with: benchproof login {url} --trust '{trust}'")
+    })?;
+    benchproof_hub::log_as_json();
+    Ok(server.run(|| interrupted.load(Ordering::Relaxed))?)
+}

@@ -1,0 +1,82 @@
+//! Group commit: one thread appends all that arrived while it was syncing the batch before.
+
+use std::sync::mpsc;
+use std::time::Instant;
+
+use benchproof_ledger::{Archive, Logged, Upload};
+use benchproof_remote::hub::wire::{Code, Pushed};
+use tokio::sync::oneshot;
+
+use crate::Error;
+use crate::problem::{Refused, Reply};
+use crate::state::{Hub, clock};
+
+const MAX_BATCH: usize = 512;
+const MAX_WAITING: usize = 4096;
+const DAY_SECONDS: u64 = 24 * 60 * 60;
+
+pub(crate) struct Committer(mpsc::SyncSender<Option<Job>>);
+
+pub(crate) struct Job(Upload, oneshot::Sender<Reply<Pushed>>);
+
+/// `None` asks the thread to end.
+pub(crate) type Jobs = mpsc::Receiver<Option<Job>>;
+
+impl Committer {
+    pub(crate) fn new() -> (Self, Jobs) {
+        let (sender, jobs) = mpsc::sync_channel(MAX_WAITING);
+        (Self(sender), jobs)
+    }
+
+    /// Answers once the entry is durable.
+    pub(crate) async fn commit(&self, upload: Upload) -> Reply<Pushed> {
+        let busy = || Refused::new(Code::Unavailable, "the hub is too busy, or is stopping");
+        let (reply, answer) = oneshot::channel();
+        self.0.try_send(Some(Job(upload, reply))).map_err(|_| busy())?;
+        answer.await.map_err(|_| busy())?
+    }
+
+    /// What is waiting is still committed.
+    pub(crate) fn stop(&self) {
+        drop(self.0.send(None));
+    }
+}
+
+pub(crate) fn run(hub: &Hub, jobs: &Jobs) -> Result<(), Error> {
+    let (began, began_at) = (Instant::now(), clock());
+    while let Ok(Some(first)) = jobs.recv() {
+        let mut archive = hub.write();
+        let (mut batch, mut stopping) = (vec![first], false);
+        for job in jobs.try_iter().take(MAX_BATCH - 1) {
+            stopping |= job.is_none();
+            batch.extend(job);
+        }
+        let now = clock();
+        if let days @ 1.. = now.saturating_sub(began_at + began.elapsed().as_secs()) / DAY_SECONDS {
+            return Err(Error::ClockLeapt { days });
+        }
+        commit(hub, &mut archive, batch, now);
+        if stopping {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn commit(hub: &Hub, archive: &mut Archive, batch: Vec<Job>, now: u64) {
+    let (uploads, replies): (Vec<_>, Vec<_>) = batch.into_iter().map(|job| (job.0, job.1)).unzip();
+    let size = archive.log().size();
+    let answers: Vec<_> = match archive.append_each(uploads, now) {
+        Ok(outcomes) => outcomes.into_iter().map(|logged| receipted(archive, logged?)).collect(),
+        Err(error) => vec![Err(Refused::fault(error)); replies.len()],
+    };
+    hub.metrics.committed(archive.log().size().saturating_sub(size));
+    for (reply, answer) in replies.into_iter().zip(answers) {
+        // A client that has gone gets the same entry when it pushes again.
+        drop(reply.send(answer));
+    }
+}
+
+pub(crate) fn receipted(archive: &Archive, Logged { id, index, new }: Logged) -> Reply<Pushed> {
+    Ok(Pushed { id, index, new, receipt: archive.log().receipt(index).map_err(Refused::fault)? })
+}

@@ -1,0 +1,54 @@
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use benchproof_ledger::ArchiveError;
+
+/// Why a hub does not start, or has stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("another hub is serving the store {}", store.display())]
+    AlreadyServed { store: PathBuf },
+    #[error(
+        "this log does not extend the checkpoint in {place}, so it may be an old backup; \
+         signing anything would fork the log"
+    )]
+    Behind { place: String, source: Box<dyn std::error::Error + Send + Sync> },
+    #[error(
+        "the clock has leapt ahead by {days} days, and a log's time can never go back; \
+         if the clock is right, start the hub with --accept-clock"
+    )]
+    ClockLeapt { days: u64 },
+    #[error("the key {} does not hold the roles gateway and volunteer", path.display())]
+    GatewayUngranted { path: PathBuf },
+    #[error("{text:?} is not an http or https address")]
+    BadUrl { text: String },
+    #[error("cannot use the public copy at {place}")]
+    Target { place: String, source: benchproof_verifier::Error },
+    #[error("cannot listen on {address}")]
+    Listen { address: SocketAddr, source: io::Error },
+    #[error("cannot run the server")]
+    Runtime(#[source] io::Error),
+    #[error("cannot {action} {}", path.display())]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    Archive(#[from] ArchiveError),
+    #[error(transparent)]
+    Mirror(#[from] benchproof_remote::mirror::Error),
+    #[error(transparent)]
+    Signer(#[from] benchproof_signer::Error),
+    #[error(transparent)]
+    Store(#[from] benchproof_store::Error),
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+}
+
+/// An error with all its causes.
+pub(crate) fn told(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| (*error).source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

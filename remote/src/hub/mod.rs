@@ -1,0 +1,15 @@
+//! The hub's wire types, and a blocking client that trusts nothing but the pinned log key.
+
+mod client;
+mod error;
+mod objects;
+mod outbox;
+mod push;
+mod replica;
+mod signed;
+pub mod wire;
+
+pub use client::Client;
+pub use error::{HubError, Result};
+pub use outbox::{Letter, Outbox, Sent};
+pub use signed::{RequestSignature, SignedRequest};
