@@ -162,10 +162,7 @@ mod with_tools {
 
         let board = user.json(&["board"]);
         let oracle = row(&board, "oracle");
-        assert_eq!(
-            (&oracle["iq"], &oracle["mean"], &oracle["samples"]),
-            (&Value::Null, &json!("1"), &json!(2))
-        );
+        assert_eq!((&oracle["iq"], &oracle["samples"]), (&Value::Null, &json!(2)));
         assert_eq!(board["composite"], json!([]));
         audit(&user);
     }

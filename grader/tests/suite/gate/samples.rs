@@ -73,7 +73,7 @@ mod with_tools {
     #[test]
     #[ignore = "needs strace, Pillow, matplotlib and rsvg-convert"]
     fn every_breaking_sample_fails_on_its_rule() {
-        assert!(Bench::new(Kind::Builtin).check_all("breaking").len() >= 27);
+        assert!(Bench::new(Kind::Builtin).check_all("breaking").len() >= 30);
     }
 
     #[test]
