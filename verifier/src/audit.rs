@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use benchproof_signer::Trust;
 
 use crate::grades::Replay;
-use crate::{Error, ReplayJob, Replayed, Report, Result, bundle, log};
+use crate::{Error, ReplayJob, Replayed, Report, Result, file, log};
 
 /// An audit's settings. See the [crate's example](crate).
 pub struct Audit<'a> {
@@ -46,7 +46,7 @@ impl<'a> Audit<'a> {
         Self { replay: Some(Replay { count, seed: seed.to_vec(), run }), ..self }
     }
 
-    /// Audits a store, a public copy, a bundle, or a proof of conflict.
+    /// Audits a store, a public copy, a bundle, a receipt, a checkpoint or a proof of conflict.
     ///
     /// A check that fails is in the report. An error means that no audit could be made.
     pub fn run(mut self, target: impl AsRef<Path>) -> Result<Report> {
@@ -54,7 +54,7 @@ impl<'a> Audit<'a> {
         let audited = if target.is_dir() {
             log::audit(&mut self, target, &mut report)
         } else if target.is_file() {
-            bundle::audit(&mut self, target, &mut report)
+            file::audit(&mut self, target, &mut report)
         } else {
             Err(Error::NotATarget { path: target.to_owned() })
         };

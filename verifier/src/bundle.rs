@@ -1,41 +1,33 @@
-//! The audit of one file: a bundle that proves a result, or a proof of conflict.
-
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+//! The audit of a bundle that proves one result.
 
 use benchproof_evidence::Verified;
 use benchproof_evidence::records::{Body, Grade, Kind, Replay};
 use benchproof_ledger::{Ledger, SCORER_VERSION};
-use benchproof_signer::{Conflict, Receipt};
+use benchproof_signer::Receipt;
 use benchproof_store::{AnyLink, Bundle, Id, Objects, Source, closure};
 
+use crate::file::audit_checkpoint;
 use crate::grades::{self, Candidate};
-use crate::memory::Memory;
 use crate::report::{Cause, ProvenGrade, ProvenResult};
 use crate::{Audit, Error, Failure, Flaw, Report, Result, Warning, tasks};
-
-const MAX_CONFLICT_BYTES: u64 = 1 << 20;
 
 /// Where a bundle holds the receipt for one of its roots.
 pub(crate) fn receipt_path(attestation: Id) -> String {
     format!("receipts/{attestation}.tlog-proof")
 }
 
-pub(crate) fn audit(audit: &mut Audit<'_>, path: &Path, report: &mut Report) -> Result<()> {
-    let name = path.display();
-    let mut file = BufReader::new(File::open(path).map_err(Error::io("read", &name))?);
-    if file.fill_buf().map_err(Error::io("read", &name))?.starts_with(b"{") {
-        let mut json = Vec::new();
-        file.take(MAX_CONFLICT_BYTES).read_to_end(&mut json).map_err(Error::io("read", &name))?;
-        return audit_conflict(audit, path, &json, report);
-    }
-    let bundle = Bundle::read(file).map_err(Error::bad(&name))?;
-    let receipts = read_receipts(audit, &bundle, report).map_err(Error::bad(&name))?;
+pub(crate) fn audit(
+    audit: &mut Audit<'_>,
+    name: &str,
+    bundle: &Bundle,
+    report: &mut Report,
+) -> Result<()> {
+    let receipts = read_receipts(bundle).map_err(Error::bad(name))?;
     let Some(first) = receipts.first() else { return Err(Error::bad(name)(Flaw::NoReceipt)) };
-    compare_with_memory(audit, first, report)?;
+    let key = audit_checkpoint(audit, name, &first.checkpoint, report)?;
+    receipts.iter().try_for_each(|receipt| receipt.verify(&key)).map_err(Error::bad(name))?;
 
-    let mut ledger = Ledger::new(&first.checkpoint.unverified().origin);
+    let mut ledger = Ledger::new(key.name());
     let mut entries = Vec::new();
     for receipt in &receipts {
         match admit(&mut ledger, &bundle.objects, receipt) {
@@ -44,6 +36,9 @@ pub(crate) fn audit(audit: &mut Audit<'_>, path: &Path, report: &mut Report) -> 
         }
     }
     check_closure(&bundle.objects, &entries, report)?;
+    if !report.ok() {
+        return Ok(());
+    }
     match link_up(&bundle.objects, &entries) {
         Err(reason) => report.failures.push(Failure::NoResult(reason)),
         Ok((result, task, candidates)) => {
@@ -63,53 +58,20 @@ pub(crate) fn audit(audit: &mut Audit<'_>, path: &Path, report: &mut Report) -> 
     Ok(())
 }
 
-/// A proof that holds is a failure of the log. One that does not is only a bad argument.
-fn audit_conflict(audit: &Audit<'_>, path: &Path, json: &[u8], report: &mut Report) -> Result<()> {
-    let proven = Conflict::parse(json).and_then(|conflict| {
-        conflict.verify(audit.trust.signer_of(&conflict.longer)?)?;
-        Ok(conflict.shorter.unverified().clone())
-    });
-    let shorter = proven.map_err(|source| Error::NoProof { path: path.to_owned(), source })?;
-    report.origin = Some(shorter.origin);
-    report.failures.push(Failure::Fork { size: shorter.size, proof: path.to_owned() });
-    Ok(())
-}
-
 /// In log order, and all under one checkpoint, so that they cannot come from two histories.
-fn read_receipts(
-    audit: &Audit<'_>,
-    bundle: &Bundle,
-    report: &mut Report,
-) -> Result<Vec<Receipt>, Flaw> {
+fn read_receipts(bundle: &Bundle) -> Result<Vec<Receipt>, Flaw> {
     let mut receipts: Vec<Receipt> = Vec::new();
     for root in &bundle.roots {
         let text = bundle.attachments.file(&receipt_path(*root)).ok_or(Flaw::NoReceipt)?;
         let receipt: Receipt = String::from_utf8_lossy(text).parse()?;
-        let vouched = audit.trust.check(&receipt.checkpoint)?;
-        receipt.verify(&vouched.log)?;
         let follows =
             |last: &Receipt| last.index < receipt.index && last.checkpoint == receipt.checkpoint;
         if receipt.leaf.attestation != *root || !receipts.last().is_none_or(follows) {
             return Err(Flaw::NoReceipt);
         }
-        report.origin = Some(vouched.log.name().to_owned());
-        report.log_size = Some(receipt.checkpoint.unverified().size);
-        report.witnesses = vouched.witnesses.iter().map(|key| key.name().to_owned()).collect();
         receipts.push(receipt);
     }
     Ok(receipts)
-}
-
-/// A bundle has no leaves, so only a memory that reaches its checkpoint can be compared with it.
-fn compare_with_memory(audit: &Audit<'_>, receipt: &Receipt, report: &mut Report) -> Result<()> {
-    let Some(folder) = &audit.memory else { return Ok(()) };
-    let memory = Memory::of(folder, audit.trust.signer_of(&receipt.checkpoint)?);
-    if let Some(log) =
-        memory.log()?.filter(|log| log.size() >= receipt.checkpoint.unverified().size)
-    {
-        memory.compare(&receipt.checkpoint, log.checkpoint(), log.history(), report)?;
-    }
-    Ok(())
 }
 
 /// The charter and the grants are admitted as in the log. Of the rest, only the role can be told.

@@ -96,8 +96,13 @@ fn blames_patch(outcome: &Outcome) -> bool {
     })
 }
 
+/// No score this time, where the grade says that the patch leaves none.
+fn is_excused(again: &Outcome, signed: &Outcome) -> bool {
+    again.reward().is_none() && blames_patch(signed)
+}
+
 fn confirms(again: &Outcome, signed: &Outcome) -> bool {
-    again.reward() == signed.reward() || (again.reward().is_none() && blames_patch(signed))
+    again.reward() == signed.reward() || is_excused(again, signed)
 }
 
 fn read_grade(objects: &impl Source, id: Id) -> Result<(Grade, Derivation), Error> {
@@ -144,7 +149,9 @@ pub(crate) fn rescore(
             match outcome {
                 Err(error) => report.note_entry(index, error)?,
                 Ok(None) => report.unseen.not_rescored += 1,
-                Ok(Some(outcome)) if outcome == *signed => report.checked.rescored += 1,
+                Ok(Some(outcome)) if outcome == *signed || is_excused(&outcome, signed) => {
+                    report.checked.rescored += 1
+                }
                 Ok(Some(outcome)) => {
                     let (signed, found) = (signed.to_string(), outcome.to_string());
                     report.failures.push(Failure::Rescore { grade, signed, found });
@@ -162,11 +169,18 @@ fn score_again(
     tests: &Tests,
     tests_files: &Files,
 ) -> Result<Option<Outcome>, Error> {
-    let cut_short = matches!(
-        grade.outcome,
-        Outcome::Error(Fault::Timeout | Fault::OutOfMemory | Fault::TooMuchOutput)
-    );
-    if cut_short || blames_patch(&grade.outcome) {
+    // The sandbox saw these; no report shows them.
+    let cause = grade
+        .outcome
+        .score()
+        .and_then(|score| score.cause)
+        .filter(|_| blames_patch(&grade.outcome));
+    if matches!(cause, Some(Cause::Timeout | Cause::OutOfMemory))
+        || matches!(
+            grade.outcome,
+            Outcome::Error(Fault::Timeout | Fault::OutOfMemory | Fault::TooMuchOutput)
+        )
+    {
         return Ok(None);
     }
     let files = visible(objects, derivation.artifacts)?.zip(visible(objects, grade.output)?);

@@ -22,6 +22,7 @@ mod bundle;
 pub mod copy;
 mod error;
 pub mod export;
+mod file;
 mod grades;
 mod links;
 mod log;

@@ -21,11 +21,7 @@ const READ_AHEAD: usize = 2048;
 
 pub(crate) fn audit(audit: &mut Audit<'_>, dir: &Path, report: &mut Report) -> Result<()> {
     let target = Target::open(dir, audit.trust, report)?;
-    report.origin = Some(target.key.name().to_owned());
-    report.log_size = Some(target.leaves.size());
-    let quorum = audit.trust.check_quorum(&target.checkpoint);
-    let witnesses = report.note(quorum.map_err(Error::bad(target.form.checkpoint_file())))?;
-    report.witnesses = witnesses.iter().flatten().map(|key| key.name().to_owned()).collect();
+    report.vouch(audit.trust, &target.key, &target.checkpoint, &target.form.checkpoint_file())?;
     let memory = audit.memory.as_ref().map(|folder| Memory::of(folder, &target.key));
     if let Some(memory) = &memory {
         memory.meet(&target, report)?;

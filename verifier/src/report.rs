@@ -2,6 +2,7 @@ use std::error::Error as StdError;
 use std::io;
 use std::path::PathBuf;
 
+use benchproof_signer::{SignedCheckpoint, Trust, VerifierKey};
 use benchproof_store::Id;
 use serde::Serialize;
 
@@ -32,6 +33,21 @@ pub struct Report {
 impl Report {
     pub fn ok(&self) -> bool {
         self.failures.is_empty()
+    }
+
+    /// Notes a checkpoint that `key` has signed, and who else vouches for it.
+    pub(crate) fn vouch(
+        &mut self,
+        trust: &Trust,
+        key: &VerifierKey,
+        checkpoint: &SignedCheckpoint,
+        file: &str,
+    ) -> Result<()> {
+        self.origin = Some(key.name().to_owned());
+        self.log_size = Some(checkpoint.unverified().size);
+        let witnesses = self.note(trust.check_quorum(checkpoint).map_err(Error::bad(file)))?;
+        self.witnesses = witnesses.iter().flatten().map(|key| key.name().to_owned()).collect();
+        Ok(())
     }
 
     /// Notes a file's flaw as a failed check. Any other error ends the audit.
@@ -155,6 +171,10 @@ pub enum Failure {
 pub enum Warning {
     #[error("this copy is behind: it has {size} entries, and an earlier audit saw {seen}")]
     Behind { size: u64, seen: u64 },
+    #[error(
+        "its checkpoint has {size} entries and your audits have seen {seen}, so it was not compared with the published log"
+    )]
+    Ahead { size: u64, seen: u64 },
     #[error("the copy holds {count} objects that no entry links to, such as {example}")]
     Strays { count: u64, example: Id },
     #[error("a bundle cannot show what else is in the log, such as a review or a revocation")]

@@ -1,6 +1,8 @@
 //! Logs that are whole and properly signed by their operator, and still wrong.
 
-use benchproof_evidence::records::{Board, Decision, Fault, Outcome, Policy, Review};
+use benchproof_evidence::records::{
+    Board, Cause, Decision, Fault, Grade, Outcome, Policy, Review, Score,
+};
 use benchproof_ledger::Draft;
 use benchproof_signer::{SecretKey, attest};
 use benchproof_store::{Id, Objects, Source};
@@ -99,6 +101,23 @@ fn a_wrong_reward_is_caught_by_rescoring_until_it_is_voided() {
     let review = Review { target, decision: Decision::Void, reason: objects.put_blob("wrong") };
     world.log_with(&operator(), (review, Draft { objects, ..Draft::default() }));
     passed(rescored(&world));
+}
+
+#[test]
+fn a_zero_cannot_be_blamed_on_a_patch_whose_reports_pass() {
+    let mut world = World::new();
+    let submission = world.task.submission("model", "passes", "");
+    let (mut grade, mut draft) = world.task.grade(submission.0.artifacts, true);
+    grade.outcome =
+        Outcome::Scored(Score { reward: 0.into(), cause: Some(Cause::BrokeTests), counts: None });
+    world.log_with(&volunteer(), submission);
+    let no_reports = draft.objects.put_files(&records::files(&[])).unwrap().into();
+    world.log_with(&grader(), (Grade { output: no_reports, ..grade.clone() }, draft.clone()));
+    passed(world.auditor().rescore(true).run(world.path("store")).unwrap());
+
+    world.log_with(&grader(), (grade, draft));
+    let report = world.auditor().rescore(true).run(world.path("store")).unwrap();
+    assert_fails(&report, "its reports give reward 1");
 }
 
 #[test]

@@ -34,6 +34,29 @@ fn a_rewritten_log_fails_whatever_its_size_and_leaves_a_proof() {
 }
 
 #[test]
+fn a_receipt_or_a_checkpoint_exposes_a_dropped_result() {
+    let mut world = World::new();
+    let without = grown(world.fork(), 2);
+    world.trial("dropped", true);
+    let receipt = world.archive.log().receipt(4).unwrap();
+    fs::write(world.path("receipt"), format!("\u{feff}{receipt}\n").replace('\n', "\r\n")).unwrap();
+    fs::write(world.path("checkpoint"), receipt.checkpoint.to_string()).unwrap();
+    let audit = |world: &World, file| world.remembering().run(file).unwrap();
+    let files = ["receipt", "checkpoint"].map(|name| world.path(name));
+    assert_eq!(passed(audit(&world, &files[0])).warnings, [Warning::Ahead { size: 6, seen: 0 }]);
+
+    let (honest, cheated) = (world.path("store"), without.path("public"));
+    passed(audit(&world, &honest));
+    passed(audit(&without, &cheated));
+    for file in &files {
+        assert_eq!(passed(audit(&world, file)).warnings, []);
+        assert_fails(&audit(&without, file), "two histories");
+    }
+    fs::write(&files[0], receipt.to_string().replace("index 4", "index 5")).unwrap();
+    assert_fails(&world.audit("receipt"), "inclusion proof");
+}
+
+#[test]
 fn an_older_copy_of_the_same_history_passes_with_a_warning() {
     let world = grown(World::new(), 1);
     copy_folder(&world.path("public"), &world.path("old"));

@@ -37,16 +37,16 @@ fn summary(report: &Report, seed: Option<&str>) -> Vec<String> {
     let (origin, size) =
         (report.origin.as_deref().unwrap_or_default(), report.log_size.unwrap_or(0));
     let Checked { entries, objects, bytes, tasks, rescored, replayed, .. } = report.checked;
-    let mut lines = vec![
-        format!("OK: the log {origin}, at {}", count(size, "entry")),
-        format!(
+    let mut lines = vec![format!("OK: the log {origin}, at {}", count(size, "entry"))];
+    if objects > 0 {
+        lines.push(format!(
             "Checked {}, {} ({}) and {}",
             count(entries, "signed entry"),
             count(objects, "object"),
             indicatif::DecimalBytes(bytes),
             count(tasks, "task statement"),
-        ),
-    ];
+        ));
+    }
     if rescored > 0 {
         lines.push(format!("Rescored {} from the reports", count(rescored, "grade")));
     }
