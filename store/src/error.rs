@@ -42,8 +42,8 @@ pub enum Error {
     BadPack { path: PathBuf, reason: &'static str },
     #[error("object {id} was removed from this store, and is refused")]
     Removed { id: Id },
-    #[error("object {id} is not pinned")]
-    NotPinned { id: Id },
+    #[error("{prefix:?} is not pinned")]
+    NotPinned { prefix: String },
     #[error("cannot fetch object {id} from {from}")]
     Fetch { id: Id, from: String, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("cannot write out object {id}")]

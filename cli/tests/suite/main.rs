@@ -6,6 +6,7 @@ mod chain;
 mod gate;
 mod keys;
 mod sandboxes;
+mod storage;
 mod support;
 mod tasks;
 mod witnesses;

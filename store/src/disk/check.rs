@@ -43,61 +43,83 @@ pub(super) struct Scan {
     pub(super) damaged: Vec<Damage>,
 }
 
+impl Scan {
+    pub(super) fn ids(&self) -> HashSet<Id> {
+        self.sound.iter().flat_map(|opened| opened.pack.objects()).map(|(id, _)| id).collect()
+    }
+}
+
+/// What the roots lead to and the store cannot read.
+#[derive(Default)]
+pub(super) struct Gaps {
+    /// In the public area, and in the withheld one.
+    pub(super) missing: [BTreeSet<Id>; 2],
+    left_behind: u64,
+}
+
 impl Store {
     /// Reads every pack whole, and follows every link from `roots` and the pins. An index that
     /// disagrees with the packs is rebuilt.
+    ///
+    /// Commitments are followed into the withheld area, if anything was ever put there.
     pub fn check(&self, roots: Vec<AnyLink>) -> Result<Check> {
         // Before the scan, so that it covers all that they link to.
         let roots = [roots, self.pins()?].concat();
         let mut check = Check::default();
-        let mut sound = HashSet::new();
-        for (area, is_public) in [(&self.public, true), (&self.withheld, false)] {
+        let mut scan = |area: &Area| {
             let _in_place = Hold::shared(&area.packs_lock())?;
             let scan = area.scan()?;
             area.mend_index(&scan.sound)?;
-            let ids: HashSet<Id> =
-                scan.sound.iter().flat_map(|it| it.pack.objects()).map(|(id, _)| id).collect();
+            let ids = scan.ids();
             check.packs += (scan.sound.len() + scan.damaged.len()) as u64;
             check.objects += ids.len() as u64;
             check.damaged.extend(scan.damaged);
-            if is_public {
-                sound = ids;
-            }
-        }
-        (check.missing, check.left_behind) = self.find_missing(roots, &sound)?;
-        Ok(check)
+            Ok::<_, Error>(ids)
+        };
+        let sound = [scan(&self.public)?, scan(&self.withheld)?];
+        let Gaps { missing, left_behind } = self.find_gaps(roots, &sound)?;
+        Ok(Check { missing: missing.into_iter().flatten().collect(), left_behind, ..check })
     }
 
-    /// Also counts the blobs that were left behind. Those in `sound` are not read again.
-    pub(super) fn find_missing(
-        &self,
-        mut waiting: Vec<AnyLink>,
-        sound: &HashSet<Id>,
-    ) -> Result<(BTreeSet<Id>, u64)> {
-        let is_partial = self.promisor()?.is_some();
-        let (mut missing, mut left_behind, mut seen) = (BTreeSet::new(), 0, HashSet::new());
-        while let Some(link) = waiting.pop() {
-            let id = link.id();
+    /// Blobs that are known to be `sound` in their area are not read again.
+    pub(super) fn find_gaps(&self, roots: Vec<AnyLink>, sound: &[HashSet<Id>; 2]) -> Result<Gaps> {
+        const PUBLIC: usize = 0;
+        const WITHHELD: usize = 1;
+        // A clone has the commitments, and rightly nothing behind them.
+        let (is_partial, keeps_secrets) =
+            (self.promisor()?.is_some(), self.withheld.packs.exists());
+        let (mut gaps, mut seen) = (Gaps::default(), HashSet::new());
+        let mut waiting: Vec<_> = roots.into_iter().map(|link| (PUBLIC, link)).collect();
+        while let Some((side, link)) = waiting.pop() {
+            let (id, area) = (link.id(), [&self.public, &self.withheld][side]);
             let read = match link {
-                _ if !seen.insert(link) => continue,
-                AnyLink::Withheld(_) => continue,
-                AnyLink::Blob(_) if sound.contains(&id) || self.is_removed(id) => continue,
-                AnyLink::Blob(_) => self.public.first_copy(id, |at| self.public.verify(at)),
-                AnyLink::Node(_) => self.public.get(id).and_then(|bytes| {
+                _ if !seen.insert((side, link)) => continue,
+                AnyLink::Withheld(_) => {
+                    let is_hidden = keeps_secrets && !self.public.contains(id)?;
+                    waiting.extend(is_hidden.then_some((WITHHELD, AnyLink::Node(id))));
+                    continue;
+                }
+                AnyLink::Blob(_) if sound[side].contains(&id) || self.is_removed(id) => continue,
+                AnyLink::Blob(_) => area.first_copy(id, |at| area.verify(at)),
+                AnyLink::Node(_) => area.get(id).and_then(|bytes| {
                     let node = outline(&bytes).map_err(|source| Error::BadNode { id, source })?;
-                    waiting.extend(node.links);
+                    waiting.extend(node.links.into_iter().map(|link| (side, link)));
                     Ok(())
                 }),
             };
             match read {
-                Err(Error::Missing { .. }) if is_partial && link == AnyLink::Blob(id) => {
-                    left_behind += 1;
+                Err(Error::Missing { .. })
+                    if is_partial && (side, link) == (PUBLIC, AnyLink::Blob(id)) =>
+                {
+                    gaps.left_behind += 1;
                 }
-                Err(Error::Missing { .. } | Error::Damaged { .. }) => drop(missing.insert(id)),
+                Err(Error::Missing { .. } | Error::Damaged { .. }) => {
+                    gaps.missing[side].extend([id])
+                }
                 other => other?,
             }
         }
-        Ok((missing, left_behind))
+        Ok(gaps)
     }
 }
 

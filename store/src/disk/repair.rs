@@ -17,22 +17,20 @@ pub struct Repair {
     /// Damaged packs, now in a folder named `damaged`.
     pub packs_set_aside: u64,
     pub restored: u64,
-    /// What a root or the withheld area needs, and no mirror had.
+    /// What a root leads to, and no mirror had.
     pub lost: BTreeSet<Id>,
 }
 
 /// What can be saved from a damaged pack.
 struct Salvage {
     readable: Vec<Location>,
-    /// Objects with no sound copy in any pack.
-    lost: Vec<Id>,
-    /// False if neither its table nor the index says what it held.
-    is_known: bool,
+    /// Whether each object that it held has a sound copy, there or in another pack.
+    is_complete: bool,
 }
 
 impl Store {
     /// Saves what it can from damaged packs, sets them aside, and takes what is then missing from
-    /// the mirrors: `public` for all that `roots` and the pins lead to, `withheld` for that area.
+    /// the mirrors: `public` and `withheld`, one for each area. See [`check`](Self::check) for `roots`.
     pub fn repair(
         &self,
         roots: Vec<AnyLink>,
@@ -41,29 +39,35 @@ impl Store {
     ) -> Result<Repair> {
         let _hold = self.hold()?;
         let mut repair = Repair::default();
-        let (_, lost) = self.withheld.set_damage_aside(&mut repair)?;
-        repair.lost = self.withheld.restore(lost, withheld, &mut repair)?;
-
-        let (sound, _) = self.public.set_damage_aside(&mut repair)?;
+        let sound = [
+            self.public.set_damage_aside(&mut repair)?,
+            self.withheld.set_damage_aside(&mut repair)?,
+        ];
         let roots = [roots, self.pins()?].concat();
-        let mut unavailable = BTreeSet::new();
+        let mut unavailable = [BTreeSet::new(), BTreeSet::new()];
         // A node that comes back may link to more that is missing.
         loop {
-            let wanted = &self.find_missing(roots.clone(), &sound)?.0 - &unavailable;
-            if wanted.is_empty() {
-                repair.lost.extend(unavailable);
+            let gaps = self.find_gaps(roots.clone(), &sound)?;
+            let before = repair.restored;
+            let areas = [(&self.public, public), (&self.withheld, withheld)];
+            for (((area, mirror), missing), unavailable) in
+                areas.into_iter().zip(&gaps.missing).zip(&mut unavailable)
+            {
+                unavailable.extend(area.restore(missing - unavailable, mirror, &mut repair)?);
+            }
+            if repair.restored == before {
+                repair.lost = gaps.missing.into_iter().flatten().collect();
                 return Ok(repair);
             }
-            unavailable.extend(self.public.restore(wanted, public, &mut repair)?);
         }
     }
 }
 
 impl Area {
-    /// The objects that are known to be sound, and those that were lost.
-    fn set_damage_aside(&self, repair: &mut Repair) -> Result<(HashSet<Id>, BTreeSet<Id>)> {
+    /// The objects that are known to be sound.
+    fn set_damage_aside(&self, repair: &mut Repair) -> Result<HashSet<Id>> {
         let _alone = Hold::exclusive(&self.packs_lock())?;
-        let (scan, mut lost) = (self.scan()?, BTreeSet::new());
+        let scan = self.scan()?;
         for damage in &scan.damaged {
             let salvage = self.salvage(damage.name)?;
             durable::create_folder(&self.quarantine())?;
@@ -75,18 +79,16 @@ impl Area {
                 .map_err(Error::io("set aside", &damage.path))?;
             self.replace_damaged(damage.name, &salvage.readable)?;
             repair.packs_set_aside += 1;
-            lost.extend(salvage.lost);
         }
         self.mend_index(&scan.sound)?;
-        let sound = scan.sound.iter().flat_map(|opened| opened.pack.objects());
-        Ok((sound.map(|(id, _)| id).collect(), lost))
+        Ok(scan.ids())
     }
 
     /// Deletes a damaged pack if that loses nothing.
     pub(super) fn drop_if_made_up_for(&self, name: Id) -> Result<()> {
         if let Err(Error::BadPack { .. } | Error::Damaged { .. }) = self.scan_pack(name) {
             let salvage = self.salvage(name)?;
-            if salvage.is_known && salvage.lost.is_empty() {
+            if salvage.is_complete {
                 self.replace_damaged(name, &salvage.readable)?;
             }
         }
@@ -103,7 +105,8 @@ impl Area {
         held.sort_unstable_by_key(Location::order);
         let path = self.path_of(name);
         let pack_size = fs::metadata(&path).map_err(Error::io("inspect", &path))?.len();
-        let mut salvage = Salvage { readable: vec![], lost: vec![], is_known: !held.is_empty() };
+        // With its table and its rows in the index gone, nobody knows what it held.
+        let mut salvage = Salvage { readable: Vec::new(), is_complete: !held.is_empty() };
         for at in held {
             // The frames before a cut are as good as ever.
             let at = Location { pack_size, ..at };
@@ -119,7 +122,7 @@ impl Area {
             match elsewhere {
                 true => {}
                 false if is_sound(&at)? => salvage.readable.push(at),
-                false => salvage.lost.push(at.id),
+                false => salvage.is_complete = false,
             }
         }
         Ok(salvage)

@@ -21,13 +21,20 @@ impl Store {
         durable::write(if matches!(link, AnyLink::Node(_)) { &node } else { &blob }, b"")
     }
 
-    pub fn unpin(&self, id: Id) -> Result<()> {
-        let files = self.pin_files(id);
-        if !files.iter().any(|file| file.exists()) {
-            return Err(Error::NotPinned { id });
-        }
-        files.iter().try_for_each(|file| remove_if_present(file))?;
-        durable::sync_folder(&self.root().join(PINS))
+    /// Takes out the one pin whose id starts with `prefix`. Its object need not be readable.
+    pub fn unpin(&self, prefix: &str) -> Result<Id> {
+        let (digits, prefix) = (prefix.to_ascii_lowercase(), prefix.to_owned());
+        let pinned: BTreeSet<Id> = self.pins()?.into_iter().map(AnyLink::id).collect();
+        let named = |id: &Id| !digits.is_empty() && id.to_string().starts_with(&digits);
+        let id = match pinned.into_iter().filter(named).take(5).collect::<Vec<_>>()[..] {
+            [id] => id,
+            [] => return Err(Error::NotPinned { prefix }),
+            ref several => {
+                return Err(Error::AmbiguousPrefix { prefix, candidates: several.to_vec() });
+            }
+        };
+        self.pin_files(id).iter().try_for_each(|file| remove_if_present(file))?;
+        durable::sync_folder(&self.root().join(PINS)).map(|()| id)
     }
 
     pub fn pins(&self) -> Result<Vec<AnyLink>> {

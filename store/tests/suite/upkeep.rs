@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::{fs, thread};
 
-use benchproof_store::{AnyLink, Error, Id, Objects, Source, Store};
+use benchproof_store::{AnyLink, Error, Held, Id, Objects, Source, Store};
 
 use crate::support::*;
 
@@ -53,9 +53,9 @@ fn gc_keeps_roots_pins_and_withheld_content() {
     assert!(store.check(vec![tree.into()]).unwrap().is_clean());
     assert_eq!(store.withheld().get(Id::of(b"hidden")).unwrap(), "hidden");
 
-    store.unpin(pin.id()).unwrap();
+    store.unpin(&pin.id().short()).unwrap();
     assert_eq!(gc(&store, &[tree.into()]), 1);
-    assert_refused(store.unpin(pin.id()), "is not pinned");
+    assert_refused(store.unpin(&pin.id().short()), "is not pinned");
 }
 
 #[test]
@@ -116,18 +116,21 @@ fn repair_saves_what_it_can_and_fetches_the_rest() {
     all.add_file("harmed", harmed.clone()).unwrap();
     all.add_file("spared", spared.clone()).unwrap();
     let tree = put_files(&store, &all);
-    store.withheld().put(&blobs(["hidden"])).unwrap();
+    let mut private = Objects::new();
+    let hidden = Held::withhold(&files(&[("key", "hidden")]), &mut private).unwrap();
+    store.withheld().put(&private).unwrap();
+    let roots = vec![tree.into(), AnyLink::Withheld(hidden.id())];
     damage(store.root(), Id::of(&harmed));
     damage(store.root(), tree.id());
     edit(&packs(&store.root().join("withheld"))[0], |bytes| bytes.truncate(20));
     mirror.put_files(&all).unwrap();
     mirror.retain(|id| id != Id::of(&spared) && id != Id::of(&harmed));
 
-    let repair = store.repair(vec![tree.into()], &mirror, &blobs(["hidden"])).unwrap();
+    let repair = store.repair(roots.clone(), &mirror, &private).unwrap();
     assert_eq!((repair.packs_set_aside, repair.lost), (2, BTreeSet::from([Id::of(&harmed)])));
-    let repair = store.repair(vec![tree.into()], &blobs([harmed]), &Objects::new()).unwrap();
+    let repair = store.repair(roots.clone(), &blobs([harmed]), &Objects::new()).unwrap();
     assert_eq!((repair.restored, repair.lost.len()), (1, 0));
-    assert!(store.check(vec![tree.into()]).unwrap().is_clean());
+    assert!(store.check(roots).unwrap().is_clean());
     assert!(store.files(tree).unwrap() == all);
     assert_eq!(store.withheld().get(Id::of(b"hidden")).unwrap(), "hidden");
 }

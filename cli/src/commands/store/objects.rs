@@ -79,8 +79,6 @@ pub(super) fn pins(context: &Context) -> Result {
 }
 
 pub(super) fn unpin(context: &Context, prefix: &str) -> Result {
-    let store = context.store()?;
-    let id = resolve(&store, prefix)?;
-    store.unpin(id)?;
+    let id = context.store()?.unpin(prefix)?;
     context.ui.result(&json!({"id": id}), || format!("Unpinned {id}"))
 }
