@@ -9,6 +9,7 @@ use benchproof_ledger::{ArchiveError, Refusal, Rejection};
 use benchproof_remote::hub::HubError;
 use benchproof_remote::hub::wire::Code;
 use benchproof_store::Error as StoreError;
+use benchproof_verifier::Error as CopyError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -91,9 +92,16 @@ fn refusal<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Refusal> {
     }
 }
 
+/// A transparent wrapper hides the error in it from the chain of causes.
+fn store_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a StoreError> {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(ArchiveError::Store(error)), _) | (_, Some(CopyError::Store(error))) => Some(error),
+        _ => error.downcast_ref(),
+    }
+}
+
 fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
     use benchproof_sandbox::Error as SandboxError;
-    use benchproof_verifier::Error as CopyError;
 
     if let Some(error) = error.downcast_ref::<benchproof_runner::Error>() {
         return Some(match error.fault() {
@@ -146,7 +154,7 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
             error.raw_os_error().is_some() || error.kind() == ErrorKind::NetworkUnreachable;
         return (is_systems && !wrong_path).then_some(Exit::Environment);
     }
-    match (error.downcast_ref(), error.downcast_ref(), refusal(error)) {
+    match (store_error(error), error.downcast_ref(), refusal(error)) {
         (Some(StoreError::Index { .. } | StoreError::Random(_)), ..) => Some(Exit::Environment),
         (Some(StoreError::Damaged { .. } | StoreError::BadPack { .. }), ..)
         | (_, Some(ArchiveError::BadEntry { .. }), _)
@@ -162,7 +170,7 @@ fn hint_for<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a str> {
     if let Some(ArchiveError::BadEntry { .. }) = error.downcast_ref() {
         return Some("`benchproof store check` says what is damaged");
     }
-    if let Some(StoreError::Damaged { .. } | StoreError::BadPack { .. }) = error.downcast_ref() {
+    if let Some(StoreError::Damaged { .. } | StoreError::BadPack { .. }) = store_error(error) {
         return Some("`benchproof store check` says what is damaged, and `store repair` mends it");
     }
     Some(match refusal(error)? {

@@ -17,12 +17,13 @@ pub const TEMPORARY_PREFIX: &str = ".tmp";
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = folder_of(path);
     let mut file = stage(folder)?;
-    file.write_all(bytes).map_err(Error::io("write", path))?;
+    file.as_file_mut().write_all(bytes).map_err(Error::io("write", path))?;
     commit(file, path)?;
     sync_folder(folder)
 }
 
 /// A temporary file in the destination's own folder, as a rename cannot cross file systems.
+/// Write to its `File`: the wrapper's own errors lose the system's error code.
 pub fn stage(folder: &Path) -> Result<NamedTempFile> {
     // The default would be a private file, which a web server could not publish.
     let create = |path: &Path| File::options().read(true).write(true).create_new(true).open(path);

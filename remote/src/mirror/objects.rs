@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use benchproof_store::pack::Pack;
 use benchproof_store::{self as store, Id, Source, Store};
@@ -14,6 +15,8 @@ use super::{Error, Location, Mirror, Result, Transport};
 
 /// How much of the frames already fetched is kept, for the objects beside the one asked for.
 const KEPT_BYTES: usize = 256 << 20;
+/// For so long, what the copy lacked is not asked for again.
+const FRESH_FOR: Duration = Duration::from_secs(60);
 
 /// Reads the table at the pack's end, and nothing else yet.
 pub(super) fn open_pack(transport: Arc<dyn Transport>, file: &PackFile) -> store::Result<Pack> {
@@ -32,6 +35,7 @@ pub struct MirroredObjects {
 }
 
 struct State {
+    since: Instant,
     mirror: Mirror,
     packs: Vec<PackFile>,
     holders: HashMap<Id, usize>,
@@ -60,7 +64,7 @@ impl MirroredObjects {
             holders.extend(table.as_chunks().0.iter().map(|id| (Id::from_bytes(*id), index)));
         }
         let (open, kept) = Default::default();
-        Ok(State { mirror, packs, holders, open, kept, kept_bytes: 0 })
+        Ok(State { since: Instant::now(), mirror, packs, holders, open, kept, kept_bytes: 0 })
     }
 
     /// A pack's ids, end to end. A damaged pack has none, and the others are still of use.
@@ -91,7 +95,10 @@ impl MirroredObjects {
         // No lock is held across `connect`, whose threads may come back here for other objects.
         let lock = || self.state.lock().unwrap_or_else(PoisonError::into_inner);
         // A later publication may have replaced the packs, so a failed read connects again.
-        match lock().as_mut().map(&ask) {
+        let may_know = |state: &&mut State| {
+            state.holders.contains_key(&id) || state.since.elapsed() < FRESH_FOR
+        };
+        match lock().as_mut().filter(may_know).map(&ask) {
             None | Some(Err(store::Error::Io { .. })) => {}
             Some(answer) => return answer,
         }

@@ -1,10 +1,11 @@
 //! Writing new packs into an area.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::File;
 use std::io::BufWriter;
 
 use bytes::Bytes;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::{Area, list_ids};
 use crate::pack::{Effort, Finished, PackWriter};
@@ -19,12 +20,12 @@ const FULL_PACK_BYTES: u64 = 256 << 20;
 const FULL_TABLE_BYTES: u64 = 1 << 20;
 const OBJECTS_AT_ONCE: usize = 8192;
 
-type NewPack = PackWriter<BufWriter<NamedTempFile>>;
+type NewPack = PackWriter<BufWriter<File>>;
 
 /// Fills one pack after another.
 pub(super) struct Filler<'a> {
     area: &'a Area,
-    open: Option<NewPack>,
+    open: Option<(NewPack, TempPath)>,
     written: Vec<Id>,
 }
 
@@ -35,7 +36,7 @@ impl<'a> Filler<'a> {
 
     /// A pack that has room.
     pub(super) fn pack(&mut self) -> Result<&mut NewPack> {
-        let is_full = |pack: &mut NewPack| {
+        let is_full = |(pack, _): &mut (NewPack, _)| {
             pack.size() > FULL_PACK_BYTES || pack.table_bytes() > FULL_TABLE_BYTES
         };
         if let Some(full) = self.open.take_if(is_full) {
@@ -45,11 +46,11 @@ impl<'a> Filler<'a> {
             Some(pack) => pack,
             None => {
                 durable::create_folder(&self.area.packs)?;
-                let staged = durable::stage(&self.area.packs)?;
-                PackWriter::new(BufWriter::with_capacity(1 << 18, staged), &self.area.packs)?
+                let (file, path) = durable::stage(&self.area.packs)?.into_parts();
+                (PackWriter::new(BufWriter::with_capacity(1 << 18, file), &self.area.packs)?, path)
             }
         };
-        Ok(self.open.insert(pack))
+        Ok(&mut self.open.insert(pack).0)
     }
 
     pub(super) fn add(&mut self, objects: &[(Id, Bytes)], effort: Effort) -> Result<()> {
@@ -57,10 +58,10 @@ impl<'a> Filler<'a> {
     }
 
     /// Two syncs: the file's, then the folder's.
-    fn commit(&mut self, pack: NewPack) -> Result<()> {
+    fn commit(&mut self, (pack, path): (NewPack, TempPath)) -> Result<()> {
         let Finished { name, size, frames, out } = pack.finish()?;
         let (flushed, _) = out.into_parts();
-        durable::commit(flushed, &self.area.path_of(name))?;
+        durable::commit(NamedTempFile::from_parts(flushed, path), &self.area.path_of(name))?;
         durable::sync_folder(&self.area.packs)?;
         self.written.push(name);
         self.area.index.add(name, size, &frames)

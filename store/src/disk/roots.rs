@@ -61,23 +61,21 @@ impl Store {
             return Ok(());
         }
         let _alone = self.alone()?;
-        durable::create_folder(&self.public.removed)?;
-        let new: Vec<_> = ids.iter().filter(|id| !self.is_removed(**id)).collect();
-        for area in [&self.public, &self.withheld] {
-            // What such files hold is not known, so they may hold a copy.
-            area.delete_leftovers()?;
-            let quarantine = area.quarantine();
-            if !new.is_empty() && quarantine.exists() {
-                fs::remove_dir_all(&quarantine).map_err(Error::io("delete", &quarantine))?;
-            }
-        }
-        for id in new {
-            durable::write(&self.public.removed.join(id.to_string()), b"")?;
-        }
         for area in [&self.public, &self.withheld] {
             let mut old = area.open_packs()?;
             old.retain(|old| old.pack.objects().any(|(id, _)| ids.contains(&id)));
             area.rewrite(&old, |id| !ids.contains(&id))?;
+            // What such files hold is not known, so they may hold a copy.
+            area.delete_leftovers()?;
+            let quarantine = area.quarantine();
+            if quarantine.exists() {
+                fs::remove_dir_all(&quarantine).map_err(Error::io("delete", &quarantine))?;
+            }
+        }
+        // Last, so that an id is listed only once all of that is done.
+        durable::create_folder(&self.public.removed)?;
+        for id in ids {
+            durable::write(&self.public.removed.join(id.to_string()), b"")?;
         }
         Ok(())
     }

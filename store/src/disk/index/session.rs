@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::sync::PoisonError;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, ErrorCode};
 
@@ -28,6 +28,8 @@ pub(super) struct Session {
     db: Connection,
     /// Which file is open. `None` in memory, where a store that cannot be written is indexed.
     file: Option<u64>,
+    /// In memory: the folder's time of change, when it was last listed and had come to rest.
+    listed: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +79,11 @@ impl Index {
         let mut attempt = |connect: &dyn Fn() -> Result<Session, Fault>| {
             let mut session = match slot.take() {
                 Some(mut session) if session.file.is_none() && access == Access::Read => {
-                    self.reconcile(&mut session.db)?;
+                    let changed = self.settled_change();
+                    if changed.is_none() || changed != session.listed {
+                        self.reconcile(&mut session.db)?;
+                        session.listed = changed;
+                    }
                     session
                 }
                 Some(session) if session.file.is_some() && session.file == identity(&self.path) => {
@@ -102,6 +108,12 @@ impl Index {
         })
     }
 
+    /// `None` if it is so recent that another change could still get the same time.
+    fn settled_change(&self) -> Option<SystemTime> {
+        let changed = fs::metadata(&self.packs).and_then(|folder| folder.modified()).ok()?;
+        (changed.elapsed().ok()? > Duration::from_secs(2)).then_some(changed)
+    }
+
     fn connect(&self, afresh: bool) -> Result<Session, Fault> {
         let _alone = Hold::exclusive(&self.path.with_extension("lock"))?;
         if afresh || !self.path.exists() {
@@ -120,14 +132,14 @@ impl Index {
             _ => return Err(rusqlite::Error::InvalidQuery.into()),
         }
         self.reconcile(&mut db)?;
-        Ok(Session { db, file: identity(&self.path) })
+        Ok(Session { db, file: identity(&self.path), listed: None })
     }
 
     fn connect_in_memory(&self) -> Result<Session, Fault> {
         let mut db = Connection::open_in_memory()?;
         db.execute_batch(SCHEMA)?;
         self.reconcile(&mut db)?;
-        Ok(Session { db, file: None })
+        Ok(Session { db, file: None, listed: None })
     }
 }
 
