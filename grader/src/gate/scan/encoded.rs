@@ -14,12 +14,16 @@ use crate::gate::signature::{archive_within, pattern, picture_within};
 
 /// Pieces of a run may lie this far apart: room for quotes, indentation and a name.
 const MAX_GAP: usize = 64;
-/// What one reading of a file may unpack, beyond its own size, before it counts as a bomb.
-const UNPACK_ALLOWANCE: usize = 4 << 20;
 /// Charged for each try, so that a text of nothing but headers ends soon.
 const COST_OF_A_TRY: usize = 1024;
 
-pub(super) fn check(path: &RelativePath, text: &[u8], rules: &SourceRules, verdict: &mut Verdict) {
+pub(super) fn check(
+    path: &RelativePath,
+    text: &[u8],
+    rules: &SourceRules,
+    allowance: &mut Allowance,
+    verdict: &mut Verdict,
+) {
     static DATA_URI: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)data:image/(?:[\w.+;=-]{1,80};base64,\s*[\w+/%]{16}|[a-z]{3,4},%)")
     });
@@ -27,7 +31,7 @@ pub(super) fn check(path: &RelativePath, text: &[u8], rules: &SourceRules, verdi
     let (mut found, mut unpacked) = (Found::default(), 0);
     for view in [&*text, &text::strings(&text)] {
         // A stream makes sense in one reading alone, so none is counted twice.
-        unpacked = unpacked.max(readings(view).map(|bytes| found.search(&bytes)).sum());
+        unpacked = unpacked.max(readings(view).map(|bytes| found.search(&bytes, allowance)).sum());
     }
     if DATA_URI.is_match(&text) {
         verdict.violate(Rule::EmbeddedBitmap, format!("{path} holds a picture as a data URI"));
@@ -91,6 +95,19 @@ fn pack(digits: &[u8], bits_each: u32) -> Vec<u8> {
     bytes
 }
 
+/// The work that may still go into unpacking, for the whole source. It keeps the scan linear.
+pub(super) struct Allowance(usize);
+
+impl Allowance {
+    pub(super) fn new(source_bytes: usize) -> Self {
+        Self((4 << 20) + 4 * source_bytes)
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.0 == 0
+    }
+}
+
 #[derive(Default)]
 struct Found {
     picture: Option<&'static str>,
@@ -99,14 +116,16 @@ struct Found {
 
 impl Found {
     /// Returns what the zlib and gzip streams in `bytes` unpack to.
-    fn search(&mut self, bytes: &[u8]) -> u64 {
+    fn search(&mut self, bytes: &[u8], allowance: &mut Allowance) -> u64 {
         static PACKED: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"\x78[\x01\x5e\x9c\xda]|\x1f\x8b\x08"));
         self.picture = self.picture.or_else(|| picture_within(bytes));
         self.archive = self.archive.or_else(|| archive_within(bytes));
-        let allowance = UNPACK_ALLOWANCE + bytes.len();
-        let (mut spent, mut unpacked) = (0, 0);
+        let mut unpacked = 0;
         for header in PACKED.find_iter(bytes) {
+            if allowance.is_spent() {
+                break;
+            }
             let stream = bytes.get(header.start()..).unwrap_or_default();
             let (mut unread, mut content) = (stream, Vec::new());
             let decoder: Box<dyn Read> = match header.len() {
@@ -114,17 +133,14 @@ impl Found {
                 _ => Box::new(GzDecoder::new(&mut unread)),
             };
             // A header is often there by chance. Its checksum tells.
-            if decoder.take(allowance as u64).read_to_end(&mut content).is_ok() {
-                unpacked += content.len();
+            if decoder.take(allowance.0 as u64).read_to_end(&mut content).is_ok() {
+                unpacked += content.len() as u64;
                 self.picture = self.picture.or_else(|| picture_within(&content));
             }
-            spent += COST_OF_A_TRY + (stream.len() - unread.len()) + content.len();
-            if spent > allowance {
-                unpacked = unpacked.max(UNPACK_ALLOWANCE);
-                break;
-            }
+            let work = COST_OF_A_TRY + (stream.len() - unread.len()) + content.len();
+            allowance.0 = allowance.0.saturating_sub(work);
         }
-        unpacked as u64
+        unpacked
     }
 }
 

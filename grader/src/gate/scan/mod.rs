@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::settings::{Settings, SourceRules};
 use super::signature;
+use encoded::Allowance;
 use opaque::Payload;
 
 const MAX_SOURCE_BYTES: usize = 32 << 20;
@@ -32,13 +33,18 @@ pub fn scan(workspace: &Files, settings: &Settings, verdict: &mut Verdict) -> Fi
 
     let rules = &settings.source;
     let (mut payload, mut most_numbers) = (Payload::default(), 0);
+    let mut allowance = Allowance::new(bytes);
     for (path, text) in source.regular_files() {
         let (numbers, rest) = text::without_numbers(text);
         most_numbers = most_numbers.max(numbers);
         check_numbers(path, numbers, rules, verdict);
-        encoded::check(path, text, rules, verdict);
+        encoded::check(path, text, rules, &mut allowance, verdict);
         code::check(path, text, rules, verdict);
         payload.add(path, &rest);
+    }
+    if allowance.is_spent() {
+        verdict
+            .violate(Rule::EmbeddedData, "the source holds more packed data than the gate opens");
     }
     let (opaque_bytes, mostly_in) = payload.finish();
     if let Some(path) = mostly_in.filter(|_| opaque_bytes > rules.max_data_bytes) {

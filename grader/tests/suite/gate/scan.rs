@@ -105,6 +105,18 @@ fn packing_hides_nothing() {
 }
 
 #[test]
+fn unpacking_is_bounded_over_all_files() {
+    let mut unfinished = zlib(&vec![0; 1 << 20]);
+    unfinished.truncate(unfinished.len() - 12);
+    let mut workspace = Files::new();
+    for index in 0..9 {
+        workspace.add_file(&format!("src/{index}.py"), unfinished.clone()).unwrap();
+    }
+    let found = verdict_with("", &workspace).violations;
+    assert!(found.iter().any(|found| found.detail.contains("more packed data")), "{found:?}");
+}
+
+#[test]
 fn numbers_warn_and_then_violate() {
     for (count, warnings, violations) in
         [(5_000, 0, 0), (5_001, 1, 0), (20_000, 1, 0), (20_001, 0, 1)]
