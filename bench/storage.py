@@ -59,7 +59,6 @@ class Workplace:
         return self.run(self.program, "store", *words)
 
     def init(self) -> None:
-        self.run(self.program, "key", "new")
         self.run(self.program, "init")
 
     def add(self, path: Path) -> tuple[Run, str]:
@@ -118,7 +117,8 @@ def report(runs: dict[str, list[Run]], sizes: dict[str, float]) -> None:
     for tool, size in sizes.items():
         print(f"size  {tool:11}{size:7.2f} MB {size / sizes['git']:4.2f} of git's")
     cats = [run.seconds * 1000 for run in runs["cat"]]
-    print(f"cat   {len(cats)} objects: median {statistics.median(cats):.0f}, most {max(cats):.0f} ms")
+    median = statistics.median(cats)
+    print(f"cat   {len(cats)} objects: median {median:.0f} ms, most {max(cats):.0f} ms")
 
 
 def large_blob(work: Workplace, gigabytes: float) -> None:

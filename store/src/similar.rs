@@ -3,6 +3,11 @@
 
 use std::collections::HashMap;
 
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use crate::Id;
+
 /// An object's start is sampled by itself, as that is where it says what it is about.
 const HEAD_BYTES: usize = 16 << 10;
 const SAMPLES_PER_PART: usize = 48;
@@ -23,6 +28,17 @@ const GEAR: [u64; 256] = {
     }
     table
 };
+
+/// Orders objects for [`Effort::Small`](crate::pack::Effort). Small ones gain little, so they come
+/// first, in the order that they had.
+pub fn sort_by_likeness(objects: &mut [(Id, Bytes)]) {
+    objects.sort_by_key(|(_, bytes)| bytes.len() > HEAD_BYTES);
+    let small = objects.partition_point(|(_, bytes)| bytes.len() <= HEAD_BYTES);
+    let large = &mut objects[small..];
+    let sketches: Vec<_> = large.par_iter().map(|(_, bytes)| sketch(bytes)).collect();
+    let ordered: Vec<_> = order(&sketches).into_iter().map(|index| large[index].clone()).collect();
+    large.clone_from_slice(&ordered);
+}
 
 /// The smallest hashes of an object's 64-byte windows. Objects that share text share some.
 pub(crate) fn sketch(bytes: &[u8]) -> Vec<u64> {

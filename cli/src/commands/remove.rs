@@ -23,8 +23,11 @@ pub(crate) struct Args {
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
     let (store, removed) = (archive.store(), archive.ledger().removed());
+    // A hub has blobs that its replica here has never fetched.
+    let is_elsewhere = context.session()?.is_some();
     let earlier = || removed.iter().find(|id| id.to_string().starts_with(&args.id)).copied();
     let blob = match store.resolve(&args.id) {
+        Err(Error::UnknownPrefix { .. }) if is_elsewhere => args.id.parse(),
         Err(Error::UnknownPrefix { .. }) => {
             earlier().map_or_else(|| store.withheld().resolve(&args.id), Ok)
         }

@@ -20,6 +20,7 @@ mod write;
 
 use std::path::Path;
 
+pub use crate::similar::sort_by_likeness;
 pub use read::Pack;
 pub(crate) use read::Packed;
 pub use table::{Frame, Span};

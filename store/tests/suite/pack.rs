@@ -39,6 +39,17 @@ fn objects_come_back_in_order_at_either_effort() {
 }
 
 #[test]
+fn objects_that_share_content_become_neighbours() {
+    let variant =
+        |family: u8, own: u8| [vec![family], noise(family, 30_000), noise(own, 9000)].concat();
+    let mut objects =
+        with_ids((0..9).map(|own| variant(10 + own % 3, own)).chain([vec![0]]).collect());
+    pack::sort_by_likeness(&mut objects);
+    let families: Vec<u8> = objects.iter().map(|(_, bytes)| bytes[0]).collect();
+    assert_eq!(families, [0, 10, 10, 10, 11, 11, 11, 12, 12, 12]);
+}
+
+#[test]
 fn the_documented_layout_is_read() {
     let bytes = by_hand(b"onetwo", &[(Id::of(b"one"), 3), (Id::of(b"two"), 3)]);
     assert_eq!(read_all(bytes).unwrap(), with_ids(vec![b"one".to_vec(), b"two".to_vec()]));

@@ -280,13 +280,16 @@ impl<T: WriteFiles + ?Sized> Packer<'_, '_, T> {
 
     fn flush(&mut self, holds: PackKind) -> Result<()> {
         let part = self.part(holds);
-        let (objects, log_size) = (std::mem::take(&mut part.waiting), part.log_size);
+        let (mut objects, log_size) = (std::mem::take(&mut part.waiting), part.log_size);
         part.bytes = 0;
         if objects.is_empty() {
             return Ok(());
         }
         // Records are mostly digests, which no effort makes smaller.
         let effort = if holds == PackKind::Records { Effort::Fast } else { Effort::Small };
+        if effort == Effort::Small {
+            pack::sort_by_likeness(&mut objects);
+        }
         let (name, bytes) = pack::encode(&objects, effort)?;
         let pack = PackFile { holds, name, size: bytes.len() as u64, log_size };
         self.packs.push(pack);

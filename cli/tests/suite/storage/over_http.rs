@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use super::*;
-use crate::support::assert_says;
+use crate::support::{assert_says, exits, printed};
 
 /// Python's static file server, which ignores ranges.
 struct Plain(Child, String);
@@ -122,4 +122,24 @@ fn a_publication_during_a_clone_does_not_fail_it() {
     });
     user.ok(&["clone", &url, "clone", "--trust", "trust.txt"]);
     assert_same_board(&user);
+}
+
+#[test]
+fn without_credentials_a_bucket_is_read_as_the_public_does_and_never_written() {
+    let user = operator();
+    user.ok(&["publish", "s3/bucket/board"]);
+    let paths = Arc::new(Mutex::new(Vec::new()));
+    let seen = paths.clone();
+    let url = unreliable(user.path("s3"), move |path, _| {
+        seen.lock().unwrap().push(path.to_owned());
+        usize::MAX
+    });
+    // The same server stands in for the metadata service, so that a question to it would show.
+    let settings =
+        [("AWS_ENDPOINT", &*url), ("AWS_METADATA_ENDPOINT", &url), ("AWS_ALLOW_HTTP", "true")];
+    let run = |code, args: &[&str]| printed(&exits(code, user.command(args).envs(settings)));
+    run(0, &["clone", "s3://bucket/board", "clone", "--trust", "trust.txt"]);
+    assert_same_board(&user);
+    assert_says(&run(2, &["publish", "s3://bucket/board"]), "AWS_ACCESS_KEY_ID");
+    assert!(paths.lock().unwrap().iter().all(|path| path.starts_with("bucket/board/")));
 }
