@@ -31,7 +31,7 @@ command = "mkdir -p /logs/artifacts; diff -uN /dev/null /tmp/answer >/logs/artif
 SCRIPTS = {
     "environment/setup.sh": "true",
     "solution/solve.sh": "echo 42 >/tmp/answer",
-    "tests/test.sh": "grep -c 42 /logs/artifacts/model.patch >/logs/verifier/reward.txt",
+    "tests/test.sh": "grep -cx +42 /logs/artifacts/model.patch >/logs/verifier/reward.txt",
 }
 SANDBOXES = ("docker", "builtin")
 STEPS = ("run", "push", "grade")

@@ -12,7 +12,8 @@ use std::thread;
 
 use frame::Frame;
 
-type Opened = (u32, Sender<Vec<u8>>);
+/// A connection's number, its queue of data from the host, and word of what the host has taken.
+type Opened = (u32, Sender<Vec<u8>>, Sender<()>);
 
 fn main() -> io::Result<()> {
     let address = std::env::args().nth(1).unwrap_or_default();
@@ -26,12 +27,18 @@ fn main() -> io::Result<()> {
             let _ = accept(id, socket, &announce);
         }
     });
-    let (mut connections, mut host) = (HashMap::new(), io::stdin().lock());
+    let (mut queues, mut windows, mut host) = (HashMap::new(), HashMap::new(), io::stdin().lock());
     while let Ok((id, frame)) = frame::read(&mut host) {
-        connections.extend(opened.try_iter());
-        match (frame, connections.get(&id)) {
-            (Frame::Data(data), Some(queue)) => drop(queue.send(data)),
-            _ => drop(connections.remove(&id)),
+        for (id, queue, window) in opened.try_iter() {
+            queues.insert(id, queue);
+            windows.insert(id, window);
+        }
+        match frame {
+            Frame::Data(data) => drop(queues.get(&id).map(|queue| queue.send(data))),
+            Frame::Taken => drop(windows.get(&id).map(|window| window.send(()))),
+            Frame::End => drop(queues.remove(&id)),
+            Frame::Reset => drop(windows.remove(&id)),
+            Frame::Open => {}
         }
     }
     Ok(())
@@ -44,12 +51,12 @@ fn send(id: u32, frame: &Frame) -> io::Result<()> {
 fn accept(id: u32, socket: TcpStream, announce: &Sender<Opened>) -> io::Result<()> {
     socket.set_nodelay(true)?;
     // Each connection has its own queue, so a client that does not read holds up no other.
-    let (queue, queued) = channel();
+    let ((queue, queued), (window, taken)) = (channel(), channel());
     let writer = socket.try_clone()?;
     thread::Builder::new().spawn(move || deliver(id, writer, queued))?;
-    announce.send((id, queue)).map_err(io::Error::other)?;
+    announce.send((id, queue, window)).map_err(io::Error::other)?;
     send(id, &Frame::Open)?;
-    match thread::Builder::new().spawn(move || collect(id, socket)) {
+    match thread::Builder::new().spawn(move || collect(id, socket, taken)) {
         Ok(_) => Ok(()),
         Err(_) => send(id, &Frame::End),
     }
@@ -62,10 +69,14 @@ fn deliver(id: u32, mut socket: TcpStream, queued: Receiver<Vec<u8>>) -> io::Res
     }
 }
 
-fn collect(id: u32, mut socket: TcpStream) -> io::Result<()> {
+fn collect(id: u32, mut socket: TcpStream, taken: Receiver<()>) -> io::Result<()> {
     let mut buffer = vec![0; frame::MAX_DATA];
+    let mut room = std::iter::repeat_n((), frame::WINDOW).chain(taken);
     while let Ok(length @ 1..) = socket.read(&mut buffer) {
-        send(id, &Frame::Data(buffer[..length].to_vec()))?;
+        // Once the host reads no more, the rest is dropped.
+        if room.next().is_some() {
+            send(id, &Frame::Data(buffer[..length].to_vec()))?;
+        }
     }
     send(id, &Frame::End)
 }

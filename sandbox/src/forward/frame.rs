@@ -3,6 +3,9 @@
 use std::io::{self, Read, Write};
 
 pub(crate) const MAX_DATA: usize = 32 * 1024;
+/// How many of a connection's frames the relay may send before the host has taken one. So the
+/// host holds little, and never has to stop reading, which could stop its writes too.
+pub(crate) const WINDOW: usize = 16;
 
 pub(crate) enum Frame {
     Open,
@@ -11,6 +14,8 @@ pub(crate) enum Frame {
     End,
     /// The sender will read no more.
     Reset,
+    /// The host has taken one frame of data.
+    Taken,
 }
 
 /// One byte for the kind, four for the connection, two for the length, then the data.
@@ -20,6 +25,7 @@ pub(crate) fn write(stream: &mut dyn Write, connection: u32, frame: &Frame) -> i
         Frame::Data(data) => (1, data),
         Frame::End => (2, &[]),
         Frame::Reset => (3, &[]),
+        Frame::Taken => (4, &[]),
     };
     let length = u16::try_from(data.len()).map_err(io::Error::other)?;
     stream.write_all(
@@ -39,6 +45,7 @@ pub(crate) fn read(stream: &mut dyn Read) -> io::Result<(u32, Frame)> {
         1 => Frame::Data(data),
         2 => Frame::End,
         3 => Frame::Reset,
+        4 => Frame::Taken,
         _ => return Err(io::ErrorKind::InvalidData.into()),
     };
     Ok((u32::from_be_bytes(connection), frame))

@@ -25,7 +25,6 @@ const RELAY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/relay"));
 const RELAY_PATH: &str = ".benchproof/relay";
 /// What the sandbox can make the host hold.
 const MAX_CONNECTIONS: usize = 256;
-const MAX_QUEUED_FRAMES: usize = 16;
 
 type Serve = Arc<dyn Fn(Connection) + Send + Sync>;
 /// `None` once forwarding has ended.
@@ -83,14 +82,24 @@ pub(crate) fn start(backend: &dyn Backend, address: Ipv4Addr, serve: Serve) -> R
 }
 
 /// Lives as long as either half of a connection, or the call that serves it.
-#[derive(Default)]
-struct State {
+struct Shared {
+    id: u32,
+    relay: ToRelay,
     reset: AtomicBool,
+}
+
+impl Shared {
+    fn send(&self, frame: &Frame) -> io::Result<()> {
+        match &mut *self.relay.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(relay) => frame::write(relay, self.id, frame),
+            None => Err(io::ErrorKind::BrokenPipe.into()),
+        }
+    }
 }
 
 struct Route {
     queue: Option<SyncSender<Vec<u8>>>,
-    state: Weak<State>,
+    shared: Weak<Shared>,
 }
 
 fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
@@ -98,27 +107,27 @@ fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
     while let Ok((id, frame)) = frame::read(&mut from_relay) {
         match (frame, routes.get_mut(&id)) {
             (Frame::Open, None) => {
-                routes.retain(|_, route| route.state.strong_count() > 0);
-                let state = Arc::new(State::default());
-                let writer = Writer { id, relay: relay.clone(), state: state.clone() };
-                if routes.len() >= MAX_CONNECTIONS {
-                    continue;
-                }
-                let (queue, queued) = sync_channel(MAX_QUEUED_FRAMES);
-                routes.insert(id, Route { queue: Some(queue), state: Arc::downgrade(&state) });
-                let reader = Reader { queued, unread: Bytes::new(), _state: state.clone() };
+                routes.retain(|_, route| route.shared.strong_count() > 0);
+                let shared = Arc::new(Shared { id, relay: relay.clone(), reset: false.into() });
+                let (queue, queued) = sync_channel(frame::WINDOW);
+                let reader = Reader { queued, unread: Bytes::new(), shared: shared.clone() };
+                let writer = Writer(shared.clone());
+                // Dropping a connection closes it: past the limit, or with no thread to be had.
                 let connection = Connection { reader: Box::new(reader), writer: Box::new(writer) };
-                let serve = serve.clone();
-                // With no thread to be had, the connection is dropped, which closes it.
-                let _ = thread::Builder::new().spawn(move || {
-                    serve(connection);
-                    drop(state);
-                });
+                if routes.len() < MAX_CONNECTIONS {
+                    let route = Route { queue: Some(queue), shared: Arc::downgrade(&shared) };
+                    routes.insert(id, route);
+                    let serve = serve.clone();
+                    let _ = thread::Builder::new().spawn(move || {
+                        serve(connection);
+                        drop(shared);
+                    });
+                }
             }
             (Frame::Data(data), Some(Route { queue: Some(queue), .. })) => drop(queue.send(data)),
             (Frame::End, Some(route)) => route.queue = None,
             (Frame::Reset, Some(route)) => {
-                route.state.upgrade().inspect(|state| state.reset.store(true, Ordering::Relaxed));
+                route.shared.upgrade().inspect(|it| it.reset.store(true, Ordering::Relaxed));
             }
             _ => {}
         }
@@ -130,41 +139,37 @@ fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
 struct Reader {
     queued: Receiver<Vec<u8>>,
     unread: Bytes,
-    _state: Arc<State>,
+    shared: Arc<Shared>,
 }
 
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.unread.is_empty() {
-            self.unread =
-                self.queued.iter().find(|data| !data.is_empty()).unwrap_or_default().into();
+        while self.unread.is_empty()
+            && let Ok(data) = self.queued.recv()
+        {
+            self.unread = data.into();
+            // What has arrived can be read even if the relay has gone.
+            let _ = self.shared.send(&Frame::Taken);
         }
         (&mut self.unread).reader().read(buffer)
     }
 }
 
-struct Writer {
-    id: u32,
-    relay: ToRelay,
-    state: Arc<State>,
-}
-
-impl Writer {
-    fn send(&self, frame: &Frame) -> io::Result<()> {
-        match &mut *self.relay.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(relay) => frame::write(relay, self.id, frame),
-            None => Err(io::ErrorKind::BrokenPipe.into()),
-        }
+impl Drop for Reader {
+    fn drop(&mut self) {
+        let _ = self.shared.send(&Frame::Reset);
     }
 }
 
+struct Writer(Arc<Shared>);
+
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.state.reset.load(Ordering::Relaxed) {
+        if self.0.reset.load(Ordering::Relaxed) {
             return Err(io::ErrorKind::ConnectionReset.into());
         }
         let length = bytes.len().min(frame::MAX_DATA);
-        self.send(&Frame::Data(bytes[..length].to_vec()))?;
+        self.0.send(&Frame::Data(bytes[..length].to_vec()))?;
         Ok(length)
     }
 
@@ -176,6 +181,6 @@ impl Write for Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         // If the relay has gone, so has the connection.
-        let _ = self.send(&Frame::End);
+        let _ = self.0.send(&Frame::End);
     }
 }
