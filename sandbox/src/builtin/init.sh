@@ -12,9 +12,11 @@ echo 1 >/proc/sys/user/max_user_namespaces
 
 # The host's root owns these, and needs no capability to write to them.
 if [[ $1 == host-is-root ]]; then
-  for path in /dev/tty /proc/{acpi,asound,bus,driver,dynamic_debug,fs,irq,scsi,sys,sysrq-trigger}; do
-    [[ ! -e $path ]] || mount --bind -o ro "$path" "$path"
-  done
+  for path in /proc/{acpi,asound,bus,driver,dynamic_debug,fs,irq,scsi,sys,sysrq-trigger}; do
+    [[ ! -e $path ]] || echo "$path $path none bind,ro"
+  done >/etc/fstab
+  mount --all
+  mount -o remount,bind,ro /dev/tty
 fi
 
 # Commands join this second user namespace. They are root there, but it owns neither the mounts nor

@@ -31,7 +31,7 @@ fn the_host_is_read_only_and_its_private_files_are_absent() {
         "test -w /usr/bin",
         "mount -o remount,bind,rw /usr",
         "unshare --mount mount -o remount,bind,rw /usr",
-        "test -w /proc/sys/kernel/core_pattern",
+        "test -w /proc/sys/kernel/core_pattern -o -w /proc/irq/default_smp_affinity",
         "test -e /etc/shadow -o -e /etc/ssl/private -o -e /sys/kernel",
         &format!("test -e {}", env!("CARGO_MANIFEST_PATH")),
     ] {

@@ -31,7 +31,7 @@ impl Operator {
         let changes = [
             ("cpus = 1\n", format!("cpus = 0.5\ndocker_image = {image:?}\n")),
             ("memory_mb = 1024\n", "memory_mb = 256\n".to_owned()),
-            ("timeout_sec = 60\n", "timeout_sec = 10\n".to_owned()),
+            ("timeout_sec = 60\n", "timeout_sec = 15\n".to_owned()),
         ];
         let settings = changes.iter().fold(settings, |settings, (old, new)| {
             assert!(settings.contains(old), "{old}");

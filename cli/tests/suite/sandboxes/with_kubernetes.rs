@@ -16,6 +16,10 @@ const JOBS: &str = "--namespace=benchproof-jobs";
 fn restricted_account(user: &User) -> String {
     let manifest = |name| checkout(&format!("deploy/{name}.yaml")).display().to_string();
     host("kubectl", &["apply", "--filename", &manifest("grading")]);
+    for name in ["hub", "grader"] {
+        let strictly = ["apply", "--dry-run=server", "--warnings-as-errors", "--filename"];
+        host("kubectl", &[&strictly[..], &[&manifest(name)]].concat());
+    }
     let token = host("kubectl", &["create", "token", "grader", "--namespace=benchproof"]);
     let config = host("kubectl", &["config", "view", "--minify", "--flatten", "--output=json"]);
     let mut config: Value = serde_json::from_str(&config).unwrap();
