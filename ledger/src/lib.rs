@@ -9,6 +9,7 @@ mod attempts;
 mod board;
 mod catalogue;
 mod cells;
+mod chain;
 mod cost;
 mod disclosure;
 mod grades;
@@ -27,7 +28,8 @@ mod state;
 
 pub use admit::{RULES, Roots};
 pub use archive::{
-    Archive, ArchiveError, Draft, LOG_FOLDER, Logged, Rejection, Upload, Upstream, UpstreamError,
+    Archive, ArchiveError, Draft, Explanation, LOG_FOLDER, Logged, Rejection, Upload, Upstream,
+    UpstreamError,
 };
 pub use attempts::Attempt;
 pub use board::*;

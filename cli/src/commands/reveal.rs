@@ -33,6 +33,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         return context.ui.result(&json, || "Nothing of that is withheld");
     }
 
+    archive.fetch(&Vec::from_iter(hidden.iter().copied()))?;
     let private = archive.store().withheld();
     let mut draft = Draft::default();
     let content = closure(private, hidden.iter().map(|tree| AnyLink::Node(tree.id())));

@@ -6,7 +6,7 @@ use benchproof_store::{Id, outline};
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::failing::Explanation;
+use crate::failing;
 use crate::failure::Result;
 use crate::lookup;
 use crate::ui::timestamp;
@@ -48,9 +48,9 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         match archive.entry(index)?.record.body {
             Body::Grade(grade) => {
                 writeln!(after, "{}", grade.outcome)?;
-                match Explanation::of(&archive, &grade) {
+                match archive.explain(&grade) {
                     Ok(explanation) => {
-                        after += &explanation.text(usize::MAX, usize::MAX);
+                        after += &failing::text(&explanation, usize::MAX, usize::MAX);
                         (json["reason"], json["failing"]) =
                             (json!(explanation.reason), json!(explanation.failing));
                     }
@@ -79,9 +79,8 @@ fn flags(archive: &Archive, submission: Id) -> Result<Vec<(String, String)>> {
         ledger.attempt(submission).into_iter().flat_map(|attempt| ledger.flags(attempt))
     {
         if let Body::Flag(flag) = archive.entry(index)?.record.body {
-            let details = archive.files(flag.details).unwrap_or_default();
-            let seen = details.file(&format!("{code}.txt")).map_or(&b"(not here)"[..], |seen| seen);
-            flags.push((code.to_string(), String::from_utf8_lossy(seen).trim().to_owned()));
+            let seen = archive.flag_detail(&flag, code).unwrap_or_else(|| "(withheld)".to_owned());
+            flags.push((code.to_string(), seen));
         }
     }
     Ok(flags)

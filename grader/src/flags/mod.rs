@@ -1,6 +1,7 @@
 //! Doubts about a submission, for a person to review. They never change a reward.
 
 mod edits;
+mod lease;
 mod patch;
 mod run;
 
@@ -8,56 +9,57 @@ use std::collections::{BTreeMap, HashMap};
 
 use benchproof_evidence::records::{Flag, FlagCode, Submission, TRAJECTORY_FILE};
 use benchproof_evidence::task::PATCH_ARTIFACT;
-use benchproof_ledger::{Draft, Ledger, Slot, Trial};
+use benchproof_ledger::{Archive, ArchiveError, Draft, Ledger, Slot, Trial};
 use benchproof_store::{Files, Held, Id, Result, Source};
 
 use self::patch::Patch;
 
 const REFERENCE_PATCH: &str = "solution.patch";
-/// How many of a task's earlier submissions by other keys a patch is compared with.
+/// How many of a task's earlier submissions by other volunteers a patch is compared with.
 const COMPARED: usize = 500;
 
 /// What was seen, for each flag that it raises.
 pub type Doubts = BTreeMap<FlagCode, String>;
 
 /// Examines submissions, reading each patch once.
-pub struct Inspector<'a, P, W> {
-    ledger: &'a Ledger,
-    public: P,
-    private: W,
+pub struct Inspector<'a> {
+    archive: &'a Archive,
     by_task: HashMap<Slot, Vec<Trial<'a>>>,
     patches: HashMap<Held, Option<Patch>>,
 }
 
-impl<'a, P: Source, W: Source> Inspector<'a, P, W> {
-    pub fn new(ledger: &'a Ledger, public: P, private: W) -> Self {
+impl<'a> Inspector<'a> {
+    pub fn new(archive: &'a Archive) -> Self {
         let mut by_task: HashMap<Slot, Vec<Trial<'a>>> = HashMap::new();
-        for trial in ledger.trials() {
+        for trial in archive.ledger().trials() {
             by_task.entry(trial.task.slot).or_default().push(trial);
         }
-        Self { ledger, public, private, by_task, patches: HashMap::new() }
+        Self { archive, by_task, patches: HashMap::new() }
     }
 
-    /// Evidence that cannot be read counts as absent, so that no submission can stall a grader.
-    pub fn examine(&mut self, trial: &Trial<'_>, submission: &Submission) -> Doubts {
-        let evidence = submission.evidence.files(&self.public, &self.private).unwrap_or_default();
+    /// It fails only if a hub does. Evidence that has been removed counts as absent.
+    pub fn examine(
+        &mut self,
+        trial: &Trial<'_>,
+        submission: &Submission,
+    ) -> std::result::Result<Doubts, ArchiveError> {
+        self.archive.fetch(&[submission.evidence, submission.artifacts])?;
+        let evidence = self.archive.files(submission.evidence).unwrap_or_default();
         let mut doubts =
             run::doubts(submission, evidence.file(TRAJECTORY_FILE).map(|file| &file[..]));
+        doubts.extend(lease::doubts(self.archive.ledger(), trial.attempt));
         // Where the answer is data, every right answer looks like every other.
-        if self.public.node(trial.task.task.tests).is_ok_and(|tests| tests.scorer.runs_tests()) {
+        if self.archive.store().node(trial.task.task.tests)?.scorer.runs_tests() {
             doubts.extend(self.patch_doubts(trial));
         }
-        doubts
+        Ok(doubts)
     }
 
     fn patch_doubts(&mut self, trial: &Trial<'_>) -> Doubts {
         let attempt = trial.attempt;
-        let signer = |index| self.ledger.entry(index).map(|entry| entry.signer);
         let earlier = self.by_task.get(&trial.task.slot).into_iter().flatten().rev();
         let others: Vec<(Id, Held)> = (earlier.map(|other| other.attempt))
-            .filter(|other| {
-                other.index < attempt.index && signer(other.index) != signer(attempt.index)
-            })
+            .filter(|other| other.index < attempt.index && other.volunteer != attempt.volunteer)
             .take(COMPARED)
             .map(|other| (other.id, other.artifacts))
             .collect();
@@ -90,7 +92,8 @@ impl<'a, P: Source, W: Source> Inspector<'a, P, W> {
     /// A patch that has been removed, or a solution that this store lacks, matches nothing.
     fn load(&mut self, tree: Held, path: &str) {
         self.patches.entry(tree).or_insert_with(|| {
-            let files = tree.files(&self.public, &self.private).ok()?;
+            self.archive.fetch(&[tree]).ok()?;
+            let files = self.archive.files(tree).ok()?;
             files.file(path).map(|bytes| Patch::read(bytes))
         });
     }

@@ -3,6 +3,7 @@
 
 mod append;
 mod error;
+mod explain;
 mod snapshot;
 mod upkeep;
 mod upload;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 
 pub use append::Logged;
 pub use error::{ArchiveError, Rejection};
+pub use explain::Explanation;
 pub use upload::{Draft, Upload};
 pub use upstream::{Upstream, UpstreamError};
 

@@ -22,8 +22,11 @@ pub(super) fn flag_new(
     let saved = archive.store().cached(&bookmark)?.and_then(|bytes| bytes.try_into().ok());
     let (from, to) = (saved.map_or(0, u64::from_be_bytes), archive.ledger().size());
 
-    let (ledger, store) = (archive.ledger(), archive.store());
-    let mut inspector = Inspector::new(ledger, store, store.withheld());
+    let ledger = archive.ledger();
+    if ledger.attempts().last().is_none_or(|last| last.index < from) {
+        return Ok(BTreeSet::new());
+    }
+    let mut inspector = Inspector::new(archive);
     let (mut examined, mut raised) = (BTreeSet::new(), Vec::new());
     for trial in ledger.gradable().filter(|trial| trial.attempt.index >= from) {
         let attempt = trial.attempt;
@@ -33,7 +36,7 @@ pub(super) fn flag_new(
         if !examined.insert(attempt.index) {
             continue;
         }
-        let mut doubts = inspector.examine(&trial, &submission);
+        let mut doubts = inspector.examine(&trial, &submission)?;
         doubts.retain(|code, _| ledger.flags(attempt).all(|(_, earlier)| earlier != *code));
         if !doubts.is_empty() {
             raised.push((flags::flag(ledger, &trial, &doubts)?, doubts));
@@ -44,8 +47,6 @@ pub(super) fn flag_new(
         context.sign(archive, draft, flag)?;
         doubts.iter().for_each(|(code, seen)| say(format!("{submission}  flag {code}: {seen}")));
     }
-    if !examined.is_empty() {
-        archive.store().cache(&bookmark, &to.to_be_bytes())?;
-    }
+    archive.store().cache(&bookmark, &to.to_be_bytes())?;
     Ok(examined)
 }

@@ -1,16 +1,17 @@
+mod desk;
 mod flagging;
-mod replaying;
+mod job;
+mod queue;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::num::NonZeroUsize;
 
 use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Derivation, Kind, Outcome};
-use benchproof_ledger::{Appetite, Archive, Ledger, Trial};
+use benchproof_evidence::records::{Derivation, Outcome};
+use benchproof_ledger::{Ledger, Trial};
 use benchproof_signer::PublicKey;
 use serde_json::{Value, json};
 
-use self::replaying::Job;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::sandbox_choice::SandboxChoice;
@@ -19,14 +20,18 @@ use crate::ui::count;
 /// Grade what is waiting: run each task's tests on the submitted artifacts, and sign the reward
 ///
 /// Equal derivations run once. An error is tried three times before it is signed; a failure of
-/// the sandbox itself is never signed, and its submissions keep waiting.
-#[derive(clap::Args, Default)]
+/// the sandbox itself is never signed, and its submissions keep waiting. When you are logged in,
+/// work comes from the hub's queue, which graders share.
+#[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
     sandbox: SandboxChoice,
-    /// How many gradings to run at once [default: 1]
-    #[arg(long, value_name = "N")]
-    pub(crate) workers: Option<NonZeroUsize>,
+    /// How many gradings to run at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    workers: NonZeroUsize,
+    /// Keep grading what comes in. Ctrl-C lets the gradings in hand finish; a second one does not
+    #[arg(long)]
+    watch: bool,
     /// Also grade again what this key has graded only as an error
     #[arg(long)]
     retry_errors: bool,
@@ -35,9 +40,9 @@ pub(crate) struct Args {
     confirm: bool,
 }
 
-/// What one pass over the queue did.
+/// What this command has done.
 #[derive(Default)]
-pub(crate) struct Pass {
+struct Tally {
     /// Positions of the submissions that this key saw for the first time.
     examined: BTreeSet<u64>,
     graded: HashSet<Derivation>,
@@ -46,40 +51,22 @@ pub(crate) struct Pass {
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
-    let pass = grade_waiting(context, &mut archive, &args, &|line| context.ui.say(line))?;
+    let tally = desk::work(context, &mut archive, &args)?;
     let (ledger, grader) = (archive.ledger(), context.key()?.public());
     let mut seen = HashSet::new();
     let trials = ledger.gradable().filter(|trial| seen.insert(trial.attempt.index));
-    let rows: Vec<Value> = trials.filter_map(|trial| pass.row(ledger, &trial, grader)).collect();
-    context.ui.result(&rows, || match (rows.len(), pass.graded.len()) {
+    let rows: Vec<Value> = trials.filter_map(|trial| tally.row(ledger, &trial, grader)).collect();
+    context.ui.result(&rows, || match (rows.len(), tally.graded.len()) {
         (0, _) => "Nothing is waiting".to_owned(),
         (rows, graded) => {
             format!("{}, {} signed", count(rows, "submission"), count(graded, "grade"))
         }
     })?;
-    pass.finish()
+    if args.watch { Ok(()) } else { tally.finish() }
 }
 
-/// `say` is told of each grade and flag as it is signed.
-pub(super) fn grade_waiting(
-    context: &Context,
-    archive: &mut Archive,
-    args: &Args,
-    say: &dyn Fn(String),
-) -> Result<Pass> {
-    let grader = context.key()?.public();
-    archive.ledger().check_signer(Kind::Grade, grader)?;
-    let mut pass = Pass { examined: flagging::flag_new(context, archive, say)?, ..Pass::default() };
-    let appetite = Appetite { errors: args.retry_errors, scored_by_others: args.confirm };
-    let waiting = archive.ledger().waiting_for(grader, appetite);
-    let jobs: Vec<Job> =
-        waiting.iter().map(|(derivation, trial)| Job::new(*derivation, trial)).collect();
-    replaying::grade_all(context, archive, args, &jobs, &mut pass, say)?;
-    Ok(pass)
-}
-
-impl Pass {
-    /// `None` if this pass changed nothing for the trial.
+impl Tally {
+    /// `None` if this command changed nothing for the trial.
     fn row(&self, ledger: &Ledger, trial: &Trial<'_>, grader: PublicKey) -> Option<Value> {
         let derivation = trial.derivation()?;
         let failure = self.failed.get(&derivation);
@@ -114,7 +101,7 @@ impl Pass {
         }))
     }
 
-    pub(super) fn finish(self) -> Result {
+    fn finish(self) -> Result {
         let Some(exit) =
             self.failed.values().map(|failure| failure.exit).max_by_key(|exit| *exit as u8)
         else {

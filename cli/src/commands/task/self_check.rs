@@ -5,11 +5,12 @@ use benchproof_evidence::records::TESTS_LOG_FILE;
 use benchproof_evidence::reports::TestLists;
 use benchproof_evidence::task::{LISTS_FILE, TaskFolder};
 use benchproof_grader::{Replayed, Roots, replay};
+use benchproof_ledger::Explanation;
 use benchproof_runner::{Agent, Job};
 use benchproof_sandbox::Sandbox;
 
 use crate::context::Context;
-use crate::failing::Explanation;
+use crate::failing;
 use crate::failure::{Failure, Result};
 
 const TESTS_SHOWN: usize = 20;
@@ -57,7 +58,7 @@ fn why_not_passed(replayed: &Replayed) -> Result<String> {
     let verdict = replayed.verdict.clone();
     let is_unexplained = verdict.failing.iter().all(|test| test.status == "absent");
     let explanation = Explanation { reason: verdict.reason, failing: verdict.failing };
-    let mut why = explanation.text(TESTS_SHOWN, LINES_SHOWN);
+    let mut why = failing::text(&explanation, TESTS_SHOWN, LINES_SHOWN);
     if let Some(log) = replayed.output()?.file(TESTS_LOG_FILE).filter(|_| is_unexplained) {
         let log = String::from_utf8_lossy(log);
         let skipped = log.lines().count().saturating_sub(LOG_LINES_SHOWN);

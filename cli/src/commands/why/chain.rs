@@ -70,18 +70,8 @@ pub(super) struct Chains<'a> {
 impl Chains<'_> {
     /// The records that a trial's standing rests on.
     pub(super) fn records_of(&self, trial: &Trial<'_>) -> Vec<Id> {
-        let grades = self.ledger.verdicts_on(trial).map(|verdict| verdict.index);
-        let all = [trial.task.index, trial.attempt.index]
-            .into_iter()
-            .chain(grades)
-            .chain(self.remarks(trial));
-        all.filter_map(|index| Some(self.ledger.entry(index)?.id)).collect()
-    }
-
-    /// The positions of a submission's flags, and of its review.
-    fn remarks(&self, trial: &Trial<'_>) -> std::collections::BTreeSet<u64> {
-        let review = self.ledger.decision(trial.attempt.index).map(|(index, _)| index);
-        self.ledger.flags(trial.attempt).map(|(index, _)| index).chain(review).collect()
+        let chain = self.ledger.chain_of(trial).into_iter();
+        chain.filter_map(|index| Some(self.ledger.entry(index)?.id)).collect()
     }
 
     pub(super) fn board(
@@ -151,8 +141,11 @@ impl Chains<'_> {
         {
             step.below.push(self.grade(verdict, &derivation, trial)?);
         }
-        for index in self.remarks(trial) {
-            step.below.push(self.entry(index)?.0);
+        for index in self.ledger.chain_of(trial) {
+            let (other, body) = self.entry(index)?;
+            if !matches!(body, Body::Task(_) | Body::Submission(_) | Body::Grade(_)) {
+                step.below.push(other);
+            }
         }
         Ok(step)
     }

@@ -1,0 +1,37 @@
+//! What grades and flags saw, from the evidence that they keep.
+
+use benchproof_evidence::records::{Flag, FlagCode, Grade, REASON_FILE, REPORTS_FOLDER};
+use benchproof_store::{Files, Source};
+
+use super::Archive;
+use crate::scorers::{self, FailingTest};
+
+pub struct Explanation {
+    pub reason: String,
+    pub failing: Vec<FailingTest>,
+}
+
+impl Archive {
+    /// Fails if the grade's reports are withheld from this store, removed or not fetched.
+    pub fn explain(&self, grade: &Grade) -> benchproof_store::Result<Explanation> {
+        let derivation = self.store.node(grade.derivation)?;
+        let tests = self.store.node(derivation.tests)?;
+        let (tests_files, artifacts) =
+            (self.files(tests.files)?, self.files(derivation.artifacts)?);
+        let output = self.files(grade.output)?;
+        let verdict =
+            scorers::score(&tests, &tests_files, &artifacts, &output.folder(REPORTS_FOLDER));
+        Ok(Explanation {
+            reason: text(&output, REASON_FILE).unwrap_or_default(),
+            failing: verdict.failing,
+        })
+    }
+
+    pub fn flag_detail(&self, flag: &Flag, code: FlagCode) -> Option<String> {
+        text(&self.files(flag.details).ok()?, &format!("{code}.txt"))
+    }
+}
+
+fn text(files: &Files, path: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(files.file(path)?).trim().to_owned())
+}
