@@ -125,8 +125,9 @@ impl FromStr for Trust {
 
     fn from_str(text: &str) -> Result<Self> {
         require(text.len() as u64 <= MAX_FILE_BYTES, "at most 256 KiB")?;
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let mut parser = Parser::default();
-        for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        for (index, line) in text.split(['\n', '\r']).enumerate() {
             let words: Vec<&str> = line.split_ascii_whitespace().collect();
             let located = |source| Error::Line { number: index + 1, source: Box::new(source) };
             parser.line(&words).map_err(located)?;

@@ -8,30 +8,23 @@ use benchproof_signer::witness::origin_hash;
 use crate::auditing::{copy_folder, grow};
 use crate::support::{User, assert_says};
 
-struct Witness {
+struct Server {
     process: Child,
-    /// Its line for a trust policy.
+    /// The first that it prints, which ends with its URL. A witness's is its line of a policy.
     line: String,
 }
 
-impl Witness {
-    fn start(user: &User, name: &str) -> Self {
-        let args = [
-            "witness",
-            "--name",
-            name,
-            "--dir",
-            name,
-            "--log",
-            "trust.txt",
-            "--listen",
-            "127.0.0.1:0",
-        ];
-        let mut process =
-            user.command(&args).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+impl Server {
+    fn start(user: &User, args: &[&str]) -> Self {
+        let mut command = user.command(&[args, &["--listen", "127.0.0.1:0"]].concat());
+        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
         Self { process, line }
+    }
+
+    fn witness(user: &User, name: &str) -> Self {
+        Self::start(user, &["witness", "--name", name, "--dir", name, "--log", "trust.txt"])
     }
 
     fn get(&self, path: &str) -> String {
@@ -43,14 +36,14 @@ impl Witness {
     }
 }
 
-impl Drop for Witness {
+impl Drop for Server {
     fn drop(&mut self) {
         drop(self.process.kill());
         drop(self.process.wait());
     }
 }
 
-fn write_policy(user: &User, witnesses: &[&Witness], quorum: &str) {
+fn write_policy(user: &User, witnesses: &[&Server], quorum: &str) {
     let log = fs::read_to_string(user.path("trust.txt")).unwrap();
     let lines: String = witnesses.iter().map(|witness| witness.line.as_str()).collect();
     user.write("policy.txt", format!("log {log}\n{lines}{quorum}\n"));
@@ -61,7 +54,7 @@ const PUBLISH: [&str; 4] = ["publish", "public", "--witnesses", "policy.txt"];
 #[test]
 fn two_of_three_witnesses_make_a_quorum() {
     let user = User::operator();
-    let [a, b, c] = ["a", "b", "c"].map(|name| Witness::start(&user, name));
+    let [a, b, c] = ["a", "b", "c"].map(|name| Server::witness(&user, name));
     write_policy(&user, &[&a, &b, &c], "group most 2 a b c\nquorum most");
     let verify = ["verify", "public", "--trust", "policy.txt"];
     user.ok(&["publish", "public"]);
@@ -93,14 +86,14 @@ fn an_operator_with_two_histories_is_refused_and_exposed() {
     copy_folder(&user.path("home/store"), &user.path("second"));
     grow(&user, "home/store");
     grow(&user, "second");
-    let witness = Witness::start(&user, "w");
+    let witness = Server::witness(&user, "w");
     write_policy(&user, &[&witness], "quorum w");
     user.ok(&PUBLISH);
     user.ok(&["verify", "public", "--trust", "policy.txt"]);
 
     // The witness remembers across a restart.
     drop(witness);
-    let witness = Witness::start(&user, "w");
+    let witness = Server::witness(&user, "w");
     write_policy(&user, &[&witness], "quorum w");
     let second = ["--store", "second", "publish", "other"];
     assert_says(&user.fails(1, &[&second[..], &PUBLISH[2..]].concat()), "another history");
@@ -116,4 +109,14 @@ fn an_operator_with_two_histories_is_refused_and_exposed() {
     let check =
         ["verify", proof.as_ref().unwrap().to_str().unwrap(), "--trust", trust.to_str().unwrap()];
     assert_says(&stranger.fails(1, &check), "has signed two histories");
+}
+
+#[test]
+fn a_hub_collects_cosignatures() {
+    let user = User::operator();
+    let witness = Server::witness(&user, "w");
+    write_policy(&user, &[&witness], "quorum w");
+    let hub = Server::start(&user, &["serve", "--witnesses", "policy.txt"]);
+    let url = hub.line.split_whitespace().last().unwrap();
+    assert_says(&user.ok(&["verify", url, "--trust", "policy.txt"]), "Cosigned by w");
 }

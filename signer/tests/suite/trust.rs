@@ -47,7 +47,7 @@ fn a_cosignature_of_another_checkpoint_is_refused() {
 
 #[test]
 fn a_bare_key_is_a_policy_however_it_was_saved() {
-    let saved = format!("\u{feff}\r\n  {}\t\r\n\r\n", log_key());
+    let saved = format!("\u{feff}\r\n# Ours\r  {}\t\r\n\r\n", log_key());
     assert_eq!(saved.parse::<Trust>().unwrap(), log_key().into());
 }
 
