@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use benchproof_evidence::records::{
-    MINUTES_A_DAY, PRICE_STEP_MINUTES, Peak, Price, Prices, Tokens, Usage, Weekday,
+    MINUTES_A_DAY, PRICE_STEP_MINUTES, Peak, Price, Prices, Request, Tokens, Usage, Weekday,
 };
 use benchproof_evidence::{Fraction, Label};
 use benchproof_store::Source;
@@ -63,7 +63,17 @@ impl Meter {
     }
 }
 
-impl Bill<'_> {
+impl<'a> Bill<'a> {
+    fn new(prices: u64, price: &'a Price, meter: &Meter) -> Self {
+        let mut bill = Self { prices, price, full: Tokens::default(), off_peak: Tokens::default() };
+        for (step, tokens) in &meter.0 {
+            let is_full = price.peak.as_ref().is_none_or(|peak| is_peak(peak, *step));
+            let band = if is_full { &mut bill.full } else { &mut bill.off_peak };
+            *band = *band + *tokens;
+        }
+        bill
+    }
+
     pub(crate) fn usd(&self) -> Fraction {
         let full = at_full_rate(self.price, self.full);
         match &self.price.peak {
@@ -93,6 +103,12 @@ fn is_peak(peak: &Peak, step: u64) -> bool {
         && peak.hours.iter().any(|span| (span.from..span.to).contains(&minute))
 }
 
+/// For a run that is still going. A request with no time counts at `now`.
+pub fn cost_of_requests(price: &Price, requests: &[Request], now: u64) -> Fraction {
+    let steps = requests.iter().map(|it| (it.time.unwrap_or(now) / STEP_SECONDS, it.tokens));
+    Bill::new(0, price, &Meter(steps.collect())).usd()
+}
+
 impl Ledger {
     /// Each model's price from now on, with the position of its entry. Sorted by model.
     pub fn prices(&self) -> impl Iterator<Item = (u64, &Price)> {
@@ -115,13 +131,7 @@ impl Ledger {
         };
         let (prices, price) =
             history().rfind(|(at, _)| *at < index).or_else(|| history().next())?;
-        let mut bill = Bill { prices, price, full: Tokens::default(), off_peak: Tokens::default() };
-        for (step, tokens) in &meter.0 {
-            let is_full = price.peak.as_ref().is_none_or(|peak| is_peak(peak, *step));
-            let band = if is_full { &mut bill.full } else { &mut bill.off_peak };
-            *band = *band + *tokens;
-        }
-        Some(bill)
+        Some(Bill::new(prices, price, meter))
     }
 
     pub(crate) fn admit_prices(&mut self, at: Place, prices: &Prices) -> Result<(), Refusal> {

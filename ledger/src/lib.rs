@@ -35,7 +35,7 @@ pub use attempts::Attempt;
 pub use board::*;
 pub use catalogue::{SCORER_VERSION, Slot, TaskVersion};
 pub use cells::{CellState, LiveCell};
-pub use cost::Cost;
+pub use cost::{Cost, cost_of_requests};
 pub use grades::Verdict;
 pub use leases::Lease;
 pub use points::{Balance, Earning, Month};

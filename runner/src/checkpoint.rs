@@ -22,6 +22,9 @@ use crate::runs::{self, KEEP_SECONDS};
 use crate::{Error, Result, RunFolder};
 
 pub(crate) const HEAD: &str = "checkpoint.json";
+/// Two parts of a run's identity.
+pub(crate) const IMAGE: &str = "image";
+pub(crate) const AGENT_VERSION: &str = "agent version";
 const STORE: &str = "store";
 const MAX_BYTES: usize = 256 << 20;
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -69,12 +72,12 @@ impl Checkpoint {
 
     /// The exact version that the run used, if its agent has one.
     pub fn agent_version(&self) -> Option<&str> {
-        self.identity.get("agent version").map(String::as_str)
+        self.identity.get(AGENT_VERSION).map(String::as_str)
     }
 
     /// Whether the run used the built-in sandbox, and not an image.
     pub fn is_on_host(&self) -> bool {
-        !self.identity.contains_key("image")
+        !self.identity.contains_key(IMAGE)
     }
 
     /// The task as the run faced it, without tests or solution.
@@ -138,8 +141,13 @@ pub(crate) struct Changes {
 }
 
 impl Baseline {
-    pub(crate) fn take(session: &Session, roots: Vec<String>) -> Result<Self> {
-        Ok(Self { listing: list(session, &roots)?, roots })
+    /// With no image, setup.sh makes the repository anew for each session, and its commits get
+    /// other ids. So all of git's files then count as changed.
+    pub(crate) fn take(session: &Session, roots: Vec<String>, has_image: bool) -> Result<Self> {
+        let mut listing = list(session, &roots)?;
+        let unstable = listing.stamps.iter_mut().filter(|(path, _)| !has_image && is_git(path));
+        unstable.for_each(|(_, stamp)| stamp.truncate(1));
+        Ok(Self { listing, roots })
     }
 
     /// Tries again if git wrote meanwhile, or a branch could name a commit that is not saved.

@@ -6,7 +6,7 @@ use benchproof_evidence::records::Body;
 use benchproof_ledger::{Archive, ArchiveError, Logged, Upload};
 use benchproof_remote::hub::wire::{Code, Pushed};
 use benchproof_runner::Runs;
-use benchproof_store::Bundle;
+use benchproof_store::{Bundle, Id};
 use serde_json::json;
 
 use crate::context::{Context, now};
@@ -31,7 +31,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     }
     let mut archive = context.archive()?;
     let read = |path: &PathBuf| read(context, &archive, path).about(path.display());
-    let uploads = args.files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let (runs, uploads): (Vec<Id>, _) = args.files.iter().map(read).collect::<Result<_>>()?;
     let logged = archive.append_all(uploads, now()).map_err(|error| match &error {
         ArchiveError::Rejected { position, .. } => {
             let path = args.files[*position].display();
@@ -39,6 +39,11 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         }
         _ => error.into(),
     })?;
+
+    if let Ok(machine) = machine(context) {
+        // If this fails, the run's folder is only kept for longer.
+        runs.into_iter().for_each(|id| drop(Runs::of(&machine).after_receipt(id)));
+    }
 
     let (mut json, mut text) = (Vec::new(), Vec::new());
     for (path, Logged { id, index, new }) in args.files.iter().zip(logged) {
@@ -97,8 +102,10 @@ fn read_bundle(context: &Context, path: &Path) -> Result<Upload> {
     Ok(Upload::from_bundle(bundle)?)
 }
 
-fn read(context: &Context, archive: &Archive, path: &Path) -> Result<Upload> {
-    let mut upload = Upload::from_bundle(Bundle::read(BufReader::new(File::open(path)?))?)?;
+/// With the id that it has in the bundle, which withholding changes.
+fn read(context: &Context, archive: &Archive, path: &Path) -> Result<(Id, Upload)> {
+    let mut upload = read_bundle(context, path)?;
+    let id = upload.entry.id;
     // `run` and `seal` need no store, so they may not have known that the tests are withheld.
     if let Body::Submission(submission) = &upload.entry.record.body
         && archive.ledger().must_withhold(submission)
@@ -107,10 +114,10 @@ fn read(context: &Context, archive: &Archive, path: &Path) -> Result<Upload> {
     {
         upload = upload.withholding(&key)?;
     }
-    Ok(upload)
+    Ok((id, upload))
 }
 
-fn warn_if_no_sample(context: &Context, archive: &Archive, path: &Path, id: benchproof_store::Id) {
+fn warn_if_no_sample(context: &Context, archive: &Archive, path: &Path, id: Id) {
     let ledger = archive.ledger();
     let Some(attempt) = ledger.attempt(id) else { return };
     let reason = match ledger.trials_of(attempt).next() {

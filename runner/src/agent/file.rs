@@ -20,7 +20,8 @@ macro_rules! shipped {
     };
 }
 
-const SHIPPED: &[(&str, &str)] = shipped!("claude-code", "codex", "codex-deepseek");
+const SHIPPED: &[(&str, &str)] =
+    shipped!("claude-code", "codex", "codex-deepseek", "dsh", "grok-build", "kimi-code", "zcode");
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Deserialize)]

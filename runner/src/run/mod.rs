@@ -25,6 +25,7 @@ pub(crate) use self::place::architecture;
 pub use self::tracing::Tracing;
 use self::watch::Watch;
 use crate::agent::{Build, Login, Role};
+use crate::checkpoint::{AGENT_VERSION, IMAGE};
 use crate::egress::{Proxy, Route};
 use crate::error::last_words;
 use crate::{Agent, Error, Evidence, Result, RunFolder};
@@ -103,12 +104,12 @@ impl<'a> Job<'a> {
         let image = if let Root::Image(image) = root { Some(image.config.clone()) } else { None };
         let parts = [
             ("task statement", Some(Objects::new().put_node(&self.task.statement())?.to_string())),
-            ("image", image),
+            (IMAGE, image),
             ("agent", Some(self.agent.name().to_string())),
             ("provider", text(&self.agent.file.provider)),
             ("model", text(&self.model)),
             ("effort", text(&self.effort)),
-            ("agent version", text(&build.version)),
+            (AGENT_VERSION, text(&build.version)),
             ("agent build", build.id.map(|id| id.to_string())),
         ];
         Ok(parts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect())

@@ -11,7 +11,7 @@ use benchproof_store::Objects;
 
 use super::{Event, Job, time_limit};
 use crate::agent::{AGENT_HOME, Login};
-use crate::checkpoint::Baseline;
+use crate::checkpoint::{Baseline, IMAGE};
 use crate::egress::Proxy;
 use crate::error::with_causes;
 use crate::logs::Transcript;
@@ -72,7 +72,8 @@ impl<'a> Watch<'a> {
         let state = job.agent.file.state.iter().map(|path| format!("/{AGENT_HOME}/{path}"));
         let artifacts = job.task.artifacts().into_iter().map(|path| format!("/{path}"));
         let roots = state.chain(artifacts).chain(["/logs".to_owned()]).collect();
-        watch.baseline = watch.or_warn(Baseline::take(session, roots));
+        let has_image = watch.identity.contains_key(IMAGE);
+        watch.baseline = watch.or_warn(Baseline::take(session, roots, has_image));
         if let Some(earlier) = earlier {
             earlier.restore(folder, session)?;
             let overtaken = Checkpoint { covers_all_requests: false, ..earlier.clone() };

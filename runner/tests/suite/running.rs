@@ -32,7 +32,8 @@ fn tests_never_enter_and_only_the_oracle_gets_the_solution() {
     let evidence = run(&Job::new(&task(), &search)).unwrap();
     assert_eq!(text(&evidence.files, "stdout.txt"), "Fix it.Fix it.");
 
-    let solve = [("solution/solve.sh", "find /tests /solution -type f > kept; git commit -qam solved")];
+    let solve =
+        [("solution/solve.sh", "find /tests /solution -type f > kept; git commit -qam solved")];
     let evidence = run(&Job::new(&task_with(120, &solve), &Agent::oracle().unwrap())).unwrap();
     assert!(patch(&evidence).ends_with("-one\n+/solution/solve.sh\n"));
     assert_eq!(patch(&run(&Job::new(&task(), &Agent::nop().unwrap())).unwrap()), "");

@@ -46,10 +46,14 @@ def openai_events(reply, number, tokens, model):
 def anthropic_events(reply, number, tokens, model):
     if "run" in reply:
         reply = {"tool": "Bash", "input": {"command": reply["run"]}}
-    blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.get("say", "Next:")})]
+    blocks = [
+        ({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.get("say", "Next:")})
+    ]
     if "tool" in reply:
         call = {"type": "tool_use", "id": f"toolu_{number}", "name": reply["tool"], "input": {}}
-        blocks.append((call, {"type": "input_json_delta", "partial_json": json.dumps(reply["input"])}))
+        blocks.append(
+            (call, {"type": "input_json_delta", "partial_json": json.dumps(reply["input"])})
+        )
     usage = {
         "input_tokens": tokens["input"],
         "cache_read_input_tokens": tokens["cache_read"],
