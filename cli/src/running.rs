@@ -224,16 +224,20 @@ pub(crate) fn write_bundle(sealed: &Sealed, path: &Path, run: Option<&str>) -> R
         "usage_complete": submission.usage.map(|usage| usage.complete),
         "redactions": submission.redactions,
     });
-    let exit = match submission.ending {
+    let hinted = |(failure, run): (Failure, _)| {
+        failure.hint(format!("`benchproof resume {run}` goes on with it"))
+    };
+    Ok(Written { json, text, cut_short: cut_short(submission.ending).zip(run).map(hinted) })
+}
+
+/// `None` if a run with this ending is graded.
+pub(crate) fn cut_short(ending: Ending) -> Option<Failure> {
+    let exit = match ending {
         Ending::BudgetSpent | Ending::Cancelled => Exit::CheckFailed,
         _ => Exit::Environment,
     };
-    let cut_short = run.filter(|_| submission.ending.is_invalid()).map(|run| {
-        let message =
-            format!("the run was cut short ({}), and will not be graded", submission.ending);
-        Failure::new(exit, message).hint(format!("`benchproof resume {run}` goes on with it"))
-    });
-    Ok(Written { json, text, cut_short })
+    let message = format!("the run was cut short ({ending}), and will not be graded");
+    ending.is_invalid().then(|| Failure::new(exit, message))
 }
 
 /// Fails now, and not after a model has been paid, if a file cannot be written there.

@@ -12,12 +12,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use benchproof_evidence::records::Start;
 use benchproof_ledger::Upload;
-use benchproof_remote::hub::wire::Pushed;
+use benchproof_remote::hub::wire::{Lease, Pushed};
 use benchproof_remote::hub::{Client, HubError, Outbox, Sent};
-use benchproof_runner::Runs;
-use benchproof_signer::VerifierKey;
-use benchproof_store::{Id, durable};
+use benchproof_runner::{RunState, Runs, Sealed};
+use benchproof_signer::{SecretKey, VerifierKey};
+use benchproof_store::{Bundle, Id, durable};
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
@@ -59,6 +60,13 @@ pub(crate) struct Session {
     runs: Runs,
 }
 
+pub(crate) fn unsent(error: HubError) -> Failure {
+    match error.is_passing() {
+        true => Failure::from(error).hint("it is in your outbox, and `status` or `go` sends it"),
+        false => error.into(),
+    }
+}
+
 impl Session {
     pub(crate) fn if_logged_in(context: &Context) -> Result<Option<Self>> {
         let Ok(home) = context.home() else { return Ok(None) };
@@ -88,8 +96,45 @@ impl Session {
         self.deliver(upload.entry.id)
     }
 
+    pub(crate) fn submit(&self, sealed: &Sealed) -> Result<Pushed> {
+        self.send(&self.upload_of(sealed.bundle.clone())?).map_err(unsent)
+    }
+
+    pub(crate) fn start_run(
+        &self,
+        key: &SecretKey,
+        lease: &Lease,
+    ) -> std::result::Result<(), HubError> {
+        self.hub.say(key, Start { claim: lease.claim, earlier_starts: lease.starts }).map(drop)
+    }
+
+    fn upload_of(&self, bundle: Bundle) -> Result<Upload> {
+        self.runs.before_upload(&bundle)?;
+        Ok(Upload::from_bundle(bundle)?)
+    }
+
+    /// Claimed runs that were signed, but whose process ended before they reached the outbox.
+    fn gather(&self, context: &Context) -> Result {
+        let letters = self.outbox.letters()?;
+        for run in self.runs.list()? {
+            if let Some(path) = run.bundle()
+                && run.state == RunState::Signed
+                && run.plan.destination.origin.as_deref() == Some(self.hub.origin())
+                && letters.iter().all(|letter| Some(letter.id) != run.submission)
+            {
+                let put = || -> Result {
+                    let upload = self.upload_of(Bundle::read(&fs::read(&path)?[..])?)?;
+                    Ok(self.outbox.put(&upload)?)
+                };
+                put().about(path.display()).unwrap_or_else(|it| context.ui.warn(it.message));
+            }
+        }
+        Ok(())
+    }
+
     /// Stops at the first fault that will pass, since the rest would meet it too.
     pub(crate) fn retry(&self, context: &Context) -> Result {
+        self.gather(context)?;
         let letters = self.outbox.letters()?;
         for letter in letters.iter().filter(|letter| matches!(letter.sent, Sent::NotYet)) {
             let id = letter.id.short();

@@ -105,6 +105,13 @@ impl Ui {
         }
     }
 
+    /// Reports all but the last, which is left for the command to end with.
+    pub(crate) fn end_with(&self, mut failures: Vec<Failure>) -> Result {
+        let last = failures.pop();
+        failures.iter().for_each(|failure| self.report(failure));
+        last.map_or(Ok(()), Err)
+    }
+
     pub(crate) fn fail(&self, failure: &Failure) {
         self.report(failure);
         if self.json && !self.has_result.load(Ordering::Relaxed) {

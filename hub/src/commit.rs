@@ -30,16 +30,27 @@ impl Committer {
 
     /// Answers once the entry is durable.
     pub(crate) async fn commit(&self, upload: Upload) -> Reply<Pushed> {
-        let busy = || Refused::new(Code::Unavailable, "the hub is too busy, or is stopping");
+        self.enqueue(upload)?.await.map_err(busy)?
+    }
+
+    pub(crate) fn commit_blocking(&self, upload: Upload) -> Reply<Pushed> {
+        self.enqueue(upload)?.blocking_recv().map_err(busy)?
+    }
+
+    fn enqueue(&self, upload: Upload) -> Reply<oneshot::Receiver<Reply<Pushed>>> {
         let (reply, answer) = oneshot::channel();
-        self.0.try_send(Some(Job(upload, reply))).map_err(|_| busy())?;
-        answer.await.map_err(|_| busy())?
+        self.0.try_send(Some(Job(upload, reply))).map_err(busy)?;
+        Ok(answer)
     }
 
     /// What is waiting is still committed.
     pub(crate) fn stop(&self) {
         drop(self.0.send(None));
     }
+}
+
+fn busy<E>(_: E) -> Refused {
+    Refused::new(Code::Unavailable, "the hub is too busy, or is stopping")
 }
 
 pub(crate) fn run(hub: &Hub, jobs: &Jobs) -> Result<(), Error> {

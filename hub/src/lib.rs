@@ -6,6 +6,7 @@
 mod cells;
 mod commit;
 mod error;
+mod gateway;
 mod github;
 mod graders;
 mod guard;

@@ -53,6 +53,7 @@ fn status_of(code: Code) -> StatusCode {
         | Code::ClaimLimitReached
         | Code::InvalidCell
         | Code::RunLimitReached
+        | Code::AlreadyStarted
         | Code::ClaimEnded
         | Code::ClaimUsed
         | Code::NicknameTaken => StatusCode::CONFLICT,
@@ -104,6 +105,7 @@ impl From<Refusal> for Refused {
             Refusal::ClaimLimit(_) => Code::ClaimLimitReached,
             Refusal::RunLimit(_) => Code::RunLimitReached,
             Refusal::ClaimEnded(_) | Refusal::TooManyStarts(_) => Code::ClaimEnded,
+            Refusal::AlreadyStarted(_) => Code::AlreadyStarted,
             Refusal::ClaimUsed { .. } => Code::ClaimUsed,
             Refusal::NicknameTaken(_) => Code::NicknameTaken,
             Refusal::Drift { .. } => Code::Drift,

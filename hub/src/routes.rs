@@ -9,7 +9,7 @@ use utoipa::OpenApi;
 
 use crate::problem::{Refused, Reply};
 use crate::state::{Hub, Shared, now};
-use crate::{cells, graders, guard, metrics, objects, public_copy, push, volunteers};
+use crate::{cells, gateway, graders, guard, metrics, objects, public_copy, push, volunteers};
 
 const PUSH: &str = "/v1/push";
 const UPLOAD: &str = "/v1/uploads/{record}/{object}";
@@ -55,6 +55,7 @@ pub(crate) fn router(hub: &Arc<Hub>) -> Router {
         .route("/healthz", get(healthz))
         .route("/metrics", get(metrics::metrics))
         .route("/openapi.json", get(async || Json(Description::openapi())))
+        .merge(gateway::routes())
         .fallback(public_copy::file)
         .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn_with_state(Arc::clone(hub), guard::guard))
@@ -65,6 +66,7 @@ pub(crate) fn body_limit(route: &str) -> u64 {
     match route {
         PUSH => MAX_MANIFEST_BYTES,
         UPLOAD => MAX_UPLOAD_BYTES,
+        gateway::SUBMISSIONS => gateway::MAX_SUBMISSION_BYTES,
         _ => 1 << 20,
     }
 }

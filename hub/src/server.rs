@@ -17,6 +17,7 @@ use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 
+use crate::gateway::Gateway;
 use crate::state::{Hub, clock, random_id};
 use crate::{Error, commit, github, guard, keeper, memory, public_copy, routes, staging};
 
@@ -105,6 +106,7 @@ impl Server {
             graders: Default::default(),
             costs: Mutex::default(),
             book: Mutex::default(),
+            gateway: Gateway::open(&gateway_key_path(&options.store), archive.ledger())?,
             github: github::GitHub::new(&options.github)?,
             limits: guard::Limits::new(options.rate, options.behind_proxy),
             metrics: Default::default(),

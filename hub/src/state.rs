@@ -23,6 +23,7 @@ pub(crate) struct Hub {
     pub(crate) graders: graders::Graders,
     pub(crate) costs: Mutex<cells::Costs>,
     pub(crate) book: Mutex<crate::volunteers::Book>,
+    pub(crate) gateway: Option<crate::gateway::Gateway>,
     pub(crate) github: github::GitHub,
     pub(crate) limits: guard::Limits,
     pub(crate) metrics: metrics::Metrics,

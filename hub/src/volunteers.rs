@@ -104,7 +104,7 @@ fn lease(ledger: &Ledger, lease: &Lease) -> wire::Lease {
         withhold: ledger.task_in(lease.slot).is_some_and(|it| ledger.is_hidden(it.tests_files)),
         multiplier: lease.multiplier.decimal(),
         claimed: lease.time,
-        started: lease.starts.first().copied(),
+        starts: lease.starts.len() as u32,
         expires: lease.expires,
     }
 }

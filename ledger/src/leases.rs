@@ -199,6 +199,9 @@ impl Ledger {
 
     pub(crate) fn admit_start(&mut self, at: Place, start: &Start) -> Result<(), Refusal> {
         let (number, lease) = self.open_lease(at, start.claim)?;
+        if lease.starts.len() != start.earlier_starts as usize {
+            return Err(Refusal::AlreadyStarted(start.claim));
+        }
         if lease.starts.len() >= lease.most_starts as usize {
             return Err(Refusal::TooManyStarts(lease.most_starts));
         }

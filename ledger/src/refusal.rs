@@ -46,6 +46,8 @@ pub enum Refusal {
     ClaimLimit(u32),
     #[error("the volunteer has {0} runs going, which is its limit")]
     RunLimit(u32),
+    #[error("another worker has started the claim {0}")]
+    AlreadyStarted(Id),
     #[error("a claim can be started only {0} times")]
     TooManyStarts(u32),
     #[error("the claim {0} is another key's")]

@@ -16,10 +16,12 @@ static FOLDERS: [(&str, Dir<'_>); 3] = [
     ("programming", include_dir!("$CARGO_MANIFEST_DIR/programming")),
 ];
 
-/// Writes the benchmarks, and the scripted agents in `agents/`, under `root`.
+/// Writes the benchmarks with their files, and the scripted agents in `agents/`, under `root`.
 pub fn extract(root: &Path) -> io::Result<()> {
     FOLDERS.iter().try_for_each(|(name, folder)| {
         fs::create_dir_all(root.join(name))?;
         folder.extract(root.join(name))
-    })
+    })?;
+    fs::write(root.join("adjacency.toml"), include_str!("../adjacency.toml"))?;
+    fs::write(root.join("programming.toml"), include_str!("../programming.toml"))
 }

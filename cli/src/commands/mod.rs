@@ -1,6 +1,8 @@
 //! One file for each command: its `Args`, and a `run` that prints through the context's `Ui`.
 
+mod benchmark;
 mod board;
+mod cells;
 mod checkpoints;
 mod cleanup;
 mod clone;
@@ -8,12 +10,15 @@ mod demo;
 mod doctor;
 mod export;
 mod gate;
+mod go;
 mod grade;
 mod image;
 mod init;
 mod key;
+mod leases;
 mod log;
 mod login;
+mod points;
 mod publish;
 mod pull;
 mod push;
@@ -27,6 +32,7 @@ mod score;
 mod seal;
 mod serve;
 mod show;
+mod status;
 mod store;
 mod task;
 mod trust;
@@ -44,6 +50,7 @@ pub(crate) enum Command {
     Init(init::Args),
     Key(key::Args),
     Task(task::Args),
+    Benchmark(benchmark::Args),
     Score(score::Args),
     Gate(gate::Args),
     Run(run::Args),
@@ -69,6 +76,12 @@ pub(crate) enum Command {
     Serve(serve::Args),
     Login(login::Args),
     Logout(login::LogoutArgs),
+    Cells(cells::Args),
+    Go(go::Args),
+    Status(status::Args),
+    Leases(leases::Args),
+    Release(leases::ReleaseArgs),
+    Points(points::Args),
     Rename(rename::Args),
     Show(show::Args),
     Why(why::Args),
@@ -105,6 +118,13 @@ impl Command {
             Self::Serve(args) => serve::run(context, args),
             Self::Login(args) => login::run(context, args),
             Self::Logout(_) => login::logout(context),
+            Self::Benchmark(args) => benchmark::run(context, args),
+            Self::Cells(args) => cells::run(context, args),
+            Self::Go(args) => go::run(context, args),
+            Self::Status(args) => status::run(context, args),
+            Self::Leases(_) => leases::run(context),
+            Self::Release(args) => leases::release(context, args),
+            Self::Points(args) => points::run(context, args),
             Self::Rename(args) => rename::run(context, args),
             Self::Show(args) => show::run(context, args),
             Self::Why(args) => why::run(context, args),

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::context::{Context, now};
 use crate::failure::{About, Failure, Result};
 use crate::running::machine;
-use crate::session::Session;
+use crate::session::{Session, unsent};
 
 /// Put signed bundles into the store's log, or send them to the hub that you are logged in to
 ///
@@ -40,11 +40,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         _ => error.into(),
     })?;
 
-    if let Ok(machine) = machine(context) {
-        // If this fails, the run's folder is only kept for longer.
-        runs.into_iter().for_each(|id| drop(Runs::of(&machine).after_receipt(id)));
-    }
-
+    runs.into_iter().for_each(|id| note_receipt(context, id));
     let (mut json, mut text) = (Vec::new(), Vec::new());
     for (path, Logged { id, index, new }) in args.files.iter().zip(logged) {
         warn_if_no_sample(context, &archive, path, id);
@@ -59,6 +55,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 fn to_hub(context: &Context, session: &Session, files: &[PathBuf]) -> Result {
     let read = |path: &PathBuf| read_bundle(context, path).about(path.display());
     let uploads = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    session.retry(context)?;
     let (mut json, mut text, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     for (path, upload) in files.iter().zip(uploads) {
         match send(context, session, upload).about(path.display()) {
@@ -73,14 +70,12 @@ fn to_hub(context: &Context, session: &Session, files: &[PathBuf]) -> Result {
     if !json.is_empty() {
         context.ui.result(&json, || text.join("\n"))?;
     }
-    session.retry(context)?;
-    let last = failures.pop();
-    failures.iter().for_each(|failure| context.ui.report(failure));
-    last.map_or(Ok(()), Err)
+    context.ui.end_with(failures)
 }
 
 fn send(context: &Context, session: &Session, upload: Upload) -> Result<Pushed> {
     let own_key = context.key().ok().filter(|key| key.public() == upload.entry.record.signer);
+    let (id, signer) = (upload.entry.id, upload.entry.record.signer);
     let sent = match (session.send(&upload), own_key) {
         (Err(error), Some(key)) if error.code() == Some(Code::MustWithhold) => {
             session.outbox.forget(upload.entry.id)?;
@@ -88,10 +83,21 @@ fn send(context: &Context, session: &Session, upload: Upload) -> Result<Pushed> 
         }
         (sent, _) => sent,
     };
-    sent.map_err(|error| match error.is_passing() {
-        true => Failure::from(error).hint("it is in your outbox, and `status` or `go` sends it"),
-        false => error.into(),
-    })
+    let pushed = sent.map_err(unsent)?;
+    note_receipt(context, id);
+    let mut latest = session.hub.results(signer, 1).into_iter().flat_map(|it| it.submissions);
+    if latest.any(|it| it.id == pushed.id && it.standing == "not_comparable") {
+        let causes = "it answers no claim, or its task, image or limits were not the benchmark's";
+        context.ui.warn(format!("{} is logged, but will not count: {causes}", pushed.id.short()));
+    }
+    Ok(pushed)
+}
+
+/// If this fails, the run's folder is only kept for longer.
+fn note_receipt(context: &Context, id: Id) {
+    if let Ok(machine) = machine(context) {
+        drop(Runs::of(&machine).after_receipt(id));
+    }
 }
 
 fn read_bundle(context: &Context, path: &Path) -> Result<Upload> {

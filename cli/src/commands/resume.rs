@@ -2,13 +2,14 @@ use std::path::PathBuf;
 
 use benchproof_evidence::Label;
 use benchproof_evidence::task::TaskFolder;
-use benchproof_runner::{Agent, AgentChoice, Job, RunState, Runs};
+use benchproof_runner::{Agent, AgentChoice, Destination, Job, RunState, Runs};
 use benchproof_sandbox::Kind;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::running::{Controls, Runner, machine, writable, write_bundle};
 use crate::sandbox_choice::SandboxChoice;
+use crate::session::Session;
 use crate::ui::count;
 
 /// Go on with a run from its last checkpoint
@@ -75,8 +76,26 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         folder: Some(&folder),
         ..Job::new(&task, &agent)
     };
-    let sealed = Runner::new(context, args.controls)?.run(sandbox, job, &plan.destination)?;
+    let runner = Runner::new(context, args.controls)?;
+    let session = claimed(context, &plan.destination)?;
+    let sealed = runner.run(sandbox, job, &plan.destination)?;
+    if let Some(session) = session.filter(|_| !sealed.submission.ending.is_invalid()) {
+        context.ui.note(format!("Submitted as entry {}", session.submit(&sealed)?.index));
+    }
     write_bundle(&sealed, &output, Some(id))?.report(context)
+}
+
+/// The hub that the run was claimed on, which is told that it goes on.
+fn claimed(context: &Context, destination: &Destination) -> Result<Option<Session>> {
+    let is_its_hub = |it: &Session| destination.origin.as_deref() == Some(it.hub.origin());
+    let Some(claim) = destination.claim else { return Ok(None) };
+    let Some(session) = Session::if_logged_in(context)?.filter(is_its_hub) else { return Ok(None) };
+    let key = context.key()?;
+    match session.hub.volunteer(key.public())?.leases.iter().find(|lease| lease.claim == claim) {
+        Some(lease) => session.start_run(&key, lease)?,
+        None => context.ui.warn("its lease has ended, so it will count only after a review"),
+    }
+    Ok(Some(session))
 }
 
 fn only_resumable(runs: &Runs) -> Result<String> {

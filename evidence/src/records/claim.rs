@@ -23,6 +23,8 @@ pub struct Claim {
 #[serde(deny_unknown_fields)]
 pub struct Start {
     pub claim: Id,
+    /// Of two workers that both mean to make the next start, only one is admitted.
+    pub earlier_starts: u32,
 }
 
 /// Gives a claim's cell back.

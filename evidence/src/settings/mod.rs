@@ -1,6 +1,7 @@
 //! Policies and price tables as people write them, in TOML. Each type can also be a table within
 //! another file.
 
+mod benchmark;
 mod policy;
 mod prices;
 
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 
+pub use self::benchmark::{BenchmarkFile, IncentivesFile};
 pub use self::policy::PolicyFile;
 pub use self::prices::PricesFile;
 use crate::Fraction;

@@ -90,7 +90,7 @@ fn hours(text: &str) -> Option<Hours> {
     Some(Hours { from: minutes(from)?, to: minutes(to)? })
 }
 
-fn offset(text: &str) -> Option<i16> {
+pub(super) fn offset(text: &str) -> Option<i16> {
     let text = text.trim();
     let (sign, size) = text.strip_prefix('-').map_or((1, text), |size| (-1, size));
     Some(sign * i16::try_from(minutes(size)?).ok()?)

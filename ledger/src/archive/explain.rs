@@ -1,7 +1,7 @@
 //! What grades and flags saw, from the evidence that they keep.
 
 use benchproof_evidence::records::{Flag, FlagCode, Grade, REASON_FILE, REPORTS_FOLDER};
-use benchproof_store::{Files, Source};
+use benchproof_store::{Files, Held, Source};
 
 use super::Archive;
 use crate::scorers::{self, FailingTest};
@@ -11,20 +11,29 @@ pub struct Explanation {
     pub failing: Vec<FailingTest>,
 }
 
-impl Archive {
-    /// Fails if the grade's reports are withheld from this store, removed or not fetched.
-    pub fn explain(&self, grade: &Grade) -> benchproof_store::Result<Explanation> {
-        let derivation = self.store.node(grade.derivation)?;
-        let tests = self.store.node(derivation.tests)?;
-        let (tests_files, artifacts) =
-            (self.files(tests.files)?, self.files(derivation.artifacts)?);
-        let output = self.files(grade.output)?;
+impl Explanation {
+    pub fn read<E: From<benchproof_store::Error>>(
+        nodes: &impl Source,
+        files: impl Fn(Held) -> Result<Files, E>,
+        grade: &Grade,
+    ) -> Result<Self, E> {
+        let derivation = nodes.node(grade.derivation)?;
+        let tests = nodes.node(derivation.tests)?;
+        let (tests_files, artifacts) = (files(tests.files)?, files(derivation.artifacts)?);
+        let output = files(grade.output)?;
         let verdict =
             scorers::score(&tests, &tests_files, &artifacts, &output.folder(REPORTS_FOLDER));
-        Ok(Explanation {
+        Ok(Self {
             reason: text(&output, REASON_FILE).unwrap_or_default(),
             failing: verdict.failing,
         })
+    }
+}
+
+impl Archive {
+    /// Fails if the grade's reports are withheld from this store, removed or not fetched.
+    pub fn explain(&self, grade: &Grade) -> benchproof_store::Result<Explanation> {
+        Explanation::read(&self.store, |tree| self.files(tree), grade)
     }
 
     pub fn flag_detail(&self, flag: &Flag, code: FlagCode) -> Option<String> {

@@ -44,6 +44,7 @@ pub enum Code {
     ClaimLimitReached,
     InvalidCell,
     RunLimitReached,
+    AlreadyStarted,
     ClaimEnded,
     ClaimUsed,
     NicknameTaken,
@@ -224,7 +225,8 @@ pub struct Lease {
     pub withhold: bool,
     pub multiplier: String,
     pub claimed: u64,
-    pub started: Option<u64>,
+    /// How often its run has been started or resumed.
+    pub starts: u32,
     pub expires: u64,
 }
 

@@ -63,6 +63,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     tamper::fork_the_store(&operator)?;
     volunteer.shows(&["push", last])?;
     grader.shows(&["grade"])?;
+    ready_to_serve(&operator)?;
 
     ui.say("\n4. The board follows from the log, and anyone can check the public copy offline");
     operator.shows(&["board"])?;
@@ -80,7 +81,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         format!(
             "\nAll three were caught. To look around:\n    \
              export BENCHPROOF_HOME={dir}/home BENCHPROOF_STORE={dir}/store\n    \
-             benchproof log\n    benchproof why {:.12}",
+             benchproof log\n    benchproof why {:.12}\n    benchproof serve",
             board.as_str().unwrap_or_default()
         )
     })
@@ -116,6 +117,16 @@ fn set_up(operator: &Person<'_>, grader: &Person<'_>) -> Result<Vec<String>> {
         tasks.extend(names.map(|name| format!("{folder}/{}", name.display())));
     }
     Ok(tasks)
+}
+
+/// Opens cells for volunteers, and turns the gateway for dradar on.
+fn ready_to_serve(operator: &Person<'_>) -> Result {
+    for benchmark in BENCHMARKS {
+        operator.does(&["benchmark", "apply", &format!("tasks/{benchmark}.toml")])?;
+    }
+    let key = benchproof_hub::gateway_key_path(operator.store.as_ref()).display().to_string();
+    operator.does(&["key", "new", &key])?;
+    operator.does(&["key", "grant", &key, "--role", "gateway,volunteer"]).map(drop)
 }
 
 /// Returns the bundles.

@@ -20,28 +20,28 @@ use crate::sandbox_choice::SandboxChoice;
 /// The self-check wants 1 from the reference solution, and 0 from an empty answer. Good tasks
 /// are kept when others fail, and a task that has not changed is left as it is.
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
-    folders: Folders,
+    pub(crate) folders: Folders,
     /// The benchmark to add them to, which is made if it is new
     #[arg(long, value_name = "NAME")]
-    benchmark: Label,
+    pub(crate) benchmark: Label,
     /// Publish only a commitment to the tests, until `reveal`. Answer keys are always withheld
     #[arg(long)]
-    withhold: bool,
+    pub(crate) withhold: bool,
     /// Skip the self-check. Each task's record says so
     #[arg(long)]
-    skip_self_check: bool,
+    pub(crate) skip_self_check: bool,
     /// Let the benchmark count work from the built-in sandbox, where the host's programs stand
     /// in for an image [default: if the benchmark's first task is added there]
     #[arg(long)]
-    allow_host_image: bool,
+    pub(crate) allow_host_image: bool,
     #[command(flatten)]
-    sandbox: SandboxChoice,
+    pub(crate) sandbox: SandboxChoice,
 }
 
 #[derive(serde::Serialize)]
-struct Added {
+pub(crate) struct Added {
     name: Label,
     id: Id,
     index: u64,
@@ -52,16 +52,26 @@ struct Added {
 }
 
 pub(super) fn run(context: &Context, args: &Args) -> Result {
-    let mut archive = context.archive()?;
+    let (added, ending) = add_all(context, &mut context.archive()?, args)?;
+    context.ui.result(&added, String::new)?;
+    ending
+}
+
+/// What was added, and the failure to end the command with.
+pub(crate) fn add_all(
+    context: &Context,
+    archive: &mut Archive,
+    args: &Args,
+) -> Result<(Vec<Added>, Result)> {
     archive.ledger().check_signer(Record::Task, context.key()?.public())?;
     let mut seen: BTreeMap<Label, PathBuf> = BTreeMap::new();
-    let (added, ending) = args.folders.each(context, |path: &Path, folder| {
+    args.folders.each(context, |path: &Path, folder| {
         let first = seen.entry(folder.name.clone()).or_insert(path.canonicalize()?);
         if *first != path.canonicalize()? {
             let clash = format!("{} is called {} too", first.display(), folder.name);
             return Err(Failure::input(clash));
         }
-        let added = add(context, &mut archive, args, &folder)?;
+        let added = add(context, archive, args, &folder)?;
         let Added { name, id, status, self_check, changes, .. } = &added;
         let changes: String = changes.iter().map(|change| format!("\n  {change}")).collect();
         if !context.ui.is_json() {
@@ -69,9 +79,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
             context.ui.say(format!("{id}  {name}: {status}, self-check {self_check}{changes}"));
         }
         Ok(added)
-    })?;
-    context.ui.result(&added, String::new)?;
-    ending
+    })
 }
 
 fn add(
@@ -148,6 +156,7 @@ fn benchmark_to_sign(
         return Ok(Some(Benchmark {
             measure: if folder.scorer() == Scorer::Gate { Measure::PassRate } else { Measure::Iq },
             allow_host_image: on_host || args.allow_host_image,
+            claims_required: archive.is_replica(),
             ..Benchmark::new(args.benchmark.clone())
         }));
     };

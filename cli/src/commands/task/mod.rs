@@ -1,4 +1,4 @@
-mod add;
+pub(super) mod add;
 mod check;
 mod id;
 mod list;

@@ -1,0 +1,106 @@
+//! dradar's assignments are claims.
+
+use benchproof_evidence::Label;
+use benchproof_evidence::records::{Claim, Release};
+use benchproof_evidence::task::TaskFolder;
+use benchproof_ledger::{Lease, Refusal, TaskVersion};
+use benchproof_store::Source;
+use serde_json::{Value, json};
+
+use super::call::{Answer, Call, assignment_id, iso};
+use super::harness::Combo;
+use super::runners::Run;
+use crate::problem::Refused;
+use crate::state::{clock, now};
+
+pub(super) fn held(call: &Call<'_>, benchmark: Option<&Label>) -> Answer<Vec<Lease>> {
+    let volunteer = call.volunteer()?;
+    let archive = call.hub.read();
+    let held = archive.ledger().held_by(volunteer, now(archive.ledger()));
+    Ok(held.filter(|it| benchmark.is_none_or(|name| it.benchmark == *name)).cloned().collect())
+}
+
+/// As it was when it was claimed.
+pub(super) fn task_of(call: &Call<'_>, lease: &Lease) -> Answer<TaskVersion> {
+    let archive = call.hub.read();
+    let found = archive.ledger().versions_in(lease.slot).find(|it| it.id == lease.task_id).cloned();
+    Ok(found.ok_or_else(|| Refused::not_found(format_args!("task {}", lease.task)))?)
+}
+
+pub(super) fn describe(call: &Call<'_>, lease: &Lease) -> Answer {
+    let (task, run) = (task_of(call, lease)?, Run::of(call, lease));
+    let combo = Combo::of(&lease.contestant).ok_or(Refusal::InvalidCell)?;
+    let files = call.hub.store.files(task.task.files).map_err(Refused::fault)?;
+    let folder = TaskFolder::new(&lease.task, files).map_err(Refused::fault)?;
+    let is_running = run.is_running(lease);
+    Ok(json!({
+        "assignment_id": assignment_id(lease),
+        "nonce": lease.id,
+        "benchmark_id": lease.benchmark,
+        "task_id": lease.task,
+        "task_content_hash": folder.dradar_digest(),
+        "agent": combo.harness.agent,
+        "provider": combo.harness.provider,
+        "model": combo.model,
+        "effort": combo.effort,
+        "expires_at": iso(lease.expires),
+        // dradar kills a run at four times this, which must not come before the task's own limit.
+        "est_minutes": task.limits.timeout_ms.map(|limit| limit.div_ceil(3 * 60_000)),
+        "resume_generation": run.generation,
+        "checkpoint_id": run.checkpoint,
+        "started_at": lease.starts.last().filter(|_| !run.stopped).map(|time| iso(*time)),
+        "retry_after": (run.deferred_until > clock()).then(|| iso(run.deferred_until)),
+        "execution_state": if run.paused { Some("paused") } else { is_running.then_some("running") },
+        "runner_state": run.state(lease),
+    }))
+}
+
+pub(super) fn list(call: &Call<'_>) -> Answer {
+    let held = held(call, Some(&call.benchmark()?))?;
+    let active = held.iter().map(|lease| describe(call, lease)).collect::<Answer<Vec<_>>>()?;
+    Ok(json!({"active": active, "free_pick": true}))
+}
+
+pub(super) fn claim(call: &Call<'_>) -> Answer {
+    let (relayed_for, benchmark) = (Some(call.account()?), call.benchmark()?);
+    let (model, effort): (String, String) = (call.parsed("model")?, call.parsed("effort")?);
+    let archive = call.hub.read();
+    let mut lineup = archive.ledger().benchmark(&benchmark).into_iter().flat_map(|it| &it.lineup);
+    let is_asked = |combo: Combo<'_>| combo.model == model && combo.effort == effort;
+    let contestant = lineup.find(|it| Combo::of(it).is_some_and(is_asked)).cloned();
+    drop(archive);
+    let (task, contestant) = (call.parsed("task_id")?, contestant.ok_or(Refusal::InvalidCell)?);
+    let id = call.say(Claim { benchmark, task, contestant, relayed_for })?.id;
+    Ok(json!({"assignment": describe(call, &refreshed(call, id)?)?}))
+}
+
+pub(super) fn refreshed(call: &Call<'_>, claim: benchproof_store::Id) -> Answer<Lease> {
+    let lease = call.hub.read().ledger().lease(claim).cloned();
+    Ok(lease.ok_or_else(|| Refused::not_found(format_args!("claim {claim}")))?)
+}
+
+pub(super) fn release(call: &Call<'_>) -> Answer {
+    let is_set = |name| call.field(name) == Some("true");
+    let (held, named) = (held(call, None)?, call.list("assignment_ids"));
+    let is_held = |id: &&str| held.iter().any(|lease| assignment_id(lease) == *id);
+    let ended: Vec<&str> = named.iter().copied().filter(|id| !is_held(id)).collect();
+    let (mut released, mut skipped) = (Vec::<Value>::new(), Vec::<Value>::new());
+    for lease in &held {
+        let (id, who) = (assignment_id(lease), &lease.contestant);
+        if !is_set("release_all") && !named.contains(&id.as_str()) {
+            continue;
+        }
+        let mut said = json!({
+            "assignment_id": id, "task_id": lease.task, "model": who.model, "effort": who.effort,
+        });
+        if Run::of(call, lease).is_running(lease) && !is_set("force") {
+            said["reason"] = "running".into();
+            skipped.push(said);
+        } else {
+            call.say(Release { claim: lease.id })?;
+            released.push(said);
+        }
+    }
+    let held = held.len() - released.len();
+    Ok(json!({"released": released, "skipped": skipped, "already_released": ended, "held": held}))
+}
