@@ -1,8 +1,6 @@
 //! Orders objects so that neighbours share content. It looks only at their bytes, so one task's
 //! trajectories come together without the store knowing what a task is.
 
-use std::collections::HashMap;
-
 use bytes::Bytes;
 use rayon::prelude::*;
 
@@ -11,8 +9,8 @@ use crate::Id;
 /// An object's start is sampled by itself, as that is where it says what it is about.
 const HEAD_BYTES: usize = 16 << 10;
 const SAMPLES_PER_PART: usize = 48;
-/// A sample that more objects than this share is boilerplate, and tells nothing.
-const MOST_SHARERS: usize = 1024;
+/// Of the objects that share a sample, so many are candidates. This keeps the work linear.
+const CANDIDATES_PER_SAMPLE: usize = 32;
 /// How many of the objects just placed attract the next one.
 const RECENT: usize = 4;
 
@@ -65,35 +63,66 @@ fn smallest_hashes(bytes: &[u8]) -> Vec<u64> {
     smallest
 }
 
-/// The indices of all the sketches. Next always comes the object that shares the most, and the
-/// rarest, samples with those just placed.
-pub(crate) fn order(sketches: &[Vec<u64>]) -> Vec<usize> {
+/// The objects that share one sample.
+struct Group {
+    /// The rarer the sample, the more it tells.
+    weight: u64,
+    /// Those that have been placed leave it when they are next met.
+    waiting: Vec<usize>,
+}
+
+impl Group {
+    fn candidates(&mut self, placed: &[bool]) -> &[usize] {
+        let mut count = 0;
+        while count < self.waiting.len().min(CANDIDATES_PER_SAMPLE) {
+            if placed[self.waiting[count]] {
+                self.waiting.swap_remove(count);
+            } else {
+                count += 1;
+            }
+        }
+        &self.waiting[..count]
+    }
+}
+
+/// The groups, and for each sketch the indices of those that it is in.
+fn group(sketches: &[Vec<u64>]) -> (Vec<Group>, Vec<Vec<usize>>) {
     let mut holders: Vec<(u64, usize)> = Vec::new();
     for (index, sketch) in sketches.iter().enumerate() {
         holders.extend(sketch.iter().map(|sample| (*sample, index)));
     }
-    holders.sort_unstable();
-    let mut groups_of = vec![Vec::new(); sketches.len()];
-    for group in holders.chunk_by(|a, b| a.0 == b.0) {
-        if (2..=MOST_SHARERS).contains(&group.len()) {
-            group.iter().for_each(|(_, index)| groups_of[*index].push(group));
-        }
+    holders.par_sort_unstable();
+    let (mut groups, mut groups_of) = (Vec::new(), vec![Vec::new(); sketches.len()]);
+    for sharers in holders.chunk_by(|a, b| a.0 == b.0).filter(|sharers| sharers.len() > 1) {
+        let waiting: Vec<usize> = sharers.iter().map(|(_, index)| *index).collect();
+        waiting.iter().for_each(|index| groups_of[*index].push(groups.len()));
+        groups.push(Group { weight: (1 << 32) / waiting.len() as u64, waiting });
     }
+    (groups, groups_of)
+}
 
+/// The indices of all the sketches. Next always comes the object that shares the most, and the
+/// rarest, samples with those just placed.
+pub(crate) fn order(sketches: &[Vec<u64>]) -> Vec<usize> {
+    let (mut groups, groups_of) = group(sketches);
     let (mut order, mut placed) = (Vec::new(), vec![false; sketches.len()]);
+    let (mut scores, mut scored) = (vec![0; sketches.len()], Vec::new());
     for start in 0..sketches.len() {
         let mut next = Some(start).filter(|start| !placed[*start]);
         while let Some(index) = next {
             placed[index] = true;
             order.push(index);
-            let mut scores: HashMap<usize, usize> = HashMap::new();
             for group in order.iter().rev().take(RECENT).flat_map(|recent| &groups_of[*recent]) {
-                for (_, other) in group.iter().filter(|(_, other)| !placed[*other]) {
-                    *scores.entry(*other).or_default() += (1 << 20) / group.len();
+                let weight = groups[*group].weight;
+                for other in groups[*group].candidates(&placed) {
+                    if scores[*other] == 0 {
+                        scored.push(*other);
+                    }
+                    scores[*other] += weight;
                 }
             }
-            let best = scores.into_iter().max_by_key(|(other, score)| (*score, *other));
-            next = best.map(|(other, _)| other);
+            let ranked = scored.drain(..).map(|other| (std::mem::take(&mut scores[other]), other));
+            next = ranked.max().map(|(_, other)| other);
         }
     }
     order

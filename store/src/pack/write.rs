@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use rayon::prelude::*;
+use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 
 use super::table::{self, FRAME_ROW_BYTES, OBJECT_ROW_BYTES};
@@ -23,18 +24,30 @@ impl Effort {
         if self == Self::Fast { 256 << 10 } else { 8 << 20 }
     }
 
-    fn compress(self, objects: &[(Id, Bytes)]) -> io::Result<Vec<u8>> {
-        let mut zstd = zstd::bulk::Compressor::new(if self == Self::Fast { 1 } else { 9 })?;
+    fn compressor(self) -> io::Result<Compressor<'static>> {
+        let mut zstd = Compressor::new(if self == Self::Fast { 1 } else { 9 })?;
         if self == Self::Small {
             zstd.set_parameter(CParameter::WindowLog(23))?;
         }
-        match objects {
-            [(_, alone)] => zstd.compress(alone),
-            _ => {
-                let parts: Vec<&[u8]> = objects.iter().map(|(_, bytes)| &bytes[..]).collect();
-                zstd.compress(&parts.concat())
+        Ok(zstd)
+    }
+
+    fn compress(self, frames: &[&[(Id, Bytes)]]) -> io::Result<Vec<Vec<u8>>> {
+        // A thread keeps its tables and its buffer from frame to frame.
+        let compress = |(zstd, content): &mut (Option<Compressor>, Vec<u8>),
+                        frame: &&[(Id, Bytes)]| {
+            let zstd = match zstd {
+                Some(zstd) => zstd,
+                None => zstd.insert(self.compressor()?),
+            };
+            if let [(_, alone)] = frame {
+                return zstd.compress(alone);
             }
-        }
+            content.clear();
+            frame.iter().for_each(|(_, bytes)| content.extend_from_slice(bytes));
+            zstd.compress(content)
+        };
+        frames.par_iter().map_init(Default::default, compress).collect()
     }
 }
 
@@ -98,9 +111,7 @@ impl<W: Write> PackWriter<W> {
     pub fn add(&mut self, objects: &[(Id, Bytes)], effort: Effort) -> Result<()> {
         let frames: Vec<_> =
             runs(objects, effort.frame_bytes(), |(_, bytes)| bytes.len() as u64).collect();
-        let packed: io::Result<Vec<_>> =
-            frames.par_iter().map(|frame| effort.compress(frame)).collect();
-        let packed = packed.map_err(Error::io("compress for", &self.path))?;
+        let packed = effort.compress(&frames).map_err(Error::io("compress for", &self.path))?;
         for (frame, packed) in frames.into_iter().zip(packed) {
             let start = self.size();
             self.out.write_all(&packed).map_err(Error::io("write to", &self.path))?;

@@ -15,7 +15,7 @@ pub(super) fn run(context: &Context, before: &str, after: &str) -> Result {
 }
 
 fn line(Change { path, before, after, .. }: &Change) -> String {
-    let path = path.escape_debug();
+    let path = if path.is_empty() { "." } else { path }.escape_debug();
     match (before.as_ref().map(describe), after.as_ref().map(describe)) {
         (Some(before), Some(after)) => format!("M {path}: {before} -> {after}\n"),
         (Some(before), None) => format!("D {path}: {before}\n"),
