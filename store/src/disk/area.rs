@@ -13,6 +13,8 @@ use super::location::{Location, Opened};
 use crate::pack::{self, Pack, Packed};
 use crate::{Error, Id, Objects, Result, Source};
 
+pub(super) const PACKS_LOCK: &str = "packs.lock";
+
 /// A folder of packs, and its index. A store has a public one and a withheld one.
 #[derive(Debug)]
 pub struct Area {
@@ -48,7 +50,7 @@ impl Area {
 
     /// Whoever deletes a pack holds this exclusively.
     pub(super) fn packs_lock(&self) -> PathBuf {
-        self.root.join("packs.lock")
+        self.root.join(PACKS_LOCK)
     }
 
     /// Where `repair` puts damaged packs aside.

@@ -5,6 +5,7 @@ use std::{fmt, fs, io, thread};
 
 use bytes::Bytes;
 
+use super::area::PACKS_LOCK;
 use super::{Area, Hold, remove_if_present};
 use crate::{Error, Id, Objects, Result, Source, durable};
 
@@ -50,6 +51,10 @@ impl Store {
         #[cfg(unix)]
         fs::set_permissions(&withheld, std::os::unix::fs::PermissionsExt::from_mode(0o700))
             .map_err(Error::io("restrict", &withheld))?;
+        // A reader who cannot write could not make these, and needs them to keep packs in place.
+        for area in [root, &withheld] {
+            drop(Hold::shared(&area.join(PACKS_LOCK))?);
+        }
         let format = format!("{FORMAT_NAME}{FORMAT_VERSION}\n");
         durable::write(&root.join(FORMAT_FILE), format.as_bytes())?;
         Self::open(root)

@@ -139,6 +139,16 @@ fn a_store_whose_index_cannot_be_made_is_still_read() {
 }
 
 #[test]
+fn a_check_needs_to_make_no_file() {
+    let (_folder, store) = new_store();
+    store.put(&blobs(["one"])).unwrap();
+    let count = || walkdir::WalkDir::new(store.root()).into_iter().count();
+    let before = count();
+    assert!(store.check(vec![]).unwrap().is_clean());
+    assert_eq!(count(), before);
+}
+
+#[test]
 fn tiny_packs_are_merged_as_they_come() {
     let (_folder, store) = new_store();
     for n in 0..140 {
