@@ -13,6 +13,9 @@ pub trait Source: Sync {
 
     fn contains(&self, id: Id) -> Result<bool>;
 
+    /// Puts `ids` in the order in which they are quickest to read.
+    fn sort_for_reading(&self, _ids: &mut [Id]) {}
+
     fn blob(&self, link: BlobLink) -> Result<Bytes> {
         self.get(link.id())
     }
@@ -55,6 +58,10 @@ impl<S: Source + ?Sized> Source for &S {
 
     fn contains(&self, id: Id) -> Result<bool> {
         (**self).contains(id)
+    }
+
+    fn sort_for_reading(&self, ids: &mut [Id]) {
+        (**self).sort_for_reading(ids);
     }
 }
 

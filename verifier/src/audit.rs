@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use benchproof_signer::Trust;
 
-use crate::grades::Replay;
+use crate::replay::Replay;
 use crate::{Error, ReplayJob, Replayed, Report, Result, file, log};
 
 /// An audit's settings. See the [crate's example](crate).

@@ -7,8 +7,9 @@ use benchproof_signer::Receipt;
 use benchproof_store::{AnyLink, Bundle, Id, Objects, Source, closure};
 
 use crate::file::audit_checkpoint;
-use crate::grades::{self, Candidate};
+use crate::replay::Candidate;
 use crate::report::{Cause, ProvenGrade, ProvenResult};
+use crate::rescore::rescore;
 use crate::{Audit, Error, Failure, Flaw, Report, Result, Warning, tasks};
 
 /// Where a bundle holds the receipt for one of its roots.
@@ -48,7 +49,7 @@ pub(crate) fn audit(
             if audit.rescore {
                 let all: Vec<_> =
                     candidates.iter().map(|found| (found.index, found.grade)).collect();
-                grades::rescore(&bundle.objects, &all, report)?;
+                rescore(&bundle.objects, |_| None, all, report)?;
             }
             if let Some(replay) = &mut audit.replay {
                 replay.run(&bundle.objects, candidates, report)?;

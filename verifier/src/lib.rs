@@ -23,12 +23,13 @@ pub mod copy;
 mod error;
 pub mod export;
 mod file;
-mod grades;
 mod links;
 mod log;
 mod memory;
 mod packs;
+mod replay;
 mod report;
+mod rescore;
 mod shelf;
 mod target;
 mod tasks;
@@ -36,7 +37,7 @@ mod tasks;
 pub use audit::Audit;
 pub use benchproof_signer::Trust;
 pub use error::{Error, Flaw, Result};
-pub use grades::{ReplayJob, Replayed};
+pub use replay::{ReplayJob, Replayed};
 pub use report::{
     Checked, Failure, NotReplayed, ProvenGrade, ProvenResult, Report, Unseen, Warning,
 };

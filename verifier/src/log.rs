@@ -13,8 +13,10 @@ use rayon::prelude::*;
 use crate::links::{LEFT_BEHIND, Links, REMOVED};
 use crate::memory::{Memory, Progress};
 use crate::packs::Packs;
+use crate::replay::Candidate;
+use crate::rescore::rescore;
 use crate::target::{Form, Target};
-use crate::{Audit, Error, Failure, Report, Result, Warning, grades, tasks};
+use crate::{Audit, Error, Failure, Report, Result, Warning, tasks};
 
 /// Signatures are checked this many entries ahead of admission.
 const READ_AHEAD: usize = 2048;
@@ -49,7 +51,7 @@ pub(crate) fn audit(audit: &mut Audit<'_>, dir: &Path, report: &mut Report) -> R
     if audit.rescore {
         // A reveal opens grades that could not be rescored before.
         let from = if stages.has_since(Kind::Reveal, rescored) { 0 } else { rescored };
-        grades::rescore(&packs, &stages.standing(Kind::Grade, from), report)?;
+        rescore(&packs, |id| packs.frame_of(id), stages.standing(Kind::Grade, from), report)?;
         rescored = leaves.size();
     }
     if let Some(replay) = &mut audit.replay {
@@ -192,14 +194,14 @@ impl Stages<'_> {
         standing.map(|(index, entry)| (index, entry.id)).collect()
     }
 
-    fn grades_on_board(&self) -> Vec<grades::Candidate> {
+    fn grades_on_board(&self) -> Vec<Candidate> {
         let mut found = Vec::new();
         for trial in
             self.ledger.trials().filter(|trial| !self.ledger.is_hidden(trial.attempt.artifacts))
         {
             let verdicts = self.ledger.verdicts_on(&trial);
             let new = verdicts.filter(|v| v.index >= self.first && v.outcome.score().is_some());
-            found.extend(new.map(|v| grades::Candidate {
+            found.extend(new.map(|v| Candidate {
                 index: v.index,
                 grade: v.id,
                 task: trial.task.id,

@@ -116,6 +116,10 @@ impl Packs {
         same_prefix.find(|place| self.object_at(*place).0 == id)
     }
 
+    pub(crate) fn frame_of(&self, id: Id) -> Option<u32> {
+        Some(self.rows[self.place(id)?].frame)
+    }
+
     /// An object's id and size.
     pub(crate) fn object_at(&self, place: usize) -> (Id, u64) {
         let row = self.rows[place];

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
-const MEMORY_BYTES: usize = 64 << 20;
+const MEMORY_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub(crate) struct Shelf(Mutex<State>);
@@ -68,4 +68,19 @@ fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
 fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     let count = std::os::windows::fs::FileExt::seek_read(file, bytes, offset)?;
     if count == bytes.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_does_not_fit_in_memory_reads_back_from_the_file() {
+        let shelf = Shelf::default();
+        let first = shelf.put(vec![7; MEMORY_BYTES]).unwrap();
+        let spilled = [b"one two", b"six ten"].map(|text| shelf.put(text.to_vec()).unwrap());
+        assert!(matches!((&first, &spilled[0]), (Shelved::Memory(_), Shelved::File { .. })));
+        assert_eq!(first.read(MEMORY_BYTES - 2, 2).unwrap(), [7, 7][..]);
+        assert_eq!(spilled.map(|shelved| shelved.read(4, 3).unwrap()), ["two", "ten"]);
+    }
 }

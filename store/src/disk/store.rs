@@ -196,4 +196,8 @@ impl Source for Store {
     fn contains(&self, id: Id) -> Result<bool> {
         self.public.contains(id)
     }
+
+    fn sort_for_reading(&self, ids: &mut [Id]) {
+        ids.sort_by_cached_key(|id| Some(self.public.index.locate(*id).ok()?.first()?.order()));
+    }
 }

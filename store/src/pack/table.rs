@@ -63,7 +63,8 @@ pub(super) fn decode(mut table: &[u8], frames_end: u64) -> Result<Vec<Frame>, &'
             _ => return Err("a frame's effort is neither 0 nor 1"),
         };
         let count = table.try_get_u32_le().map_err(|_| CUT)?;
-        let (mut objects, mut unpacked) = (Vec::new(), 0_u64);
+        let room = table.len() / OBJECT_ROW_BYTES as usize;
+        let (mut objects, mut unpacked) = (Vec::with_capacity(room.min(count as usize)), 0_u64);
         for _ in 0..count {
             let mut id = [0; 32];
             table.try_copy_to_slice(&mut id).map_err(|_| CUT)?;

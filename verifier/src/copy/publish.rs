@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use benchproof_signer::{Attestation, Log, SignedCheckpoint, Tile};
-use benchproof_store::pack::{self, Effort};
+use benchproof_store::pack::{self, Effort, Finished, PackWriter};
 use benchproof_store::{AnyLink, Id, Source, outline};
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -18,6 +18,7 @@ const PACK_CONTENT_BYTES: usize = 64 << 20;
 /// Frequent publishing makes many small packs. Past this many of one kind, they are merged.
 const MAX_SMALL_PACKS: usize = 64;
 const SMALL_PACK_BYTES: u64 = 1 << 20;
+const SMALL_BLOB_BYTES: usize = 4096;
 
 /// What to publish. It needs no key, so a mirror publishes as the operator does.
 #[derive(Debug)]
@@ -172,8 +173,10 @@ impl<'a, S: Source> Publication<'a, S> {
         for (pack, ids) in old.iter().zip(&tables) {
             let is_gone = |id: &Id| pack.holds == PackKind::Blobs && self.removed.contains(id);
             if ids.iter().any(is_gone) || crowded.iter().any(|kind| is_small(pack, *kind)) {
-                for id in ids.iter().filter(|id| !is_gone(id)) {
-                    packer.add(pack.holds, *id, self.objects.get(*id)?, pack.log_size)?;
+                let mut kept: Vec<Id> = ids.iter().copied().filter(|id| !is_gone(id)).collect();
+                self.objects.sort_for_reading(&mut kept);
+                for id in kept {
+                    packer.add(pack.holds, id, self.objects.get(id)?, pack.log_size)?;
                 }
             } else {
                 packer.packs.push(*pack);
@@ -184,26 +187,31 @@ impl<'a, S: Source> Publication<'a, S> {
         packer.flush_both()?;
         drop(tables);
 
+        let mut blobs = Vec::new();
         for (index, leaf) in (0..).zip(self.log.leaves()).skip(first as usize) {
-            self.add_entry(&mut packer, index, leaf.attestation)?;
+            blobs.extend(self.add_entry(&mut packer, index, leaf.attestation)?);
+        }
+        self.objects.sort_for_reading(&mut blobs);
+        for id in blobs {
+            packer.add(PackKind::Blobs, id, self.objects.get(id)?, self.log.size())?;
         }
         packer.flush_both()?;
         Ok(packer.packs)
     }
 
-    /// Adds the part of one entry's closure that is not published yet.
+    /// Adds the nodes of one entry's closure that are not published yet, and returns such blobs.
     fn add_entry<T: WriteFiles + ?Sized>(
         &self,
         packer: &mut Packer<'_, '_, T>,
         index: u64,
         attestation: Id,
-    ) -> Result<()> {
+    ) -> Result<Vec<Id>> {
         let envelope = self.objects.get(attestation)?;
         let parsed = Attestation::parse(&envelope);
         let record = parsed.map_err(|source| Error::Unpublishable { index, source })?.subject();
         packer.add(PackKind::Records, attestation, envelope, index + 1)?;
 
-        let mut waiting = vec![AnyLink::Node(record)];
+        let (mut waiting, mut blobs) = (vec![AnyLink::Node(record)], Vec::new());
         while let Some(link) = waiting.pop() {
             match link {
                 // A node goes among the records even if the same bytes were published as a blob.
@@ -216,12 +224,12 @@ impl<'a, S: Source> Publication<'a, S> {
                 AnyLink::Blob(id)
                     if !self.removed.contains(&id) && packer.blobs.seen.insert(id) =>
                 {
-                    packer.add(PackKind::Blobs, id, self.objects.get(id)?, index + 1)?;
+                    blobs.push(id);
                 }
                 _ => {}
             }
         }
-        Ok(())
+        Ok(blobs)
     }
 }
 
@@ -285,12 +293,16 @@ impl<T: WriteFiles + ?Sized> Packer<'_, '_, T> {
         if objects.is_empty() {
             return Ok(());
         }
-        // Records are mostly digests, which no effort makes smaller.
-        let effort = if holds == PackKind::Records { Effort::Fast } else { Effort::Small };
-        if effort == Effort::Small {
-            pack::sort_by_likeness(&mut objects);
-        }
-        let (name, bytes) = pack::encode(&objects, effort)?;
+        // Small frames for what is read here and there, and gains little from large ones.
+        let is_bulky = |(_, bytes): &mut (Id, Bytes)| {
+            holds == PackKind::Blobs && bytes.len() > SMALL_BLOB_BYTES
+        };
+        let mut bulky: Vec<_> = objects.extract_if(.., is_bulky).collect();
+        pack::sort_by_likeness(&mut bulky);
+        let mut writer = PackWriter::new(Vec::new(), "a new pack".as_ref())?;
+        writer.add(&objects, Effort::Fast)?;
+        writer.add(&bulky, Effort::Small)?;
+        let Finished { name, out: bytes, .. } = writer.finish()?;
         let pack = PackFile { holds, name, size: bytes.len() as u64, log_size };
         self.packs.push(pack);
         self.writer.write(&pack.path(), &bytes)

@@ -30,8 +30,14 @@ fn each_submission_that_lost_a_blob_is_listed() {
         let audit = world.remembering().incremental(incremental).rescore(true);
         let report = passed(audit.run(world.path("public")).unwrap());
         assert_eq!(report.unseen.removed, hit);
-        assert_eq!((report.checked.rescored, report.unseen.not_rescored), (1, 2));
+        assert_eq!(report.checked.rescored, 3);
     }
+
+    // Every passing run has this reward file.
+    world.remove("1");
+    world.publish();
+    let report = passed(world.auditor().rescore(true).run(world.path("public")).unwrap());
+    assert_eq!((report.unseen.removed.len(), report.unseen.not_rescored), (3, 3));
 }
 
 #[test]

@@ -22,8 +22,8 @@ use crate::ui::count;
 /// BENCHPROOF_HOME, so a log that has been rewritten since your last audit fails.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A store, a public copy (a folder, http(s):// or s3://), a bundle from `export bundle`, or a
-    /// proof of conflict
+    /// A store, a public copy (a folder, http(s):// or s3://), a bundle from `export bundle`, a
+    /// receipt, a checkpoint or a proof of conflict
     target: Location,
     /// The log's verifier key, or a file with it or with a C2SP trust policy that demands
     /// witnesses [default: the keys pinned with `trust add`]
