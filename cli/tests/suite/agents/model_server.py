@@ -5,6 +5,7 @@ Usage: model_server.py REPLIES.json LOG.jsonl. It prints its port, and ends with
 Each request takes the next reply, and the last one repeats. A reply is {"run": command},
 {"tool": name, "input": {...}}, {"say": text} or {"status": code, "error": {...}}. The log gets each
 request with the disjoint counters that were sent back, which differ from request to request.
+A POST to /token refreshes an OAuth login.
 """
 
 import itertools
@@ -16,6 +17,7 @@ from pathlib import Path
 
 REPLIES = json.loads(Path(sys.argv[1]).read_text())
 NUMBERS = itertools.count()
+REFRESHED = {"access_token": "dummy.refreshed.access", "refresh_token": "dummy.refreshed.refresh"}
 LOCK = threading.Lock()
 
 
@@ -75,7 +77,14 @@ APIS = {"responses": openai_events, "messages": anthropic_events}
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(426 if self.headers["Upgrade"] else 404)
+
     def do_POST(self):
+        if self.path == "/token":
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.reply(200, "application/json", json.dumps(REFRESHED))
+            return
         events = APIS.get(self.path.split("?")[0].split("/")[-1])
         if events is None:
             self.send_error(404)
@@ -94,7 +103,10 @@ class Handler(BaseHTTPRequestHandler):
             stream = events(reply, number, tokens, request["model"])
             kind = "text/event-stream"
             body = "".join(f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in stream)
-        self.send_response(reply.get("status", 200))
+        self.reply(reply.get("status", 200), kind, body)
+
+    def reply(self, status, kind, body):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
