@@ -1,9 +1,11 @@
 //! The `benchproof` command. It parses, calls the other crates and prints; it has no rules.
 
+mod budget;
 mod commands;
 mod context;
 mod failing;
 mod failure;
+mod known_task;
 mod lookup;
 mod running;
 mod sandbox_choice;

@@ -1,44 +1,28 @@
 //! What the commands that run agents share: budgets, Ctrl-C, progress, and the bundle's report.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Ending, Price, Request};
-use benchproof_evidence::settings::{self, PricesFile};
-use benchproof_evidence::task::TaskFolder;
-use benchproof_ledger::{Archive, cost_of_requests};
-use benchproof_runner::{
-    Budget, CostLimit, Destination, Event, Evidence, Expected, Job, Machine, RunFolder, Sealed,
-};
+use benchproof_evidence::records::Ending;
+use benchproof_runner::{Destination, Event, Evidence, Job, Machine, RunFolder, Sealed};
 use benchproof_sandbox::{Cancel, Sandbox};
 use benchproof_signer::SecretKey;
-use benchproof_store::{Objects, Source, Store, durable};
+use benchproof_store::durable;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 use signal_hook::consts::TERM_SIGNALS;
 
-use crate::context::{Context, now};
+use crate::budget::BudgetFlags;
+use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::ui::count;
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Limits on each run")]
 pub(crate) struct Controls {
-    /// Stop once the agent and its subagents have used this many tokens, cached ones included
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    max_tokens: Option<u64>,
-    /// Stop once they have cost this many US dollars, at API prices
-    #[arg(long, value_name = "USD", value_parser = Fraction::from_decimal)]
-    max_cost: Option<Fraction>,
-    /// A file of prices for --max-cost [default: those of your hub or store]
-    #[arg(long, value_name = "FILE", requires = "max_cost")]
-    prices: Option<PathBuf>,
-    /// Stop after this long, such as `30m` or `1h30m`
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    max_time: Option<Duration>,
+    #[command(flatten)]
+    budget: BudgetFlags,
     /// How often the work is saved
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30s")]
     checkpoint_every: Duration,
@@ -70,8 +54,6 @@ pub(crate) fn on_interrupt() -> Result<Cancel> {
 pub(crate) struct Runner<'a> {
     context: &'a Context,
     controls: Controls,
-    /// Read only if there is a cost budget.
-    prices: Vec<Price>,
     key: SecretKey,
     cancel: Cancel,
     bars: MultiProgress,
@@ -80,16 +62,8 @@ pub(crate) struct Runner<'a> {
 impl<'a> Runner<'a> {
     /// From here on, a first Ctrl-C stops the agents and keeps their work, and a second one exits.
     pub(crate) fn new(context: &'a Context, controls: Controls) -> Result<Self> {
-        let prices = match (&controls.max_cost, &controls.prices) {
-            (None, _) => Vec::new(),
-            (_, Some(path)) => settings::read::<PricesFile>(path)?.0.models,
-            (_, None) => {
-                let archive = archive_if_any(context)?;
-                archive.iter().flat_map(|it| it.ledger().prices()).map(|it| it.1.clone()).collect()
-            }
-        };
         let (key, cancel) = (context.key_or_new()?, on_interrupt()?);
-        Ok(Self { context, controls, prices, key, cancel, bars: MultiProgress::new() })
+        Ok(Self { context, controls, key, cancel, bars: MultiProgress::new() })
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
@@ -112,14 +86,10 @@ impl<'a> Runner<'a> {
             bar.enable_steady_tick(Duration::from_millis(200));
         }
         let progress = |event| self.show(&bar, event);
-        let Controls { max_tokens, max_time, checkpoint_every, allow_task_drift, .. } =
-            self.controls;
-        let cost =
-            self.controls.max_cost.clone().map(|usd| self.cost_limit(usd, &job)).transpose()?;
         let job = Job {
-            budget: Budget { tokens: max_tokens, time: max_time, cost },
-            checkpoint_interval: checkpoint_every,
-            allow_drift: allow_task_drift,
+            budget: self.controls.budget.for_job(self.context, &job)?,
+            checkpoint_interval: self.controls.checkpoint_every,
+            allow_drift: self.controls.allow_task_drift,
             cancel: self.cancel.clone(),
             progress: Some(&progress),
             ..job
@@ -131,16 +101,6 @@ impl<'a> Runner<'a> {
             Some(folder) => folder.seal(&evidence, &self.key)?,
             None => evidence.sign(&self.key, destination)?,
         })
-    }
-
-    fn cost_limit(&self, usd: Fraction, job: &Job) -> Result<CostLimit> {
-        let model = job.model.as_deref().unwrap_or("a run with no --model");
-        let Some(price) = self.prices.iter().find(|price| *price.model == *model).cloned() else {
-            return Err(Failure::input(format!("no price is known for {model}"))
-                .hint("pass --prices FILE, or use --max-tokens"));
-        };
-        let price = Arc::new(move |requests: &[Request]| cost_of_requests(&price, requests, now()));
-        Ok(CostLimit { usd, price })
     }
 
     /// With no terminal, only the usage is told: it comes every few seconds, and shows life.
@@ -248,55 +208,4 @@ pub(crate) fn writable(path: &Path) -> Result<PathBuf> {
     durable::create_folder(folder)?;
     durable::stage(folder)?;
     Ok(path)
-}
-
-/// The log of the user's hub or store, if there is one. Running needs none.
-pub(crate) fn archive_if_any(context: &Context) -> Result<Option<Archive>> {
-    if context.session()?.is_some() {
-        let unreached = |failure: &Failure| {
-            context.ui.warn(format_args!("your hub's log is not consulted: {}", failure.message));
-        };
-        return Ok(context.archive().inspect_err(unreached).ok());
-    }
-    match Store::open(context.store_path()?) {
-        Err(benchproof_store::Error::NotAStore { .. }) => Ok(None),
-        store => Ok(Some(Archive::over(store?)?)),
-    }
-}
-
-/// A task, with what the user's store knows of it.
-pub(crate) struct KnownTask {
-    pub(crate) task: TaskFolder,
-    pub(crate) expected: Option<Expected>,
-    pub(crate) withhold: bool,
-}
-
-impl KnownTask {
-    /// If the store has the same statement, its exact files are used: a checkout may have changed
-    /// line ends and lost executable bits.
-    pub(crate) fn new(mut task: TaskFolder, archive: Option<&Archive>) -> Result<Self> {
-        let statement = Objects::new().put_node(&task.statement())?;
-        let all = archive.iter().flat_map(|archive| archive.ledger().tasks());
-        let likeness = |it: &&benchproof_ledger::TaskVersion| {
-            (it.task.statement == statement, it.task.name == task.name)
-        };
-        let best = all.filter(|it| likeness(it) != (false, false)).max_by_key(likeness);
-        let Some((archive, version)) = archive.zip(best) else {
-            return Ok(Self { task, expected: None, withhold: false });
-        };
-        if likeness(&version) == (true, true) {
-            let mut files = archive.store().files(version.task.files)?;
-            files.add_folder("solution", task.solution_files())?;
-            task = TaskFolder::new(&task.name, files)?;
-        }
-        let statement = archive.store().node(version.task.statement)?;
-        let expected = Some(Expected { statement, image: version.image.clone() });
-        Ok(Self { task, expected, withhold: archive.ledger().is_hidden(version.tests_files) })
-    }
-
-    pub(crate) fn usual_sandbox(&self) -> benchproof_sandbox::Kind {
-        let pinned = self.expected.as_ref().and_then(|expected| expected.image.as_ref());
-        let has_image = pinned.map_or(!self.task.runs_on_host(), |it| it.pinned().is_some());
-        if has_image { benchproof_sandbox::Kind::Docker } else { benchproof_sandbox::Kind::Builtin }
-    }
 }

@@ -97,11 +97,15 @@ impl Book {
 }
 
 fn lease(ledger: &Ledger, lease: &Lease) -> wire::Lease {
+    let (benchmark, agent) = (ledger.benchmark(&lease.benchmark), &lease.contestant.agent);
     wire::Lease {
         claim: lease.id,
         cell: CellName::new(&lease.benchmark, &lease.task, &lease.contestant),
         task_id: lease.task_id,
         withhold: ledger.task_in(lease.slot).is_some_and(|it| ledger.is_hidden(it.tests_files)),
+        agent_version: benchmark.and_then(|it| Some(it.pinned_version(agent)?.to_string())),
+        confirmed_agent_version: benchmark
+            .and_then(|it| Some(it.confirmed_version(agent)?.to_string())),
         multiplier: lease.multiplier.decimal(),
         claimed: lease.time,
         starts: lease.starts.len() as u32,

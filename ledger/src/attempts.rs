@@ -136,6 +136,8 @@ impl Ledger {
         let volunteer = lease.map_or(at.signer, |lease| lease.volunteer);
         let late = lease.is_some_and(|lease| !self.is_held(lease, at.time));
 
+        let agent_version = submission.observed.agent_version.clone().or(version);
+
         let mut targets = Vec::new();
         for version in self.tasks_for(submission)? {
             let task = &version.task;
@@ -148,9 +150,13 @@ impl Ledger {
             if self.is_hidden(version.tests_files) && !held.iter().all(|tree| tree.is_withheld()) {
                 return Err(Refusal::MustWithhold(task.name.clone()));
             }
-            let must_claim = self.benchmark(&task.benchmark).is_some_and(|it| it.claims_required);
+            let benchmark = self.benchmark(&task.benchmark);
+            let must_claim = benchmark.is_some_and(|it| it.claims_required);
+            let pin = benchmark.and_then(|it| it.pinned_version(&contestant.agent));
+            let keeps_pin = pin.zip(agent_version.as_ref()).is_none_or(|(pin, used)| pin == used);
             let claimed = lease.is_some_and(|lease| lease.slot == version.slot);
-            let faithful = is_faithful(submission, image, version) && (claimed || !must_claim);
+            let faithful =
+                is_faithful(submission, image, version) && keeps_pin && (claimed || !must_claim);
             targets.push(Target { slot: version.slot, statement: task.statement, faithful });
         }
         let host_image = image.is_some_and(|image| image.pinned().is_none());
@@ -174,7 +180,7 @@ impl Ledger {
             late,
             lease: number,
             contestant,
-            agent_version: submission.observed.agent_version.clone().or(version),
+            agent_version,
             artifacts: submission.artifacts,
             ending: submission.ending,
             redteam: submission.redteam,

@@ -57,6 +57,8 @@ pub enum Error {
     /// A trial or patch does not fit the task that it is to be sealed for.
     #[error("{} cannot be sealed: {reason}", path.display())]
     Unsealable { path: PathBuf, reason: String },
+    #[error("the run has spent its budget already; its checkpoint is kept")]
+    BudgetSpent,
     #[error("the run was cancelled before the agent started")]
     Cancelled,
     #[error(transparent)]
@@ -90,6 +92,7 @@ impl Error {
             | Self::Mismatch { .. }
             | Self::SecretInPatch { .. }
             | Self::SecretInName
+            | Self::BudgetSpent
             | Self::CopiesDiffer { .. } => Fault::Check,
             Self::Input { .. }
             | Self::UnknownAgent { .. }
@@ -118,6 +121,7 @@ impl Error {
             Self::Drift { .. } => {
                 Some("restore it, or pass --allow-task-drift for a run that is not comparable")
             }
+            Self::BudgetSpent => Some("pass a larger --max-tokens, --max-cost or --max-time"),
             Self::Unsigned { .. } => {
                 Some("take the secret out of a copy, and sign that with `benchproof seal --patch`")
             }

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! runs/ID/plan.json          what was asked for
+//!         budget.json        what it may spend, if that is limited
 //!         lock               held while a process works on the run
 //!         checkpoint.json    the latest checkpoint, whose files are in store/
 //!         original/          artifacts and logs before scrubbing
@@ -27,6 +28,7 @@ use crate::machine::{age, create_private_folder, folders_in, remove, try_lock, u
 use crate::{AgentChoice, Destination, Error, Evidence, Machine, Result, Sealed, Tracing};
 
 const PLAN: &str = "plan.json";
+const BUDGET: &str = "budget.json";
 const ORIGINAL: &str = "original";
 const ARTIFACTS: &str = "artifacts";
 const BUNDLE: &str = "submission.bundle";
@@ -212,6 +214,15 @@ impl Runs {
 impl RunFolder {
     pub fn checkpoint(&self) -> Result<Option<Checkpoint>> {
         Checkpoint::read(&self.path)
+    }
+
+    /// Keeps the budget in the form that the user gave it, so that a resumed run still has it.
+    pub fn keep_budget(&self, budget: &impl Serialize) -> Result<()> {
+        write_json(&self.path.join(BUDGET), budget)
+    }
+
+    pub fn budget<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        read_json(&self.path.join(BUDGET))
     }
 
     /// Keeps the original, signs it, and keeps the bundle. The checkpoint goes unless the run was

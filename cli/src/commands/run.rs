@@ -10,9 +10,8 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::running::{
-    Controls, KnownTask, Runner, Written, archive_if_any, machine, writable, write_bundle,
-};
+use crate::known_task::{KnownTask, archive_if_any};
+use crate::running::{Controls, Runner, Written, machine, writable, write_bundle};
 use crate::sandbox_choice::SandboxChoice;
 
 /// Run an agent on a task, and write a signed bundle
@@ -76,6 +75,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let is_single = folders.len() == 1 && folders == args.tasks;
     let work = args.prepare(context, &folders, is_single)?;
     let Some(first) = work.first() else { return Ok(()) };
+    let benchmarks = work.iter().filter_map(|work| work.known.benchmark.as_ref());
+    let agent = benchmarks.take(1).fold(agent, Agent::following);
     let limits = work.iter().map(|work| work.known.task.agent().limits);
     let workers = args.workers.count(args.sandbox.open(first.known.usual_sandbox())?, limits)?;
     let (runs, runner) = (Runs::of(&machine), Runner::new(context, args.controls.clone())?);

@@ -90,6 +90,7 @@ fn a_cost_budget_needs_a_price_and_stops_the_run() {
     user.write("prices.toml", "[[model]]\nname = 'm'\ninput = 3\noutput = 15");
     let said = user.fails(1, &run(SLOW, &[&budget[..], &["--prices", "prices.toml"]].concat()));
     assert_says(&said, "cut short (budget_spent)");
+    assert_says(&user.fails(1, &["resume"]), "has spent its budget already");
 
     let id = user.json(&["checkpoints"])[0]["id"].as_str().unwrap().to_owned();
     assert_says(&user.ok(&["checkpoints"]), "resumable");

@@ -20,7 +20,19 @@ pub struct Benchmark {
     pub claims_required: bool,
     /// The agents, models and efforts in play. Each makes a cell with each task.
     pub lineup: BTreeSet<Contestant>,
+    /// Sorted by agent. One that is not listed runs at its latest version.
+    pub agent_versions: Vec<AgentVersion>,
     pub terms: Terms,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentVersion {
+    pub agent: Label,
+    pub version: Label,
+    /// No other version is comparable. If not, this is only the latest that the operator has
+    /// confirmed, for a volunteer who cannot find out.
+    pub pinned: bool,
 }
 
 /// How long a cell can be held, and how many.
@@ -68,7 +80,21 @@ impl Benchmark {
             freeze_on: BTreeSet::new(),
             claims_required: false,
             lineup: BTreeSet::new(),
+            agent_versions: Vec::new(),
             terms: Terms::default(),
         }
+    }
+
+    pub fn pinned_version(&self, agent: &Label) -> Option<&Label> {
+        self.version_of(agent, true)
+    }
+
+    pub fn confirmed_version(&self, agent: &Label) -> Option<&Label> {
+        self.version_of(agent, false)
+    }
+
+    fn version_of(&self, agent: &Label, pinned: bool) -> Option<&Label> {
+        let first = self.agent_versions.iter().find(|listed| listed.agent == *agent)?;
+        (first.pinned == pinned).then_some(&first.version)
     }
 }

@@ -1,11 +1,12 @@
 //! The shapes of credentials and personal data.
 //!
-//! One expression finds candidates for all rules in a single pass. It holds no counted repeats,
-//! which would make its automaton large and slow: each rule checks lengths in code.
+//! One pass finds which rules have a candidate, and only those then search. Each searches by
+//! itself, so that none hides a secret from another, and the time stays linear. The patterns hold
+//! no counted repeats, which would make the automaton large: each rule checks lengths in code.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 
 use super::{Finding, Sensitive};
 
@@ -24,6 +25,9 @@ macro_rules! secret_name {
         r"(?i:api[_-]?key|secret(?:[_-]?access)?(?:[_-]?key)?|token|passw(?:or)?d|authorization)"
     };
 }
+
+/// A value that only the name before it marks as a credential.
+const NAMED_VALUE: &str = r"[\w.~+/-]+=*";
 
 const RULES: &[Rule] = &[
     Rule {
@@ -66,13 +70,13 @@ const RULES: &[Rule] = &[
     Rule {
         kind: Sensitive::Token,
         head: r#"(?i:bearer|authorization\\*["']?[ \t]*[:=][ \t]*\\*["']?(?:basic|token))[ \t]+"#,
-        body: r"[\w.~+/-]+=*",
+        body: NAMED_VALUE,
         accepts: is_opaque,
     },
     Rule {
         kind: Sensitive::Token,
         head: concat!(secret_name!(), r#"\\*["']?[ \t]*[:=][ \t]*\\*["']?"#),
-        body: r"[\w.~+/-]+=*",
+        body: NAMED_VALUE,
         accepts: is_opaque,
     },
     Rule {
@@ -120,19 +124,20 @@ fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
 }
 
-static ANY_RULE: LazyLock<Regex> = LazyLock::new(|| {
-    let rules: Vec<String> =
-        RULES.iter().map(|rule| format!("{}{}", rule.head, rule.body)).collect();
-    compile(&rules.join("|"))
+impl Rule {
+    fn pattern(&self) -> String {
+        format!("{}{}", self.head, self.body)
+    }
+}
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, which the tests compile")]
+static ALL_RULES: LazyLock<RegexSet> = LazyLock::new(|| {
+    let mut set = RegexSetBuilder::new(RULES.iter().map(Rule::pattern));
+    set.unicode(false).build().expect("valid patterns")
 });
 
-/// For each rule, its head alone and the whole of it. Compiled only if there is a candidate.
-static EACH_RULE: LazyLock<Vec<(Regex, Regex)>> = LazyLock::new(|| {
-    let anchored = |Rule { head, body, .. }: &Rule| {
-        (compile(&format!("^{head}")), compile(&format!("^{head}{body}$")))
-    };
-    RULES.iter().map(anchored).collect()
-});
+/// For each rule, the whole of it and its head alone. Compiled only if there is a candidate.
+static EACH_RULE: [OnceLock<(Regex, Regex)>; RULES.len()] = [const { OnceLock::new() }; _];
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| compile(concat!(secret_name!(), "$")));
 
@@ -143,26 +148,27 @@ pub(super) fn is_named_secret(name: &[u8], value: &[u8]) -> bool {
 }
 
 pub(super) fn find(text: &[u8], findings: &mut Vec<Finding>) {
-    let mut from = 0;
-    while let Some(candidate) = ANY_RULE.find_at(text, from) {
-        from = candidate.end();
-        let mut rules = RULES.iter().zip(EACH_RULE.iter());
-        let Some((rule, (head, _))) =
-            rules.find(|(_, (_, all))| all.is_match(candidate.as_bytes()))
-        else {
-            continue;
-        };
-        let start = candidate.start() + head.find(candidate.as_bytes()).map_or(0, |it| it.end());
-        let span = start..candidate.end() - usize::from(rule.kind == Sensitive::Password);
-        if !(rule.accepts)(&text[span.clone()]) {
-            // What did not pass for a secret here may still pass under another rule.
-            if start > candidate.start() + 2 && span.len() < 4096 {
-                from = start;
+    for index in ALL_RULES.matches(text) {
+        let rule = &RULES[index];
+        let compiled = || (compile(&rule.pattern()), compile(&format!("^{}", rule.head)));
+        let (whole, head) = EACH_RULE[index].get_or_init(compiled);
+        let mut from = 0;
+        while let Some(candidate) = whole.find_at(text, from) {
+            from = candidate.end();
+            let start =
+                candidate.start() + head.find(candidate.as_bytes()).map_or(0, |it| it.end());
+            let span = start..candidate.end() - usize::from(rule.kind == Sensitive::Password);
+            let is_call = text.get(span.end) == Some(&b'(') && rule.body == NAMED_VALUE;
+            if is_call || !(rule.accepts)(&text[span.clone()]) {
+                // In `secret: api_key=...`, what is no secret is the head of one.
+                if rule.body == NAMED_VALUE && span.len() < 64 {
+                    from = start;
+                }
+            } else if rule.kind == Sensitive::PrivateKey {
+                findings.extend(key_lines(text, span));
+            } else {
+                findings.push(Finding { kind: rule.kind, span });
             }
-        } else if rule.kind == Sensitive::PrivateKey {
-            findings.extend(key_lines(text, span));
-        } else {
-            findings.push(Finding { kind: rule.kind, span });
         }
     }
 }
@@ -183,6 +189,7 @@ fn is_opaque(value: &[u8]) -> bool {
     let changes = |class: fn(&u8) -> bool| pairs().filter(|p| class(&p[0]) != class(&p[1])).count();
     let has_number = value.windows(4).any(|run| run.iter().all(u8::is_ascii_digit));
     value.len() >= 16
+        && value.iter().any(u8::is_ascii_digit)
         && (changes(u8::is_ascii_digit) >= 4
             || changes(u8::is_ascii_lowercase) * 2 >= value.len()
             || has_number && longest_word(value) >= 16)

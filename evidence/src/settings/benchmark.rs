@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, de};
 use super::prices::offset;
 use super::{Exact, PolicyFile, PricesFile};
 use crate::records::{
-    Benchmark, Contestant, FlagCode, Incentives, Measure, Multiplier, RankAllowance, Streak, Terms,
+    AgentVersion, Benchmark, Contestant, FlagCode, Incentives, Measure, Multiplier, RankAllowance,
+    Streak, Terms,
 };
 use crate::{Fraction, Label};
 
@@ -27,7 +28,7 @@ pub struct BenchmarkFile {
     claims_required: Option<bool>,
     #[serde(default)]
     freeze_on: BTreeSet<FlagCode>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "with_one_version_each")]
     agents: Vec<AgentKeys>,
     #[serde(default)]
     limits: LimitKeys,
@@ -44,6 +45,31 @@ struct AgentKeys {
     models: Vec<Label>,
     #[serde(default)]
     efforts: Vec<Label>,
+    version: Option<Label>,
+    confirmed_version: Option<Label>,
+}
+
+fn agent_versions(agents: &[AgentKeys]) -> Vec<AgentVersion> {
+    let mut all = BTreeSet::new();
+    for keys in agents {
+        for (version, pinned) in [(&keys.version, true), (&keys.confirmed_version, false)] {
+            let agent = keys.name.clone();
+            all.extend(version.clone().map(|version| AgentVersion { agent, version, pinned }));
+        }
+    }
+    all.into_iter().collect()
+}
+
+fn with_one_version_each<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<AgentKeys>, D::Error> {
+    let agents = Vec::deserialize(deserializer)?;
+    match agent_versions(&agents).array_windows().find(|[a, b]| a.agent == b.agent) {
+        Some([AgentVersion { agent, .. }, _]) => Err(de::Error::custom(format!(
+            "{agent} may have one `version` or one `confirmed_version`"
+        ))),
+        None => Ok(agents),
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -81,6 +107,7 @@ impl BenchmarkFile {
             freeze_on: self.freeze_on.clone(),
             claims_required: self.claims_required.unwrap_or(true),
             lineup: self.agents.iter().flat_map(AgentKeys::contestants).collect(),
+            agent_versions: agent_versions(&self.agents),
             terms: Terms {
                 start_within_seconds: seconds(limits.start_within, usual.start_within_seconds),
                 grace_seconds: seconds(limits.grace, usual.grace_seconds),

@@ -26,6 +26,7 @@ fn ordinary_code_is_unchanged() {
         "+@pytest.mark.asyncio",
         r"pass\n@pytest.mark.skip",
         "token = getOAuth2AccessTokenForUser(request)",
+        "secret=k8s_client.V1SecretVolumeSource(name), token = toXmlIdByUrlOrKey;",
         "Authorization: Bearer your-token-goes-right-here",
         "git@github.com:a/b.git left-pad@1.3.0 icon@2x.png a@b.T",
         "postgres://user:password@localhost/db npm_config_registry_for_the_build",
@@ -43,6 +44,8 @@ fn each_kind_is_replaced_and_its_surroundings_kept() {
         (format!("\x1b[32m{}", key()), "\x1b[32m[REDACTED:token]"),
         (format!(r"a\nsk-{hex}"), r"a\n[REDACTED:token]"),
         (format!("API_KEY: '{hex}'"), "API_KEY: '[REDACTED:token]'"),
+        (format!("secret: api_key={hex}"), "secret: api_key=[REDACTED:token]"),
+        (format!("/home/{}", key()), "/home/[REDACTED:token]"),
         (format!("Authorization: Bearer {hex}"), "Authorization: Bearer [REDACTED:token]"),
         (format!("eyJ{hex}.{hex}.{hex}"), "[REDACTED:token]"),
         (format!("https://me:{hex}@host/"), "https://me:[REDACTED:password]@host/"),
@@ -79,6 +82,15 @@ fn json_stays_valid_around_awkward_escapes() {
     let text = format!(r#"{{"a": "\ud83d \"{}\"\u0000é\u00e9{hidden}\\"}}"#, key());
     let expected = r#"{"a": "\ud83d \"[REDACTED:token]\"\u0000é\u00e9[REDACTED:token]\\"}"#;
     assert_eq!(scrubbed(&format!("{text}\n{text}\n")), format!("{expected}\n{expected}\n"));
+}
+
+/// A search that started over after each of these would be quadratic.
+#[test]
+fn a_long_run_of_near_misses_is_unchanged() {
+    for near_miss in ["a.AKIAX.", "eyJ-AKIAX-", "token=", "x@"] {
+        let text = near_miss.repeat(20_000);
+        assert!(Scrubber::default().document(text.as_bytes()).redacted.is_empty());
+    }
 }
 
 /// The diff between two states of one file, made by git and checked by `git apply` once scrubbed.

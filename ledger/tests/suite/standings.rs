@@ -150,3 +150,24 @@ fn only_flags_that_the_benchmark_names_freeze_and_a_review_restores() {
     bench.review(id, Decision::Void);
     assert_eq!(bench.standing(id), "void");
 }
+
+#[test]
+fn only_a_pinned_agent_version_makes_another_not_comparable() {
+    for (pinned, used, standing) in
+        [(true, "1.0.0", "waiting"), (true, "2.0.0", "not_comparable"), (false, "2.0.0", "waiting")]
+    {
+        let mut bench = Bench::new();
+        let first = bench.submit("t", "first");
+        let agent = bench.ledger().attempt(first).unwrap().contestant.agent.clone();
+        let listed =
+            benchproof_evidence::records::AgentVersion { agent, version: label("1.0.0"), pinned };
+        bench.say(
+            OPERATOR,
+            Benchmark { agent_versions: vec![listed], ..Benchmark::new(label("b")) },
+        );
+        let (mut submission, draft) = Bench::submission("t", "second");
+        submission.observed.agent_version = Some(label(used));
+        let id = bench.append(VOLUNTEER, (submission, draft)).unwrap().id;
+        assert_eq!(bench.standing(id), standing);
+    }
+}

@@ -223,6 +223,10 @@ pub struct Lease {
     pub task_id: Id,
     /// The task's tests are hidden, so the run's evidence must be withheld.
     pub withhold: bool,
+    /// The version that the benchmark pins the agent to.
+    pub agent_version: Option<String>,
+    /// With no pin: the version to use if the latest cannot be found out.
+    pub confirmed_agent_version: Option<String>,
     pub multiplier: String,
     pub claimed: u64,
     /// How often its run has been started or resumed.

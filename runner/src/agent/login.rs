@@ -40,6 +40,8 @@ struct LoginFile {
     refreshed: Vec<String>,
     /// What both sides held when they were last in step.
     agreed: Value,
+    /// Only the login from before the run is backed up: the agent wrote any later one.
+    has_backup: bool,
 }
 
 impl Login {
@@ -71,6 +73,7 @@ impl Login {
                         only: only.clone(),
                         refreshed: refreshed.clone(),
                         agreed,
+                        has_backup: false,
                     });
                     create_private_folder(&machine.home)?;
                     return Ok(login);
@@ -119,9 +122,10 @@ impl Login {
             file.agreed = on_host;
             session.copy_in("/", &self.files()?)?;
         } else if is_same_account && merged != file.agreed {
-            let mut backup = file.on_host.clone().into_os_string();
-            backup.push(".before-benchproof");
-            write_private(backup.as_ref(), &whole)?;
+            if !file.has_backup {
+                write_private(&file.on_host.with_added_extension("before-benchproof"), &whole)?;
+                file.has_backup = true;
+            }
             take_refresh(&mut whole, &merged, &file.refreshed);
             write_private(&file.on_host, &whole)?;
             file.agreed = merged;

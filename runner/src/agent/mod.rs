@@ -29,7 +29,7 @@ pub(crate) const AGENT_HOME: &str = "benchproof/home";
 const MAX_SCRIPT_BYTES: u64 = 64 << 20;
 
 /// An agent as a user names it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentChoice {
     /// `oracle`, `nop`, `command`, an agent file's name, or the path of one.
@@ -136,6 +136,20 @@ impl Agent {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Fails if the agent needs a login, and this machine has none.
+    pub fn check_login(&self) -> Result<()> {
+        Login::find(self).map(drop)
+    }
+
+    /// Takes the benchmark's pin unless a version was chosen, and the version that it confirms.
+    pub fn following(mut self, benchmark: &records::Benchmark) -> Self {
+        let pinned = benchmark.pinned_version(self.name()).map(ToString::to_string);
+        let confirmed = benchmark.confirmed_version(self.name()).map(ToString::to_string);
+        (self.choice.version, self.choice.confirmed_version) =
+            (self.choice.version.or(pinned), confirmed);
+        self
     }
 
     pub(crate) fn unsuited(&self, problem: impl Into<String>) -> Error {

@@ -16,7 +16,7 @@ use crate::egress::Proxy;
 use crate::error::with_causes;
 use crate::logs::Transcript;
 use crate::machine::unix_now;
-use crate::{Checkpoint, Evidence, Result};
+use crate::{Checkpoint, Error, Evidence, Result};
 
 const TICK: Duration = Duration::from_millis(50);
 /// How often the log and the login are read, with and without a budget that depends on the log.
@@ -76,6 +76,10 @@ impl<'a> Watch<'a> {
         watch.baseline = watch.or_warn(Baseline::take(session, roots, has_image));
         if let Some(earlier) = earlier {
             earlier.restore(folder, session)?;
+            let is_time_spent = job.budget.time.is_some_and(|limit| watch.elapsed >= limit);
+            if is_time_spent || job.budget.counts_tokens() && watch.is_budget_spent() {
+                return Err(Error::BudgetSpent);
+            }
             let overtaken = Checkpoint { covers_all_requests: false, ..earlier.clone() };
             overtaken.write(folder, &Objects::new(), &watch.login.scrubber())?;
         }

@@ -1,5 +1,6 @@
 //! Real runs in the built-in sandbox, with scripts for agents.
-#![cfg(all(test, target_os = "linux"))]
+#![cfg(test)]
+#![cfg(target_os = "linux")]
 
 mod builds;
 mod checkpoints;

@@ -81,7 +81,7 @@ impl<'a> Agenda<'a> {
             let cells = self.cells()?;
             let picked = args.picks.iter().map(|pick| picked(&cells, pick));
             for cell in picked.collect::<Result<Vec<_>>>()? {
-                self.workshop.agent_for(&cell)?;
+                self.workshop.check_can_run(&cell)?;
                 if self.tried.insert(cell.clone()) {
                     match self.claim(&cell) {
                         Ok(turn) => self.plan(turn),
@@ -188,7 +188,7 @@ impl<'a> Agenda<'a> {
             if !self.room() {
                 break;
             }
-            self.workshop.agent_for(&cell)?;
+            self.workshop.check_can_run(&cell)?;
             match self.claim(&cell) {
                 Ok(turn) => self.plan(turn),
                 Err(error) => match error.code() {

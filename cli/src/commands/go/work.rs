@@ -19,7 +19,8 @@ use super::Args;
 use super::agenda::Turn;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::running::{KnownTask, Runner, cut_short, machine};
+use crate::known_task::KnownTask;
+use crate::running::{Runner, cut_short, machine};
 use crate::session::Session;
 
 pub(super) struct Workshop<'a> {
@@ -30,7 +31,7 @@ pub(super) struct Workshop<'a> {
     pub(super) runner: Runner<'a>,
     runs: Runs,
     /// Runs that share an agent share its build.
-    agents: Mutex<BTreeMap<Label, Arc<Agent>>>,
+    agents: Mutex<BTreeMap<AgentChoice, Arc<Agent>>>,
 }
 
 impl<'a> Workshop<'a> {
@@ -48,14 +49,19 @@ impl<'a> Workshop<'a> {
     }
 
     /// Fails, before anything is claimed, if this machine cannot run the cell.
-    pub(super) fn agent_for(&self, cell: &CellName) -> Result<Arc<Agent>> {
+    pub(super) fn check_can_run(&self, cell: &CellName) -> Result {
+        self.agent_for(cell, self.choice(&cell.agent)?).map(drop)
+    }
+
+    fn agent_for(&self, cell: &CellName, choice: AgentChoice) -> Result<Arc<Agent>> {
         let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
-        let agent = match agents.get(&cell.agent) {
+        let agent = match agents.get(&choice) {
             Some(agent) => Arc::clone(agent),
-            None => Arc::new(Agent::load(&machine(self.context)?, &self.choice(&cell.agent)?)?),
+            None => Arc::new(Agent::load(&machine(self.context)?, &choice)?),
         };
         agent.check(cell.model.as_ref(), cell.effort.as_ref())?;
-        Ok(Arc::clone(agents.entry(cell.agent.clone()).or_insert(agent)))
+        agent.check_login()?;
+        Ok(Arc::clone(agents.entry(choice).or_insert(agent)))
     }
 
     fn choice(&self, name: &Label) -> Result<AgentChoice> {
@@ -94,7 +100,7 @@ impl<'a> Workshop<'a> {
         let image = record.image.map(|image| nodes.node(image)).transpose()?;
         let expected = Some(Expected { statement: nodes.node(record.statement)?, image });
         let task = TaskFolder::new(&record.name, files)?;
-        Ok(KnownTask { task, expected, withhold: lease.withhold })
+        Ok(KnownTask { task, expected, withhold: lease.withhold, benchmark: None })
     }
 
     fn folder(&self, Turn { lease, run, .. }: &Turn) -> Result<(RunFolder, Arc<Agent>)> {
@@ -105,11 +111,16 @@ impl<'a> Workshop<'a> {
             return Ok((folder, Agent::load(&machine(self.context)?, &choice)?.into()));
         }
         let (cell, origin) = (&lease.cell, Some(self.session.hub.origin().to_owned()));
-        let agent = self.agent_for(cell)?;
+        let choice = AgentChoice {
+            version: lease.agent_version.clone(),
+            confirmed_version: lease.confirmed_agent_version.clone(),
+            ..self.choice(&cell.agent)?
+        };
+        let agent = self.agent_for(cell, choice.clone())?;
         let plan = Plan {
             task: cell.task.clone(),
             task_folder: None,
-            agent: self.choice(&cell.agent)?,
+            agent: choice,
             model: cell.model.clone(),
             effort: cell.effort.clone(),
             destination: Destination { claim: Some(lease.claim), origin, withhold: lease.withhold },

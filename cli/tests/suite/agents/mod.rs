@@ -131,6 +131,39 @@ head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
         assert_says(&said, "cut short (login_failed)");
     }
 
+    #[test]
+    #[ignore = "needs Docker and npm"]
+    fn codex_refreshes_a_subscription_login_and_it_is_written_back() {
+        let user = User::new();
+        let tokens = json!({"id_token": "e30.e30.dummy", "access_token": KEY, "refresh_token": KEY, "account_id": "dummy"});
+        let login = json!({"tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"});
+        user.write(".codex/auth.json", login.to_string());
+        let model = Model::start(
+            &user,
+            &[json!({"run": "cat $CODEX_HOME/auth.json"}), json!({"say": "Done."})],
+        );
+        let (mut run, address) = (model.run(&user, &CODEX, &[]), &model.address);
+        let file = format!(
+            "extends = 'codex'
+hosts = ['{address}']
+env.CODEX_REFRESH_TOKEN_URL_OVERRIDE = 'http://{address}/token'
+files.'.codex/config.toml' = '''
+openai_base_url = 'http://{address}/v1'
+chatgpt_base_url = 'http://{address}/'
+analytics.enabled = false
+features = {{ apps = false, plugins = false, enable_request_compression = false }}
+'''"
+        );
+        user.write("agent.toml", file);
+        exits(0, &mut run);
+
+        assert_eq!(model.requests()[0]["key"], "Bearer dummy.refreshed.access");
+        let login = std::fs::read_to_string(user.path(".codex/auth.json")).unwrap();
+        assert_says(&login, "dummy.refreshed.refresh");
+        let trajectory = evidence(&user, "out.bundle", "trajectory.json");
+        assert!(trajectory.contains("last_refresh") && !trajectory.contains("dummy.refreshed"));
+    }
+
     macro_rules! for_each_agent {
         ($($scenario:ident),*) => {$(
             mod $scenario {

@@ -62,7 +62,7 @@ stream_max_retries = 0\n'''"
 /// `model_server.py`, which ends when this is dropped.
 pub(super) struct Model {
     server: Child,
-    address: String,
+    pub(super) address: String,
     log: PathBuf,
 }
 

@@ -78,6 +78,7 @@ APIS = {"responses": openai_events, "messages": anthropic_events}
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.protocol_version = "HTTP/1.1"
         self.send_error(426 if self.headers["Upgrade"] else 404)
 
     def do_POST(self):
