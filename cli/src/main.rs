@@ -7,6 +7,7 @@ mod failing;
 mod failure;
 mod known_task;
 mod lookup;
+mod results;
 mod running;
 mod sandbox_choice;
 mod session;

@@ -9,6 +9,7 @@ pub mod gate;
 mod label;
 pub mod lenient;
 pub mod records;
+pub mod reported;
 pub mod reports;
 pub mod scrub;
 pub mod settings;

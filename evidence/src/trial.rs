@@ -10,8 +10,7 @@ use crate::lenient::{Fields, parse_json};
 use crate::records::Tokens;
 
 pub const MAX_TRIAL_FILE_BYTES: u64 = 256 << 20;
-/// Enough for a folder of folders of jobs.
-const MAX_SEARCH_DEPTH: usize = 4;
+const MAX_SEARCH_DEPTH: usize = 64;
 const RESULT: &str = "result.json";
 
 #[derive(Debug, thiserror::Error)]

@@ -65,6 +65,17 @@ impl Ledger {
         self.catalogue.benchmarks.get(name)?.current(&self.annulled)
     }
 
+    /// The position of a benchmark's current record.
+    pub(crate) fn benchmark_entry(&self, name: &str) -> Option<u64> {
+        Some(self.catalogue.benchmarks.get(name)?.standing(&self.annulled).next_back()?.0)
+    }
+
+    /// The position of a task's current record, or of its retirement.
+    pub(crate) fn task_entry(&self, benchmark: &Label, name: &Label) -> Option<u64> {
+        let slot = self.catalogue.by_name.get(&(benchmark.clone(), name.clone()))?;
+        Some(self.catalogue.slots.get(slot.0)?.standing(&self.annulled).next_back()?.0)
+    }
+
     /// Sorted by name.
     pub fn benchmarks(&self) -> impl Iterator<Item = &Benchmark> {
         self.catalogue.benchmarks.values().filter_map(|history| history.current(&self.annulled))

@@ -74,6 +74,10 @@ impl<'a> Bill<'a> {
         bill
     }
 
+    pub(crate) fn add(&mut self, other: &Self) {
+        (self.full, self.off_peak) = (self.full + other.full, self.off_peak + other.off_peak);
+    }
+
     pub(crate) fn usd(&self) -> Fraction {
         let full = at_full_rate(self.price, self.full);
         match &self.price.peak {

@@ -6,6 +6,7 @@ mod cells;
 mod checkpoints;
 mod cleanup;
 mod clone;
+mod compare;
 mod demo;
 mod doctor;
 mod export;
@@ -13,12 +14,15 @@ mod gate;
 mod go;
 mod grade;
 mod image;
+mod import;
 mod init;
 mod key;
 mod leases;
 mod log;
 mod login;
 mod points;
+mod policy;
+mod prices;
 mod publish;
 mod pull;
 mod push;
@@ -65,7 +69,11 @@ pub(crate) enum Command {
     Reveal(reveal::Args),
     Remove(remove::Args),
     Image(image::Args),
+    Import(import::Args),
     Board(board::Args),
+    Compare(compare::Args),
+    Policy(policy::Args),
+    Prices(prices::Args),
     Publish(publish::Args),
     Clone(clone::Args),
     Pull(pull::Args),
@@ -109,6 +117,10 @@ impl Command {
             Self::Review(args) => review::run(context, args),
             Self::Image(args) => image::run(context, args),
             Self::Reveal(args) => reveal::run(context, args),
+            Self::Import(args) => import::run(context, args),
+            Self::Compare(args) => compare::run(context, args),
+            Self::Policy(args) => policy::run(context, args),
+            Self::Prices(args) => prices::run(context, args),
             Self::Board(args) => board::run(context, args),
             Self::Publish(args) => publish::run(context, args),
             Self::Verify(args) => verify::run(context, args),

@@ -12,7 +12,7 @@ use crate::table::{Table, or_dash};
 /// `show ID` says what each flag saw.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A submission or a grade [default: list the flags that no review has answered]
+    /// A submission, a grade or an import [default: list the flags that no review has answered]
     #[arg(requires = "decision")]
     id: Option<String>,
     /// It counts in full, whatever its flags so far

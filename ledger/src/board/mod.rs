@@ -1,7 +1,13 @@
 //! From runs to the board. The board node is exact; all else here is for display.
 
+mod compare;
 mod composite;
+mod diff;
+mod figures;
 mod runs;
+mod spending;
+mod statistics;
+mod trend;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +17,13 @@ use benchproof_evidence::records::{
 use benchproof_evidence::{Fraction, Label};
 use benchproof_store::Objects;
 
+pub use self::compare::Comparison;
+pub use self::diff::{Change, Diff, RunChange, Step};
+pub use self::figures::Figures;
 pub use self::runs::{Run, Status};
+pub use self::spending::Spending;
+pub use self::statistics::Interval;
+pub use self::trend::{Decline, Point};
 use crate::{Ledger, Refusal, Roots};
 
 /// A ledger's runs under one policy, sorted into rows.
@@ -114,7 +126,26 @@ impl Tally<'_> {
     }
 }
 
-impl Cell<'_> {
+impl<'a> RowTally<'a> {
+    /// By task, then in log order.
+    pub fn runs(&self) -> impl Iterator<Item = &Run<'a>> {
+        self.cells.values().flat_map(|cell| &cell.runs)
+    }
+
+    fn samples(&self) -> impl Iterator<Item = &Run<'a>> {
+        self.cells.values().flat_map(Cell::sampled)
+    }
+}
+
+impl<'a> Cell<'a> {
+    fn sampled(&self) -> impl Iterator<Item = &Run<'a>> {
+        self.runs.iter().filter(|run| run.status == Status::Sample)
+    }
+
+    fn count(&self, status: Status) -> u64 {
+        self.runs.iter().filter(|run| run.status == status).count() as u64
+    }
+
     fn apply_window(&mut self, window: Option<u32>) {
         self.runs.sort_by_key(Run::place);
         for run in self.runs.iter_mut().rev() {

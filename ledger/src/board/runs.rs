@@ -79,6 +79,10 @@ impl<'a> Run<'a> {
     pub fn place(&self) -> (u64, usize) {
         (self.index, self.part)
     }
+
+    pub fn minutes(&self) -> Option<f64> {
+        Some(self.duration_ms? as f64 / 60_000.0)
+    }
 }
 
 impl Ledger {

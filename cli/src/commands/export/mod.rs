@@ -1,5 +1,6 @@
 mod bundle;
 mod proof;
+mod results;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -13,12 +14,18 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Write the board's rows, with all their figures, as CSV or JSON Lines
+    Board(results::Args),
+    /// Write a row for each trial, sample or not, as CSV or JSON Lines
+    Trials(results::Args),
     Proof(proof::Args),
     Bundle(bundle::Args),
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     match args.command {
+        Command::Board(args) => results::run(context, args, results::Rows::Board),
+        Command::Trials(args) => results::run(context, args, results::Rows::Trials),
         Command::Proof(args) => proof::run(context, args),
         Command::Bundle(args) => bundle::run(context, args),
     }

@@ -1,0 +1,131 @@
+//! The board as tables for a terminal.
+
+use benchproof_evidence::records::{CompositeRow, Contestant, Leaderboard, Measure, Policy};
+use benchproof_ledger::{Figures, Status};
+
+use crate::results::{Scale, columns, percent};
+use crate::table::{Table, or_dash};
+use crate::ui::{count, timestamp};
+
+/// A heading, and a cell for each row.
+type Column = (String, Vec<Option<String>>);
+
+fn column<T>(heading: &str, rows: &[T], cell: impl Fn(&T) -> Option<String>) -> Column {
+    (heading.to_owned(), rows.iter().map(cell).collect())
+}
+
+/// Who each row is, then `columns`. A column that is empty in every row is left out.
+fn table<T>(rows: &[T], who: fn(&T) -> &Contestant, columns: Vec<Column>) -> String {
+    let mut all = vec![
+        column("Agent", rows, |row| Some(who(row).agent.to_string())),
+        column("Model", rows, |row| who(row).model.as_ref().map(ToString::to_string)),
+        column("Effort", rows, |row| who(row).effort.as_ref().map(ToString::to_string)),
+    ];
+    all.extend(columns);
+    all.retain(has_content);
+    let mut table = Table::new(&all.iter().map(|(heading, _)| &**heading).collect::<Vec<_>>());
+    for at in 0..rows.len() {
+        table.row(all.iter().map(|(_, cells)| or_dash(cells[at].as_ref())));
+    }
+    table.to_string()
+}
+
+fn has_content((_, cells): &Column) -> bool {
+    cells.iter().any(Option::is_some)
+}
+
+/// The paragraphs of each benchmark.
+pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String> {
+    let mut parts = Vec::new();
+    for rows in figures.chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
+        let [first, ..] = rows else { continue };
+        let scale = Scale::new(first.row.measure, policy);
+        let title = format!("{} ({})", first.row.benchmark, count(first.benchmark_tasks, "task"));
+        let scores = table(rows, |it| &it.row.contestant, scores(rows, first.k, scale));
+        parts.push(format!("{title}\n{scores}"));
+
+        let spending = spending(rows);
+        if spending.iter().any(has_content) {
+            let spending = table(rows, |it| &it.row.contestant, spending);
+            parts.push(format!("{}: mean of a sample\n{spending}", first.row.benchmark));
+        }
+        parts.extend(rows.iter().filter_map(|it| {
+            let decline = it.decline?;
+            Some(format!(
+                "Decline: {} is {} below its {}-hour mean, as of {}",
+                it.row.contestant,
+                scale.float(decline.fall),
+                decline.hours,
+                timestamp(decline.as_of)
+            ))
+        }));
+    }
+    parts
+}
+
+fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
+    let filled = |text: String| Some(text).filter(|text| !text.is_empty());
+    vec![
+        column(&format!(">{}", scale.heading()), rows, |it| {
+            Some(or_dash(it.score.as_ref().map(|score| scale.exact(score))))
+        }),
+        column(">95% interval", rows, |it| it.interval.map(|it| scale.range(it.low, it.high))),
+        column(">Samples", rows, |it| {
+            let full = it.full_samples.map(|full| format!("/{full}")).unwrap_or_default();
+            Some(format!("{}{full}", it.row.samples))
+        }),
+        column(">Tasks", rows, |it| Some(it.row.tasks.to_string())),
+        column(&format!(">pass@{k}"), rows, |it| it.pass_at_k.map(percent)),
+        column(">Partial", rows, |it| it.partial.map(percent)),
+        column("Versions", rows, |it| filled(columns::versions(it).join(", "))),
+        column("Left out", rows, |it| {
+            let reasons = columns::left_out(it.row.left_out).into_iter();
+            let said = reasons.filter(|(number, _)| *number > 0).map(|(number, why)| match why {
+                Status::Error => count(number, "error"),
+                _ => format!("{number} {}", why.to_string().replace('_', " ")),
+            });
+            filled(said.collect::<Vec<_>>().join(", "))
+        }),
+        column(">Errors as 0", rows, |it| {
+            let failed = it.row.left_out.errors + it.row.left_out.abandoned;
+            it.score_with_errors.as_ref().filter(|_| failed > 0).map(|score| scale.exact(score))
+        }),
+    ]
+}
+
+/// Runs of scripts state only a time, which alone is not worth a table unless it shows.
+fn spending(rows: &[Figures<'_>]) -> Vec<Column> {
+    let places = |places: usize| move |number: f64| format!("{number:.places$}");
+    let shows = |it: &Figures<'_>| it.spending.minutes.is_some_and(|minutes| minutes >= 0.05);
+    let timed = rows.iter().any(shows);
+    vec![
+        column(">USD", rows, |it| {
+            let usd = it.spending.usd.as_ref()?.rounded(3);
+            let partly = it.spending.priced < it.row.samples;
+            Some(if partly { format!("({} priced) {usd}", it.spending.priced) } else { usd })
+        }),
+        column(">Minutes", rows, |it| it.spending.minutes.filter(|_| timed).map(places(1))),
+        column(">Steps", rows, |it| it.spending.steps.map(places(1))),
+        column(">Tokens", rows, |it| it.spending.tokens.map(places(0))),
+        column(">Cache hits", rows, |it| it.spending.cache_hit_rate.map(percent)),
+        column(">Cost index", rows, |it| it.spending.cost_index.map(places(2))),
+        column("Frontier", rows, |it| it.on_frontier.then(|| "yes".to_owned())),
+    ]
+}
+
+/// `None` if it would only repeat one benchmark.
+pub(super) fn composite(rows: &[&CompositeRow], board: &Leaderboard) -> Option<String> {
+    if board.combined.len() < 2 || rows.is_empty() {
+        return None;
+    }
+    let scale = Scale::new(Measure::Iq, &board.policy);
+    let columns = vec![
+        column(">IQ", rows, |row| Some(scale.exact(&row.iq))),
+        column(">Samples", rows, |row| Some(row.samples.to_string())),
+    ];
+    let (method, names) = (board.policy.composite, board.combined.join(", "));
+    Some(format!(
+        "Composite ({method}) of {names}\n{}",
+        table(rows, |row| &row.contestant, columns)
+    ))
+}
