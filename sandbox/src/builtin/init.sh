@@ -3,7 +3,7 @@ set -e
 
 # Loopback starts down. Not every host has `ip`, so it is raised through a sysfs of our own, which
 # the kernel allows only while the host's is in view.
-{ mount -t sysfs sysfs /mnt && echo 9 >/mnt/class/net/lo/flags && umount /mnt; } || ip link set lo up
+{ mount -t sysfs sysfs /opt && echo 9 >/opt/class/net/lo/flags && umount /opt; } || ip link set lo up
 umount --lazy /sys
 echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start
 

@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use benchproof_store::Files;
 use hakoniwa::{Container, MountOptions};
@@ -12,7 +13,7 @@ use rustix::fs::StatVfsMountFlags;
 use crate::transfer::below_root;
 use crate::{Error, Result};
 
-const FOLDERS: &str = "app etc home logs/agent logs/artifacts logs/verifier mnt opt root run \
+const FOLDERS: &str = "app home logs/agent logs/artifacts logs/verifier opt root run \
     tests tmp var/tmp workspace";
 const PROGRAMS: &str = "/usr /bin /sbin /lib /lib32 /lib64";
 /// What installed programs need to find their parts. None of it is the user's or secret.
@@ -22,11 +23,12 @@ const SETTINGS: &str = "/etc/alternatives /etc/chromium.d /etc/crypto-policies \
     /etc/ssl/certs /etc/ssl/openssl.cnf /etc/terminfo /var/cache/fontconfig";
 const VERSIONED_SETTINGS: [&str; 3] = ["ImageMagick-", "java-", "python3"];
 const DEVICES: &str = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom";
+const MAX_REMOVERS: usize = 32;
 const OWN_SETTINGS: [(&str, &str); 4] = [
-    ("etc/passwd", "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"),
-    ("etc/group", "root:x:0:\nnogroup:x:65534:\n"),
-    ("etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
-    ("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
+    ("/etc/passwd", "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n"),
+    ("/etc/group", "root:x:0:\nnogroup:x:65534:\n"),
+    ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+    ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
 ];
 
 /// The writable root. The host writes to it only before any of the task's code has run.
@@ -44,8 +46,7 @@ impl Folder {
             for name in FOLDERS.split_whitespace().chain(workdir.iter().map(|it| it.as_str())) {
                 fs::create_dir_all(root.join(name))?;
             }
-            fs::set_permissions(root.join("tmp"), Permissions::from_mode(0o1777))?;
-            OWN_SETTINGS.iter().try_for_each(|(name, text)| fs::write(root.join(name), text))
+            fs::set_permissions(root.join("tmp"), Permissions::from_mode(0o1777))
         };
         make().map_err(Error::during(action))?;
         environment.write_folder(&root.join("environment")).map_err(Error::during(action))?;
@@ -70,6 +71,13 @@ pub(super) fn is_ours(folder: &Path) -> bool {
 
 pub(super) fn remove(owner: &Path) {
     let root = owner.join("root");
+    // Removing a folder can wait on the disk, so several go at once.
+    let entries = fs::read_dir(&root).into_iter().flatten().flatten().take(MAX_REMOVERS);
+    thread::scope(|scope| {
+        for path in entries.map(|entry| entry.path()) {
+            let _ = thread::Builder::new().spawn_scoped(scope, || fs::remove_dir_all(path));
+        }
+    });
     if fs::remove_dir_all(&root).is_err() {
         // The task left folders that we may not write to, or very deep ones. `-R` follows no symlink.
         let _ = std::process::Command::new("chmod").args(["-R", "u+rwx"]).arg(&root).output();
@@ -79,6 +87,11 @@ pub(super) fn remove(owner: &Path) {
 
 /// Lends the host's programs, read-only.
 pub(super) fn mount_host(container: &mut Container, root: &Path) -> io::Result<()> {
+    // In memory, as its many mount points would each cost a write to the disk.
+    container.tmpfsmount("/etc");
+    for (path, text) in OWN_SETTINGS {
+        container.file(path, text);
+    }
     let mut lent: Vec<String> = Vec::new();
     for path in PROGRAMS.split_whitespace() {
         match fs::read_link(path) {
