@@ -20,7 +20,7 @@ use benchproof_store::{Id, Source};
 use crate::objects::{asked, bundled};
 use crate::problem::{Refused, Reply};
 use crate::routes::parse;
-use crate::state::{Hub, Shared, clock, locked};
+use crate::state::{Hub, Shared, locked, now};
 
 const HELD_FOR: Duration = Duration::from_secs(120);
 const SIGNATURE_LIFE_SECONDS: u64 = 300;
@@ -78,7 +78,7 @@ pub(crate) async fn queue(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply
 
 fn grader(hub: &Hub, path: &str, headers: &HeaderMap, body: &[u8]) -> Reply<PublicKey> {
     let request = SignedRequest { origin: &hub.origin, instance: hub.instance, path, body };
-    let now = clock();
+    let now = now(hub.read().ledger());
     let signature = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     let signature = signature.and_then(RequestSignature::parse).filter(|signature| {
         signature.time.abs_diff(now) <= SIGNATURE_LIFE_SECONDS && request.is_signed_by(signature)

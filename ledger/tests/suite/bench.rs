@@ -45,6 +45,15 @@ fn statement(instruction: &str) -> Statement {
     Statement { files: Vec::new(), limits: LIMITS, settings }
 }
 
+/// The one in the line-up of [`Bench::open_cells`].
+pub(crate) fn contestant() -> Contestant {
+    Contestant { agent: label("agent"), model: Some(label("model")), effort: None }
+}
+
+pub(crate) fn claim(task: &str) -> Claim {
+    Claim { benchmark: label("b"), task: label(task), contestant: contestant(), relayed_for: None }
+}
+
 /// An error with all its causes.
 pub(crate) fn told(error: &dyn std::error::Error) -> String {
     error.source().map_or(error.to_string(), |cause| format!("{error}: {}", told(cause)))
@@ -85,6 +94,34 @@ impl Bench {
         bench.say(OPERATOR, Benchmark::new(label("b")));
         bench.add_task("t", "t", "tests");
         bench
+    }
+
+    pub(crate) fn with_cells(terms: Terms) -> Self {
+        let mut bench = Self::new();
+        bench.open_cells(terms);
+        bench
+    }
+
+    pub(crate) fn open_cells(&mut self, terms: Terms) {
+        let (lineup, plain) = ([contestant()].into(), Benchmark::new(label("b")));
+        self.say(OPERATOR, Benchmark { claims_required: true, lineup, terms, ..plain });
+    }
+
+    /// A submission for a claim, with a patch of its own.
+    pub(crate) fn answer(claim: Id, task: &str) -> (Submission, Draft) {
+        let (submission, draft) = Self::submission(task, &claim.short());
+        (Submission { claim: Some(claim), ..submission }, draft)
+    }
+
+    pub(crate) fn claimed_run(
+        &mut self,
+        who: u8,
+        task: &str,
+        change: impl FnOnce(&mut Submission),
+    ) -> Id {
+        let (mut submission, draft) = Self::answer(self.say(who, claim(task)).id, task);
+        change(&mut submission);
+        self.append(who, (submission, draft)).unwrap().id
     }
 
     pub(crate) fn ledger(&self) -> &Ledger {

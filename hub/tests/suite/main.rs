@@ -1,0 +1,11 @@
+//! A real hub on loopback, in this process, and the real client.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+#[allow(dead_code)]
+#[path = "../../../ledger/tests/suite/bench.rs"]
+mod bench;
+mod gateway;
+mod graders;
+mod pushing;
+mod serving;
+mod support;
