@@ -85,14 +85,20 @@ pub(super) fn work(
     let survey = git(session, SURVEY, first_commit)?;
     let patches = evidence.artifacts.regular_files().filter(|(path, _)| is_patch(path.as_str()));
     let patches: String = patches.map(|(_, bytes)| String::from_utf8_lossy(bytes)).collect();
+    // As in `git diff base -- answer.json`. Work on other files is then rightly left out.
+    let takes_named_paths = job.task.collect.iter().any(|it| it.script.contains(" -- "));
     // Collect scripts often hide git's failure, and leave an empty file.
-    if patches.is_empty() && !survey.success() {
-        return Err(failed(match survey.ending {
-            sandbox::Ending::Exited(1) => "the patch is empty, though work was committed".into(),
-            _ => "the patch is empty, and git can no longer read the repository".into(),
-        }));
-    }
-    note_uncommitted(evidence, &patches, survey.stdout)
+    let reason = match survey.ending {
+        sandbox::Ending::Exited(0 | 1) if takes_named_paths && !patches.is_empty() => return Ok(()),
+        sandbox::Ending::Exited(1) if patches.is_empty() && !takes_named_paths => {
+            "the patch is empty, though work was committed"
+        }
+        ending if patches.is_empty() && !matches!(ending, sandbox::Ending::Exited(0 | 1)) => {
+            "the patch is empty, and git can no longer read the repository"
+        }
+        _ => return note_uncommitted(evidence, &patches, survey.stdout),
+    };
+    Err(failed(reason.to_owned()))
 }
 
 /// One artifact, by its path from the root.

@@ -165,12 +165,12 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     }
     watch.keep_login_in_step();
     let attempts = proxy.log().clone();
-    let new_attempts = attempts.get(logged_before..).unwrap_or_default();
     let transcript = watch.native_transcript();
-    let ending = outcome::ending(job, &output, stopped, transcript.as_ref(), new_attempts)
-        .map_err(|log| Error::NotStarted {
-            log: last_words(&watch.login().scrubber().document(log).bytes),
-        })?;
+    let ending =
+        outcome::ending(job, &output, stopped, transcript.as_ref(), &attempts, logged_before)
+            .map_err(|log| Error::NotStarted {
+                log: last_words(&watch.login().scrubber().document(log).bytes),
+            })?;
     if ending.is_invalid() {
         watch.save_checkpoint();
     }

@@ -19,18 +19,18 @@ pub(super) fn ending<'a>(
     stopped: Option<Ending>,
     transcript: Option<&Transcript>,
     attempts: &[Attempt],
+    logged_before: usize,
 ) -> Result<Ending, &'a [u8]> {
     let file = &job.agent.file;
-    let any = |verdict| attempts.iter().any(|attempt| attempt.verdict == verdict);
+    let any = |verdict| attempts.iter().skip(logged_before).any(|it| it.verdict == verdict);
     let never_connected = !file.hosts.is_empty() && !any(Verdict::Allowed);
     let last_try = attempts.iter().rfind(|attempt| attempt.verdict != Verdict::Denied);
+    let is_cut_off = last_try.map_or(never_connected, |it| it.verdict == Verdict::Unreachable);
     Ok(match stopped {
         Some(ending) if ending.is_invalid() => ending,
         _ if never_connected && any(Verdict::Unreachable) => Ending::ProviderFailed,
-        // It spent its time waiting for a provider that had gone.
-        Some(_) if last_try.is_some_and(|it| it.verdict == Verdict::Unreachable) => {
-            Ending::ProviderFailed
-        }
+        // It spent its time waiting for a provider that it could not reach.
+        Some(_) if is_cut_off => Ending::ProviderFailed,
         Some(ending) => ending,
         None => match file.log.ending(&output.stdout, transcript) {
             Some(ending) => ending,

@@ -83,6 +83,9 @@ fn an_agent_that_never_reached_its_model_gives_no_sample() {
     let broken = volunteer.agent("no-such-program", &model.hosts());
     assert_says(failure(run(&Job::new(&task(), &broken))), "no-such-program: command not found");
 
+    let hung = volunteer.agent("sleep 1000", &model.hosts());
+    assert_eq!(run(&Job::new(&task_with(1, &[]), &hung)).unwrap().ending, Ending::ProviderFailed);
+
     let refusing = Server::new(|_, stream| reply(stream, 407, b""));
     volunteer.set("HTTPS_PROXY", &refusing.address);
     let agent = volunteer.agent(&format!("{}; exit 0", model.get()), &model.hosts());

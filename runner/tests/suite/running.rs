@@ -70,6 +70,12 @@ fn uncommitted_work_is_reported_unless_the_task_collects_it() {
 }
 
 #[test]
+fn work_outside_the_files_that_a_task_collects_is_an_empty_answer() {
+    let one_file = [("pre_artifacts.sh", "git diff base -- doomed > /logs/artifacts/model.patch")];
+    assert_eq!(patch(&run(&Job::new(&task_with(120, &one_file), &script(FIX))).unwrap()), "");
+}
+
+#[test]
 fn a_failed_collection_is_an_error_and_the_work_is_kept() {
     let volunteer = Volunteer::new();
     for (collect, rest, reason) in [
