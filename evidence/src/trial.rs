@@ -172,16 +172,6 @@ impl Trial {
         self.folder.join(relative).is_dir().then(|| inside(&self.folder, relative)).transpose()
     }
 
-    /// What was collected from `path` in the sandbox, such as `/logs/artifacts/model.patch`.
-    /// Harbor mirrors the whole path under artifacts/, and Pier keeps only its end.
-    pub fn artifact(&self, path: &str) -> Result<Option<Vec<u8>>, TrialError> {
-        let path = path.trim_start_matches('/');
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let places = [path, path.strip_prefix("logs/artifacts/").unwrap_or(name)];
-        let mut found = places.iter().map(|place| self.file(&format!("artifacts/{place}")));
-        found.find_map(Result::transpose).transpose()
-    }
-
     /// Any file of the trial, if it exists.
     pub fn file(&self, relative: &str) -> Result<Option<Vec<u8>>, TrialError> {
         match read_inside(&self.folder, relative) {

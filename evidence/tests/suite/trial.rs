@@ -55,19 +55,17 @@ fn a_job_gives_its_trials_whatever_they_lack() {
 
 #[cfg(unix)]
 #[test]
-fn artifacts_are_found_in_both_layouts_and_never_through_a_link_out() {
+fn a_file_is_never_read_through_a_link_out() {
     let top = tempfile::tempdir().unwrap();
     let folder = top.path().join("trial");
     write(&folder.join("result.json"), result(json!({})));
     write(&folder.join("artifacts/pier.patch"), "pier");
-    write(&folder.join("artifacts/logs/artifacts/harbor.patch"), "harbor");
     write(&top.path().join("private"), "private");
     std::os::unix::fs::symlink("../../private", folder.join("artifacts/link")).unwrap();
 
     let trial = Trial::read(&folder).unwrap();
-    let artifact = |name| trial.artifact(&format!("/logs/artifacts/{name}"));
+    let artifact = |name| trial.file(&format!("artifacts/{name}"));
     assert_eq!(artifact("pier.patch").unwrap().unwrap(), b"pier");
-    assert_eq!(artifact("harbor.patch").unwrap().unwrap(), b"harbor");
     assert_eq!(artifact("absent").unwrap(), None);
     assert!(matches!(artifact("link"), Err(TrialError::LeavesFolder { .. })));
 }

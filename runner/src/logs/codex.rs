@@ -50,6 +50,8 @@ fn conversation(log: &Log, has_records: bool, counted: &mut BTreeSet<String>) ->
                 stated_total = tokens(&info["total_token_usage"]);
                 request = (!has_records).then_some((info, &info["last_token_usage"]));
             }
+            // A request that was in flight is billed, and never logged.
+            (_, Some("turn_aborted")) => conversation.is_doubtful = true,
             (_, Some("task_complete")) => conversation.failure = failure(&payload["error"]),
             _ => {}
         }

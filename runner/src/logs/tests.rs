@@ -34,6 +34,8 @@ fn an_older_codex_counts_a_repeated_or_inherited_request_once() {
 #[test]
 fn a_missing_request_or_a_damaged_line_makes_usage_incomplete() {
     assert!(!of_codex(&[log(&[count(100, 100), count(600, 200)])]).calls_complete);
+    let aborted = json!({"type": "event_msg", "payload": {"type": "turn_aborted"}});
+    assert!(!of_codex(&[log(&[count(100, 100), aborted])]).calls_complete);
     let cut_short = of_codex(&[Log::parse(format!("{}\n{{\"type\":", count(100, 100)).as_bytes())]);
     assert_eq!((cut_short.model_calls.len(), cut_short.calls_complete), (1, false));
 }

@@ -78,6 +78,9 @@ fn a_bad_trial_or_patch_is_named() {
     let (volunteer, task) = (Volunteer::new(), task());
     let folder = trial(&volunteer, |_| {});
     std::fs::remove_file(folder.join("artifacts/model.patch")).unwrap();
+    let as_harbor_keeps_it = volunteer.write("trial/artifacts/logs/artifacts/model.patch", PATCH);
+    assert_eq!(patch(&seal_trial(&task, &folder, Stated::default()).unwrap()), PATCH);
+    std::fs::remove_file(as_harbor_keeps_it).unwrap();
     assert_says(
         failure(seal_trial(&task, &folder, Stated::default())),
         "none of the task's artifacts",

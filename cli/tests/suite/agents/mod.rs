@@ -47,12 +47,9 @@ exec 3<> /dev/tcp/127.0.0.1/${{HTTPS_PROXY##*:}}; printf 'CONNECT 127.0.0.1:{por
 head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
         );
         let user = operator();
-        let mut replies = vec![json!({"run": explore}), solve(), agent.subagent()];
-        replies.extend([
-            json!({"run": "sleep 1"}),
-            json!({"run": "sleep 1"}),
-            json!({"say": "Done."}),
-        ]);
+        let wait = json!({"run": "until grep -rqs 'Helped[.]' /benchproof/home; do sleep 0.1; done; sleep 1"});
+        let replies =
+            [json!({"run": explore}), solve(), agent.subagent(), wait, json!({"say": "Done."})];
         let model = Model::start(&user, &replies);
         let output = exits(0, &mut model.run(&user, agent, &[]));
         let run: Value = serde_json::from_slice(&output.stdout).unwrap();

@@ -5,18 +5,20 @@ Usage: model_server.py REPLIES.json LOG.jsonl. It prints its port, and ends with
 Each request takes the next reply, and the last one repeats. A reply is {"run": command},
 {"tool": name, "input": {...}}, {"say": text} or {"status": code, "error": {...}}. The log gets each
 request with the disjoint counters that were sent back, which differ from request to request.
+A subagent, whose prompt is "Help.", is answered at once and takes no reply.
 A POST to /token refreshes an OAuth login.
 """
 
 import itertools
 import json
+import re
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 REPLIES = json.loads(Path(sys.argv[1]).read_text())
-NUMBERS = itertools.count()
+NUMBERS, TURNS = itertools.count(), itertools.count()
 REFRESHED = {"access_token": "dummy.refreshed.access", "refresh_token": "dummy.refreshed.refresh"}
 LOCK = threading.Lock()
 
@@ -93,7 +95,10 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         with LOCK, open(sys.argv[2], "a") as log:
             number = next(NUMBERS)
-            reply = REPLIES[min(number, len(REPLIES) - 1)]
+            if re.search(r'"(text|content)": "Help\.', json.dumps(request)):
+                reply = {"say": "Helped."}
+            else:
+                reply = REPLIES[min(next(TURNS), len(REPLIES) - 1)]
             tokens = {"input": 1000 + number, "cache_read": 300 + 7 * number}
             tokens |= {"cache_write": 50 + 3 * number, "output": 20 + number}
             key = self.headers["x-api-key"] or self.headers["Authorization"]
