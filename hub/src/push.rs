@@ -43,7 +43,11 @@ pub(crate) async fn push(hub: Shared, body: Bytes) -> Reply<Response> {
             let (id, staged) = (upload.entry.id, hub.staging.has(upload.entry.id));
             let pushed = hub.committer.commit(*upload).await?;
             if staged {
-                hub.blocking(move |hub| Ok(hub.staging.discard(id))).await?;
+                let discard = move |hub: &Hub| {
+                    hub.staging.discard(id);
+                    Ok(())
+                };
+                hub.blocking(discard).await?;
             }
             Json(pushed).into_response()
         }

@@ -73,6 +73,10 @@ fn publish(
         } else {
             Id::of(&benchproof_store::encode(&archive.leaderboard(&archive.ledger().policy()))?)
         };
+    if let Some(home) = context.home().ok().filter(|_| archive.log().has_key()) {
+        // So that `serve` refuses an older backup. Publishing itself answers only to its target.
+        drop(benchproof_hub::remember(home, archive.log()));
+    }
     let log = cosigned(context, archive.log(), witnesses)?;
     let mut publication = Publication::new(&log, archive.store(), archive.ledger().removed());
     publication.rewrite = rewrite;

@@ -6,6 +6,8 @@ mod agents;
 mod auditing;
 mod chain;
 mod gate;
+#[cfg(target_os = "linux")]
+mod hub;
 mod keys;
 mod sandboxes;
 mod storage;

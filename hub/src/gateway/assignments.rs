@@ -32,6 +32,10 @@ pub(super) fn describe(call: &Call<'_>, lease: &Lease) -> Answer {
     let combo = Combo::of(&lease.contestant).ok_or(Refusal::InvalidCell)?;
     let files = call.hub.store.files(task.task.files).map_err(Refused::fault)?;
     let folder = TaskFolder::new(&lease.task, files).map_err(Refused::fault)?;
+    let benchmark = call.hub.read().ledger().benchmark(&lease.benchmark).cloned();
+    let agent = &lease.contestant.agent;
+    let version =
+        benchmark.as_ref().and_then(|it| it.pinned_version(agent).or(it.confirmed_version(agent)));
     let is_running = run.is_running(lease);
     Ok(json!({
         "assignment_id": assignment_id(lease),
@@ -40,6 +44,8 @@ pub(super) fn describe(call: &Call<'_>, lease: &Lease) -> Answer {
         "task_id": lease.task,
         "task_content_hash": folder.dradar_digest(),
         "agent": combo.harness.agent,
+        "agent_version": version,
+        "agent_version_verified": version.is_some(),
         "provider": combo.harness.provider,
         "model": combo.model,
         "effort": combo.effort,

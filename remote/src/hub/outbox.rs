@@ -43,12 +43,13 @@ impl Outbox {
         Self(folder)
     }
 
-    /// Durable once it returns.
+    /// Durable once it returns. An earlier refusal is forgotten.
     pub fn put(&self, upload: &Upload) -> Result<()> {
         let (objects, withheld) = (upload.objects.clone(), upload.withheld.clone());
         let roots = vec![upload.entry.attestation];
         let bundle = Bundle { roots, objects, withheld, ..Bundle::default() };
         durable::create_folder(&self.0)?;
+        self.remove(upload.entry.id, REFUSED)?;
         Ok(durable::write(&self.path(upload.entry.id, BUNDLE), &bundle.to_bytes()?)?)
     }
 
@@ -95,13 +96,15 @@ impl Outbox {
 
     /// The bundle goes first, so that a crash cannot leave it looking unsent.
     pub fn forget(&self, id: Id) -> Result<()> {
-        for path in [BUNDLE, RECEIPT, REFUSED].map(|kind| self.path(id, kind)) {
-            match fs::remove_file(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                removed => removed.map_err(HubError::io("remove", &path))?,
-            }
+        [BUNDLE, RECEIPT, REFUSED].into_iter().try_for_each(|kind| self.remove(id, kind))
+    }
+
+    fn remove(&self, id: Id, kind: &str) -> Result<()> {
+        let path = self.path(id, kind);
+        match fs::remove_file(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            removed => removed.map_err(HubError::io("remove", &path)),
         }
-        Ok(())
     }
 
     /// One that cannot be read is none: pushing again gives another.

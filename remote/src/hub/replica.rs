@@ -28,7 +28,9 @@ impl Client {
             Log::create_copy(log, self.trust(), &leaves, &checkpoint)?;
         }
         drop(lock);
-        Ok(Archive::over(self.replica_store(dir)?)?.following(Box::new(self.clone()))?)
+        let replica = Archive::over(self.replica_store(dir)?)?.following(Box::new(self.clone()))?;
+        replica.erase_removed()?;
+        Ok(replica)
     }
 
     /// The replica's objects. A public one that it lacks is fetched when it is read.
