@@ -75,7 +75,7 @@ impl Server {
         let store = Store::open(&options.store)?;
         let folder = options.store.join(FOLDER);
         let _alone = be_alone(&options.store, &folder)?;
-        let archive = Archive::open(&options.store)?;
+        let archive = Archive::over(Store::open(&options.store)?.expecting_many_writes())?;
         if !archive.log().has_key() {
             return Err(ArchiveError::ReadOnly.into());
         }
@@ -112,6 +112,8 @@ impl Server {
             metrics: Default::default(),
             archive: RwLock::new(archive),
         });
+        // Works out the runs' costs, so that the first volunteer need not wait for them.
+        drop(crate::cells::table(&hub, None));
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build();
         let runtime = runtime.map_err(Error::Runtime)?;

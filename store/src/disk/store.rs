@@ -81,6 +81,13 @@ impl Store {
         }
     }
 
+    /// For a server: spends up to 128 MiB of memory, and as much disk, on quicker small writes.
+    #[must_use]
+    pub fn expecting_many_writes(mut self) -> Self {
+        self.public.index.expect_many_writes();
+        self
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -23,12 +23,17 @@ pub(super) struct Index {
     path: PathBuf,
     packs: PathBuf,
     session: Mutex<Option<Session>>,
+    is_busy: bool,
 }
 
 impl Index {
     /// Nothing is opened before the first question.
     pub(super) fn new(path: PathBuf, packs: PathBuf) -> Self {
-        Self { path, packs, session: Mutex::new(None) }
+        Self { path, packs, session: Mutex::new(None), is_busy: false }
+    }
+
+    pub(super) fn expect_many_writes(&mut self) {
+        (self.is_busy, self.session) = (true, Mutex::new(None));
     }
 
     /// The newest copy comes first.

@@ -126,6 +126,14 @@ impl Index {
         db.busy_timeout(Duration::from_secs(600))?;
         // A commit needs no sync in this mode: a power cut may undo it, but breaks nothing.
         db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304")?;
+        if self.is_busy {
+            // Ids are random, so each new one dirties a page of its own. With the usual sizes,
+            // every few writes would read those pages in again, and copy and sync them.
+            db.execute_batch(
+                "PRAGMA cache_size = -131072; PRAGMA wal_autocheckpoint = 32768;
+                 PRAGMA journal_size_limit = 150000000",
+            )?;
+        }
         match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
             SCHEMA_VERSION => {}
             0 => db.execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA}"))?,
