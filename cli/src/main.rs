@@ -45,3 +45,21 @@ fn main() -> ExitCode {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_reference_is_current() -> std::io::Result<()> {
+        let options = clap_markdown::MarkdownOptions::new()
+            .title("Command reference".to_owned())
+            .show_footer(false);
+        let reference = clap_markdown::help_markdown_custom::<super::Cli>(&options);
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/cli.md");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, &reference)?;
+        }
+        let current = std::fs::read_to_string(path)? == reference;
+        assert!(current, "docs/cli.md is stale: run this test with UPDATE_DOCS=1");
+        Ok(())
+    }
+}

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use benchproof_evidence::count;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -137,14 +138,4 @@ pub(crate) fn timestamp(seconds: u64) -> String {
     let time =
         i64::try_from(seconds).ok().and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
     time.map_or_else(|| format!("@{seconds}"), |time| time.to_string())
-}
-
-/// `1 task`, `2 tasks`.
-pub(crate) fn count(number: impl Display, noun: &str) -> String {
-    let number = number.to_string();
-    match noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')) {
-        _ if number == "1" => format!("1 {noun}"),
-        Some(stem) => format!("{number} {stem}ies"),
-        None => format!("{number} {noun}s"),
-    }
 }

@@ -43,6 +43,7 @@ pub(crate) fn keep_house(hub: &Hub, memory: &Path, stop: &Receiver<()>) {
         if removed != erased {
             hub.public_copy.forget();
             hub.read().erase_removed()?;
+            hub.pages.forget();
             erased = removed;
         }
         Ok(())

@@ -14,6 +14,7 @@ mod keeper;
 mod memory;
 mod metrics;
 mod objects;
+mod pages;
 mod problem;
 mod public_copy;
 mod push;

@@ -17,7 +17,7 @@ use tokio::io::AsyncReadExt;
 
 use crate::error::told;
 use crate::problem::{Refused, Reply};
-use crate::state::{Hub, Shared};
+use crate::state::{Hub, Shared, locked};
 
 /// Writing the copy may take one part in this many of the hub's time.
 const DUTY: u32 = 3;
@@ -64,6 +64,9 @@ impl Snapshot {
                 conflict = refusal.is_conflict(),
                 "no cosignature"
             );
+        }
+        if hub.witnesses.witnesses().next().is_some() {
+            *locked(&hub.witnessed) = Some(log.checkpoint().clone());
         }
         Self { log, removed }
     }

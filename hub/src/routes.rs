@@ -9,7 +9,9 @@ use utoipa::OpenApi;
 
 use crate::problem::{Refused, Reply};
 use crate::state::{Hub, Shared, now};
-use crate::{cells, gateway, graders, guard, metrics, objects, public_copy, push, volunteers};
+use crate::{
+    cells, gateway, graders, guard, metrics, objects, pages, public_copy, push, volunteers,
+};
 
 const PUSH: &str = "/v1/push";
 const UPLOAD: &str = "/v1/uploads/{record}/{object}";
@@ -56,7 +58,7 @@ pub(crate) fn router(hub: &Arc<Hub>) -> Router {
         .route("/metrics", get(metrics::metrics))
         .route("/openapi.json", get(async || Json(Description::openapi())))
         .merge(gateway::routes())
-        .fallback(public_copy::file)
+        .fallback(pages::file)
         .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn_with_state(Arc::clone(hub), guard::guard))
         .with_state(Arc::clone(hub))

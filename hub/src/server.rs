@@ -103,6 +103,8 @@ impl Server {
             staging: staging::Staging::new(folder.join("uploads")),
             logged: Mutex::default(),
             public_copy: public_copy::PublicCopy::new(folder.join("public"), archive.log()),
+            pages: Default::default(),
+            witnessed: Mutex::default(),
             graders: Default::default(),
             costs: Mutex::default(),
             book: Mutex::default(),

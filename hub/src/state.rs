@@ -20,6 +20,9 @@ pub(crate) struct Hub {
     pub(crate) staging: staging::Staging,
     pub(crate) logged: Mutex<objects::Logged>,
     pub(crate) public_copy: public_copy::PublicCopy,
+    pub(crate) pages: crate::pages::Pages,
+    /// The last checkpoint that witnesses were asked about. A busy log is soon past it.
+    pub(crate) witnessed: Mutex<Option<benchproof_signer::SignedCheckpoint>>,
     pub(crate) graders: graders::Graders,
     pub(crate) costs: Mutex<cells::Costs>,
     pub(crate) book: Mutex<crate::volunteers::Book>,

@@ -157,6 +157,11 @@ impl Note {
         &self.text
     }
 
+    /// The names on its signature lines. None of them is verified.
+    pub fn signers(&self) -> impl Iterator<Item = &str> {
+        self.signatures.iter().map(|line| line.name.as_str())
+    }
+
     /// Checks every signature that claims to be by `key`, and that there is one.
     pub fn verify(&self, key: &VerifierKey) -> Result<()> {
         let mut lines = self.signatures.iter().filter(|line| line.is_by(key)).peekable();

@@ -1,10 +1,9 @@
-use benchproof_evidence::records::Body;
 use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::table::{Table, or_dash};
-use crate::ui::{count, timestamp};
+use crate::table::Table;
+use crate::ui::timestamp;
 
 /// List the log's entries, oldest first
 #[derive(clap::Args)]
@@ -37,49 +36,10 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             }));
         } else {
             let void = if ledger.is_void(*index) { " (void)" } else { "" };
-            let says = summary(&archive.entry(*index)?.record.body);
+            let says = archive.entry(*index)?.record.body.summary();
             let (kind, signer) = (format!("{}{void}", entry.kind), format!("{signer:.15}"));
             table.row([index.to_string(), time, kind, entry.id.short(), signer, says]);
         }
     }
     context.ui.result(&json, || table)
-}
-
-/// What a record says, in a few words.
-pub(super) fn summary(body: &Body) -> String {
-    match body {
-        Body::Charter(charter) => format!("rules version {}", charter.rules),
-        Body::Grant(grant) => format!("{} to {}", count(grant.roles.len(), "role"), grant.key),
-        Body::Revoke(revoke) => {
-            format!("{} from {}", count(revoke.roles.len(), "role"), revoke.key)
-        }
-        Body::Benchmark(benchmark) => benchmark.name.to_string(),
-        Body::Task(task) => format!("{} in {}", task.name, task.benchmark),
-        Body::Retire(retire) => format!("{} in {}", retire.name, retire.benchmark),
-        Body::Policy(policy) => policy.name.to_string(),
-        Body::Prices(prices) => count(prices.models.len(), "model"),
-        Body::Import(import) => {
-            format!("{} in {}", count(import.trials.len(), "trial"), import.benchmark)
-        }
-        Body::Submission(run) => {
-            format!("{}, model {}, {}", run.task, or_dash(run.model.as_ref()), run.ending)
-        }
-        Body::Profile(profile) => or_dash(profile.nickname.as_ref()),
-        Body::Claim(claim) => {
-            let relayed = if claim.relayed_for.is_some() { ", relayed" } else { "" };
-            format!("{} for {}{relayed}", claim.task, claim.contestant.agent)
-        }
-        Body::Start(start) => format!("claim {}", start.claim.short()),
-        Body::Release(release) => format!("claim {}", release.claim.short()),
-        Body::Grade(grade) => grade.outcome.to_string(),
-        Body::Flag(flag) => {
-            let codes: Vec<String> = flag.codes.iter().map(ToString::to_string).collect();
-            format!("{} on {}", codes.join(", "), flag.submission.short())
-        }
-        Body::Review(review) => format!("{} {}", review.decision, review.target.short()),
-        Body::Reveal(reveal) => count(reveal.openings.len(), "commitment"),
-        Body::Remove(remove) => format!("{}: {}", remove.blob.short(), remove.reason),
-        Body::Board(board) => board.leaderboard.id().short(),
-        _ => String::new(),
-    }
 }

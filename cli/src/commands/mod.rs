@@ -7,6 +7,7 @@ mod checkpoints;
 mod cleanup;
 mod clone;
 mod compare;
+mod completions;
 mod demo;
 mod doctor;
 mod export;
@@ -20,6 +21,7 @@ mod key;
 mod leases;
 mod log;
 mod login;
+mod man;
 mod points;
 mod policy;
 mod prices;
@@ -36,6 +38,7 @@ mod score;
 mod seal;
 mod serve;
 mod show;
+mod site;
 mod status;
 mod store;
 mod task;
@@ -81,6 +84,7 @@ pub(crate) enum Command {
     Trust(trust::Args),
     Witness(witness::Args),
     Export(export::Args),
+    Site(site::Args),
     Serve(serve::Args),
     Login(login::Args),
     Logout(login::LogoutArgs),
@@ -95,6 +99,8 @@ pub(crate) enum Command {
     Why(why::Args),
     Log(log::Args),
     Store(store::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -145,6 +151,9 @@ impl Command {
             Self::Pull(args) => pull::run(&context.locally()?, args),
             Self::Store(args) => store::run(&context.locally()?, args),
             Self::Log(args) => log::run(context, args),
+            Self::Site(args) => site::run(context, args),
+            Self::Completions(args) => completions::run(context, args),
+            Self::Man(args) => man::run(context, args),
         }
     }
 }

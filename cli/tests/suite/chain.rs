@@ -7,7 +7,7 @@ use crate::support::{User, assert_says, checkout};
 const TASK: &str = "semver-precedence";
 
 /// An operator whose benchmark `b` has one bundled task, copied to `task`.
-fn with_task(flags: &[&str]) -> User {
+pub(crate) fn with_task(flags: &[&str]) -> User {
     let user = User::operator();
     let files = benchproof_store::Files::read_folder(
         &checkout("tasks/programming").join(TASK),
@@ -19,7 +19,7 @@ fn with_task(flags: &[&str]) -> User {
 }
 
 /// Runs a script as the agent, commits its work, and pushes. Returns the submission's id.
-fn submit(user: &User, name: &str, script: &str) -> String {
+pub(crate) fn submit(user: &User, name: &str, script: &str) -> String {
     user.write(
         "agent.sh",
         format!("set -e\n{script}\ngit add -A\ngit commit -qm work --allow-empty\n"),
@@ -30,7 +30,7 @@ fn submit(user: &User, name: &str, script: &str) -> String {
     user.json(&["push", name])[0]["id"].as_str().unwrap().to_owned()
 }
 
-fn solution() -> String {
+pub(crate) fn solution() -> String {
     let code = std::fs::read_to_string(
         checkout("tasks/programming").join(TASK).join("solution/versions.py"),
     );

@@ -16,7 +16,7 @@ use crate::support::*;
 mod bench;
 
 /// Killed when it is dropped.
-struct Process(Child);
+pub(crate) struct Process(Child);
 
 impl Process {
     fn spawn(user: &User, args: &[&str], stdout: Stdio) -> Self {
@@ -37,7 +37,7 @@ impl Drop for Process {
 }
 
 /// With its address.
-fn serve(operator: &User, flags: &[&str]) -> (Process, String) {
+pub(crate) fn serve(operator: &User, flags: &[&str]) -> (Process, String) {
     let listen: &[&str] =
         if flags.contains(&"--listen") { &[] } else { &["--listen", "127.0.0.1:0"] };
     let args = [&["serve", "--rate", "10000"], listen, flags].concat();

@@ -9,10 +9,14 @@ mod gate;
 #[cfg(target_os = "linux")]
 mod hub;
 mod keys;
-mod sandboxes;
-mod storage;
+#[cfg(target_os = "linux")]
+mod manual;
 #[cfg(target_os = "linux")]
 mod running;
+mod sandboxes;
+#[cfg(target_os = "linux")]
+mod site;
+mod storage;
 mod support;
 mod tasks;
 mod witnesses;

@@ -48,6 +48,12 @@ impl Contestant {
             .into_iter()
             .filter_map(|name| name.map(|name| &**name))
     }
+
+    /// `TASK:AGENT:MODEL:EFFORT`, as `go --pick` takes it.
+    pub fn cell_name(&self, task: &Label) -> String {
+        let [model, effort] = [&self.model, &self.effort].map(|it| it.as_deref().unwrap_or(""));
+        format!("{task}:{}:{model}:{effort}", self.agent).trim_end_matches(':').to_owned()
+    }
 }
 
 impl fmt::Display for Contestant {

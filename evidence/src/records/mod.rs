@@ -19,6 +19,7 @@ mod prices;
 mod record;
 mod review;
 mod submission;
+mod summary;
 mod task;
 mod usage;
 

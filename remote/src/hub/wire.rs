@@ -146,11 +146,9 @@ impl CellName {
     }
 }
 
-/// `TASK:AGENT:MODEL:EFFORT`, as `go --pick` takes it.
 impl fmt::Display for CellName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [model, effort] = [&self.model, &self.effort].map(|it| it.as_deref().unwrap_or(""));
-        f.pad(format!("{}:{}:{model}:{effort}", self.task, self.agent).trim_end_matches(':'))
+        f.pad(&self.contestant().cell_name(&self.task))
     }
 }
 

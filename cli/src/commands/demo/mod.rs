@@ -75,13 +75,22 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     tamper::change_a_byte(&auditor)?;
     tamper::edit_a_task(&volunteer, &tasks[0])?;
     tamper::drop_a_result(&operator, &auditor)?;
+    ui.say("All three were caught.");
 
-    ui.result(&json!({"board": board, "dir": dir.to_string_lossy()}), || {
-        let dir = dir.display();
+    ui.say("\n6. The same board as web pages, where each number opens down to its evidence");
+    operator.announce(&["site", "site"]);
+    operator.does(&["site", "site"])?;
+
+    let site = dir.join("site").join("index.html");
+    let json =
+        json!({"board": board, "dir": dir.to_string_lossy(), "site": site.to_string_lossy()});
+    ui.result(&json, || {
+        let (dir, site) = (dir.display(), site.display());
         format!(
-            "\nAll three were caught. To look around:\n    \
+            "\nTo look around:\n    \
              export BENCHPROOF_HOME={dir}/home BENCHPROOF_STORE={dir}/store\n    \
-             benchproof log\n    benchproof why {:.12}\n    benchproof serve",
+             benchproof log\n    benchproof why {:.12}\n    benchproof serve\n\n\
+             The site is at {site}",
             board.as_str().unwrap_or_default()
         )
     })

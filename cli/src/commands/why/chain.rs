@@ -6,7 +6,6 @@ use benchproof_evidence::records::{Body, Derivation, Image, Leaderboard, Row};
 use benchproof_ledger::{Archive, Ledger, Trial, Verdict};
 use benchproof_store::{Held, Id, Link, Objects, Source, Tree, TreeItem};
 
-use crate::commands::log::summary;
 use crate::failure::Result;
 use crate::table::or_dash;
 use crate::ui::count;
@@ -111,7 +110,7 @@ impl Chains<'_> {
     fn entry(&self, index: u64) -> Result<(Step, Body)> {
         let entry = self.archive.entry(index)?;
         let body = entry.record.body;
-        let step = Step::new(body.kind(), Some(entry.id), summary(&body));
+        let step = Step::new(body.kind(), Some(entry.id), body.summary());
         Ok((
             Step { index: Some(index), signer: Some(entry.record.signer.fingerprint()), ..step },
             body,

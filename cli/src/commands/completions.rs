@@ -1,0 +1,20 @@
+use clap::CommandFactory;
+
+use crate::Cli;
+use crate::context::Context;
+use crate::failure::Result;
+
+/// Print a shell's completions
+///
+/// For bash: `benchproof completions bash > ~/.local/share/bash-completion/completions/benchproof`
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    shell: clap_complete::Shell,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "benchproof", &mut script);
+    let script = String::from_utf8(script)?;
+    context.ui.result(&serde_json::json!({"script": script}), || &script)
+}

@@ -1,0 +1,164 @@
+//! The leaderboard: each benchmark's rows, the composite, and their charts.
+
+use benchproof_evidence::Fraction;
+use benchproof_evidence::records::{Leaderboard, Measure, Tier};
+use benchproof_ledger::{Figures, Tally};
+use benchproof_store::Objects;
+
+use crate::chart::{self, Chart, Priced};
+use crate::page::{BOARD, Block, Cell, Page, Table, link, or_dash, plain, short, styled};
+use crate::{Result, Site, paths, words};
+
+/// More series could not be told apart.
+const CHARTED: usize = 8;
+const POINTS_IN_A_LINE: usize = 200;
+
+pub(crate) fn page(site: &Site<'_>) -> Result<Page> {
+    let (log, policy) = (site.archive.log(), site.archive.ledger().policy());
+    let board_of = |tier| site.tally(tier).leaderboard(&|size| log.root_at(size));
+    let id = Objects::new().put_node(&board_of(policy.tier))?.id();
+    let mut page = Page::new(BOARD, "Leaderboard", "board");
+    page.add(Block::Paragraph(vec![
+        styled(
+            "soft",
+            format!(
+                "IQ is {}. Every row opens down to its signed evidence. Board ",
+                words::policy(&policy)
+            ),
+        ),
+        short(id),
+    ]));
+    if [Tier::Regraded, Tier::Reported].iter().all(|tier| site.tally(*tier).rows.is_empty()) {
+        page.note("There are no results yet.");
+    }
+    for tier in [Tier::Regraded, Tier::Reported] {
+        let tally = site.tally(tier);
+        add_composite(&mut page, &board_of(tier));
+        for rows in tally.figures(None).chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
+            add_benchmark(&mut page, tally, rows);
+        }
+    }
+    Ok(page)
+}
+
+fn add_heading(page: &mut Page, title: &str, tier: Tier) {
+    let tag = if tier == Tier::Regraded { "tag good" } else { "tag warn" };
+    page.add(Block::Heading(vec![plain(format!("{title} ")), styled(tag, tier)]));
+    if tier == Tier::Reported {
+        page.note("Imported as someone stated them. No grader has replayed these.");
+    }
+}
+
+fn add_composite(page: &mut Page, board: &Leaderboard) {
+    if board.combined.len() < 2 || board.composite.is_empty() {
+        return;
+    }
+    let mut rows: Vec<_> = board.composite.iter().collect();
+    rows.sort_by(|a, b| b.iq.cmp(&a.iq));
+    let mut table = Table::new(&["Model · effort · agent", ">IQ", "~", ">Samples"]);
+    for row in rows {
+        let share = row.iq.to_f64() / board.policy.scale.to_f64();
+        let (name, iq) = (
+            plain(words::contestant(&row.contestant)),
+            plain(words::score(&row.iq, &board.policy.scale)),
+        );
+        table.row([
+            name.into(),
+            iq.into(),
+            Cell::bar(share, share, share),
+            plain(row.samples).into(),
+        ]);
+    }
+    add_heading(page, "Composite", board.policy.tier);
+    let names: Vec<&str> = board.combined.iter().map(|name| &**name).collect();
+    page.note(format!("The {} mean of {}.", board.policy.composite, names.join(", ")));
+    page.add(Block::Table(table));
+}
+
+fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
+    let Some(first) = rows.first() else { return };
+    let unit = tally.unit(first.row);
+    let measure = if first.row.measure == Measure::Iq { ">IQ" } else { ">Pass rate" };
+    let priced = rows.iter().any(|figures| figures.spending.usd.is_some());
+    let titles = [
+        "Model · effort · agent",
+        measure,
+        ">95%",
+        "~",
+        ">Samples",
+        "~>Left out",
+        "~>Minutes",
+        "~>Cost",
+    ];
+    let mut table = Table::new(&titles[..titles.len() - usize::from(!priced)]);
+    rows.iter().for_each(|figures| table.row(cells(figures, tally.policy.tier, &unit)));
+    add_heading(page, &first.row.benchmark, tally.policy.tier);
+    page.add(Block::Table(table));
+    for figures in rows {
+        let alert = |decline| {
+            format!("{}: {}", words::contestant(&figures.row.contestant), words::decline(decline))
+        };
+        figures
+            .decline
+            .iter()
+            .for_each(|decline| page.add(Block::Paragraph(vec![styled("bad", alert(decline))])));
+    }
+    if first.row.measure == Measure::Iq {
+        let charts =
+            [against_cost(rows, &unit), over_time(tally, &rows[..rows.len().min(CHARTED)])];
+        page.add(Block::Charts(charts.into_iter().flatten().collect()));
+    }
+}
+
+fn cells(figures: &Figures<'_>, tier: Tier, unit: &Fraction) -> Vec<Cell> {
+    let Figures { row, score, interval, spending, .. } = figures;
+    let mut name = vec![link(
+        paths::row(tier, &row.benchmark, &row.contestant),
+        words::contestant(&row.contestant),
+    )];
+    if figures.decline.is_some() {
+        name.extend([plain(" "), styled("tag bad", "declining")]);
+    }
+    let bar = score.as_ref().map_or(Cell::Text(Vec::new()), |score| {
+        let (score, unit) = (score.to_f64(), unit.to_f64());
+        let (low, high) = interval.map_or((score, score), |interval| (interval.low, interval.high));
+        Cell::bar(low / unit, score / unit, high / unit)
+    });
+    vec![
+        Cell::Text(name),
+        or_dash(score.as_ref().map(|score| words::score(score, unit))).into(),
+        or_dash(interval.map(|interval| words::interval(interval, unit))).class("soft").into(),
+        bar,
+        plain(words::samples(figures)).into(),
+        plain(words::left_out(&row.left_out).iter().map(|(count, _)| count).sum::<u64>()).into(),
+        or_dash(spending.minutes.map(|minutes| format!("{minutes:.1}"))).into(),
+        or_dash(spending.usd.as_ref().map(words::usd)).into(),
+    ]
+}
+
+fn against_cost(rows: &[Figures<'_>], unit: &Fraction) -> Option<Chart> {
+    let priced = rows.iter().filter_map(|figures| {
+        Some(Priced {
+            name: words::contestant(&figures.row.contestant),
+            usd: figures.spending.usd.as_ref()?.to_f64(),
+            iq: figures.score.as_ref()?.to_f64(),
+            on_frontier: figures.on_frontier,
+        })
+    });
+    chart::against_cost(priced.collect(), unit.to_f64())
+}
+
+pub(crate) fn over_time(tally: &Tally<'_>, rows: &[Figures<'_>]) -> Option<Chart> {
+    let series = rows.iter().filter_map(|figures| {
+        let history =
+            tally.history(tally.rows.iter().find(|it| std::ptr::eq(&it.row, figures.row))?);
+        // From the end, so that the line ends at the row's score.
+        let thinned =
+            history.iter().rev().step_by(history.len().div_ceil(POINTS_IN_A_LINE).max(1)).rev();
+        Some((
+            words::contestant(&figures.row.contestant),
+            thinned.map(|point| (point.time as f64, point.score)).collect(),
+        ))
+    });
+    chart::over_time(series.collect(), tally.unit(rows.first()?.row).to_f64())
+}

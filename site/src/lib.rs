@@ -1,0 +1,38 @@
+//! The leaderboard's web pages, rendered from a store. They load nothing from elsewhere, and never
+//! read withheld content.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+mod board;
+mod cells;
+mod chart;
+mod diff;
+mod evidence;
+mod log;
+mod page;
+mod paths;
+mod reported;
+mod row;
+mod sample;
+mod site;
+mod trajectory;
+mod volunteers;
+mod words;
+
+pub use site::{File, Site};
+
+/// Nothing inline, and nothing from another origin.
+pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
+    img-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read the log")]
+    Log(#[from] benchproof_ledger::ArchiveError),
+    #[error("cannot read the store")]
+    Store(#[from] benchproof_store::Error),
+    #[error("cannot render a page")]
+    Render(#[from] askama::Error),
+}
+
+type Result<T> = std::result::Result<T, Error>;

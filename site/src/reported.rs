@@ -1,0 +1,42 @@
+//! One imported trial.
+
+use benchproof_evidence::records::{Import, ReportedTrial, Tier};
+use benchproof_ledger::Archive;
+use benchproof_store::Id;
+
+use crate::evidence::{add_trajectory, public_files};
+use crate::page::{BOARD, Block, Page, or_dash, plain, styled};
+use crate::sample::{effort_facts, row_fact};
+use crate::{Result, words};
+
+pub(crate) fn page(
+    archive: &Archive,
+    (index, id): (u64, Id),
+    import: &Import,
+    trial: &ReportedTrial,
+) -> Result<Page> {
+    let mut page = Page::new(BOARD, &trial.task, format!("show {id}"));
+    let caveat = "This result was imported as someone stated it. No grader has replayed it.";
+    page.add(Block::Paragraph(vec![styled("tag warn", "reported"), plain(format!(" {caveat}"))]));
+    let result = trial
+        .reward
+        .as_ref()
+        .map_or("error".to_owned(), |reward| format!("reward {}", reward.decimal()));
+    let mut facts = vec![
+        ("Result", vec![plain(result)]),
+        row_fact(Tier::Reported, &import.benchmark, &trial.contestant),
+        ("Agent version", vec![or_dash(trial.agent_version.as_ref())]),
+        ("Finished", vec![or_dash(trial.finished_at.map(words::moment))]),
+    ];
+    facts.extend(effort_facts(trial.duration_ms, trial.steps, trial.usage.as_ref()));
+    page.add(Block::Facts(facts));
+    page.heading("Who signed what");
+    page.add(Block::Table(crate::log::entries(archive, [0, index])?.unsortable()));
+    page.heading("Trajectory");
+    if let Some(evidence) =
+        trial.evidence.and_then(|tree| public_files(&mut page, archive, tree.into()))
+    {
+        add_trajectory(&mut page, &evidence);
+    }
+    Ok(page)
+}

@@ -1,0 +1,102 @@
+//! One row of the board, task by task.
+
+use benchproof_evidence::Fraction;
+use benchproof_evidence::records::{Measure, Tier};
+use benchproof_ledger::{Figures, RowTally, Run, Status};
+
+use crate::page::{BOARD, Block, Cell, Page, Span, Table, Text, link, or_dash, plain, styled};
+use crate::{Result, Site, board, paths, words};
+
+pub(crate) fn page(site: &Site<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Page> {
+    let tally = site.tally(tier);
+    let check = format!("export trials --tier {tier}");
+    let mut page = Page::new(BOARD, words::contestant(&row.row.contestant), check);
+    page.note(format!("On {}, {tier}: {}.", row.row.benchmark, words::policy(&tally.policy)));
+    let all = tally.figures(None);
+    if let Some(figures) = all.iter().find(|figures| std::ptr::eq(figures.row, &row.row)) {
+        page.add(Block::Facts(facts(figures, &tally.unit(&row.row))));
+        figures.decline.iter().for_each(|decline| {
+            page.add(Block::Paragraph(vec![styled("bad", words::decline(decline))]))
+        });
+        let history = board::over_time(tally, std::slice::from_ref(figures));
+        page.add(Block::Charts(
+            history.into_iter().filter(|_| row.row.measure == Measure::Iq).collect(),
+        ));
+    }
+
+    let mut table = Table::new(&["Task", ">Mean", "~>Samples", "Runs, oldest first"]);
+    for (task, cell) in &row.cells {
+        let mut runs = Vec::new();
+        for run in &cell.runs {
+            runs.extend([shown(site, run)?, plain(" ")]);
+        }
+        let mean = or_dash(cell.mean().map(|mean| mean.rounded(2)));
+        table.row([plain(task).into(), mean.into(), plain(cell.samples).into(), Cell::Text(runs)]);
+    }
+    page.heading("Tasks");
+    page.note("Each run is shown by its reward, in brackets if newer samples have pushed it out.");
+    page.add(Block::Table(table));
+    Ok(page)
+}
+
+fn shown(site: &Site<'_>, run: &Run<'_>) -> Result<Span> {
+    let reward = run.reward.map(|reward| {
+        if reward.is_zero() || reward.is_one() { reward.decimal() } else { reward.rounded(2) }
+    });
+    let (class, text) = match (run.status, reward) {
+        (Status::Sample, Some(text)) => (if text == "0" { "run bad" } else { "run good" }, text),
+        (_, Some(text)) => ("run soft", format!("({text})")),
+        (status, None) => ("run warn", words::spaced(status)),
+    };
+    let has_page = match site.import(run.index)? {
+        Some(import) => import.trials.get(run.part).is_some_and(|trial| trial.evidence.is_some()),
+        None => site.archive.ledger().attempt(run.id).is_some(),
+    };
+    Ok(if has_page { link(paths::run(run.id, run.part), text) } else { plain(text) }.class(class))
+}
+
+fn facts(figures: &Figures<'_>, unit: &Fraction) -> Vec<(&'static str, Text)> {
+    let Figures { row, spending, .. } = figures;
+    let score = |score: &Option<Fraction>| score.as_ref().map(|score| words::score(score, unit));
+    let percent = |share: f64| format!("{:.1}%", share * 100.0);
+    let joined = |parts: Vec<String>| (!parts.is_empty()).then(|| parts.join(", "));
+    let left_out =
+        words::left_out(&row.left_out).into_iter().map(|(count, why)| format!("{count} {why}"));
+    let versions =
+        figures.agent_versions.iter().map(|(version, samples)| format!("{version} ({samples})"));
+    let facts = [
+        (if row.measure == Measure::Iq { "IQ" } else { "Pass rate" }, score(&figures.score)),
+        ("95% interval, by task", figures.interval.map(|interval| words::interval(interval, unit))),
+        (
+            "Samples",
+            Some(format!(
+                "{}, on {} of {} tasks",
+                words::samples(figures),
+                row.tasks,
+                figures.benchmark_tasks
+            )),
+        ),
+        ("Left out", joined(left_out.collect())),
+        (
+            "If errors and abandoned runs were 0",
+            score(&figures.score_with_errors)
+                .filter(|_| figures.score_with_errors != figures.score),
+        ),
+        (
+            "Passed within k tries",
+            figures
+                .pass_at_k
+                .filter(|_| figures.k > 1)
+                .map(|share| format!("{} (k = {})", percent(share), figures.k)),
+        ),
+        ("Listed tests that passed", figures.partial.map(percent)),
+        ("Agent versions", joined(versions.collect())),
+        ("Cost of a run", spending.usd.as_ref().map(words::usd)),
+        ("Cost index", spending.cost_index.map(|index| format!("{index:.1}"))),
+        ("Minutes", spending.minutes.map(|minutes| format!("{minutes:.1}"))),
+        ("Steps", spending.steps.map(|steps| format!("{steps:.0}"))),
+        ("Tokens", spending.tokens.map(|tokens| format!("{tokens:.0}"))),
+        ("Cache hit rate", spending.cache_hit_rate.map(percent)),
+    ];
+    facts.into_iter().filter_map(|(name, value)| Some((name, vec![plain(value?)]))).collect()
+}

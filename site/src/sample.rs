@@ -1,0 +1,149 @@
+//! One run, down to its evidence.
+
+use std::collections::BTreeSet;
+
+use benchproof_evidence::Label;
+use benchproof_evidence::records::{Body, Contestant, Submission, Tier, Usage};
+use benchproof_ledger::{Archive, Explanation, Trial};
+use benchproof_store::Source;
+
+use crate::evidence::{add_patches, add_trajectory, public_files};
+use crate::page::{BOARD, Block, Page, Passage, Table, Text, link, or_dash, plain, styled};
+use crate::{Result, paths, words};
+
+const MAX_FAILURES_SHOWN: usize = 200;
+
+pub(crate) fn submission(archive: &Archive, trial: &Trial<'_>, run: &Submission) -> Result<Page> {
+    let (ledger, attempt) = (archive.ledger(), trial.attempt);
+    let mut page = Page::new(BOARD, &trial.task.task.name, format!("why {}", attempt.id));
+    let policy = ledger.policy();
+    let standing = match ledger.standing(trial, &policy) {
+        benchproof_ledger::Standing::Sample { reward, .. } => styled(
+            if reward.is_zero() { "bad" } else { "good" },
+            format!("reward {}", reward.decimal()),
+        ),
+        other => styled("warn", words::spaced(other.name())),
+    };
+    let mut facts = vec![
+        ("Result", vec![standing]),
+        row_fact(Tier::Regraded, &trial.benchmark.name, &attempt.contestant),
+        ("Agent version", vec![or_dash(attempt.agent_version.as_ref())]),
+        ("Ending", vec![plain(words::spaced(run.ending))]),
+        (
+            "Image",
+            vec![or_dash(run.image.map(|image| archive.store().node(image)).transpose()?.map(
+                |image| {
+                    image.pinned().map_or("the host's programs".to_owned(), |image| {
+                        format!("{} ({:.19})", image.name, image.config)
+                    })
+                },
+            ))],
+        ),
+    ];
+    facts.extend(effort_facts(run.duration_ms, run.steps, run.usage.as_ref()));
+    page.add(Block::Facts(facts));
+
+    add_grades(&mut page, archive, trial)?;
+    add_remarks(&mut page, archive, trial)?;
+    add_chain(&mut page, archive, trial)?;
+    page.heading("Patch");
+    if let Some(artifacts) = public_files(&mut page, archive, run.artifacts) {
+        add_patches(&mut page, &artifacts);
+    }
+    page.heading("Trajectory");
+    if let Some(evidence) = public_files(&mut page, archive, run.evidence) {
+        add_trajectory(&mut page, &evidence);
+    }
+    Ok(page)
+}
+
+pub(crate) fn row_fact(tier: Tier, benchmark: &Label, who: &Contestant) -> (&'static str, Text) {
+    (
+        "Row",
+        vec![
+            link(paths::row(tier, benchmark, who), words::contestant(who)),
+            plain(format!(" on {benchmark}")),
+        ],
+    )
+}
+
+pub(crate) fn effort_facts(
+    duration_ms: Option<u64>,
+    steps: Option<u64>,
+    usage: Option<&Usage>,
+) -> Vec<(&'static str, Text)> {
+    let minutes = duration_ms.map(|ms| format!("{:.1}", ms as f64 / 60_000.0));
+    let tokens = usage.map(|Usage { total, complete, .. }| {
+        let doubt = if *complete { "" } else { " (incomplete)" };
+        format!(
+            "{} in, {} read from cache, {} written to it, {} out{doubt}",
+            total.input, total.cache_read, total.cache_write, total.output
+        )
+    });
+    let facts =
+        [("Minutes", minutes), ("Steps", steps.map(|steps| steps.to_string())), ("Tokens", tokens)];
+    facts.into_iter().filter_map(|(name, value)| Some((name, vec![plain(value?)]))).collect()
+}
+
+fn add_grades(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<()> {
+    let ledger = archive.ledger();
+    for verdict in ledger.verdicts_on(trial) {
+        let Body::Grade(grade) = archive.entry(verdict.index)?.record.body else { continue };
+        page.heading(format!("Grade: {}", grade.outcome));
+        let hidden = ledger.is_hidden(trial.task.tests_files);
+        if hidden {
+            page.note(
+                "The tests are withheld, so until they are revealed this is the grader's word.",
+            );
+        } else if public_files(page, archive, grade.output).is_some()
+            && let Ok(Explanation { reason, failing }) = archive.explain(&grade)
+        {
+            if !reason.is_empty() {
+                page.add(Block::Passage(Passage::new("", &reason)));
+            }
+            for test in failing.iter().take(MAX_FAILURES_SHOWN) {
+                let title = format!("{} ({}): {}", test.status, test.list, test.id);
+                page.add(Block::Passage(Passage::new(title, &test.reason).folded()));
+            }
+            if let Some(more @ 1..) = failing.len().checked_sub(MAX_FAILURES_SHOWN) {
+                page.note(format!(
+                    "And {more} more, which `benchproof show {}` lists.",
+                    verdict.id.short()
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn add_remarks(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<()> {
+    let ledger = archive.ledger();
+    let mut table = Table::new(&["Remark", "Says"]).unsortable();
+    for (index, code) in ledger.flags(trial.attempt) {
+        let Body::Flag(flag) = archive.entry(index)?.record.body else { continue };
+        let seen =
+            (!ledger.is_hidden(flag.details)).then(|| archive.flag_detail(&flag, code)).flatten();
+        table.row([styled("warn", words::spaced(code)), or_dash(seen)]);
+    }
+    if let Some((index, decision)) = ledger.decision(trial.attempt.index)
+        && let Body::Review(review) = archive.entry(index)?.record.body
+    {
+        let reason = archive.store().blob(review.reason).unwrap_or_default();
+        table.row([plain(format!("review: {decision}")), plain(String::from_utf8_lossy(&reason))]);
+    }
+    if !table.is_empty() {
+        page.heading("Flags and reviews");
+        page.note("A flag is a doubt for a reviewer. It never changes a reward.");
+        page.add(Block::Table(table));
+    }
+    Ok(())
+}
+
+fn add_chain(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<()> {
+    let ledger = archive.ledger();
+    let mut chain = BTreeSet::from([0]);
+    chain.extend(ledger.chain_of(trial));
+    page.heading("Who signed what");
+    page.add(Block::Table(crate::log::entries(archive, chain)?.unsortable()));
+    Ok(())
+}

@@ -1,0 +1,149 @@
+//! Which paths there are, and what each holds.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use benchproof_evidence::records::{Body, Import, Kind, Policy, Tier};
+use benchproof_ledger::{Archive, Tally};
+use benchproof_signer::SignedCheckpoint;
+use benchproof_store::Id;
+
+use crate::page::{BOARD, CELLS, LOG, Page, VOLUNTEERS};
+use crate::{Result, board, cells, log, paths, reported, row, sample, volunteers};
+
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+    ("site.css", "text/css; charset=utf-8", include_str!("../assets/site.css")),
+    ("site.js", "text/javascript; charset=utf-8", include_str!("../assets/site.js")),
+];
+const TIERS: [Tier; 2] = [Tier::Regraded, Tier::Reported];
+
+#[derive(Clone)]
+pub struct File {
+    pub content_type: &'static str,
+    pub text: String,
+}
+
+/// The pages of a store at one moment. What they share is worked out when it is first needed.
+pub struct Site<'a> {
+    pub(crate) archive: &'a Archive,
+    now: u64,
+    checkpoint: SignedCheckpoint,
+    tallies: [OnceLock<Tally<'a>>; 2],
+    imports: Mutex<BTreeMap<u64, Arc<Import>>>,
+}
+
+impl<'a> Site<'a> {
+    /// The folders that hold pages. Nothing else belongs in them.
+    pub const FOLDERS: [&'static str; 3] = ["regraded", "reported", "runs"];
+
+    /// `now` decides the cells' states, and the month for points.
+    pub fn new(archive: &'a Archive, now: u64) -> Self {
+        let checkpoint = archive.log().checkpoint().clone();
+        Self { archive, now, checkpoint, tallies: Default::default(), imports: Mutex::default() }
+    }
+
+    /// In place of the log's newest, which no witness may have seen yet.
+    pub fn show_checkpoint(&mut self, checkpoint: SignedCheckpoint) {
+        self.checkpoint = checkpoint;
+    }
+
+    /// Whether a path could be one of a site's, without looking at any store.
+    pub fn claims(path: &str) -> bool {
+        match path.split_once('/') {
+            Some((folder, _)) => Self::FOLDERS.contains(&folder),
+            None => Self::fixed_paths().any(|fixed| fixed == path),
+        }
+    }
+
+    fn fixed_paths() -> impl Iterator<Item = &'static str> {
+        ASSETS.iter().map(|(path, ..)| *path).chain([BOARD, CELLS, VOLUNTEERS, LOG])
+    }
+
+    pub fn paths(&self) -> Result<Vec<String>> {
+        let ledger = self.archive.ledger();
+        let mut all: Vec<String> = Self::fixed_paths().map(str::to_owned).collect();
+        for tier in TIERS {
+            let rows = self.tally(tier).rows.iter().map(|tally| &tally.row);
+            all.extend(rows.map(|row| paths::row(tier, &row.benchmark, &row.contestant)));
+        }
+        let current =
+            ledger.attempts().iter().filter(|attempt| ledger.trials_of(attempt).next().is_some());
+        all.extend(current.map(|attempt| paths::run(attempt.id, 0)));
+        for (index, entry) in (0..).zip(ledger.entries()) {
+            let Some(import) = self.import(index)? else { continue };
+            let with_evidence =
+                import.trials.iter().enumerate().filter(|(_, trial)| trial.evidence.is_some());
+            all.extend(with_evidence.map(|(part, _)| paths::run(entry.id, part)));
+        }
+        Ok(all)
+    }
+
+    /// `None` if there is no such path.
+    pub fn file(&self, path: &str) -> Result<Option<File>> {
+        if let Some((_, content_type, text)) = ASSETS.iter().find(|(name, ..)| *name == path) {
+            return Ok(Some(File { content_type, text: (*text).to_owned() }));
+        }
+        let ledger = self.archive.ledger();
+        let page = match (path, paths::parse_run(path)) {
+            (BOARD, _) => Some(board::page(self)?),
+            (CELLS, _) => Some(cells::page(ledger, self.now)),
+            (VOLUNTEERS, _) => Some(volunteers::page(ledger, self.now)),
+            (LOG, _) => Some(log::page(self.archive, &self.checkpoint)?),
+            (_, Some((record, part))) => self.run_page(record, part)?,
+            (_, None) => self.row_page(path)?,
+        };
+        let text = page.map(|page| page.render(path, ledger)).transpose()?;
+        Ok(text.map(|text| File { content_type: "text/html; charset=utf-8", text }))
+    }
+
+    /// Under the policy in force, whichever tier that names.
+    pub(crate) fn tally(&self, tier: Tier) -> &Tally<'a> {
+        let ledger = self.archive.ledger();
+        self.tallies[usize::from(tier == Tier::Reported)]
+            .get_or_init(|| ledger.tally(&Policy { tier, ..ledger.policy() }))
+    }
+
+    /// `None` unless that entry is an import. Each is read once, since it can be large.
+    pub(crate) fn import(&self, index: u64) -> Result<Option<Arc<Import>>> {
+        if self.archive.ledger().entry(index).is_none_or(|entry| entry.kind != Kind::Import) {
+            return Ok(None);
+        }
+        let mut imports = self.imports.lock().unwrap_or_else(PoisonError::into_inner);
+        if !imports.contains_key(&index)
+            && let Body::Import(import) = self.archive.entry(index)?.record.body
+        {
+            imports.insert(index, import.into());
+        }
+        Ok(imports.get(&index).cloned())
+    }
+
+    fn row_page(&self, path: &str) -> Result<Option<Page>> {
+        let Some(tier) = TIERS.into_iter().find(|tier| path.starts_with(&format!("{tier}/")))
+        else {
+            return Ok(None);
+        };
+        let mut rows = self.tally(tier).rows.iter();
+        let found = rows
+            .find(|tally| paths::row(tier, &tally.row.benchmark, &tally.row.contestant) == path);
+        found.map(|found| row::page(self, tier, found)).transpose()
+    }
+
+    fn run_page(&self, record: Id, part: usize) -> Result<Option<Page>> {
+        let ledger = self.archive.ledger();
+        let Some(index) = ledger.position(record) else { return Ok(None) };
+        if let Some(import) = self.import(index)? {
+            let trial = import.trials.get(part).filter(|trial| trial.evidence.is_some());
+            return trial
+                .map(|trial| reported::page(self.archive, (index, record), &import, trial))
+                .transpose();
+        }
+        let trial = ledger.attempt(record).and_then(|attempt| ledger.trials_of(attempt).next());
+        match (trial.filter(|_| part == 0), self.archive.entry(index)?.record.body) {
+            (Some(trial), Body::Submission(run)) => {
+                sample::submission(self.archive, &trial, &run).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+}

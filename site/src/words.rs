@@ -1,0 +1,98 @@
+//! How things are named on every page.
+
+use benchproof_evidence::Fraction;
+use benchproof_evidence::records::{Contestant, LeftOut, Policy};
+use benchproof_ledger::{Decline, Figures, Interval, Ledger};
+use benchproof_signer::PublicKey;
+use jiff::Timestamp;
+
+/// Unix seconds, by a `strftime` format.
+pub(crate) fn utc(seconds: u64, format: &str) -> String {
+    let time = i64::try_from(seconds).ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
+    time.map_or_else(|| seconds.to_string(), |time| time.strftime(format).to_string())
+}
+
+pub(crate) fn moment(seconds: u64) -> String {
+    utc(seconds, "%Y-%m-%d %H:%M UTC")
+}
+
+pub(crate) fn contestant(who: &Contestant) -> String {
+    let names = [who.model.as_ref(), who.effort.as_ref(), Some(&who.agent)];
+    names.into_iter().flatten().map(|name| &**name).collect::<Vec<_>>().join(" · ")
+}
+
+/// With its nickname, if it has one.
+pub(crate) fn key(ledger: &Ledger, key: PublicKey) -> String {
+    match ledger.profile(key).and_then(|profile| profile.nickname.as_ref()) {
+        Some(nickname) => format!("{nickname} ({:.15})", key.fingerprint()),
+        None => format!("{:.15}", key.fingerprint()),
+    }
+}
+
+pub(crate) fn policy(policy: &Policy) -> String {
+    let window = policy.window.map_or("all".to_owned(), |window| format!("the latest {window}"));
+    let mut rule = format!(
+        "the {} mean of {window} samples of each task, times {}",
+        policy.average,
+        policy.scale.decimal()
+    );
+    if policy.graders > 1 {
+        rule += &format!("; {} graders must agree", policy.graders);
+    }
+    if !policy.comparable_only {
+        rule += "; runs count even if they are not comparable";
+    }
+    rule
+}
+
+/// `not_comparable` as `not comparable`.
+pub(crate) fn spaced(name: impl ToString) -> String {
+    name.to_string().replace('_', " ")
+}
+
+/// One argument of a command that a reader will paste into a shell.
+pub(crate) fn quoted(argument: &str) -> String {
+    // It fails only on a NUL, which no label holds.
+    shlex::try_quote(argument).unwrap_or_default().into_owned()
+}
+
+/// A score out of 1 needs more places than one out of 150.
+fn places(unit: &Fraction) -> u32 {
+    if *unit < 10.into() { 3 } else { 1 }
+}
+
+pub(crate) fn score(score: &Fraction, unit: &Fraction) -> String {
+    score.rounded(places(unit))
+}
+
+pub(crate) fn interval(Interval { low, high, .. }: Interval, unit: &Fraction) -> String {
+    let places = places(unit) as usize - 1;
+    format!("{low:.places$}–{high:.places$}")
+}
+
+pub(crate) fn usd(amount: &Fraction) -> String {
+    format!("${}", amount.rounded(2))
+}
+
+pub(crate) fn samples(figures: &Figures<'_>) -> String {
+    let samples = figures.row.samples;
+    figures.full_samples.map_or(samples.to_string(), |full| format!("{samples}/{full}"))
+}
+
+/// The counts that are not 0.
+pub(crate) fn left_out(counts: &LeftOut) -> Vec<(u64, &'static str)> {
+    let all = [
+        (counts.waiting, "waiting"),
+        (counts.errors, "in error"),
+        (counts.abandoned, "abandoned"),
+        (counts.frozen, "frozen"),
+        (counts.not_comparable, "not comparable"),
+        (counts.disputed, "disputed"),
+        (counts.void, "void"),
+    ];
+    all.into_iter().filter(|(count, _)| *count > 0).collect()
+}
+
+pub(crate) fn decline(Decline { as_of, hours, fall }: &Decline) -> String {
+    format!("Declining: {fall:.1} below its mean over {hours} hours, as of {}.", moment(*as_of))
+}
