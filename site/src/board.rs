@@ -2,7 +2,7 @@
 
 use benchproof_evidence::Fraction;
 use benchproof_evidence::records::{Leaderboard, Measure, Tier};
-use benchproof_ledger::{Figures, Tally};
+use benchproof_ledger::{CompositeFigures, Figures, Tally};
 use benchproof_store::Objects;
 
 use crate::chart::{self, Chart, Priced};
@@ -33,8 +33,9 @@ pub(crate) fn page(site: &Site<'_>) -> Result<Page> {
     }
     for tier in [Tier::Regraded, Tier::Reported] {
         let tally = site.tally(tier);
-        add_composite(&mut page, &board_of(tier));
-        for rows in tally.figures(None).chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
+        let figures = tally.figures(None);
+        add_composite(&mut page, &board_of(tier), &figures);
+        for rows in figures.chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
             add_benchmark(&mut page, tally, rows);
         }
     }
@@ -49,25 +50,22 @@ fn add_heading(page: &mut Page, title: &str, tier: Tier) {
     }
 }
 
-fn add_composite(page: &mut Page, board: &Leaderboard) {
+fn add_composite(page: &mut Page, board: &Leaderboard, figures: &[Figures<'_>]) {
     if board.combined.len() < 2 || board.composite.is_empty() {
         return;
     }
-    let mut rows: Vec<_> = board.composite.iter().collect();
-    rows.sort_by(|a, b| b.iq.cmp(&a.iq));
-    let mut table = Table::new(&["Model · effort · agent", ">IQ", "~", ">Samples"]);
-    for row in rows {
-        let share = row.iq.to_f64() / board.policy.scale.to_f64();
-        let (name, iq) = (
-            plain(words::contestant(&row.contestant)),
-            plain(words::score(&row.iq, &board.policy.scale)),
-        );
-        table.row([
-            name.into(),
-            iq.into(),
-            Cell::bar(share, share, share),
-            plain(row.samples).into(),
-        ]);
+    let (tier, scale) = (board.policy.tier, &board.policy.scale);
+    let mut table = Table::new(&["Model · effort · agent", ">IQ", ">95%", "~", ">Samples"]);
+    board.combined.iter().for_each(|name| table.add_column(name.to_string(), "wide number"));
+    for CompositeFigures { row, parts, interval } in CompositeFigures::of(board, figures) {
+        let mut cells = vec![plain(words::contestant(&row.contestant)).into()];
+        cells.extend(score_cells(Some(&row.iq), interval, scale));
+        cells.push(plain(row.samples).into());
+        cells.extend(parts.iter().filter_map(|Figures { row, score, .. }| {
+            let path = paths::row(tier, &row.benchmark, &row.contestant);
+            Some(link(path, words::score(score.as_ref()?, scale)).into())
+        }));
+        table.row(cells);
     }
     add_heading(page, "Composite", board.policy.tier);
     let names: Vec<&str> = board.combined.iter().map(|name| &**name).collect();
@@ -79,7 +77,6 @@ fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
     let Some(first) = rows.first() else { return };
     let unit = tally.unit(first.row);
     let measure = if first.row.measure == Measure::Iq { ">IQ" } else { ">Pass rate" };
-    let priced = rows.iter().any(|figures| figures.spending.usd.is_some());
     let titles = [
         "Model · effort · agent",
         measure,
@@ -90,10 +87,10 @@ fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
         "~>Minutes",
         "~>Cost",
     ];
-    let mut table = Table::new(&titles[..titles.len() - usize::from(!priced)]);
+    let mut table = Table::new(&titles);
     rows.iter().for_each(|figures| table.row(cells(figures, tally.policy.tier, &unit)));
     add_heading(page, &first.row.benchmark, tally.policy.tier);
-    page.add(Block::Table(table));
+    page.add(Block::Table(table.without_unknown_columns()));
     for figures in rows {
         let alert = |decline| {
             format!("{}: {}", words::contestant(&figures.row.contestant), words::decline(decline))
@@ -119,20 +116,34 @@ fn cells(figures: &Figures<'_>, tier: Tier, unit: &Fraction) -> Vec<Cell> {
     if figures.decline.is_some() {
         name.extend([plain(" "), styled("tag bad", "declining")]);
     }
-    let bar = score.as_ref().map_or(Cell::Text(Vec::new()), |score| {
+    let left_out = words::left_out(&row.left_out).iter().map(|(count, _)| count).sum::<u64>();
+    let mut cells = vec![Cell::Text(name)];
+    cells.extend(score_cells(score.as_ref(), interval.map(|it| (it.low, it.high)), unit));
+    let more = [
+        plain(words::samples(figures)),
+        or_dash(Some(left_out).filter(|count| *count > 0)),
+        or_dash(spending.minutes.map(|minutes| format!("{minutes:.1}"))),
+        or_dash(spending.usd.as_ref().map(words::usd)),
+    ];
+    cells.extend(more.map(Cell::from));
+    cells
+}
+
+/// The score, its interval, and both as a picture.
+fn score_cells(
+    score: Option<&Fraction>,
+    interval: Option<(f64, f64)>,
+    unit: &Fraction,
+) -> [Cell; 3] {
+    let bar = score.map_or(Cell::Text(Vec::new()), |score| {
         let (score, unit) = (score.to_f64(), unit.to_f64());
-        let (low, high) = interval.map_or((score, score), |interval| (interval.low, interval.high));
+        let (low, high) = interval.unwrap_or((score, score));
         Cell::bar(low / unit, score / unit, high / unit)
     });
-    vec![
-        Cell::Text(name),
-        or_dash(score.as_ref().map(|score| words::score(score, unit))).into(),
+    [
+        or_dash(score.map(|score| words::score(score, unit))).into(),
         or_dash(interval.map(|interval| words::interval(interval, unit))).class("soft").into(),
         bar,
-        plain(words::samples(figures)).into(),
-        plain(words::left_out(&row.left_out).iter().map(|(count, _)| count).sum::<u64>()).into(),
-        or_dash(spending.minutes.map(|minutes| format!("{minutes:.1}"))).into(),
-        or_dash(spending.usd.as_ref().map(words::usd)).into(),
     ]
 }
 

@@ -7,7 +7,7 @@ use crate::page::{Block, CELLS, Cell, Page, Table, plain, styled};
 use crate::words;
 
 pub(crate) fn page(ledger: &Ledger, now: u64) -> Page {
-    let mut page = Page::new(CELLS, "Cells", "cells");
+    let mut page = Page::new(CELLS, "Cells", "site pages");
     let sampling = ledger.sampling();
     let mut benchmarks =
         ledger.benchmarks().filter(|benchmark| !benchmark.lineup.is_empty()).peekable();
@@ -22,7 +22,7 @@ pub(crate) fn page(ledger: &Ledger, now: u64) -> Page {
     ));
     for benchmark in benchmarks {
         let mut table = Table::new(&["Task"]);
-        benchmark.lineup.iter().for_each(|who| table.add_column(words::contestant(who)));
+        benchmark.lineup.iter().for_each(|who| table.add_column(words::contestant(who), "named"));
         let cells: Vec<LiveCell<'_>> = ledger.cells(benchmark).collect();
         for row in cells.chunks(benchmark.lineup.len()) {
             let task = row.first().map(|cell| Cell::from(plain(&cell.task.task.name)));

@@ -12,6 +12,8 @@ pub(crate) struct Chart {
     pub(crate) y_ticks: Vec<Tick>,
     pub(crate) series: Vec<Series>,
     pub(crate) frontier: String,
+    /// Whether series are told apart by number, there being more than colours.
+    pub(crate) numbered: bool,
 }
 
 pub(crate) struct Tick {
@@ -69,6 +71,7 @@ impl Frame {
             y_ticks: (0..=Y_STEPS).map(y_tick).collect(),
             series: series.collect(),
             frontier: String::new(),
+            numbered: false,
         }
     }
 }
@@ -105,13 +108,18 @@ pub(crate) fn against_cost(mut rows: Vec<Priced>, scale: f64) -> Option<Chart> {
         ticks.collect(),
         series,
     );
-    Some(Chart { frontier: frame.line(&frontier), ..chart })
+    Some(Chart { frontier: frame.line(&frontier), numbered: true, ..chart })
 }
 
-/// Each series has Unix seconds with the IQ then. `None` if no time has passed.
-pub(crate) fn over_time(series: Vec<(String, Vec<Point>)>, scale: f64) -> Option<Chart> {
+/// Each series has Unix seconds with the IQ then. `None` if under an hour has passed.
+pub(crate) fn over_time(mut series: Vec<(String, Vec<Point>)>, scale: f64) -> Option<Chart> {
     let times = series.iter().flat_map(|(_, points)| points).map(|(time, _)| *time);
-    let (x_from, x_to) = range(times).filter(|(from, to)| from < to)?;
+    let (x_from, x_to) = range(times).filter(|(from, to)| to - from >= 3600.0)?;
+    for (_, points) in &mut series {
+        // An IQ stands until the next sample.
+        let ends = points.iter().skip(1).map(|(time, _)| *time).chain([x_to]);
+        *points = points.iter().zip(ends).flat_map(|(at, end)| [*at, (end, at.1)]).collect();
+    }
     let format = if x_to - x_from < 3.0 * 86_400.0 { "%b %-d %H:%M" } else { "%Y-%m-%d" };
     let ticks = [x_from, f64::midpoint(x_from, x_to), x_to]
         .map(|time| (time, crate::words::utc(time as u64, format)));

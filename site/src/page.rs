@@ -15,6 +15,7 @@ pub(crate) const VOLUNTEERS: &str = "volunteers.html";
 pub(crate) const LOG: &str = "log.html";
 const MENU: [(&str, &str); 4] =
     [(BOARD, "Leaderboard"), (CELLS, "Cells"), (VOLUNTEERS, "Volunteers"), (LOG, "Log")];
+const DASH: &str = "–";
 /// Longer text starts folded.
 const FOLD_FROM_BYTES: usize = 1200;
 
@@ -64,7 +65,7 @@ pub(crate) fn short(id: Id) -> Span {
 }
 
 pub(crate) fn or_dash(value: Option<impl Display>) -> Span {
-    value.map_or_else(|| styled("soft", "–"), plain)
+    value.map_or_else(|| styled("soft", DASH), plain)
 }
 
 impl Span {
@@ -155,8 +156,21 @@ impl Table {
         Self { columns: titles.iter().map(column).collect(), rows: Vec::new(), sortable: true }
     }
 
-    pub(crate) fn add_column(&mut self, title: String) {
-        self.columns.push(Column { title, class: "named" });
+    pub(crate) fn add_column(&mut self, title: String, class: &'static str) {
+        self.columns.push(Column { title, class });
+    }
+
+    /// Leaves out each column that has only dashes.
+    pub(crate) fn without_unknown_columns(mut self) -> Self {
+        let is_dash =
+            |cell: &Cell| matches!(cell, Cell::Text(text) if text.iter().all(|it| it.text == DASH));
+        for at in (1..self.columns.len()).rev() {
+            if self.rows.iter().all(|row| is_dash(&row[at])) {
+                self.columns.remove(at);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+            }
+        }
+        self
     }
 
     /// For rows whose order is their meaning.

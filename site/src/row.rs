@@ -66,7 +66,10 @@ fn facts(figures: &Figures<'_>, unit: &Fraction) -> Vec<(&'static str, Text)> {
         figures.agent_versions.iter().map(|(version, samples)| format!("{version} ({samples})"));
     let facts = [
         (if row.measure == Measure::Iq { "IQ" } else { "Pass rate" }, score(&figures.score)),
-        ("95% interval, by task", figures.interval.map(|interval| words::interval(interval, unit))),
+        (
+            "95% interval, by task",
+            figures.interval.map(|interval| words::interval((interval.low, interval.high), unit)),
+        ),
         (
             "Samples",
             Some(format!(

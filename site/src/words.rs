@@ -1,8 +1,9 @@
 //! How things are named on every page.
 
-use benchproof_evidence::Fraction;
 use benchproof_evidence::records::{Contestant, LeftOut, Policy};
-use benchproof_ledger::{Decline, Figures, Interval, Ledger};
+use benchproof_evidence::reported::NO_AGENT;
+use benchproof_evidence::{Fraction, count};
+use benchproof_ledger::{Decline, Figures, Ledger};
 use benchproof_signer::PublicKey;
 use jiff::Timestamp;
 
@@ -17,7 +18,8 @@ pub(crate) fn moment(seconds: u64) -> String {
 }
 
 pub(crate) fn contestant(who: &Contestant) -> String {
-    let names = [who.model.as_ref(), who.effort.as_ref(), Some(&who.agent)];
+    let agent = Some(&who.agent).filter(|agent| ***agent != *NO_AGENT || who.model.is_none());
+    let names = [who.model.as_ref(), who.effort.as_ref(), agent];
     names.into_iter().flatten().map(|name| &**name).collect::<Vec<_>>().join(" · ")
 }
 
@@ -30,12 +32,12 @@ pub(crate) fn key(ledger: &Ledger, key: PublicKey) -> String {
 }
 
 pub(crate) fn policy(policy: &Policy) -> String {
-    let window = policy.window.map_or("all".to_owned(), |window| format!("the latest {window}"));
-    let mut rule = format!(
-        "the {} mean of {window} samples of each task, times {}",
-        policy.average,
-        policy.scale.decimal()
-    );
+    let samples = match policy.window {
+        Some(window) => format!("each task's latest {}", count(window, "sample")),
+        None => "all samples".to_owned(),
+    };
+    let (average, scale) = (policy.average, policy.scale.decimal());
+    let mut rule = format!("the {average} mean reward of {samples}, times {scale}");
     if policy.graders > 1 {
         rule += &format!("; {} graders must agree", policy.graders);
     }
@@ -65,7 +67,7 @@ pub(crate) fn score(score: &Fraction, unit: &Fraction) -> String {
     score.rounded(places(unit))
 }
 
-pub(crate) fn interval(Interval { low, high, .. }: Interval, unit: &Fraction) -> String {
+pub(crate) fn interval((low, high): (f64, f64), unit: &Fraction) -> String {
     let places = places(unit) as usize - 1;
     format!("{low:.places$}–{high:.places$}")
 }

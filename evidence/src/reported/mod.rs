@@ -10,7 +10,7 @@ mod table;
 
 pub use self::csv_out::write_csv;
 pub use self::folder::{FolderError, Gathered, gather, trial_id};
-pub use self::table::{Table, TableError};
+pub use self::table::{NO_AGENT, Table, TableError};
 use crate::Label;
 use crate::scrub::Scrubber;
 

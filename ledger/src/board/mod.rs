@@ -2,6 +2,7 @@
 
 mod compare;
 mod composite;
+mod composite_figures;
 mod diff;
 mod figures;
 mod runs;
@@ -18,6 +19,7 @@ use benchproof_evidence::{Fraction, Label};
 use benchproof_store::Objects;
 
 pub use self::compare::Comparison;
+pub use self::composite_figures::CompositeFigures;
 pub use self::diff::{Change, Diff, RunChange, Step};
 pub use self::figures::Figures;
 pub use self::runs::{Run, Status};

@@ -2,6 +2,7 @@ mod diff;
 mod history;
 mod text;
 
+use benchproof_ledger::CompositeFigures;
 use benchproof_store::Objects;
 use serde_json::json;
 
@@ -44,14 +45,16 @@ fn show(context: &Context, view: &View, k: Option<u64>) -> Result {
     let id = Objects::new().put_node(&board)?.id();
     let mut figures = tally.figures(k);
     figures.retain(|it| view.shows(&it.row.benchmark));
-    let mut composite: Vec<_> = board.composite.iter().filter(|_| view.shows_all()).collect();
-    composite.sort_by(|a, b| b.iq.cmp(&a.iq));
+    let mut composite = CompositeFigures::of(&board, &figures);
+    composite.retain(|_| view.shows_all());
 
     let hint = view.reported_hint(&tally);
     let fields = columns::of_rows();
-    let composite_json = composite.iter().map(|row| {
+    let composite_json = composite.iter().map(|CompositeFigures { row, interval, .. }| {
         let mut json = columns::contestant(&row.contestant);
         (json["iq"], json["samples"]) = (row.iq.decimal().into(), row.samples.into());
+        json["interval_low"] = columns::float(interval.map(|(low, _)| low));
+        json["interval_high"] = columns::float(interval.map(|(_, high)| high));
         json
     });
     let json = json!({

@@ -1,7 +1,7 @@
 //! The board as tables for a terminal.
 
-use benchproof_evidence::records::{CompositeRow, Contestant, Leaderboard, Measure, Policy};
-use benchproof_ledger::{Figures, Status};
+use benchproof_evidence::records::{Contestant, Leaderboard, Measure, Policy};
+use benchproof_ledger::{CompositeFigures, Figures, Status};
 
 use crate::results::{Scale, columns, percent};
 use crate::table::{Table, or_dash};
@@ -114,18 +114,19 @@ fn spending(rows: &[Figures<'_>]) -> Vec<Column> {
 }
 
 /// `None` if it would only repeat one benchmark.
-pub(super) fn composite(rows: &[&CompositeRow], board: &Leaderboard) -> Option<String> {
+pub(super) fn composite(rows: &[CompositeFigures<'_>], board: &Leaderboard) -> Option<String> {
     if board.combined.len() < 2 || rows.is_empty() {
         return None;
     }
     let scale = Scale::new(Measure::Iq, &board.policy);
     let columns = vec![
-        column(">IQ", rows, |row| Some(scale.exact(&row.iq))),
-        column(">Samples", rows, |row| Some(row.samples.to_string())),
+        column(">IQ", rows, |it| Some(scale.exact(&it.row.iq))),
+        column(">95% interval", rows, |it| it.interval.map(|(low, high)| scale.range(low, high))),
+        column(">Samples", rows, |it| Some(it.row.samples.to_string())),
     ];
     let (method, names) = (board.policy.composite, board.combined.join(", "));
     Some(format!(
         "Composite ({method}) of {names}\n{}",
-        table(rows, |row| &row.contestant, columns)
+        table(rows, |it| &it.row.contestant, columns)
     ))
 }
