@@ -190,6 +190,7 @@ mod tests {
     fn every_shipped_agent_is_whole() {
         for (name, text) in SHIPPED {
             let file = AgentFile::parse(text).unwrap_or_else(|error| panic!("{name}: {error}"));
+            assert_eq!(&*file.name, *name, "a claim for it could not be answered");
             assert!(file.build.is_some() && file.provider.is_some(), "{name}");
             assert!(!file.hosts.is_empty() && !file.login.is_empty(), "{name}");
             let parsed = std::process::Command::new("bash").args(["-nc", &file.command]).status();
