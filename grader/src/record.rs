@@ -2,7 +2,7 @@
 
 use benchproof_evidence::records::{Derivation, Grade};
 use benchproof_ledger::{Draft, Ledger};
-use benchproof_store::{Files, Held, Result};
+use benchproof_store::Result;
 
 use crate::Replayed;
 
@@ -17,16 +17,8 @@ impl Replayed {
             derivation: draft.objects.put_node(derivation)?,
             sandbox: self.sandbox.clone(),
             outcome: self.verdict.outcome.clone(),
-            output: keep(&self.output()?, hidden, &mut draft)?,
+            output: draft.hold(&self.output()?, hidden)?,
         };
         Ok((grade, draft))
-    }
-}
-
-pub(crate) fn keep(files: &Files, hidden: bool, draft: &mut Draft) -> Result<Held> {
-    if hidden {
-        Held::withhold(files, &mut draft.withheld)
-    } else {
-        draft.objects.put_files(files).map(Held::from)
     }
 }

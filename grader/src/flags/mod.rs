@@ -106,8 +106,7 @@ pub fn flag(ledger: &Ledger, trial: &Trial<'_>, doubts: &Doubts) -> Result<(Flag
         details.add_file(&format!("{code}.txt"), format!("{seen}\n"))?;
     }
     let mut draft = Draft::default();
-    let details =
-        crate::record::keep(&details, ledger.is_hidden(trial.attempt.artifacts), &mut draft)?;
+    let details = draft.hold(&details, ledger.is_hidden(trial.attempt.artifacts))?;
     Ok((
         Flag { submission: trial.attempt.id, codes: doubts.keys().copied().collect(), details },
         draft,

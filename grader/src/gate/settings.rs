@@ -36,7 +36,7 @@ pub struct Size {
 
 impl Size {
     /// Room for 16-bit channels that do not compress, and for metadata.
-    pub fn max_png_bytes(self) -> usize {
+    pub(super) fn max_png_bytes(self) -> usize {
         self.width as usize * self.height as usize * 9 + (16 << 20)
     }
 }

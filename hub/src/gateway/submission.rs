@@ -6,14 +6,15 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Multipart;
 use axum::http::HeaderMap;
+use benchproof_evidence::lenient::parse_json;
 use benchproof_evidence::records::{
-    Agent, Ending, Observed, RUN_FILE, Redaction, Request, Requests, Submission, TRAJECTORY_FILE,
-    Tokens, Usage,
+    Agent, Ending, Limits, Observed, RUN_FILE, Redaction, Request, Requests, Submission,
+    TRAJECTORY_FILE, Tokens, Usage,
 };
 use benchproof_evidence::scrub::{Scrubbed, Scrubber};
 use benchproof_evidence::task::PATCH_ARTIFACT;
 use benchproof_ledger::{Draft, Lease};
-use benchproof_store::{Files, Held, Objects, RelativePath};
+use benchproof_store::{Files, Objects, RelativePath};
 use serde_json::{Value, json};
 
 use super::assignments::task_of;
@@ -37,6 +38,8 @@ const VERSION_FIELDS: [&str; 5] = [
     "zcode_cli_version",
     "dsh_version",
 ];
+/// Stopping an agent at its limit takes a moment.
+const TIME_SLACK_MS: u64 = 60_000;
 
 pub(super) type Parts = HashMap<String, Bytes>;
 
@@ -80,15 +83,13 @@ fn submission(
     let (artifacts, evidence) = scrubbed(parts, meta, &mut redactions)?;
     let withhold = call.hub.read().ledger().is_hidden(task.tests_files);
     let mut draft = Draft::default();
-    let mut hold = |files| match withhold {
-        true => Held::withhold(files, &mut draft.withheld),
-        false => draft.objects.put_files(files).map(Held::from),
-    };
-    let (artifacts, evidence) = (hold(&artifacts)?, hold(&evidence)?);
+    let artifacts = draft.hold(&artifacts, withhold)?;
+    let evidence = draft.hold(&evidence, withhold)?;
     let who = lease.contestant.clone();
     let version = VERSION_FIELDS.iter().find_map(|field| meta[field].as_str()?.parse().ok());
     let agent =
         Agent { name: who.agent, version, package: None, command: None, allowed_hosts: None };
+    let duration_ms = agent_millis(parts, meta);
     let submission = Submission {
         task: lease.task.clone(),
         statement: task.task.statement,
@@ -98,7 +99,7 @@ fn submission(
         model: who.model,
         effort: who.effort,
         observed: Observed::default(),
-        limits: None,
+        limits: duration_ms.and_then(|taken| stretched(task.limits, taken)),
         sandbox: None,
         drifted: meta["task_content_hash_match"] == false,
         redteam: false,
@@ -108,10 +109,30 @@ fn submission(
         redactions,
         usage: usage(meta, &mut draft.objects)?,
         started_at: None,
-        duration_ms: meta["duration_sec"].as_f64().and_then(|it| sane((it * 1000.0) as u64)),
+        duration_ms,
         steps: count(&meta["n_agent_steps"]),
     };
     Ok((submission, draft))
+}
+
+/// By Pier's record, or else by dradar's, which includes building the image.
+fn agent_millis(parts: &Parts, meta: &Value) -> Option<u64> {
+    let by_pier = || {
+        let result = parse_json(parts.get("result")?).ok()?;
+        let at = |field| Some(time(&result["agent_execution"][field])?.as_millisecond());
+        (at("finished_at")? - at("started_at")?).try_into().ok()
+    };
+    by_pier().or_else(|| Some((meta["duration_sec"].as_f64()? * 1000.0) as u64)).and_then(sane)
+}
+
+/// dradar lengthens a task's time limit. A run that made use of that is not comparable.
+fn stretched(limits: Limits, taken_ms: u64) -> Option<Limits> {
+    let is_over = taken_ms > limits.timeout_ms?.saturating_add(TIME_SLACK_MS);
+    is_over.then_some(Limits { timeout_ms: Some(taken_ms), ..limits })
+}
+
+fn time(value: &Value) -> Option<jiff::Timestamp> {
+    value.as_str()?.parse().ok()
 }
 
 /// dradar scrubs too, but by other patterns.
@@ -156,8 +177,7 @@ fn ending(call: &Call<'_>, meta: &Value) -> Answer<Ending> {
 fn usage(meta: &Value, objects: &mut Objects) -> Answer<Option<Usage>> {
     let Some((total, adds_up)) = tokens(meta) else { return Ok(None) };
     let request = |event: &Value| {
-        let time = event["occurred_at"].as_str().and_then(|it| it.parse::<jiff::Timestamp>().ok());
-        let time = time.and_then(|time| time.as_second().try_into().ok());
+        let time = time(&event["occurred_at"]).and_then(|it| it.as_second().try_into().ok());
         Some(Request { time, tokens: tokens(event)?.0 })
     };
     let events = meta["token_usage_events"].as_array().into_iter().flatten();

@@ -58,12 +58,27 @@ impl<'a> Dradar<'a> {
     }
 
     fn submit(&self, assignment: &Value, outcome: &str, patch: &str) -> (u16, Value) {
-        let meta = json!({"n_input_tokens": 100, "n_cache_tokens": 30, "n_output_tokens": 7});
+        let times =
+            json!({"started_at": "2026-01-01T10:00:00Z", "finished_at": "2026-01-01T10:00:30Z"});
+        self.submit_with(assignment, outcome, patch, json!({"agent_execution": times}))
+    }
+
+    fn submit_with(
+        &self,
+        assignment: &Value,
+        outcome: &str,
+        patch: &str,
+        result: Value,
+    ) -> (u16, Value) {
+        let meta = json!({
+            "n_input_tokens": 100, "n_cache_tokens": 30, "n_output_tokens": 7, "duration_sec": 9000.5,
+        });
         let form = Form::new()
             .text("assignment_id", id(assignment).to_owned())
             .text("nonce", assignment["nonce"].as_str().unwrap().to_owned())
             .text("outcome", outcome.to_owned())
             .text("client_meta", meta.to_string())
+            .part("result", Part::text(result.to_string()).file_name("result.json"))
             .part("patch", Part::text(patch.to_owned()).file_name("model.patch"));
         answer(self.request(Method::POST, "submissions").multipart(form))
     }
@@ -95,6 +110,8 @@ fn a_run_is_relayed_graded_and_reported_back() {
     bench.archive.refresh().unwrap();
     let attempt = bench.ledger().attempts()[0].clone();
     assert!(bench.ledger().lease_of(&attempt).unwrap().is_relayed());
+    assert!(bench.ledger().trials().all(|trial| trial.comparable));
+    assert_eq!(attempt.duration_ms, Some(30_000));
     assert_eq!(
         attempt.usage.unwrap().total,
         Tokens { input: 70, cache_read: 30, cache_write: 0, output: 7 }
@@ -102,6 +119,17 @@ fn a_run_is_relayed_graded_and_reported_back() {
     hub.push(GRADER, bench.grade_of(attempt.id, scored("1"), "log")).unwrap();
     let listed = ann.get("my-submissions")["submissions"][0].take();
     assert_eq!((&listed["grade_status"], &listed["reward"]), (&json!("graded"), &json!(1.0)));
+}
+
+#[test]
+fn a_run_that_outlasts_the_tasks_time_limit_is_not_comparable() {
+    let mut bench = bench().0;
+    let hub = Hub::over(&bench);
+    let ann = Dradar::register(&hub, "ann");
+    assert_eq!(ann.submit_with(&ann.claim(), "completed", PATCH, json!({})).0, 200);
+    bench.archive.refresh().unwrap();
+    let trial = bench.ledger().trials().next().unwrap();
+    assert_eq!((trial.attempt.duration_ms, trial.comparable), (Some(9_000_500), false));
 }
 
 #[test]

@@ -2,7 +2,7 @@ use benchproof_evidence::records::{Body, Record, RecordBody};
 use benchproof_evidence::{AttestationError, Verified};
 use benchproof_signer::SecretKey;
 use benchproof_store::{
-    AnyLink, Bundle, Held, Id, Layered, Link, Objects, Opening, Source, Store, closure,
+    AnyLink, Bundle, Files, Held, Id, Layered, Link, Objects, Opening, Source, Store, closure,
 };
 
 use super::Rejection;
@@ -24,6 +24,14 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// Stores `files` in public, or else withheld.
+    pub fn hold(&mut self, files: &Files, withhold: bool) -> benchproof_store::Result<Held> {
+        match withhold {
+            true => Held::withhold(files, &mut self.withheld),
+            false => self.objects.put_files(files).map(Held::from),
+        }
+    }
+
     pub fn sign(
         mut self,
         key: &SecretKey,
