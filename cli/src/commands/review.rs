@@ -7,12 +7,12 @@ use crate::failure::Result;
 use crate::lookup;
 use crate::table::{Table, or_dash};
 
-/// List flagged submissions, or decide on a submission or a grade
+/// List flagged and late submissions, or decide on a submission or a grade
 ///
 /// `show ID` says what each flag saw.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A submission, a grade or an import [default: list the flags that no review has answered]
+    /// A submission, a grade or an import [default: list what no review has answered]
     #[arg(requires = "decision")]
     id: Option<String>,
     /// It counts in full, whatever its flags so far
@@ -52,8 +52,9 @@ fn list(context: &Context) -> Result {
     let (mut json, mut table) =
         (Vec::new(), Table::new(&["Submission", "Task", "Model", "Standing", "Flags"]));
     for trial in ledger.trials().filter(|trial| !ledger.is_void(trial.attempt.index)) {
-        let flags: Vec<String> =
-            ledger.open_flags(trial.attempt).map(|code| code.to_string()).collect();
+        let late = ledger.is_unexcused(trial.attempt).then(|| "late".to_owned());
+        let flags = ledger.open_flags(trial.attempt).map(|code| code.to_string());
+        let flags: Vec<String> = flags.chain(late).collect();
         let standing = ledger.standing(&trial, &policy).name();
         if !flags.is_empty() {
             let (id, task, model) =
