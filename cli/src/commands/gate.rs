@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use benchproof_evidence::gate::{Finding, Rule, SCRIPT, SETTINGS_FILE, SOURCE, Verdict};
 use benchproof_evidence::records::Rerun;
@@ -14,6 +15,7 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::{About, Failure, Result};
+use crate::running::duration;
 use crate::sandbox_choice::SandboxChoice;
 use crate::table::Table;
 use crate::ui::count;
@@ -39,9 +41,9 @@ pub(crate) struct Args {
     /// strace's output for the agent's whole run
     #[arg(long, value_name = "FILE", conflicts_with = "summary")]
     trace: Option<PathBuf>,
-    /// How long run.sh may take [default: the task's limit for the agent, or 1800]
-    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: Option<u32>,
+    /// How long run.sh may take [default: the task's limit for the agent, or 30m]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
     /// Gate many workspaces, or folders of them, and print one table
     #[arg(long)]
     summary: bool,
@@ -81,8 +83,8 @@ pub(crate) fn run(context: &Context, args: Args) -> Result {
         (None, None) => return Err(Failure::input("this sandbox needs --image or --task")),
     };
     let mut rerun = task.as_ref().map_or_else(Rerun::default, TaskFolder::rerun);
-    rerun.limits.timeout_ms =
-        args.timeout.map(|seconds| u64::from(seconds) * 1000).or(rerun.limits.timeout_ms);
+    let timeout_ms = args.timeout.and_then(|timeout| timeout.as_millis().try_into().ok());
+    rerun.limits.timeout_ms = timeout_ms.or(rerun.limits.timeout_ms);
     let gate = Gate::new(&settings, sandbox, root, &rerun);
 
     let progress = context.ui.progress("Gating", folders.len() as u64);
