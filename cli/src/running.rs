@@ -70,6 +70,12 @@ impl<'a> Runner<'a> {
         self.cancel.load(Ordering::Relaxed)
     }
 
+    /// Fails if `job` could not begin, so that no claim is started in vain.
+    pub(crate) fn prepare(&self, sandbox: &dyn Sandbox, job: &Job) -> Result {
+        let budget = self.controls.budget.for_job(self.context, job)?;
+        Ok(Job { budget, ..job.clone() }.prepare(sandbox)?)
+    }
+
     /// Runs `job` under the user's limits, and signs what comes of it. With a folder, the
     /// destination is that of its plan.
     pub(crate) fn run(

@@ -36,7 +36,7 @@ enum Command {
     Grant {
         #[command(flatten)]
         holder: Holder,
-        /// operator, grader, reviewer or volunteer
+        /// operator, grader, reviewer, gateway or volunteer
         #[arg(long = "role", required = true, value_delimiter = ',', value_parser = role)]
         roles: Vec<Role>,
     },
@@ -44,7 +44,7 @@ enum Command {
     Revoke {
         #[command(flatten)]
         holder: Holder,
-        /// operator, grader, reviewer or volunteer [default: all]
+        /// operator, grader, reviewer, gateway or volunteer [default: all]
         #[arg(long = "role", value_delimiter = ',', value_parser = role)]
         roles: Vec<Role>,
         /// Also annul what it signed in those roles, from this entry on

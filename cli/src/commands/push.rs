@@ -14,6 +14,9 @@ use crate::failure::{About, Failure, Result};
 use crate::running::machine;
 use crate::session::{Session, unsent};
 
+const UNCLAIMED: &str = "it answers no claim, and the benchmark requires one";
+const UNLIKE: &str = "its task, image, limits or agent version were not the benchmark's";
+
 /// Put signed bundles into the store's log, or send them to the hub that you are logged in to
 ///
 /// A store takes all of them or none; a hub takes each by itself.
@@ -87,7 +90,7 @@ fn send(context: &Context, session: &Session, upload: Upload) -> Result<Pushed> 
     note_receipt(context, id);
     let mut latest = session.hub.results(signer, 1).into_iter().flat_map(|it| it.submissions);
     if latest.any(|it| it.id == pushed.id && it.standing == "not_comparable") {
-        let causes = "it answers no claim, or its task, image or limits were not the benchmark's";
+        let causes = format!("{UNCLAIMED}, or {UNLIKE}");
         context.ui.warn(format!("{} is logged, but will not count: {causes}", pushed.id.short()));
     }
     Ok(pushed)
@@ -129,10 +132,11 @@ fn warn_if_no_sample(context: &Context, archive: &Archive, path: &Path, id: Id) 
     let reason = match ledger.trials_of(attempt).next() {
         _ if attempt.ending.is_invalid() => format!("it is invalid ({})", attempt.ending),
         None => "its task has been retired, or has a new statement".to_owned(),
-        Some(trial) if !trial.comparable => {
-            "it is not comparable: its task, image or limits were not the benchmark's".to_owned()
+        Some(trial) if trial.comparable => return,
+        Some(trial) if trial.benchmark.claims_required && ledger.lease_of(attempt).is_none() => {
+            format!("it is not comparable: {UNCLAIMED}")
         }
-        Some(_) => return,
+        Some(_) => format!("it is not comparable: {UNLIKE}"),
     };
     context.ui.warn(format!("{} is logged, but will not count: {reason}", path.display()));
 }

@@ -72,11 +72,11 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let job = Job {
         model: args.model.or_else(|| plan.model.clone()),
         effort: args.effort.or_else(|| plan.effort.clone()),
-        tracing: plan.tracing,
         folder: Some(&folder),
-        ..Job::new(&task, &agent)
+        ..Job::planned(&task, &agent, plan)
     };
     let runner = Runner::new(context, args.controls)?;
+    runner.prepare(sandbox, &job)?;
     let session = claimed(context, &plan.destination)?;
     let sealed = runner.run(sandbox, job, &plan.destination)?;
     if let Some(session) = session.filter(|_| !sealed.submission.ending.is_invalid()) {

@@ -75,8 +75,14 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let is_single = folders.len() == 1 && folders == args.tasks;
     let work = args.prepare(context, &folders, is_single)?;
     let Some(first) = work.first() else { return Ok(()) };
-    let benchmarks = work.iter().filter_map(|work| work.known.benchmark.as_ref());
-    let agent = benchmarks.take(1).fold(agent, Agent::following);
+    let benchmark = work.iter().find_map(|work| work.known.benchmark.as_ref());
+    if let Some(benchmark) = benchmark.filter(|it| it.claims_required && agent.does_work()) {
+        context.ui.warn(format_args!(
+            "{} counts only claimed runs, so this will not count; `benchproof go` claims a cell",
+            benchmark.name
+        ));
+    }
+    let agent = benchmark.into_iter().fold(agent, Agent::following);
     let limits = work.iter().map(|work| work.known.task.agent().limits);
     let workers = args.workers.count(args.sandbox.open(first.known.usual_sandbox())?, limits)?;
     let (runs, runner) = (Runs::of(&machine), Runner::new(context, args.controls.clone())?);
@@ -102,12 +108,9 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         };
         let kept = agent.does_work().then(|| runs.begin(plan.clone())).transpose()?;
         let job = Job {
-            model: plan.model,
-            effort: plan.effort,
-            tracing: plan.tracing,
             expected: known.expected.clone(),
             folder: kept.as_ref(),
-            ..Job::new(&known.task, &agent)
+            ..Job::planned(&known.task, &agent, &plan)
         };
         let sealed = runner.run(sandbox, job, &plan.destination)?;
         write_bundle(&sealed, output, kept.as_ref().map(|kept| kept.id.as_str()))

@@ -14,6 +14,7 @@ use crate::support::*;
 #[allow(dead_code)]
 #[path = "../../../ledger/tests/suite/bench.rs"]
 mod bench;
+mod going;
 
 /// Killed when it is dropped.
 pub(crate) struct Process(Child);

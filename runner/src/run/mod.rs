@@ -28,7 +28,7 @@ use crate::agent::{Build, Login, Role};
 use crate::checkpoint::{AGENT_VERSION, IMAGE};
 use crate::egress::{Proxy, Route};
 use crate::error::last_words;
-use crate::{Agent, Error, Evidence, Result, RunFolder};
+use crate::{Agent, Error, Evidence, Plan, Result, RunFolder};
 
 const INSTRUCTION: &str = "benchproof/instruction.md";
 
@@ -81,8 +81,28 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// What `plan` asks for.
+    pub fn planned(task: &'a TaskFolder, agent: &'a Agent, plan: &Plan) -> Self {
+        let (model, effort) = (plan.model.clone(), plan.effort.clone());
+        Self { model, effort, tracing: plan.tracing, ..Self::new(task, agent) }
+    }
+
     fn report(&self, event: Event) {
         self.progress.iter().for_each(|progress| progress(event));
+    }
+
+    /// Finds what would stop the run on this machine, and fetches the agent's build. It leaves the
+    /// image alone, which may take long to pull.
+    pub fn prepare(&self, sandbox: &dyn Sandbox) -> Result<()> {
+        self.check()?;
+        self.route()?;
+        let root = self.pinned_image(sandbox).map(|pinned| Root::Image(pinned.into()));
+        self.agent.build(architecture(root.as_ref())).map(drop)
+    }
+
+    fn route(&self) -> Result<Route> {
+        let Agent { file, machine, .. } = self.agent;
+        if file.hosts.is_empty() { Ok(Route::default()) } else { Route::of(machine) }
     }
 
     fn check(&self) -> Result<()> {
@@ -122,9 +142,7 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     let Job { task, agent, .. } = job;
     job.check()?;
     let earlier = job.folder.map(RunFolder::checkpoint).transpose()?.flatten();
-    let login = Login::find(agent)?;
-    let route =
-        if agent.file.hosts.is_empty() { Route::default() } else { Route::of(&agent.machine)? };
+    let (login, route) = (Login::find(agent)?, job.route()?);
     job.report(Event::Preparing);
     let place = Place::find(sandbox, job)?;
     job.report(Event::Fetching);

@@ -19,6 +19,14 @@ pub struct Expected {
     pub image: Option<records::Image>,
 }
 
+impl Job<'_> {
+    /// `None` if a log pins none, or this sandbox runs no images.
+    pub(super) fn pinned_image(&self, sandbox: &dyn Sandbox) -> Option<&PinnedImage> {
+        let pinned = self.expected.as_ref()?.image.as_ref()?.pinned();
+        pinned.filter(|_| sandbox.kind() != Kind::Builtin)
+    }
+}
+
 pub(super) struct Place {
     pub(super) root: Root,
     pub(super) drifted: bool,
@@ -31,15 +39,12 @@ impl Place {
             true => of_task(true),
             false => Err(Error::Drift { task: job.task.name.clone(), changes }),
         };
-        let Some(Expected { statement, image }) = &job.expected else { return of_task(false) };
+        let Some(Expected { statement, .. }) = &job.expected else { return of_task(false) };
         let changes = drift(statement, &job.task.statement());
         if !changes.is_empty() {
             return drifted(changes.iter().map(ToString::to_string).collect());
         }
-        let pinned = image.as_ref().and_then(records::Image::pinned);
-        let Some(pinned) = pinned.filter(|_| sandbox.kind() != Kind::Builtin) else {
-            return of_task(false);
-        };
+        let Some(pinned) = job.pinned_image(sandbox) else { return of_task(false) };
         match moved(sandbox, job.task, pinned)? {
             Some(change) => drifted(vec![change]),
             None => Ok(Self { root: Root::Image(pinned.into()), drifted: false }),

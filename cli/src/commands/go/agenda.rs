@@ -178,6 +178,10 @@ impl<'a> Agenda<'a> {
             return Ok(());
         }
         let mut open = self.cells()?;
+        if open.is_empty() {
+            return Err(Failure::input("the hub has no such cell, open or not")
+                .hint("`benchproof cells` lists its agents, models and efforts"));
+        }
         open.retain(|cell| cell.state == State::Open && !self.tried.contains(&cell.name()));
         // Volunteers go through equal cells in different orders, and so seldom collide.
         let own = |cell: &Cell| {

@@ -59,6 +59,11 @@ impl<'a> Workshop<'a> {
             Some(agent) => Arc::clone(agent),
             None => Arc::new(Agent::load(&machine(self.context)?, &choice)?),
         };
+        if *agent.name() != cell.agent {
+            let (asked, found) = (&cell.agent, agent.name());
+            return Err(Failure::input(format!("the agent file for {asked} is named {found}"))
+                .hint(format!("the hub would refuse its runs; set `name = \"{asked}\"` in it")));
+        }
         agent.check(cell.model.as_ref(), cell.effort.as_ref())?;
         agent.check_login()?;
         Ok(Arc::clone(agents.entry(choice).or_insert(agent)))
@@ -135,6 +140,17 @@ impl<'a> Workshop<'a> {
         let (lease, ui) = (&turn.lease, &self.context.ui);
         let (known, (folder, agent)) = (self.task(lease)?, self.folder(turn)?);
         let (sandbox, plan) = (self.args.sandbox.open(known.usual_sandbox())?, &folder.plan);
+        ui.say(format!(
+            "{} {}",
+            if turn.run.is_some() { "Resuming" } else { "Running" },
+            lease.cell
+        ));
+        let job = Job {
+            expected: known.expected.clone(),
+            folder: Some(&folder),
+            ..Job::planned(&known.task, &agent, plan)
+        };
+        self.runner.prepare(sandbox, &job)?;
         match self.session.start_run(&self.key, lease) {
             Err(error) if matches!(error.code(), Some(Code::AlreadyStarted | Code::ClaimUsed)) => {
                 ui.note(format!("{} has been started by another worker", lease.cell));
@@ -142,19 +158,6 @@ impl<'a> Workshop<'a> {
             }
             started => started?,
         }
-        ui.say(format!(
-            "{} {}",
-            if turn.run.is_some() { "Resuming" } else { "Running" },
-            lease.cell
-        ));
-        let job = Job {
-            model: plan.model.clone(),
-            effort: plan.effort.clone(),
-            expected: known.expected.clone(),
-            folder: Some(&folder),
-            tracing: plan.tracing,
-            ..Job::new(&known.task, &agent)
-        };
         let ran = self.runner.run(sandbox, job, &plan.destination);
         let can_resume = folder.checkpoint().is_ok_and(|saved| saved.is_some());
         if ran.is_err() && !can_resume {
