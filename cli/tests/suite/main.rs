@@ -16,6 +16,10 @@ mod running;
 mod sandboxes;
 #[cfg(target_os = "linux")]
 mod site;
+mod research;
+#[cfg(target_os = "linux")]
+mod running;
+mod sandboxes;
 mod storage;
 mod support;
 mod tasks;

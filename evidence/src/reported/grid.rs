@@ -29,9 +29,14 @@ impl Grid {
     pub(super) fn read(text: &str) -> Result<Self, TableError> {
         let text = text.trim_start_matches('\u{feff}');
         let mut grid = Self { decimal_points: true, ..Self::default() };
-        match text.trim_start().starts_with('{') {
-            true => grid.read_json_lines(text)?,
-            false => grid.read_separated(text)?,
+        let is_object = |line: &str| parse_json(line.as_bytes()).is_ok_and(|it| it.is_object());
+        let top = text.trim_start();
+        if text.lines().take(MAX_TITLE_ROWS + 1).any(is_object) && !is_json_list(top) {
+            grid.read_json_lines(text)?;
+        } else if top.starts_with('{') || is_json_list(top) {
+            return Err(TableError::NotJsonLines);
+        } else {
+            grid.read_separated(text)?;
         }
         Ok(grid)
     }
@@ -75,9 +80,6 @@ impl Grid {
                 _ => Err("it is not one JSON object".to_owned()),
             };
             self.push(line, row)?;
-        }
-        if self.rows.iter().all(|(_, row)| row.is_err()) {
-            return Err(TableError::NotJsonLines);
         }
         Ok(())
     }
@@ -127,6 +129,10 @@ impl Grid {
         }
         Ok(())
     }
+}
+
+fn is_json_list(text: &str) -> bool {
+    text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
 }
 
 /// Counts lines as an editor does. The reader's own count is of where the row before ended.

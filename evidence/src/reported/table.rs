@@ -95,6 +95,7 @@ impl Table {
                 Err(why) => reader.table.skipped.push((*line, why)),
             }
         }
+        reader.warn_of_twins();
         Ok(reader.table)
     }
 
@@ -216,6 +217,18 @@ impl<'a> Reader<'a> {
             (trial.duration_ms, trial.steps, trial.usage) = (None, None, None);
         }
         Ok((trial, rewards))
+    }
+
+    /// They may be two things, so they are not merged.
+    fn warn_of_twins(&mut self) {
+        let mut seen = BTreeMap::new();
+        for (name, _) in self.labels.iter().filter(|(_, label)| label.is_ok()) {
+            if let Some(twin) = seen.insert(name.to_lowercase(), name) {
+                let warning = format!("{twin:?} and {name:?} count as different names");
+                self.table.warnings.insert(warning);
+                return;
+            }
+        }
     }
 
     fn warn(&mut self, warning: &str) {

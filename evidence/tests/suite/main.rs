@@ -1,5 +1,6 @@
 #![cfg(test)]
 
 mod scrub;
+mod tables;
 mod task;
 mod trial;

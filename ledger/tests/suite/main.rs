@@ -3,8 +3,11 @@
 mod admission;
 mod appending;
 mod bench;
+mod boards;
 mod claims;
+mod costs;
 mod points;
+mod reported;
 mod standings;
 mod tests_scorer;
 mod verdicts;

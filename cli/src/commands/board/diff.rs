@@ -74,13 +74,14 @@ pub(super) fn run(context: &Context, view: &View, args: Args) -> Result {
             report.row(to, 1)
         ));
     }
-    let mut composite = Vec::new();
+    let (mut composite, mut lines) = (Vec::new(), Vec::new());
     for (who, iqs) in report.composite().into_iter().filter(|_| view.shows_all()) {
         let mut json = columns::contestant(who);
         (json["before"], json["after"]) = (columns::decimal(iqs[0]), columns::decimal(iqs[1]));
         composite.push(json);
-        text.extend(report.composite_text(who, iqs));
+        lines.extend(report.composite_text(who, iqs));
     }
+    text.extend((!lines.is_empty()).then(|| lines.join("\n")));
     if rows.is_empty() && composite.is_empty() {
         text.push("No row changed.".to_owned());
     }
