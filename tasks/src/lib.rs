@@ -1,6 +1,9 @@
-//! The bundled benchmarks, built into the binary so that `demo` needs no checkout.
+//! The bundled benchmarks, built into the binary so that `demo` needs no checkout, and the maker
+//! of more adjacency tasks.
 //!
 //! Internal to benchproof: this API may change in any release.
+
+pub mod puzzles;
 
 use std::path::Path;
 use std::{fs, io};

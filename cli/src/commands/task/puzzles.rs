@@ -2,8 +2,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use benchproof_evidence::Label;
-use benchproof_puzzles::{MAX_FRAGMENTS, Puzzle, random_seed, read_collection, read_picture};
 use benchproof_store::{Files, Name};
+use benchproof_tasks::puzzles::{
+    MAX_FRAGMENTS, Puzzle, random_seed, read_collection, read_picture,
+};
 use serde_json::json;
 
 use crate::context::Context;

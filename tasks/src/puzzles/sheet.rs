@@ -2,15 +2,15 @@
 
 use image::{RgbImage, RgbaImage};
 
-use crate::picture::{fill, is_solid, png, trimmed};
-use crate::shatter::Pair;
-use crate::{Dice, Error, Puzzle, letters};
+use super::picture::{fill, is_solid, png, trimmed};
+use super::shatter::Pair;
+use super::{Dice, Error, Puzzle, letters};
 
 const RULE: u32 = 4;
 const MARGIN: u32 = 12;
 const LABEL_HEIGHT: u32 = 48;
 
-pub(crate) fn lay_out(
+pub(super) fn lay_out(
     pieces: &[RgbaImage],
     touching: &[Pair],
     dice: &mut Dice,

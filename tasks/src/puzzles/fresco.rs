@@ -3,7 +3,7 @@
 use image::RgbaImage;
 use libm::{hypot, sin, sincos};
 
-use crate::Dice;
+use super::Dice;
 
 const PLASTERS: [[u8; 3]; 4] = [[232, 216, 184], [226, 186, 128], [214, 160, 140], [190, 206, 184]];
 const PIGMENTS: [[u8; 3]; 9] = [
@@ -44,7 +44,7 @@ enum Shape {
     Ring { centre: (f64, f64), radius: f64 },
 }
 
-pub(crate) fn paint(area: f64, dice: &mut Dice) -> RgbaImage {
+pub(super) fn paint(area: f64, dice: &mut Dice) -> RgbaImage {
     let height = (area * 0.75).sqrt();
     let width = area / height;
     let spot = |dice: &mut Dice| (dice.between(0.1, 0.9) * width, dice.between(0.1, 0.9) * height);

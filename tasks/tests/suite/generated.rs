@@ -2,14 +2,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use benchproof_evidence::reports::Edges;
-use benchproof_puzzles::Puzzle;
 use benchproof_store::{Files, FilesLimit};
+use benchproof_tasks::puzzles::Puzzle;
 use image::RgbaImage;
 
 #[test]
 fn the_bundled_example_follows_from_its_seed() {
-    let folder =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../tasks/adjacency/synthetic-example-1");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("adjacency/synthetic-example-1");
     let bundled = Files::read_folder(&folder, FilesLimit::default()).unwrap();
     let puzzle = Puzzle::generate("synthetic-example-1/bundled", 4, None).unwrap();
     let made = puzzle.task("benchproof-base:bookworm", true).unwrap();

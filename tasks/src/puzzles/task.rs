@@ -1,7 +1,7 @@
 use benchproof_evidence::task::{ANSWER_FILE, ANSWER_KEY_FILE, EXAMPLE_KEY};
 use benchproof_store::Files;
 
-use crate::{Error, Puzzle};
+use super::{Error, Puzzle};
 
 impl Puzzle {
     /// The puzzle as a task's folder, whose image is built on `base`. An example's key is public,

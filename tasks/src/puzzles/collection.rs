@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use benchproof_evidence::reports::Edges;
 use image::RgbaImage;
 
-use crate::picture::{png, scaled, trimmed};
-use crate::{Dice, Error, MAX_FRAGMENTS, Puzzle, read_picture, sheet};
+use super::picture::{png, scaled, trimmed};
+use super::{Dice, Error, MAX_FRAGMENTS, Puzzle, read_picture, sheet};
 
 /// The longest side of the largest fragment on a sheet.
 const MAX_FRAGMENT_SIDE: f64 = 500.0;

@@ -2,7 +2,7 @@
 
 use image::RgbImage;
 
-use crate::picture::fill;
+use super::picture::fill;
 
 const PER_LINE: usize = 13;
 const DOT: u32 = 6;
@@ -28,7 +28,7 @@ const LINES: [[&str; 7]; 2] = [
 ];
 
 /// Draws the letter with this place in the alphabet, from its top left corner.
-pub(crate) fn draw(sheet: &mut RgbImage, letter: usize, left: u32, top: u32) {
+pub(super) fn draw(sheet: &mut RgbImage, letter: usize, left: u32, top: u32) {
     for (row, y) in LINES.get(letter / PER_LINE).into_iter().flatten().zip(0..) {
         let dots = row.split(' ').nth(letter % PER_LINE).unwrap_or_default();
         for (_, x) in dots.chars().zip(0..).filter(|(dot, _)| *dot == '#') {

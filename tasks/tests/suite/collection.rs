@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use benchproof_puzzles::read_collection;
+use benchproof_tasks::puzzles::read_collection;
 use image::RgbaImage;
 
 const EDGES: &str = r#"{"edges": [{"a": "red", "b": "green"}]}"#;

@@ -1,6 +1,4 @@
 //! Makes fragment adjacency tasks, from a seed or from an operator's own pictures.
-//!
-//! Internal to benchproof: this API may change in any release.
 
 mod collection;
 mod dice;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use image::{GrayImage, RgbaImage};
 use libm::{sin, sincos};
 
-use crate::Dice;
-use crate::picture::trimmed;
+use super::Dice;
+use super::picture::trimmed;
 
 /// Nobody could tell a shorter shared edge from a corner, so no puzzle has one.
 const MIN_SHARED_EDGE: u32 = 70;
@@ -17,10 +17,10 @@ const NUDGE: f64 = 35.0;
 
 type Point = (f64, f64);
 /// Two fragments, by their places in a list.
-pub(crate) type Pair = (usize, usize);
+pub(super) type Pair = (usize, usize);
 
 /// The fragments, and the pairs of them that touch.
-pub(crate) fn shatter(
+pub(super) fn shatter(
     picture: &RgbaImage,
     count: u8,
     dice: &mut Dice,

@@ -4,7 +4,7 @@ use std::path::Path;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, ImageDecoder, ImageReader, RgbImage, RgbaImage, imageops};
 
-use crate::Error;
+use super::Error;
 
 const MAX_SIDE: u32 = 8192;
 
@@ -25,18 +25,18 @@ pub fn read_picture(path: &Path) -> Result<RgbaImage, Error> {
     decode().map_err(|source| Error::Picture { path: path.to_owned(), source })
 }
 
-pub(crate) fn scaled(picture: &RgbaImage, factor: f64) -> RgbaImage {
+pub(super) fn scaled(picture: &RgbaImage, factor: f64) -> RgbaImage {
     let side = |length: u32| ((f64::from(length) * factor) as u32).max(1);
     let filter = imageops::FilterType::Triangle;
     imageops::resize(picture, side(picture.width()), side(picture.height()), filter)
 }
 
-pub(crate) fn with_area(picture: &RgbaImage, area: f64) -> RgbaImage {
+pub(super) fn with_area(picture: &RgbaImage, area: f64) -> RgbaImage {
     scaled(picture, (area / f64::from(picture.width()) / f64::from(picture.height())).sqrt())
 }
 
 /// The smallest part that holds all that is not transparent, if anything is.
-pub(crate) fn trimmed(picture: &RgbaImage) -> Option<RgbaImage> {
+pub(super) fn trimmed(picture: &RgbaImage) -> Option<RgbaImage> {
     let seen = picture.enumerate_pixels().filter(|(_, _, pixel)| is_solid(pixel));
     let [left, top, right, bottom] = seen
         .map(|(x, y, _)| [x, y, x, y])
@@ -44,12 +44,12 @@ pub(crate) fn trimmed(picture: &RgbaImage) -> Option<RgbaImage> {
     Some(imageops::crop_imm(picture, left, top, right - left + 1, bottom - top + 1).to_image())
 }
 
-pub(crate) fn is_solid(pixel: &image::Rgba<u8>) -> bool {
+pub(super) fn is_solid(pixel: &image::Rgba<u8>) -> bool {
     pixel[3] >= 128
 }
 
 /// Pixels alone: whatever else the source held, such as a caption, is left behind.
-pub(crate) fn png(picture: impl Into<DynamicImage>) -> Result<Vec<u8>, Error> {
+pub(super) fn png(picture: impl Into<DynamicImage>) -> Result<Vec<u8>, Error> {
     let mut bytes = Cursor::new(Vec::new());
     let encoder =
         PngEncoder::new_with_quality(&mut bytes, CompressionType::Default, FilterType::Up);
@@ -57,7 +57,7 @@ pub(crate) fn png(picture: impl Into<DynamicImage>) -> Result<Vec<u8>, Error> {
     Ok(bytes.into_inner())
 }
 
-pub(crate) fn fill(picture: &mut RgbImage, [left, top, width, height]: [u32; 4], colour: [u8; 3]) {
+pub(super) fn fill(picture: &mut RgbImage, [left, top, width, height]: [u32; 4], colour: [u8; 3]) {
     let block = RgbImage::from_pixel(width, height, colour.into());
     imageops::replace(picture, &block, left.into(), top.into());
 }
