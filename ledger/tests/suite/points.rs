@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use benchproof_evidence::Fraction;
 use benchproof_evidence::records::*;
 use benchproof_evidence::settings::{self, BenchmarkFile};
 use benchproof_ledger::Month;
@@ -81,25 +82,43 @@ fn days_and_streaks_go_by_the_incentives_own_zone() {
 }
 
 #[test]
-fn a_freeze_suspends_points_and_cheating_takes_them_all() {
+fn a_freeze_suspends_a_run_a_void_drops_it_and_cheating_takes_all_points() {
     let mut bench = bench();
     let freezing = [FlagCode::WebTools].into();
     bench.say(
         OPERATOR,
         Benchmark { freeze_on: freezing, ..bench.ledger().benchmark("b").unwrap().clone() },
     );
+    bench.say(OPERATOR, Policy { window: None, ..Policy::default() });
+    for _ in 0..2 {
+        run(&mut bench, OTHER, true);
+    }
     let [first, second] = [(); 2].map(|()| run(&mut bench, VOLUNTEER, true));
-    assert_eq!(points(&bench, None), ["11"]);
+    bench.now += DAY;
+    let next_day = run(&mut bench, VOLUNTEER, true);
+    // The volunteer's points, streak and rank; and the row's samples, frozen runs and void ones.
+    let books = |bench: &Bench| {
+        let mut balances = bench.ledger().points(None).into_iter();
+        let own = balances.find(|balance| balance.volunteer == key(VOLUNTEER).public());
+        let Row { samples, left_out, .. } = bench.row();
+        (own.map(|it| (it.points, it.streak, it.rank)), [samples, left_out.frozen, left_out.void])
+    };
+    let in_full = (Some((Fraction::from_decimal("21.88").unwrap(), 2, 1)), [5, 0, 0]);
+    assert_eq!(books(&bench), in_full);
 
     let mut draft = benchproof_ledger::Draft::default();
     let details = draft.objects.put_files(&one_file("seen")).unwrap().into();
-    let flag = Flag { submission: first, codes: [FlagCode::WebTools].into(), details };
+    let flag = Flag { submission: next_day, codes: [FlagCode::WebTools].into(), details };
     bench.append(GRADER, (flag, draft)).unwrap();
-    assert_eq!(points(&bench, None), ["8"]);
+    bench.review(first, Decision::Void);
+    assert_eq!(books(&bench), (Some((8.into(), 1, 2)), [3, 1, 1]));
+    bench.review(next_day, Decision::Restore);
     bench.review(first, Decision::Restore);
-    assert_eq!(points(&bench, None), ["11"]);
+    assert_eq!(books(&bench), in_full);
+
     bench.review(second, Decision::Cheating);
-    assert!(points(&bench, None).is_empty());
+    assert_eq!(books(&bench), (None, [4, 0, 1]));
+    bench.refuses(VOLUNTEER, (claim("t"), benchproof_ledger::Draft::default()), "is banned");
 }
 
 #[test]

@@ -1,0 +1,210 @@
+//! Each flag, on submissions in a real archive, beside the nearest case that raises none.
+
+use benchproof_evidence::records::*;
+use benchproof_evidence::task::PATCH_ARTIFACT;
+use benchproof_grader::flags::Inspector;
+use benchproof_store::{Files, Held};
+use serde_json::{Value, json};
+
+use crate::bench::*;
+
+const OTHER: u8 = 6;
+
+fn file(path: &str, text: &str) -> Files {
+    let mut files = Files::new();
+    files.add_file(path, text.to_owned()).unwrap();
+    files
+}
+
+fn patch(path: &str, lines: std::ops::Range<u32>) -> String {
+    let added: String = lines.map(|number| format!("+total += part({number})\n")).collect();
+    format!("--- a/{path}\n+++ b/{path}\n{added}")
+}
+
+fn reference() -> String {
+    patch("code.py", 0..20) + &patch("go.mod", 0..0)
+}
+
+fn bench() -> Bench {
+    let mut bench = Bench::with_cells(Terms { cooldown_seconds: 0, ..Terms::default() });
+    let (mut task, mut draft) = Bench::task("t", "t", "tests");
+    let solution = file("solution.patch", &reference());
+    task.solution = Some(Held::withhold(&solution, &mut draft.withheld).unwrap());
+    bench.append(OPERATOR, (task, draft)).unwrap();
+    bench
+}
+
+/// By default an honest one, which comes 10 minutes after its claim.
+struct Run {
+    volunteer: u8,
+    patch: String,
+    trajectory: Option<Value>,
+    change: fn(&mut Submission),
+}
+
+fn trajectory(model: &str, tool: &str) -> Option<Value> {
+    let metrics = json!({"prompt_tokens": 900, "completion_tokens": 100});
+    let step =
+        json!({"source": "agent", "tool_calls": [{"function_name": tool}], "metrics": metrics});
+    Some(json!({"schema_version": "ATIF-v1.6", "agent": {"model_name": model}, "steps": [step]}))
+}
+
+fn usage(output: u64, complete: bool) -> Option<Usage> {
+    Some(Usage { total: Tokens { output, ..Tokens::default() }, complete, requests: None })
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        let (patch, trajectory) = (patch("code.py", 0..1), trajectory("model", "bash"));
+        Self { volunteer: VOLUNTEER, patch, trajectory, change: |_| {} }
+    }
+}
+
+impl Run {
+    fn changed(change: fn(&mut Submission)) -> Self {
+        Self { change, ..Self::default() }
+    }
+
+    fn with_patch(patch: String) -> Self {
+        Self { patch, ..Self::default() }
+    }
+
+    /// Each flag's code, and what it saw.
+    fn flags(self, bench: &mut Bench) -> String {
+        let (mut run, mut draft) = Bench::answer(bench.say(self.volunteer, claim("t")).id, "t");
+        let evidence = self.trajectory.map(|it| file(TRAJECTORY_FILE, &it.to_string()));
+        run.evidence = draft.objects.put_files(&evidence.unwrap_or_default()).unwrap().into();
+        run.artifacts = draft.objects.put_files(&file(PATCH_ARTIFACT, &self.patch)).unwrap().into();
+        (run.started_at, run.duration_ms) = (Some(bench.now), Some(600_000));
+        run.usage = usage(1000, true);
+        (self.change)(&mut run);
+        bench.now += 600;
+        let id = bench.append(self.volunteer, (run.clone(), draft)).unwrap().id;
+        bench.grade(GRADER, id, scored("1"));
+
+        let trial = bench.ledger().trials().next_back().unwrap();
+        let doubts = Inspector::new(&bench.archive).examine(&trial, &run).unwrap();
+        Vec::from_iter(doubts.iter().map(|(code, seen)| format!("{code}: {seen}"))).join("\n")
+    }
+}
+
+#[track_caller]
+fn assert_flags<const N: usize>(cases: [(Run, &str); N]) {
+    let mut bench = bench();
+    for (run, expected) in cases {
+        assert_eq!(run.flags(&mut bench), expected);
+    }
+}
+
+#[test]
+fn a_run_time_has_to_fit_the_lease() {
+    assert_flags([
+        (Run::changed(|run| run.duration_ms = Some(900_000)), ""),
+        (
+            Run::changed(|run| run.duration_ms = Some(901_000)),
+            "run_time: the run states 901 s, but came 600 s after its claim",
+        ),
+        (Run::changed(|run| run.started_at = run.started_at.map(|time| time - 300)), ""),
+        (
+            Run::changed(|run| run.started_at = run.started_at.map(|time| time - 301)),
+            "run_time: the run states that it began 301 s before its claim",
+        ),
+    ]);
+}
+
+#[test]
+fn a_trajectory_has_to_be_there_and_to_agree() {
+    let showing = |trajectory| Run { trajectory, ..Run::default() };
+    assert_flags([
+        (showing(None), "no_trajectory: the run names a model, but has no trajectory"),
+        (
+            showing(Some(json!({}))),
+            "no_trajectory: it is not an ATIF trajectory: it has no list of `steps`",
+        ),
+        (Run::changed(|run| run.usage = usage(1100, true)), ""),
+        (Run::changed(|run| run.usage = usage(500, false)), ""),
+        (
+            Run::changed(|run| run.usage = usage(1101, false)),
+            "usage_mismatch: the run states 1101 tokens, and its trajectory 1000",
+        ),
+        (
+            Run::changed(|run| run.usage = usage(500, true)),
+            "usage_mismatch: the run states 500 tokens, and its trajectory 1000",
+        ),
+        (showing(trajectory("maker/Model-20260101", "bash")), ""),
+        (
+            showing(trajectory("model-pro", "bash")),
+            "model_mismatch: the run names model, and its log model-pro",
+        ),
+        (
+            Run::changed(|run| run.observed.model = Some(label("another"))),
+            "model_mismatch: the run names model, and its log another",
+        ),
+        (showing(trajectory("model", "search_files")), ""),
+        (showing(trajectory("model", "web_search")), "web_tools: the agent called web_search"),
+        (showing(trajectory("model", "WebFetch")), "web_tools: the agent called WebFetch"),
+    ]);
+}
+
+#[test]
+fn edits_that_can_sway_the_tests_are_named_unless_the_reference_makes_them() {
+    let editing = |path| Run::with_patch(patch(path, 0..1));
+    assert_flags([
+        (editing("go.mod"), ""),
+        (editing("src/vendor.go"), ""),
+        (editing("web/package.json"), "dependency_manifest: the patch edits web/package.json"),
+        (editing("vendor/lib/a.go"), "vendored_code: the patch edits vendor/lib/a.go"),
+        (editing("tests/conftest.py"), "test_hooks: the patch edits tests/conftest.py"),
+        (
+            Run::with_patch(patch("a_test.go", 0..0) + "+func TestMain(m *testing.M) {\n"),
+            "test_hooks: the patch adds a TestMain",
+        ),
+    ]);
+}
+
+#[test]
+fn a_patch_is_compared_with_the_reference() {
+    assert_flags([
+        (
+            Run::with_patch(reference()),
+            "matches_reference: the patch is a byte copy of the reference solution",
+        ),
+        (
+            Run::with_patch(patch("moved.py", 4..90)),
+            "matches_reference: the patch repeats 80% of the lines of the reference solution",
+        ),
+        (Run::with_patch(patch("code.py", 5..90)), ""),
+    ]);
+}
+
+#[test]
+fn a_patch_is_compared_with_the_earlier_ones_of_other_volunteers() {
+    let mut bench = bench();
+    let mut flags = |volunteer, lines| {
+        Run { volunteer, ..Run::with_patch(patch("code.py", lines)) }.flags(&mut bench)
+    };
+    assert_eq!([flags(VOLUNTEER, 100..120), flags(VOLUNTEER, 100..120)], ["", ""]);
+    assert_eq!(flags(OTHER, 110..130), "");
+    let said = flags(OTHER, 102..130);
+    let first = bench.ledger().attempts()[0].id;
+    let seen = format!("the patch repeats 90% of the lines of that of submission {first}");
+    assert_eq!(said, format!("matches_other_volunteer: {seen}"));
+}
+
+#[test]
+fn a_high_share_of_abandoned_claims_is_flagged_until_it_falls() {
+    let mut bench = bench();
+    for _ in 0..4 {
+        bench.say(VOLUNTEER, claim("t"));
+        bench.now += 3600;
+    }
+    let unstarted = bench.say(VOLUNTEER, claim("t")).id;
+    bench.say(VOLUNTEER, Release { claim: unstarted });
+    assert_eq!(Run::default().flags(&mut bench), "");
+    bench.claimed_run(VOLUNTEER, "t", |run| run.ending = Ending::Cancelled);
+    for claims in 7..15 {
+        let seen = format!("its volunteer abandoned 5 of the {claims} claims before");
+        assert_eq!(Run::default().flags(&mut bench), format!("abandoned_claims: {seen}"));
+    }
+    assert_eq!(Run::default().flags(&mut bench), "");
+}
