@@ -39,6 +39,7 @@ pub(crate) fn role_for(kind: Kind) -> Role {
         | Kind::Benchmark
         | Kind::Task
         | Kind::Retire
+        | Kind::Quarantine
         | Kind::Policy
         | Kind::Prices
         | Kind::Import
@@ -82,6 +83,7 @@ impl Ledger {
             Body::Benchmark(benchmark) => self.admit_benchmark(at, benchmark)?,
             Body::Task(task) => self.admit_task(at, task, nodes)?,
             Body::Retire(retire) => self.admit_retire(at, retire)?,
+            Body::Quarantine(quarantine) => self.admit_quarantine(at, quarantine)?,
             Body::Policy(policy) => self.admit_policy(at, policy)?,
             Body::Prices(prices) => self.admit_prices(at, prices)?,
             Body::Import(import) => self.admit_import(at, import, nodes)?,

@@ -70,10 +70,13 @@ impl Ledger {
         Some(self.catalogue.benchmarks.get(name)?.standing(&self.annulled).next_back()?.0)
     }
 
-    /// The position of a task's current record, or of its retirement.
-    pub(crate) fn task_entry(&self, benchmark: &Label, name: &Label) -> Option<u64> {
-        let slot = self.catalogue.by_name.get(&(benchmark.clone(), name.clone()))?;
-        Some(self.catalogue.slots.get(slot.0)?.standing(&self.annulled).next_back()?.0)
+    /// The positions of a task's current record or retirement, and of its latest quarantine.
+    pub(crate) fn task_entries(&self, benchmark: &Label, name: &Label) -> Vec<u64> {
+        let Some(slot) = self.catalogue.by_name.get(&(benchmark.clone(), name.clone())) else {
+            return Vec::new();
+        };
+        let latest = self.catalogue.slots[slot.0].standing(&self.annulled).next_back();
+        latest.map(|(index, _)| index).into_iter().chain(self.quarantine_entry(*slot)).collect()
     }
 
     /// Sorted by name.
@@ -88,6 +91,15 @@ impl Ledger {
 
     pub fn task(&self, benchmark: &Label, name: &Label) -> Option<&TaskVersion> {
         self.task_in(*self.catalogue.by_name.get(&(benchmark.clone(), name.clone()))?)
+    }
+
+    pub(crate) fn current_task(
+        &self,
+        benchmark: &Label,
+        name: &Label,
+    ) -> Result<&TaskVersion, Refusal> {
+        let unknown = || Refusal::UnknownTask { benchmark: benchmark.clone(), task: name.clone() };
+        self.task(benchmark, name).ok_or_else(unknown)
     }
 
     /// `None` if it is retired.
@@ -172,9 +184,7 @@ impl Ledger {
     }
 
     pub(crate) fn admit_retire(&mut self, at: Place, retire: &Retire) -> Result<(), Refusal> {
-        let Retire { benchmark, name } = retire;
-        let unknown = || Refusal::UnknownTask { benchmark: benchmark.clone(), task: name.clone() };
-        let slot = self.task(benchmark, name).ok_or_else(unknown)?.slot;
+        let slot = self.current_task(&retire.benchmark, &retire.name)?.slot;
         self.catalogue.slots[slot.0].push(at.index, None);
         Ok(())
     }

@@ -76,7 +76,7 @@ impl Ledger {
     /// Sorted by task, agent, model and effort.
     pub fn cells<'a>(&'a self, benchmark: &'a Benchmark) -> impl Iterator<Item = LiveCell<'a>> {
         let tasks = self.tasks().filter(|task| task.task.benchmark == benchmark.name);
-        tasks.filter(|task| has_cells(task)).flat_map(move |task| {
+        tasks.filter(|task| self.has_cells(task)).flat_map(move |task| {
             let pasts = self.cells.of(task);
             benchmark.lineup.iter().map(move |contestant| {
                 let past = pasts.and_then(|pasts| pasts.get(contestant));
@@ -86,7 +86,7 @@ impl Ledger {
     }
 
     pub fn cell(&self, benchmark: &Label, task: &Label, who: &Contestant) -> Option<LiveCell<'_>> {
-        let task = self.task(benchmark, task).filter(|task| has_cells(task))?;
+        let task = self.task(benchmark, task).filter(|task| self.has_cells(task))?;
         let benchmark = self.benchmark(benchmark)?;
         let contestant = benchmark.lineup.get(who)?;
         let past = self.cells.of(task).and_then(|pasts| pasts.get(contestant));
@@ -98,10 +98,10 @@ impl Ledger {
     pub fn sampling(&self) -> Policy {
         Policy { comparable_only: true, ..self.policy() }
     }
-}
 
-fn has_cells(task: &TaskVersion) -> bool {
-    task.task.scored && matches!(task.task.replay, Replay::Possible { .. })
+    fn has_cells(&self, task: &TaskVersion) -> bool {
+        self.is_on_board(task) && matches!(task.task.replay, Replay::Possible { .. })
+    }
 }
 
 impl<'a> LiveCell<'a> {

@@ -106,14 +106,16 @@ impl Ledger {
             && !self.is_banned(lease.volunteer)
     }
 
-    /// Those of current tasks, by the time of the last entry that is not a board.
+    /// Those of current tasks that are not in quarantine, by the time of the last entry that is not a board.
     pub fn abandoned_claims(&self) -> impl Iterator<Item = &Lease> {
         let last = self.entries.iter().rfind(|entry| entry.kind != Kind::Board);
         let now = last.map_or(0, |entry| entry.time);
         self.leases.all.iter().filter(move |lease| {
             lease.is_abandoned(now)
                 && !self.is_annulled(lease.index)
-                && self.task_in(lease.slot).is_some_and(|now| now.task.statement == lease.statement)
+                && self.task_in(lease.slot).is_some_and(|now| {
+                    now.task.statement == lease.statement && !self.is_quarantined(now)
+                })
         })
     }
 

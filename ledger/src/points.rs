@@ -146,7 +146,9 @@ impl Ledger {
         let mut trials = versions
             .filter(|version| version.task.statement == target.statement)
             .map(|task| Trial { attempt, task, benchmark, comparable });
-        trials.find(|trial| matches!(self.standing(trial, sampling), Standing::Sample { .. }))?;
+        trials.find(|trial| {
+            matches!(self.standing_on_merit(trial, sampling), Standing::Sample { .. })
+        })?;
 
         let cost = self.cost(attempt).filter(|cost| cost.complete);
         let points = match (&cost, self.incentives_at(attempt.index)) {

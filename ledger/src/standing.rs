@@ -37,6 +37,7 @@ pub enum Standing<'a> {
     Void,
     /// A red-team run, or a run of an example task.
     Unscored,
+    Quarantined,
 }
 
 impl Standing<'_> {
@@ -51,6 +52,7 @@ impl Standing<'_> {
             Self::NotComparable => "not_comparable",
             Self::Void => "void",
             Self::Unscored => "unscored",
+            Self::Quarantined => "quarantined",
         }
     }
 }
@@ -76,6 +78,19 @@ impl Ledger {
     }
 
     pub fn standing<'a>(&'a self, trial: &Trial<'a>, policy: &Policy) -> Standing<'a> {
+        if self.is_quarantined(trial.task) {
+            Standing::Quarantined
+        } else {
+            self.standing_on_merit(trial, policy)
+        }
+    }
+
+    /// Leaves aside a quarantine, which is not the volunteer's doing.
+    pub(crate) fn standing_on_merit<'a>(
+        &'a self,
+        trial: &Trial<'a>,
+        policy: &Policy,
+    ) -> Standing<'a> {
         let attempt = trial.attempt;
         if attempt.redteam || !trial.task.task.scored {
             Standing::Unscored

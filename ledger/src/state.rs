@@ -16,6 +16,7 @@ use crate::imports::Imported;
 use crate::leases::Leases;
 use crate::points::Book;
 use crate::profiles::Profiles;
+use crate::quarantine::Quarantines;
 use crate::reviews::Reviews;
 use crate::roster::Roster;
 
@@ -32,6 +33,7 @@ pub struct Ledger {
     pub(crate) annulled: Annulled,
     pub(crate) roster: Roster,
     pub(crate) catalogue: Catalogue,
+    pub(crate) quarantines: Quarantines,
     pub(crate) policies: History<Policy>,
     pub(crate) prices: PriceBook,
     pub(crate) imports: Vec<Imported>,

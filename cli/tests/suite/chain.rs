@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{User, assert_says, checkout};
 
-const TASK: &str = "semver-precedence";
+pub(crate) const TASK: &str = "semver-precedence";
 
 /// An operator whose benchmark `b` has one bundled task, copied to `task`.
 pub(crate) fn with_task(flags: &[&str]) -> User {
@@ -37,7 +37,7 @@ pub(crate) fn solution() -> String {
     format!("cat >versions.py <<'END'\n{}END\n", code.unwrap())
 }
 
-fn column(rows: &Value, field: &str) -> Value {
+pub(crate) fn column(rows: &Value, field: &str) -> Value {
     rows.as_array().unwrap().iter().map(|row| row[field].clone()).collect()
 }
 
@@ -123,6 +123,11 @@ fn a_test_hook_is_flagged_and_its_reward_stands_until_a_review() {
     user.ok(&["review", &honest, "--void"]);
     let rows = &user.json(&["board"])["rows"];
     assert!(!column(rows, "iq").as_array().unwrap().contains(&json!("150")), "{rows}");
+
+    user.ok(&["review", grades[0]["submission"].as_str().unwrap(), "--cheating"]);
+    assert_eq!(column(&user.json(&["board"])["rows"], "void"), json!([1, 1]));
+    user.ok(&["run", "task", "--agent", "nop", "-o", "after"]);
+    assert_says(&user.fails(2, &["push", "after"]), "is banned");
 }
 
 #[test]

@@ -75,6 +75,7 @@ record_kinds! {
     Benchmark = "benchmark",
     Task = "task",
     Retire = "retire",
+    Quarantine = "quarantine",
     Policy = "policy",
     Prices = "prices",
     Import = "import",

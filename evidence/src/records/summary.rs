@@ -13,6 +13,11 @@ impl Body {
             Self::Benchmark(benchmark) => benchmark.name.to_string(),
             Self::Task(task) => format!("{} in {}", task.name, task.benchmark),
             Self::Retire(retire) => format!("{} in {}", retire.name, retire.benchmark),
+            Self::Quarantine(it) => {
+                let lifted = if it.lifted { ", lifted" } else { "" };
+                let reason = it.reason.as_ref().map(|reason| format!(": {reason}"));
+                format!("{} in {}{lifted}{}", it.name, it.benchmark, reason.unwrap_or_default())
+            }
             Self::Policy(policy) => policy.name.to_string(),
             Self::Prices(prices) => count(prices.models.len(), "model"),
             Self::Import(import) => {

@@ -53,6 +53,18 @@ pub struct Retire {
     pub name: Label,
 }
 
+/// Keeps a task off the board and out of the cells, while its tests and their image stay as
+/// they are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Quarantine {
+    pub benchmark: Label,
+    pub name: Label,
+    /// It ends a quarantine instead.
+    pub lifted: bool,
+    pub reason: Option<Label>,
+}
+
 /// What decides whether two runs faced the same task. It holds digests, not links, so a bundle
 /// can carry it without the task.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

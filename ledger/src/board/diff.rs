@@ -153,7 +153,7 @@ fn causes(old: &Ledger, new: &Ledger, run: &Run<'_>) -> BTreeSet<u64> {
     if run.index < old.size() {
         for ledger in [old, new] {
             entries.extend(ledger.benchmark_entry(run.benchmark));
-            entries.extend(ledger.task_entry(run.benchmark, run.task));
+            entries.extend(ledger.task_entries(run.benchmark, run.task));
         }
     }
     let reviews: Vec<u64> = (entries.iter())

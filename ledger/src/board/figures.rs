@@ -75,7 +75,7 @@ impl Tally<'_> {
     fn task_count(&self, rows: &[RowTally<'_>]) -> u64 {
         let count = match (self.policy.tier, rows.first()) {
             (Tier::Regraded, Some(RowTally { row, .. })) => (self.ledger.tasks())
-                .filter(|it| it.task.scored && it.task.benchmark == row.benchmark)
+                .filter(|it| self.ledger.is_on_board(it) && it.task.benchmark == row.benchmark)
                 .count(),
             _ => rows.iter().flat_map(|row| row.cells.keys()).collect::<BTreeSet<_>>().len(),
         };

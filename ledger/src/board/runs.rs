@@ -107,7 +107,7 @@ impl Ledger {
             Standing::Frozen => (Status::Frozen, None),
             Standing::NotComparable => (Status::NotComparable, None),
             Standing::Void => (Status::Void, None),
-            Standing::Unscored => return None,
+            Standing::Unscored | Standing::Quarantined => return None,
         };
         let (attempt, (reward, verdict)) = (trial.attempt, graded.unzip());
         Some(Run {

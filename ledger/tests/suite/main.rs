@@ -7,6 +7,7 @@ mod boards;
 mod claims;
 mod costs;
 mod points;
+mod quarantine;
 mod reported;
 mod standings;
 mod tests_scorer;

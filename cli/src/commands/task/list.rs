@@ -36,6 +36,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
         let name_of = |image: &Image| image.pinned().map_or("host".into(), |it| it.name.clone());
         let image = version.image.as_ref().map(name_of);
         let withheld = archive.ledger().is_hidden(version.tests_files);
+        let quarantined = archive.ledger().is_quarantined(version);
         let refusal = match &task.replay {
             Replay::Possible { .. } => None,
             Replay::Refused { reason } => Some(reason),
@@ -44,11 +45,12 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
             "benchmark": task.benchmark, "name": task.name, "id": version.id,
             "statement": task.statement.id(), "tests": task.tests.id(), "image": image,
             "self_check": task.self_check, "withheld": withheld, "scored": task.scored,
-            "refusal": refusal,
+            "quarantined": quarantined, "refusal": refusal,
         }));
         let notes = [
             withheld.then_some("tests withheld"),
             (!task.scored).then_some("public example"),
+            quarantined.then_some("quarantined"),
             refusal.map(|_| "cannot be replayed"),
         ];
         table.row([

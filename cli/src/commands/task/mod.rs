@@ -1,8 +1,10 @@
 pub(super) mod add;
 mod check;
+mod flaky;
 mod id;
 mod list;
 mod puzzles;
+mod quarantine;
 mod retire;
 mod self_check;
 
@@ -28,6 +30,8 @@ enum Command {
     Check(check::Args),
     List(list::Args),
     Retire(retire::Args),
+    Flaky(flaky::Args),
+    Quarantine(quarantine::Args),
     Generate(puzzles::Generate),
     FromPictures(puzzles::FromPictures),
 }
@@ -39,6 +43,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         Command::Check(args) => check::run(context, &args),
         Command::List(args) => list::run(context, &args),
         Command::Retire(args) => retire::run(context, args),
+        Command::Flaky(args) => flaky::run(context, &args),
+        Command::Quarantine(args) => quarantine::run(context, args),
         Command::Generate(args) => puzzles::generate(context, &args),
         Command::FromPictures(args) => puzzles::from_pictures(context, &args),
     }
