@@ -151,8 +151,11 @@ fn changed_runs<'a>(
 fn causes(old: &Ledger, new: &Ledger, run: &Run<'_>) -> BTreeSet<u64> {
     let mut entries: BTreeSet<u64> = old.bearing_on(run).chain(new.bearing_on(run)).collect();
     if run.index < old.size() {
+        let [before, after] = [old, new].map(|ledger| {
+            ledger.benchmark(run.benchmark).map(|it| (it.allow_host_image, &it.freeze_on))
+        });
         for ledger in [old, new] {
-            entries.extend(ledger.benchmark_entry(run.benchmark));
+            entries.extend(ledger.benchmark_entry(run.benchmark).filter(|_| before != after));
             entries.extend(ledger.task_entries(run.benchmark, run.task));
         }
     }

@@ -90,10 +90,10 @@ impl Tally<'_> {
             let weight = if self.policy.average == Average::Pooled { samples } else { 1.0 };
             (cell.reward_sum.to_f64() / samples, weight)
         });
-        let with_errors = tally.cells.values().map(|cell| {
-            let failed = cell.count(Status::Error) + cell.count(Status::Abandoned);
-            (&cell.reward_sum, cell.samples + failed)
-        });
+        let with_errors = tally
+            .cells
+            .values()
+            .map(|cell| (&cell.reward_sum, cell.samples + cell.recent_failures()));
         let mut agent_versions = BTreeMap::new();
         for version in tally.samples().filter_map(|run| run.agent_version) {
             *agent_versions.entry(version).or_default() += 1;

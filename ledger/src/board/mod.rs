@@ -148,6 +148,12 @@ impl<'a> Cell<'a> {
         self.runs.iter().filter(|run| run.status == status).count() as u64
     }
 
+    /// The errors and abandoned runs of the period that the window covers.
+    fn recent_failures(&self) -> u64 {
+        let recent = self.runs.iter().rev().take_while(|run| run.status != Status::Superseded);
+        recent.filter(|run| matches!(run.status, Status::Error | Status::Abandoned)).count() as u64
+    }
+
     fn apply_window(&mut self, window: Option<u32>) {
         self.runs.sort_by_key(Run::place);
         for run in self.runs.iter_mut().rev() {

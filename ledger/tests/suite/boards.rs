@@ -167,7 +167,10 @@ fn a_diff_names_the_entries_behind_each_change() {
     let (said, id) = explained(&mut bench, |it| it.submit("t", "second"));
     assert_eq!(said, [(None, Some(Waiting), vec![bench.ledger().size() - 1])]);
 
-    let (said, grade) = explained(&mut bench, |it| it.grade(GRADER, id, scored("1")));
+    let (said, grade) = explained(&mut bench, |it| {
+        it.open_cells(Terms::default());
+        it.grade(GRADER, id, scored("1"))
+    });
     let by = |index| vec![index];
     let pushed_out = (Some(Sample), Some(Superseded), by(grade.index));
     assert_eq!(said, [pushed_out, (Some(Waiting), Some(Sample), by(grade.index))]);

@@ -127,3 +127,16 @@ fn a_decline_is_a_fall_below_the_mean_that_is_still_going_on() {
     assert_eq!(alert(&[(0, 150), (35, 50), (48, 50)]), None, "no lower than 12 hours ago");
     assert_eq!(alert(&[(0, 150), (11, 50)]), None, "there was no score 12 hours ago");
 }
+
+#[test]
+fn an_error_counts_as_0_for_as_long_as_the_samples_after_it_count() {
+    let mut bench = Bench::new();
+    let mut with_errors = |file: &str, rewards: &[&str]| {
+        let rows: String = rewards.iter().map(|reward| format!("t,m,{reward}\n")).collect();
+        let table = format!("task,model,reward\n{rows}");
+        offer(&mut bench, "b", (file, &table), EqualRows::New).unwrap();
+        bench.ledger().tally(&reported()).figures(None).remove(0).score_with_errors
+    };
+    assert_eq!(with_errors("first", &["1", "", "", "1", "1", "1"]), Some(90.into()));
+    assert_eq!(with_errors("second", &["1"]), Some(150.into()));
+}
