@@ -123,7 +123,7 @@ impl AgentFile {
     /// preferred to a shipped one.
     pub(crate) fn load(machine: &Machine, name: &str) -> Result<Self> {
         let own = machine.home.join("agents").join(format!("{name}.toml"));
-        let path = if name.ends_with(".toml") { Path::new(name) } else { &own };
+        let path = if name.to_lowercase().ends_with(".toml") { Path::new(name) } else { &own };
         let (file, text) = match shipped(name) {
             _ if path != own || own.exists() => (path.display().to_string(), read(path)?),
             Some(text) => (format!("{name}.toml"), text.to_owned()),
