@@ -2,11 +2,10 @@
 //!
 //! A trajectory is stored whole. This reads only what benchproof acts on.
 
-use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::lenient::{Fields, parse_json};
-use crate::records::Tokens;
+use crate::records::{Request, Tokens};
 
 const TOP_FIELDS: &[&str] = &[
     "schema_version",
@@ -52,20 +51,6 @@ impl Tokens {
     }
 }
 
-/// One call of a model.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ModelCall {
-    pub time: Option<Timestamp>,
-    pub model: Option<String>,
-    pub tokens: Tokens,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ToolCall {
-    pub name: String,
-    pub arguments: Value,
-}
-
 /// What a trajectory says, its embedded subagents included. Steps that are marked as copied
 /// context are left out, since they repeat earlier ones.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -75,11 +60,11 @@ pub struct Trajectory {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub agent_steps: u64,
-    pub tool_calls: Vec<ToolCall>,
-    pub model_calls: Vec<ModelCall>,
+    /// The name of the tool, for each call.
+    pub tool_calls: Vec<String>,
+    pub model_calls: Vec<Request>,
     /// The file's own total, which can cover calls that are in other files.
     pub stated_tokens: Option<Tokens>,
-    pub stated_cost_usd: Option<f64>,
     /// Whether `model_calls` are all the calls: none unreadable, in another file, or missing from
     /// the stated total.
     pub calls_complete: bool,
@@ -104,7 +89,6 @@ impl Trajectory {
             agent_version: fields.text(&root, "/agent/version"),
             model: fields.text(&root, "/agent/model_name"),
             stated_tokens: tokens(&mut fields, &root, "/final_metrics", "total_"),
-            stated_cost_usd: fields.number(&root, "/final_metrics/total_cost_usd"),
             calls_complete: root["continued_trajectory_ref"].is_null(),
             ..Self::default()
         };
@@ -148,15 +132,14 @@ impl Trajectory {
     fn add_agent_step(&mut self, fields: &mut Fields, step: &Value, default_model: Option<&str>) {
         self.agent_steps += 1;
         let model = fields.text(step, "/model_name").or(default_model.map(str::to_owned));
-        self.model = self.model.take().or_else(|| model.clone());
+        self.model = self.model.take().or(model);
         self.effort = self.effort.take().or_else(|| fields.text(step, "/reasoning_effort"));
         for call in fields.list(step, "/tool_calls") {
-            let name = fields.text(call, "/function_name").unwrap_or_default();
-            self.tool_calls.push(ToolCall { name, arguments: call["arguments"].clone() });
+            self.tool_calls.extend(fields.text(call, "/function_name"));
         }
-        let time = fields.time(step, "/timestamp");
+        let time = fields.time(step, "/timestamp").and_then(|it| it.as_second().try_into().ok());
         match tokens(fields, step, "/metrics", "") {
-            Some(tokens) => self.model_calls.push(ModelCall { time, model, tokens }),
+            Some(tokens) => self.model_calls.push(Request { time, tokens }),
             None if step["metrics"].is_null() => {}
             None => self.calls_complete = false,
         }

@@ -41,8 +41,8 @@ pub struct Trial {
     pub task: String,
     pub agent: String,
     pub agent_version: Option<String>,
+    /// Without its provider.
     pub model: Option<String>,
-    pub provider: Option<String>,
     pub effort: Option<String>,
     /// Any finite number. A trial that timed out may have one, and one that crashed has none.
     pub reward: Option<f64>,
@@ -50,7 +50,6 @@ pub struct Trial {
     pub exception: Option<String>,
     /// These results do not tell cache writes from other input.
     pub tokens: Option<Tokens>,
-    pub cost_usd: Option<f64>,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
     /// How long the agent itself ran.
@@ -131,10 +130,8 @@ impl Trial {
         let mut fields = Fields::default();
         let mut first =
             |pointers: &[&str]| pointers.iter().find_map(|pointer| fields.text(&result, pointer));
-        let (provider, model) = match first(&["/agent_info/model_info/name"]) {
-            Some(model) => (first(&["/agent_info/model_info/provider"]), Some(model)),
-            None => split_provider(first(&["/config/agent/model_name"])),
-        };
+        let model = first(&["/agent_info/model_info/name"])
+            .or_else(|| first(&["/config/agent/model_name"]).map(without_provider));
         let agent = first(&["/agent_info/name", "/config/agent/name", "/config/agent/import_path"]);
         Ok(Self {
             id: first(&["/id"]),
@@ -145,7 +142,6 @@ impl Trial {
             exception: first(&["/exception_info/exception_type"]),
             reward: reward(&mut fields, &result),
             tokens: tokens(&mut fields, &result),
-            cost_usd: fields.number(&result, "/agent_result/cost_usd"),
             started: fields.time(&result, "/started_at"),
             finished: fields.time(&result, "/finished_at"),
             agent_millis: agent_millis(&mut fields, &result),
@@ -153,13 +149,8 @@ impl Trial {
             warnings: fields.warnings,
             folder: folder.to_owned(),
             model,
-            provider,
             result_json,
         })
-    }
-
-    pub fn timed_out(&self) -> bool {
-        self.exception.as_deref() == Some("AgentTimeoutError")
     }
 
     /// agent/trajectory.json, if there is one.
@@ -226,11 +217,8 @@ fn read_inside(folder: &Path, relative: &str) -> Result<Vec<u8>, TrialError> {
     fs::read(&real).map_err(io_error(&path))
 }
 
-fn split_provider(model: Option<String>) -> (Option<String>, Option<String>) {
-    match model.as_deref().and_then(|model| model.split_once('/')) {
-        Some((provider, model)) => (Some(provider.to_owned()), Some(model.to_owned())),
-        None => (None, model),
-    }
+fn without_provider(model: String) -> String {
+    model.split_once('/').map_or(&*model, |(_, model)| model).to_owned()
 }
 
 /// The reward named `reward`, or the only one there is.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use benchproof_evidence::Label;
 use benchproof_evidence::records::{
-    Agent, Contestant, Ending, Image, Replay, Statement, Submission, Usage,
+    Agent, Benchmark, Contestant, Ending, Image, Replay, Statement, Submission, Usage,
 };
 use benchproof_signer::PublicKey;
 use benchproof_store::{Held, Id, Link, Node, Source};
@@ -69,6 +69,10 @@ impl Attempt {
     pub fn slots(&self) -> impl Iterator<Item = Slot> {
         self.targets.iter().map(|target| target.slot)
     }
+
+    pub(crate) fn has_image_allowed_by(&self, benchmark: &Benchmark) -> bool {
+        benchmark.allow_host_image || !self.host_image
+    }
 }
 
 /// A task that a submission counts for, as it stood when the submission entered.
@@ -94,7 +98,7 @@ impl Ledger {
 
     /// The tasks that a submission would count for. The name only chooses among equal statements,
     /// or finds the task for a run that admits to drift.
-    pub fn tasks_for(&self, submission: &Submission) -> Result<Vec<&TaskVersion>, Refusal> {
+    pub(crate) fn tasks_for(&self, submission: &Submission) -> Result<Vec<&TaskVersion>, Refusal> {
         let named = |version: &&TaskVersion| version.task.name == submission.task;
         let mut tasks = self.tasks_stating(submission.statement);
         if tasks.iter().any(named) {

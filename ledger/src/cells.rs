@@ -170,7 +170,7 @@ impl<'a> LiveCell<'a> {
         let Self { benchmark, task, ledger, past, .. } = *self;
         let numbers = past.into_iter().flat_map(|past| past.attempts.iter().rev());
         let attempts = numbers.filter_map(move |number| ledger.attempts().get(*number));
-        let allowed = attempts.filter(move |it| benchmark.allow_host_image || !it.host_image);
+        let allowed = attempts.filter(move |it| it.has_image_allowed_by(benchmark));
         allowed.map(move |attempt| Trial { attempt, task, benchmark, comparable: true })
     }
 }

@@ -27,13 +27,12 @@ pub struct Cost {
     pub usd: Fraction,
     /// As the run's usage says.
     pub complete: bool,
-    /// The position of the prices that gave it.
-    pub prices: u64,
 }
 
 /// Tokens under one price. Bills add up as whole numbers, which is far quicker than as money.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Bill<'a> {
+    /// The position of the record that set the price.
     pub(crate) prices: u64,
     price: &'a Price,
     full: Tokens,
@@ -123,7 +122,7 @@ impl Ledger {
     pub fn cost(&self, attempt: &Attempt) -> Option<Cost> {
         let complete = attempt.usage?.complete;
         let bill = self.bill(attempt.contestant.model.as_ref()?, attempt.index, &attempt.meter)?;
-        Some(Cost { usd: bill.usd(), complete, prices: bill.prices })
+        Some(Cost { usd: bill.usd(), complete })
     }
 
     /// Under the price in force when entry `index` was logged, or else the model's first price.

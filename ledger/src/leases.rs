@@ -59,7 +59,7 @@ impl Lease {
         self.signer != self.volunteer
     }
 
-    pub fn is_open(&self, now: u64) -> bool {
+    fn is_open(&self, now: u64) -> bool {
         self.submission.is_none() && !self.released && now < self.expires
     }
 
@@ -107,7 +107,7 @@ impl Ledger {
     }
 
     /// Those of current tasks that are not in quarantine, by the time of the last entry that is not a board.
-    pub fn abandoned_claims(&self) -> impl Iterator<Item = &Lease> {
+    pub(crate) fn abandoned_claims(&self) -> impl Iterator<Item = &Lease> {
         let last = self.entries.iter().rfind(|entry| entry.kind != Kind::Board);
         let now = last.map_or(0, |entry| entry.time);
         self.leases.all.iter().filter(move |lease| {

@@ -140,7 +140,7 @@ impl Ledger {
         let claimed = (lease.slot, lease.statement);
         let target = attempt.targets.iter().find(|it| (it.slot, it.statement) == claimed)?;
         let benchmark = self.benchmark(&lease.benchmark)?;
-        let comparable = target.faithful && (benchmark.allow_host_image || !attempt.host_image);
+        let comparable = target.faithful && attempt.has_image_allowed_by(benchmark);
         // Any version will do: retiring a task, or mending its tests, takes nobody's points away.
         let versions = self.versions_in(lease.slot).rev();
         let mut trials = versions

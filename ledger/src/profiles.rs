@@ -27,12 +27,6 @@ impl Ledger {
         self.profiles.by_volunteer.get(&volunteer)?.current(&self.annulled)
     }
 
-    /// Sorted by volunteer.
-    pub fn profiles(&self) -> impl Iterator<Item = (PublicKey, &Profile)> {
-        let volunteers = self.profiles.by_volunteer.keys();
-        volunteers.filter_map(|volunteer| Some((*volunteer, self.profile(*volunteer)?)))
-    }
-
     /// Only a gateway speaks for another, and never for one who is banned.
     pub(crate) fn check_volunteer(
         &self,

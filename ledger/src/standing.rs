@@ -72,7 +72,7 @@ impl Ledger {
             let task =
                 self.task_in(target.slot).filter(|now| now.task.statement == target.statement)?;
             let benchmark = self.benchmark(&task.task.benchmark)?;
-            let comparable = target.faithful && (benchmark.allow_host_image || !attempt.host_image);
+            let comparable = target.faithful && attempt.has_image_allowed_by(benchmark);
             Some(Trial { attempt, task, benchmark, comparable })
         })
     }

@@ -12,15 +12,15 @@ mod hub;
 mod keys;
 #[cfg(target_os = "linux")]
 mod manual;
-#[cfg(target_os = "linux")]
-mod running;
-mod sandboxes;
-#[cfg(target_os = "linux")]
-mod site;
 mod research;
 #[cfg(target_os = "linux")]
 mod running;
+#[cfg(target_os = "linux")]
+mod running;
 mod sandboxes;
+mod sandboxes;
+#[cfg(target_os = "linux")]
+mod site;
 mod storage;
 mod support;
 mod tasks;

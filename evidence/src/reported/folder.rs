@@ -7,7 +7,7 @@ use benchproof_store::{Files, FilesLimit, Id, Objects, RelativePath};
 
 use super::dates::seconds;
 use crate::atif::Trajectory;
-use crate::records::{Contestant, Redaction, ReportedTrial, Request, Requests, Tokens, Usage};
+use crate::records::{Contestant, Redaction, ReportedTrial, Requests, Tokens, Usage};
 use crate::scrub::Scrubber;
 use crate::trial::{Trial, TrialError};
 use crate::{BadLabel, Fraction, Label};
@@ -95,9 +95,8 @@ fn usage(
     let covers = |total: &Tokens| stated.is_none_or(|stated| total.all() >= stated.all());
     let (total, requests) = match (trajectory, traced.filter(covers)) {
         (Some(trajectory), Some(total)) if trajectory.calls_complete => {
-            let requests = (trajectory.model_calls.iter())
-                .map(|call| Request { time: call.time.and_then(seconds), tokens: call.tokens });
-            (Some(total), Some(objects.put_node(&Requests { requests: requests.collect() })?))
+            let requests = Requests { requests: trajectory.model_calls.clone() };
+            (Some(total), Some(objects.put_node(&requests)?))
         }
         _ => (stated.or(traced), None),
     };

@@ -1,5 +1,5 @@
-//! Policies and price tables as people write them, in TOML. Each type can also be a table within
-//! another file.
+//! Benchmarks, policies and price tables as people write them, in TOML. The last two can also be
+//! tables within a benchmark's file.
 
 mod benchmark;
 mod policy;
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 
-pub use self::benchmark::{BenchmarkFile, IncentivesFile};
+pub use self::benchmark::BenchmarkFile;
 pub use self::policy::PolicyFile;
 pub use self::prices::PricesFile;
 use crate::Fraction;
@@ -43,7 +43,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
 
 /// A number with the value that was written: `0.1` is a tenth, and `"1/3"` a third.
 #[derive(Clone, Debug)]
-pub struct Exact(pub Fraction);
+struct Exact(Fraction);
 
 impl<'de> Deserialize<'de> for Exact {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -41,7 +41,10 @@ fn a_job_gives_its_trials_whatever_they_lack() {
     let [timed_out, crashed] = [0, 1].map(|index| Trial::read(&folders[index]).unwrap());
     assert_eq!(folders.len(), 2);
     assert_eq!(timed_out.task, "datacurve/dateutil-rfc5545-timezone-interop");
-    assert_eq!((timed_out.reward, timed_out.timed_out()), (Some(1.0), true));
+    assert_eq!(
+        (timed_out.reward, timed_out.exception.as_deref()),
+        (Some(1.0), Some("AgentTimeoutError"))
+    );
     assert_eq!(timed_out.agent_millis, Some(1500));
     assert_eq!(
         timed_out.tokens,

@@ -43,7 +43,7 @@ pub(super) fn doubts(submission: &Submission, trajectory: Option<&[u8]>) -> Doub
         );
     }
     let is_web = |name: &&String| WEB_TOOLS.iter().any(|tool| letters(name).contains(tool));
-    if let Some(name) = trajectory.tool_calls.iter().map(|call| &call.name).find(is_web) {
+    if let Some(name) = trajectory.tool_calls.iter().find(is_web) {
         doubts.insert(FlagCode::WebTools, format!("the agent called {name:.200}"));
     }
     doubts

@@ -59,15 +59,24 @@ impl Archive {
             return self.sign_board_upstream(key);
         }
         self.transact(|archive, batch| {
-            let mut draft = Draft::default();
-            let leaderboard =
-                draft.objects.put_node(&archive.leaderboard(&archive.ledger.policy()))?;
-            if archive.ledger.entries.last().is_none_or(|last| last.kind != Kind::Board) {
-                let upload = draft.sign(key, archive.log.origin(), Board { leaderboard })?;
+            let (leaderboard, upload) = archive.board_to_append(key)?;
+            if let Some(upload) = upload {
                 archive.stage_or_fail(batch, upload, 0, now)?;
             }
             Ok(leaderboard)
         })
+    }
+
+    /// The board, and its signed record unless the log ends with one.
+    pub(super) fn board_to_append(
+        &self,
+        key: &SecretKey,
+    ) -> Result<(Link<Leaderboard>, Option<Upload>)> {
+        let mut draft = Draft::default();
+        let leaderboard = draft.objects.put_node(&self.leaderboard(&self.ledger.policy()))?;
+        let is_new = self.ledger.entries.last().is_none_or(|last| last.kind != Kind::Board);
+        let upload = is_new.then(|| draft.sign(key, self.log.origin(), Board { leaderboard }));
+        Ok((leaderboard, upload.transpose()?))
     }
 
     /// Runs `stage` on the newest ledger, with other writers and `gc` locked out, then writes the

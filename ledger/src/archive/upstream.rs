@@ -1,10 +1,10 @@
 //! An archive as a replica: it reads like any other, and what is appended goes to a hub.
 
-use benchproof_evidence::records::{Board, Kind, Leaderboard};
+use benchproof_evidence::records::Leaderboard;
 use benchproof_signer::{Log, SecretKey};
 use benchproof_store::{Held, Link, Store};
 
-use super::{Archive, ArchiveError, Draft, Logged, Result, Upload};
+use super::{Archive, ArchiveError, Logged, Result, Upload};
 
 const BOARD_TRIES: u32 = 5;
 
@@ -49,13 +49,9 @@ impl Archive {
     pub(super) fn sign_board_upstream(&mut self, key: &SecretKey) -> Result<Link<Leaderboard>> {
         let mut tries = 0;
         loop {
-            let (size, mut draft) = (self.ledger.size(), Draft::default());
-            let leaderboard = draft.objects.put_node(&self.leaderboard(&self.ledger.policy()))?;
-            if self.ledger.entries.last().is_some_and(|last| last.kind == Kind::Board) {
-                return Ok(leaderboard);
-            }
-            let pushed =
-                self.push_upstream(&draft.sign(key, self.log.origin(), Board { leaderboard })?);
+            let (size, (leaderboard, upload)) = (self.ledger.size(), self.board_to_append(key)?);
+            let Some(upload) = upload else { return Ok(leaderboard) };
+            let pushed = self.push_upstream(&upload);
             self.refresh()?;
             tries += 1;
             if pushed.is_ok() || self.ledger.size() == size || tries == BOARD_TRIES {

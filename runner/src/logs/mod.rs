@@ -140,7 +140,7 @@ impl Transcript {
 
     /// For a budget: each request, or the stated total as one if they are not all listed.
     pub(crate) fn requests(&self) -> Vec<Request> {
-        let (listed, total) = (self.listed_requests(), self.trajectory.tokens());
+        let (listed, total) = (self.trajectory.model_calls.clone(), self.trajectory.tokens());
         match total {
             Some(tokens) if tokens != listed.iter().map(|it| it.tokens).sum() => {
                 vec![Request { time: None, tokens }]
@@ -149,16 +149,8 @@ impl Transcript {
         }
     }
 
-    fn listed_requests(&self) -> Vec<Request> {
-        let calls = self.trajectory.model_calls.iter();
-        let seconds = |time: jiff::Timestamp| time.as_second().try_into().ok();
-        calls
-            .map(|call| Request { time: call.time.and_then(seconds), tokens: call.tokens })
-            .collect()
-    }
-
     pub(crate) fn fill(self, evidence: &mut Evidence) -> Result<()> {
-        let listed = self.listed_requests();
+        let listed = self.trajectory.model_calls.clone();
         let Self { trajectory, atif: Some(atif), .. } = self else { return Ok(()) };
         let label = |text: &Option<String>| text.as_deref()?.parse().ok();
         evidence.observed = Observed {
