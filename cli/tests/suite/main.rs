@@ -15,9 +15,6 @@ mod manual;
 mod research;
 #[cfg(target_os = "linux")]
 mod running;
-#[cfg(target_os = "linux")]
-mod running;
-mod sandboxes;
 mod sandboxes;
 #[cfg(target_os = "linux")]
 mod site;
