@@ -38,11 +38,26 @@ impl Outline<'_> {
         if self.version != T::VERSION {
             return Err(self.unknown());
         }
-        Ok(serde_json::from_slice(&self.fields())?)
+        let fields = self.fields();
+        let node = serde_json::from_slice(&fields)?;
+        // serde also takes an array for a struct, a missing option and so on, which another
+        // verifier would not. It writes the keys in its own order, so only the bytes are counted:
+        // that is several times quicker than writing canonical JSON.
+        if byte_counts(&serde_json::to_vec(&node)?) != byte_counts(&fields) {
+            let fault = "a field is missing, or is not spelled in the one way that it is written";
+            return Err(NodeError::Fields(serde::de::Error::custom(fault)));
+        }
+        Ok(node)
     }
 
     /// The error for a kind or version that the reader does not know.
     pub fn unknown(&self) -> NodeError {
         NodeError::Unknown { kind: self.kind.to_owned(), version: self.version }
     }
+}
+
+fn byte_counts(bytes: &[u8]) -> [u32; 256] {
+    let mut counts = [0; 256];
+    bytes.iter().for_each(|byte| counts[usize::from(*byte)] += 1);
+    counts
 }

@@ -1,5 +1,6 @@
 #![cfg(test)]
 
+mod records;
 mod scrub;
 mod tables;
 mod task;
