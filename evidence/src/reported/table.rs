@@ -14,7 +14,6 @@ use crate::{Fraction, Label};
 
 const MAX_BYTES: u64 = 256 << 20;
 pub(super) const MAX_TRIALS: usize = 1_000_000;
-/// A row's agent, if it names none.
 /// The agent of a row that names none.
 pub const NO_AGENT: &str = "unknown";
 

@@ -38,12 +38,13 @@ fn policies() -> impl Strategy<Value = Policy> {
 
 #[test]
 fn the_order_of_grading_never_changes_the_board() {
-    // Each run's task, and what each of two graders makes of it.
+    /// Each run's task, and what each of two graders makes of it.
+    type Runs = Vec<(usize, [usize; 2])>;
     let runs = vec((0..3_usize, [0..5_usize, 0..5]), 1..10).prop_flat_map(|runs| {
         let order: Vec<usize> = (0..2 * runs.len()).collect();
         (Just(runs), Just(order).prop_shuffle(), policies())
     });
-    let check = |(runs, shuffled, policy): (Vec<(usize, [usize; 2])>, Vec<usize>, Policy)| {
+    let check = |(runs, shuffled, policy): (Runs, Vec<usize>, Policy)| {
         let [in_order, out_of_order] = [(0..shuffled.len()).collect(), shuffled].map(|order| {
             let mut bench = three_tasks();
             let submit =
