@@ -121,7 +121,7 @@ fn read_members(reader: impl Read, limit: FilesLimit) -> Result<Files> {
         let name = str::from_utf8(&name)
             .map_err(|_| strange(&String::from_utf8_lossy(&name), "its name is not UTF-8"))?;
         let path = RelativePath::new(name.trim_end_matches(['\0', '/']))?;
-        budget.spend(&path, size)?;
+        budget.spend_with_parents(&members, &path, size)?;
         let entry = match kind {
             _ if members.file(path.as_str()).is_some() => {
                 return Err(strange(path.as_str(), "it appears twice"));

@@ -92,7 +92,11 @@ impl Files {
         let mut kept = BTreeMap::new();
         for (path, entry) in self.iter().filter(|(path, entry)| keep(path, entry)) {
             let parents = std::iter::successors(path.parent(), RelativePath::parent);
-            kept.extend(parents.map(|parent| (parent, Entry::Folder)));
+            for parent in parents {
+                if kept.insert(parent, Entry::Folder).is_some() {
+                    break;
+                }
+            }
             kept.insert(path.clone(), entry.clone());
         }
         Self(kept)
@@ -115,7 +119,7 @@ impl Files {
     }
 }
 
-/// How much may be read into a [`Files`].
+/// How much may be read into a [`Files`]. All paths together may have 512 bytes for each of `entries`.
 #[derive(Clone, Copy, Debug)]
 pub struct FilesLimit {
     pub bytes: u64,
@@ -128,28 +132,49 @@ impl Default for FilesLimit {
     }
 }
 
+const PATH_BYTES_PER_ENTRY: u64 = 512;
+
 /// Counts entries against a limit before their bytes are read.
 pub(crate) struct Budget {
     limit: FilesLimit,
     bytes: u64,
     entries: u64,
+    path_bytes: u64,
 }
 
 impl Budget {
     pub(crate) fn new(limit: FilesLimit) -> Self {
-        Self { limit, bytes: 0, entries: 0 }
+        Self { limit, bytes: 0, entries: 0, path_bytes: 0 }
+    }
+
+    /// For an archive's member, whose name alone can bring 127 folders into `files`.
+    pub(crate) fn spend_with_parents(
+        &mut self,
+        files: &Files,
+        path: &RelativePath,
+        bytes: u64,
+    ) -> Result<()> {
+        std::iter::successors(path.parent(), RelativePath::parent)
+            .take_while(|parent| files.get(parent.as_str()).is_none())
+            .try_for_each(|parent| self.spend(&parent, 0))?;
+        self.spend(path, bytes)
     }
 
     pub(crate) fn spend(&mut self, path: &RelativePath, bytes: u64) -> Result<()> {
         self.bytes = self.bytes.saturating_add(bytes);
         self.entries += 1;
+        self.path_bytes += path.as_str().len() as u64;
+        let most_path_bytes = self.limit.entries.saturating_mul(PATH_BYTES_PER_ENTRY);
         let (limit, unit) = if self.bytes > self.limit.bytes {
             (self.limit.bytes, "bytes")
         } else if self.entries > self.limit.entries {
             (self.limit.entries, "entries")
+        } else if self.path_bytes > most_path_bytes {
+            (most_path_bytes, "bytes of paths")
         } else {
             return Ok(());
         };
-        Err(Error::PastLimit { what: format!("with {:?}, the folder", path.as_str()), limit, unit })
+        let what = format!("with {:?}, the folder", format!("{path:.200}"));
+        Err(Error::PastLimit { what, limit, unit })
     }
 }

@@ -34,7 +34,7 @@ pub trait Source: Sync {
     {
         let limit = FilesLimit::default();
         let (mut files, mut budget) = (Files::new(), Budget::new(limit));
-        for (path, item) in flatten(self, tree, limit.entries)? {
+        for (path, item) in flatten(self, tree, limit)? {
             let executable = matches!(item, TreeItem::Executable(_));
             let (size, entry) = match item {
                 TreeItem::File(blob) | TreeItem::Executable(blob) => {

@@ -51,8 +51,9 @@ impl Files {
         for found in Archive::new(reader.take(bound)).entries().map_err(tar_error)? {
             let mut found = found.map_err(tar_error)?;
             let Some(path) = member_path(&found.path().map_err(tar_error)?)? else { continue };
-            budget.spend(&path, found.size())?;
             let target = found.link_name().map_err(tar_error)?.unwrap_or_default().into_owned();
+            let size = found.size().saturating_add(target.as_os_str().len() as u64);
+            budget.spend_with_parents(&files, &path, size)?;
             let entry = match found.header().entry_type() {
                 EntryType::Directory => Entry::Folder,
                 EntryType::Symlink => Entry::Symlink { target: utf8(&target)?.to_owned() },

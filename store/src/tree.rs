@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobLink, Error, Link, Name, Node, RelativePath, Result, Source};
+use crate::files::Budget;
+use crate::{BlobLink, FilesLimit, Link, Name, Node, RelativePath, Result, Source};
 
 /// One folder, in Nix's model: no owners, times or modes but the executable bit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,19 +48,19 @@ impl Tree {
 pub(crate) fn flatten(
     source: &impl Source,
     root: Link<Tree>,
-    limit: u64,
+    limit: FilesLimit,
 ) -> Result<Vec<(RelativePath, TreeItem)>> {
     let (mut items, mut folders) = (Vec::new(), vec![(String::new(), root)]);
+    let mut budget = Budget::new(limit);
     while let Some((prefix, tree)) = folders.pop() {
         for TreeEntry { name, item } in source.node(tree)?.entries {
             let path = RelativePath::try_from(format!("{prefix}{}", name.as_str()))?;
+            let size = if let TreeItem::Symlink(target) = &item { target.len() } else { 0 };
+            budget.spend(&path, size as u64)?;
             if let TreeItem::Folder(below) = item {
                 folders.push((format!("{path}/"), below));
             }
             items.push((path, item));
-        }
-        if items.len() as u64 > limit {
-            return Err(Error::PastLimit { what: format!("tree {root}"), limit, unit: "entries" });
         }
     }
     Ok(items)

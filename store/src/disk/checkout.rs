@@ -4,15 +4,16 @@ use std::path::Path;
 use super::Store;
 use crate::folder::{create_file, creation_error, destination, symlink};
 use crate::tree::flatten;
-use crate::{Error, Id, Link, RelativePath, Result, Tree, TreeItem};
+use crate::{Error, FilesLimit, Id, Link, RelativePath, Result, Tree, TreeItem};
 
-const MAX_ENTRIES: u64 = 2_000_000;
+/// The files' content streams, so only symlinks' targets count as bytes.
+const LIMIT: FilesLimit = FilesLimit { bytes: 1 << 30, entries: 2_000_000 };
 
 impl Store {
     /// Writes a tree into a new or empty folder, which is left empty if that fails. Nothing is
     /// overwritten, so two names that the file system folds into one are refused.
     pub fn checkout(&self, tree: Link<Tree>, root: &Path) -> Result<()> {
-        let items = flatten(self, tree, MAX_ENTRIES)?;
+        let items = flatten(self, tree, LIMIT)?;
         fs::create_dir_all(root).map_err(Error::io("create", root))?;
         if fs::read_dir(root).map_err(Error::io("list", root))?.next().is_some() {
             return Err(Error::NotEmpty { path: root.to_owned() });

@@ -1,5 +1,6 @@
 use benchproof_store::{
-    Entry, Files, FilesLimit, Objects, RelativePath, Source, Tree, TreeEntry, TreeItem, decode,
+    Bundle, Entry, Files, FilesLimit, Objects, RelativePath, Source, Tree, TreeEntry, TreeItem,
+    decode,
 };
 use tar::{EntryType, Header};
 
@@ -76,6 +77,23 @@ fn a_tar_past_a_limit_is_refused() {
     let tar = files(&[("a", "123"), ("b", "456")]).to_tar().unwrap();
     assert_refused(Files::from_tar(&tar[..], FilesLimit { bytes: 5, entries: 9 }), "5 bytes");
     assert_refused(Files::from_tar(&tar[..], FilesLimit { bytes: 9, entries: 1 }), "1 entries");
+}
+
+#[test]
+fn the_folders_and_the_length_of_a_path_count_against_the_limits() {
+    let (mut archive, path) = (tar::Builder::new(Vec::new()), vec!["n".repeat(90); 40].join("/"));
+    let mut header = Header::new_gnu();
+    header.set_size(0);
+    archive.append_data(&mut header, path, &b""[..]).unwrap();
+    let tar = archive.into_inner().unwrap();
+    let bundle = zstd::encode_all(&tar[..], 1).unwrap();
+    for (entries, words) in [(3, "1536 bytes of paths"), (50, "25600 bytes of paths")] {
+        let limit = FilesLimit { bytes: 0, entries };
+        assert_refused(Files::from_tar(&tar[..], limit), words);
+        assert_refused(Bundle::read_within(&bundle[..], limit), words);
+    }
+    let short = raw_tar(&[(EntryType::Regular, "a/b/c/d", b"")]);
+    assert_refused(Files::from_tar(&short[..], FilesLimit { bytes: 0, entries: 3 }), "3 entries");
 }
 
 #[test]
