@@ -22,8 +22,8 @@ const TOP_FIELDS: &[&str] = &[
 
 #[derive(Debug, thiserror::Error)]
 pub enum AtifError {
-    #[error("it is not JSON")]
-    Json(#[from] serde_json::Error),
+    #[error("it cannot be read as JSON: {0}")]
+    Json(serde_json::Error),
     #[error("it is not an ATIF trajectory: it has no list of `steps`")]
     NoSteps,
 }
@@ -73,7 +73,7 @@ pub struct Trajectory {
 
 impl Trajectory {
     pub fn read(bytes: &[u8]) -> Result<Self, AtifError> {
-        let root = parse_json(bytes)?;
+        let root = parse_json(bytes).map_err(AtifError::Json)?;
         let top =
             root.as_object().filter(|_| root["steps"].is_array()).ok_or(AtifError::NoSteps)?;
         let mut fields = Fields::default();

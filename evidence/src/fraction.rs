@@ -123,11 +123,26 @@ impl Add for &Fraction {
     fn add(self, other: Self) -> Fraction {
         // Most rewards are whole, and reducing is most of the cost.
         if self.0.is_integer() && other.0.is_integer() {
-            Fraction((self.0.numer() + other.0.numer()).into())
-        } else {
-            Fraction(&self.0 + &other.0)
+            return Fraction((self.0.numer() + other.0.numer()).into());
         }
+        // Only a factor that the denominators share can cancel. A sum of unlike rewards grows
+        // long, and this spares it the search for a divisor of two long numbers.
+        let shared = gcd(self.0.denom(), other.0.denom());
+        let own = self.0.denom() / &shared;
+        let above = self.0.numer() * (other.0.denom() / &shared) + other.0.numer() * &own;
+        let cancels = gcd(&above, &shared);
+        Fraction(Ratio::new_raw(above / &cancels, own * (other.0.denom() / &cancels)))
     }
+}
+
+/// Euclid's, whose first step makes both numbers as short as the shorter. `b` is not 0.
+fn gcd(a: &BigUint, b: &BigUint) -> BigUint {
+    let (mut a, mut b) = (b.clone(), a % b);
+    while !b.is_zero() {
+        a %= &b;
+        std::mem::swap(&mut a, &mut b);
+    }
+    a
 }
 
 impl Mul for &Fraction {
@@ -189,6 +204,15 @@ mod tests {
         }
         for bad in ["", "2/4", "1/1", "01", "+1", "-1", "1/0", "0/5", "0.5", "1_0", "1/2/3"] {
             assert!(bad.parse::<Fraction>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn sums_are_in_lowest_terms() {
+        let small = || (0..8).flat_map(|above| (1..13).map(move |below| (above, below)));
+        for ((a, b), (c, d)) in small().flat_map(|one| small().map(move |other| (one, other))) {
+            let sum = &Fraction::new(a, b).unwrap() + &Fraction::new(c, d).unwrap();
+            assert_eq!(sum.to_string(), Fraction::new(a * d + c * b, b * d).unwrap().to_string());
         }
     }
 

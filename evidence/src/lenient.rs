@@ -7,8 +7,14 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use regex::bytes::{Captures, Regex};
+use serde::de;
 use serde_json::Value;
 
+const MAX_BYTES: usize = 256 << 20;
+/// In memory a value takes 32 bytes and an object over 600, however briefly they are written.
+const MAX_VALUES: usize = 10_000_000;
+const MAX_CONTAINERS: usize = 2_000_000;
+const MAX_TEXT_BYTES: usize = 1000;
 const MAX_WARNINGS: usize = 20;
 const MAX_COUNT: u64 = (1 << 53) - 1;
 
@@ -16,14 +22,40 @@ const MAX_COUNT: u64 = (1 << 53) - 1;
 /// U+FFFD, and `NaN` or `Infinity` as that word in quotes.
 pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    if bytes.len() > MAX_BYTES {
+        return Err(de::Error::custom(format!("it is past the limit of {MAX_BYTES} bytes")));
+    }
+    if bytes.len() > MAX_CONTAINERS {
+        check_counts(bytes)?;
+    }
     serde_json::from_slice(bytes).or_else(|_| serde_json::from_slice(&mended(bytes)))
+}
+
+fn check_counts(json: &[u8]) -> serde_json::Result<()> {
+    let (mut containers, mut commas, mut in_string, mut bytes) = (0, 0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => containers += 1,
+            b',' if !in_string => commas += 1,
+            _ => continue,
+        }
+        if containers > MAX_CONTAINERS || commas >= MAX_VALUES {
+            return Err(de::Error::custom(format!(
+                "it is past the limit of {MAX_VALUES} values, or {MAX_CONTAINERS} lists and objects"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn mended(json: &[u8]) -> Cow<'_, [u8]> {
     #[expect(clippy::expect_used, reason = "the patterns are constants, which the tests compile")]
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [
-            r#"(?s-u)"(?:[^"\\]|\\.)*"|NaN|-?Infinity"#,
+            // A string that is never closed matches too, or it would be read again for each `NaN`.
+            r#"(?s-u)"(?:[^"\\]|\\.)*"?|NaN|-?Infinity"#,
             r"(?i-u)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..",
         ]
         .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
@@ -65,13 +97,18 @@ impl Fields {
         converted
     }
 
-    /// Text that is not empty. A number reads as its digits.
+    /// A name or the like: text that is short, and not empty. A number reads as its digits.
     pub(crate) fn text(&mut self, parent: &Value, pointer: &str) -> Option<String> {
         let text = self.read(parent, pointer, "text", |value| match value {
             Value::String(text) => Some(text.clone()),
             Value::Number(number) => Some(number.to_string()),
             _ => None,
         });
+        if text.as_ref().is_some_and(|text| text.len() > MAX_TEXT_BYTES) {
+            let field = dotted(pointer);
+            self.warn(format!("`{field}` is over {MAX_TEXT_BYTES} bytes long, and is left out"));
+            return None;
+        }
         text.filter(|text| !text.is_empty())
     }
 

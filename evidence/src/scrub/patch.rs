@@ -10,6 +10,7 @@ use super::{Finding, Scrubbed, Scrubber, Sensitive};
 
 /// How much of a patch's binary files is unpacked to be scanned.
 const MAX_BINARY_BYTES: u64 = 256 << 20;
+const MAX_LINES: usize = 10_000_000;
 
 /// Why a patch may not leave this machine.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,6 +21,8 @@ pub enum PatchRefused {
     InBinaryFile { line: usize, kind: Sensitive },
     #[error("its binary files unpack to more than {MAX_BINARY_BYTES} bytes")]
     TooLarge,
+    #[error("it is past the limit of {MAX_LINES} lines")]
+    TooManyLines,
     #[error("after its secrets were replaced, it changed shape or failed a second scan")]
     SecondScan,
 }
@@ -39,6 +42,9 @@ struct Line {
 impl Scrubber {
     /// Replaces credentials in a unified diff's added lines, and refuses one anywhere else.
     pub fn patch<'a>(&self, patch: &'a [u8]) -> Result<Scrubbed<'a>, PatchRefused> {
+        if memchr::memchr_iter(b'\n', patch).count() > MAX_LINES {
+            return Err(PatchRefused::TooManyLines);
+        }
         let before = lines(patch);
         self.scan_binary_files(patch, &before)?;
         let scrubbed = Scrubbed::new(patch, &self.find_in_added_lines(patch, &before)?);

@@ -1,5 +1,6 @@
 //! A task's digests as other tools compute them.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
@@ -33,15 +34,16 @@ pub fn nar_digest(folder: &Path) -> Result<String, TaskError> {
 
 pub(super) fn harbor(files: &Files) -> String {
     let ignored = rules(files.file(".gitignore").map_or(HARBOR_DEFAULT_IGNORES, |file| file));
-    let local: Vec<(String, Gitignore)> = files
+    let local: BTreeMap<&str, Gitignore> = files
         .regular_files()
         .filter_map(|(path, file)| Some((path.as_str().strip_suffix("/.harborignore")?, file)))
         .filter(|(folder, _)| super::secret_part(&format!("{folder}/")).is_some())
-        .map(|(folder, file)| (format!("{folder}/"), rules(file)))
+        .map(|(folder, file)| (folder, rules(file)))
         .collect();
     let is_left_out = |path: &RelativePath| {
-        let nearest_first = local.iter().rev().filter_map(|(folder, rules)| {
-            Some(rules.matched_path_or_any_parents(path.as_str().strip_prefix(folder)?, false))
+        let nearest_first = path.as_str().rmatch_indices('/').filter_map(|(slash, _)| {
+            let (folder, below) = path.as_str().split_at(slash);
+            Some(local.get(folder)?.matched_path_or_any_parents(&below[1..], false))
         });
         path.file_name() == ".harborignore"
             || ignored.matched_path_or_any_parents(path.as_str(), false).is_ignore()

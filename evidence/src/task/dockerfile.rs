@@ -5,6 +5,9 @@ use benchproof_store::{Entry, Files, RelativePath};
 use super::settings::from_root;
 use crate::records::Placement;
 
+/// Each step looks back over the earlier ones. A longer file is left to Docker.
+const MAX_WORDS: usize = 2000;
+
 /// The image in `FROM`, and where the files go. `None` if it does anything else, or anything
 /// that Docker might read another way: then only a real build is faithful.
 pub(super) fn copies_only(tests: &Files) -> Option<(String, Vec<Placement>)> {
@@ -15,6 +18,9 @@ pub(super) fn copies_only(tests: &Files) -> Option<(String, Vec<Placement>)> {
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_end);
     let lines = lines.filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'));
     let joined = lines.collect::<Vec<_>>().join("\n").replace("\\\n", "");
+    if joined.split_whitespace().nth(MAX_WORDS).is_some() {
+        return None;
+    }
 
     let (mut image, mut placements) = (None, Vec::new());
     for line in joined.lines() {

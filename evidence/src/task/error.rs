@@ -29,6 +29,8 @@ pub enum Problem {
     Missing { file: &'static str },
     #[error("{file} is past the limit of {limit} bytes")]
     TooLarge { file: &'static str, limit: usize },
+    #[error("with its symlinks followed, it is past the limit of {limit} bytes")]
+    LinksTooLarge { limit: u64 },
     #[error("{file} is not UTF-8 text")]
     NotText { file: &'static str },
     #[error("{file} is empty")]

@@ -103,6 +103,17 @@ impl TaskFolder {
                 return Err(Problem::Escapes { path: path.to_string(), target: target.clone() });
             }
         }
+        // Digests read a file once for each symlink to it.
+        let limit = FilesLimit::default().bytes;
+        if links::followed(&files).map(|(_, bytes)| bytes.len() as u64).sum::<u64>() > limit {
+            return Err(Problem::LinksTooLarge { limit });
+        }
+        let is_rules = |name: &str| matches!(name, ".gitignore" | ".harborignore");
+        let rules = files.regular_files().filter(|(path, _)| is_rules(path.file_name()));
+        if rules.map(|(_, bytes)| bytes.len()).sum::<usize>() > MAX_TEXT_BYTES {
+            let file = "the sum of its .gitignore and .harborignore files";
+            return Err(Problem::TooLarge { file, limit: MAX_TEXT_BYTES });
+        }
         let toml: TaskToml = toml::from_str(&text(&files, CONFIG_FILE)?).map_err(Box::new)?;
         let settings = Settings::resolve(&toml)?;
         let name = toml.task.as_ref().and_then(|task| task.name.as_deref()).unwrap_or(folder_name);

@@ -4,6 +4,8 @@ use super::settings::Settings;
 use super::{Refusal, TaskFolder, TestsImage};
 use crate::gate;
 
+const MAX_REASONS: usize = 20;
+
 impl TaskFolder {
     /// Call it before anything runs. Tests that are absent are taken to be in good order.
     pub fn check_replayable(&self) -> Result<(), Refusal> {
@@ -13,7 +15,7 @@ impl TaskFolder {
         for setting in unsupported_for_agent.iter().chain(unsupported_for_tests) {
             is_by_design |= matches!(setting.key.as_str(), "steps" | "verifier.environment_mode");
             let reason = format!("task.toml: {} = {}: {}", setting.key, setting.value, setting.why);
-            if !reasons.contains(&reason) {
+            if reasons.len() < MAX_REASONS && !reasons.contains(&reason) {
                 reasons.push(reason);
             }
         }

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod records;
+mod limits;
 mod scrub;
 mod tables;
 mod task;

@@ -344,3 +344,21 @@ mod with_tools {
         assert_eq!(ours.as_bytes(), &nix.stdout[..64]);
     }
 }
+
+#[test]
+fn a_small_task_cannot_cost_much_more_than_its_size() {
+    let mut linked = files("", &[("environment/big", &"x".repeat(1 << 20))]);
+    for number in 0..1024 {
+        let path = RelativePath::new(&format!("environment/{number}")).unwrap();
+        linked.insert(path, Entry::Symlink { target: "big".to_owned() }).unwrap();
+    }
+    assert!(fault(linked).contains("with its symlinks followed, it is past the limit"));
+    let half = "*.a\n".repeat(140_000);
+    let rules = files("", &[(".gitignore", &half), ("tests/.harborignore", &half)]);
+    assert!(fault(rules).contains(".harborignore files is past the limit"));
+
+    let copies = format!("FROM base:1\n{}", "COPY test.sh /tests/\n".repeat(700));
+    assert_eq!(task("", &[("tests/Dockerfile", &copies)]).tests_image(), TestsImage::Built);
+    let variables: String = (0..50).map(|n| format!("verifier.env.V{n} = '${{V}}'\n")).collect();
+    assert_eq!(refusal(&task(&variables, &[])).matches("verifier.env").count(), 20);
+}

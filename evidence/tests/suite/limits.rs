@@ -1,0 +1,30 @@
+//! Small inputs that would cost far more than their size.
+
+use benchproof_evidence::atif::Trajectory;
+use benchproof_evidence::lenient::parse_json;
+use benchproof_evidence::scrub::{PatchRefused, Scrubber};
+use serde_json::json;
+
+#[test]
+fn json_is_refused_before_it_is_built_if_it_has_too_many_parts() {
+    let refusal = |json: String| parse_json(json.as_bytes()).unwrap_err().to_string();
+    assert!(refusal(format!("[{}]", "{},".repeat(2_000_000))).contains("past the limit"));
+    assert!(refusal("[".repeat(1000)).contains("recursion limit"));
+    let as_text = json!([format!("\"{}", "[".repeat(2_000_001))]);
+    assert_eq!(parse_json(as_text.to_string().as_bytes()).unwrap(), as_text);
+}
+
+#[test]
+fn a_huge_name_is_not_copied_into_every_step() {
+    let step = json!({"source": "agent", "metrics": {"prompt_tokens": 1}});
+    let atif = json!({"agent": {"model_name": "m".repeat(1001)}, "steps": [step]});
+    let trajectory = Trajectory::read(atif.to_string().as_bytes()).unwrap();
+    assert_eq!(trajectory.model_calls[0].model, None);
+    assert!(trajectory.warnings.concat().contains("`agent.model_name` is over 1000 bytes"));
+}
+
+#[test]
+fn a_patch_of_too_many_lines_is_refused() {
+    let patch = vec![b'\n'; 10_000_001];
+    assert_eq!(Scrubber::default().patch(&patch).unwrap_err(), PatchRefused::TooManyLines);
+}
