@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use benchproof_evidence::gate::{Rule, Verdict, WORKSPACE};
-use benchproof_sandbox::TRACE_CUT_LINE;
+use benchproof_sandbox::{MAX_TRACE_BYTES, TRACE_CUT_LINE};
 use serde_json::json;
 
 use super::settings::Settings;
@@ -18,6 +18,7 @@ use origins::Origins;
 const MAX_PATH_BYTES: usize = 4096;
 /// A few bytes of trace can name a long path, so the work on one trace needs its own bound.
 const MAX_BYTES_OF_PATHS: usize = 128 << 20;
+const MAX_PLACES: usize = 2_000_000;
 
 /// Files that the image holds before anything runs, each with its format if it is a picture.
 pub type ImageFiles = HashMap<String, Option<&'static str>>;
@@ -38,9 +39,12 @@ pub struct Activity {
 
 impl Activity {
     pub fn read(trace: &[u8], settings: &Settings) -> Self {
+        // A runner cuts its own traces, but a volunteer can send any.
+        let kept = trace.get(..MAX_TRACE_BYTES).unwrap_or(trace);
         let mut reader = Reader {
             activity: Self {
-                cut: trace.trim_ascii_end().ends_with(TRACE_CUT_LINE.as_bytes()),
+                cut: kept.len() < trace.len()
+                    || trace.trim_ascii_end().ends_with(TRACE_CUT_LINE.as_bytes()),
                 ..Self::default()
             },
             origins: Origins::new(),
@@ -48,13 +52,13 @@ impl Activity {
             last_folder: format!("/{WORKSPACE}"),
             bytes_of_paths: 0,
         };
-        line::for_each_call(&String::from_utf8_lossy(trace), |call| {
+        line::for_each_call(&String::from_utf8_lossy(kept), |call| {
             reader.activity.calls += 1;
             reader
                 .activity
                 .network
                 .extend(network::attempts(call, &settings.trace.allowed_addresses));
-            if reader.bytes_of_paths > MAX_BYTES_OF_PATHS {
+            if reader.bytes_of_paths > MAX_BYTES_OF_PATHS || reader.origins.places() > MAX_PLACES {
                 reader.activity.evasions.insert("named more files than the gate follows");
             } else if call.succeeded() {
                 reader.follow(call);
@@ -232,8 +236,9 @@ impl Reader {
     }
 
     fn symlink(&mut self, call: &Call, at: PathAt) {
-        if let Some((path, target)) = self.path(call, at, false).zip(line::string(call.argument(0)))
-        {
+        // Linux makes no symlink with a longer target.
+        let target = line::string(call.argument(0)).filter(|target| target.len() <= MAX_PATH_BYTES);
+        if let Some((path, target)) = self.path(call, at, false).zip(target) {
             self.origins.symlink(&path, target);
         }
     }

@@ -13,9 +13,10 @@ const DNS_PORT: u16 = 53;
 /// Describes each attempt that `call` makes, whether or not it succeeds.
 pub(super) fn attempts(call: &Call, allowed: &[SocketAddr]) -> Vec<String> {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        // Strings come first, so that nothing in one is taken for an address.
+        // Strings come first, so that nothing in one is taken for an address. No part may run
+        // far and then fail, or the text would be read again for each address.
         pattern(
-            r#""(?:[^"\\]|\\.)*"|\{sa_family=(\w+)(?:, sin6?_port=htons\((\d+)\)[^"}]*("[^"]*")|, sun_path=@?("(?:[^"\\]|\\.)*"))?"#,
+            r#""(?:[^"\\]|\\.)*"?|\{sa_family=(\w+)(?:, sin6?_port=htons\((\d+)\)[^"{}]*("[^"]*")|, sun_path=@?("(?:[^"\\]|\\.)*"))?"#,
         )
     });
     let argument = match call.name {

@@ -37,6 +37,10 @@ impl Origins {
         Self { places: vec![Place::default()] }
     }
 
+    pub(super) fn places(&self) -> usize {
+        self.places.len()
+    }
+
     fn child(&self, parent: Option<usize>, name: &str) -> Option<usize> {
         self.places.get(parent?)?.children.get(name).copied()
     }

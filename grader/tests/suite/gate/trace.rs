@@ -191,3 +191,21 @@ fn a_task_may_allow_a_folder() {
     assert!(verdict_with(allowing, &read("/opt/a.png")).passes());
     assert!(!verdict_with(allowing, &read("/optional/a.png")).passes());
 }
+
+#[test]
+fn a_symlink_that_linux_would_refuse_is_not_followed() {
+    let through = |steps: usize| {
+        let target = format!("/opt/{}a.png", "./".repeat(steps));
+        found(&format!(
+            "7 symlink(\"{target}\", \"/tmp/l\") = 0\n7 open(\"/tmp/l\", O_RDONLY) = 3\n"
+        ))
+    };
+    assert!(through(2000).contains("/opt/a.png"));
+    assert_eq!(through(2100), "");
+}
+
+#[test]
+fn a_trace_is_read_only_up_to_its_limit() {
+    let trace = "x".repeat(benchproof_sandbox::MAX_TRACE_BYTES) + "\n" + &read("/opt/a.png");
+    assert_eq!(found(&trace), "the rerun made more calls than a trace holds\n");
+}
