@@ -11,6 +11,7 @@ mod results;
 mod running;
 mod sandbox_choice;
 mod session;
+mod small_file;
 mod table;
 mod ui;
 

@@ -1,4 +1,3 @@
-use std::fs;
 use std::path::PathBuf;
 
 use benchproof_evidence::records::{Charter, Grant, Role};
@@ -43,7 +42,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 pub(super) fn create(context: &Context, args: Args) -> Result<Archive> {
     let recovery_key = args.recovery_key.as_deref().map(public_key).transpose()?;
     let predecessor = args.succeeds.map(|path| -> Result<String> {
-        let text = fs::read_to_string(&path).about(path.display())?;
+        let text = crate::small_file::read(&path).about(path.display())?;
         Ok(text.parse::<SignedCheckpoint>().about(path.display())?.to_string())
     });
     let predecessor = predecessor.transpose()?;

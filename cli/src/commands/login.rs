@@ -72,7 +72,7 @@ pub(super) fn logout(context: &Context) -> Result {
 
 fn log_key(text: &str) -> Result<VerifierKey> {
     text.parse().or_else(|_| {
-        let content = std::fs::read_to_string(text).about(format!("--trust {text}"))?;
+        let content = crate::small_file::read(text).about(format!("--trust {text}"))?;
         content.trim_start_matches('\u{feff}').trim().parse().about(text)
     })
 }

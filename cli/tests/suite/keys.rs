@@ -45,3 +45,13 @@ fn roles_are_granted_and_revoked() {
     assert_eq!(user.json(&["key", "list"]).as_array().unwrap().len(), 1);
     assert_says(&user.fails(2, &["key", "revoke", "home/key.pub"]), "no operator");
 }
+
+#[test]
+fn a_huge_file_is_not_read_as_a_checkpoint() {
+    let user = User::operator();
+    user.write("huge", vec![b'a'; 1 << 20]);
+    assert_says(
+        &user.fails(2, &["init", "--store", "next", "--succeeds", "huge"]),
+        "past the limit",
+    );
+}
