@@ -13,6 +13,7 @@ mod keys;
 #[cfg(target_os = "linux")]
 mod manual;
 mod research;
+mod readers;
 #[cfg(target_os = "linux")]
 mod running;
 mod sandboxes;

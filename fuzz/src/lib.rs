@@ -1,0 +1,10 @@
+//! What must hold of each reader, whatever its input. A check panics if it does not, and returns
+//! whether the reader accepted the input.
+//!
+//! The fuzz targets and the property tests in `cli/tests/suite/readers.rs` share these checks.
+
+pub mod evidence;
+#[cfg(feature = "gate")]
+pub mod gate;
+pub mod signer;
+pub mod store;
