@@ -20,6 +20,14 @@
           cargoBuildFlags = [ "--package" "benchproof-cli" ];
           # The tests run tasks over the host's /usr, which a Nix build does not have.
           doCheck = false;
+          nativeBuildInputs = [ pkgs.installShellFiles ];
+          postInstall = ''
+            installShellCompletion --cmd benchproof \
+              --bash <($out/bin/benchproof completions bash) \
+              --fish <($out/bin/benchproof completions fish) \
+              --zsh <($out/bin/benchproof completions zsh)
+            $out/bin/benchproof man --output $out/share/man/man1
+          '';
           meta = {
             description = "AI leaderboards that a stranger can check";
             license = with pkgs.lib.licenses; [ asl20 mit ];
