@@ -1,5 +1,4 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use benchproof_evidence::records::{Grant, Kind, Revoke, Role};
@@ -145,7 +144,7 @@ pub(super) fn public_key(text: &str) -> Result<PublicKey> {
     if text.starts_with("ssh-") && text.contains(' ') {
         return Ok(PublicKey::from_openssh(text)?);
     }
-    let content = fs::read_to_string(text).about(text)?;
+    let content = crate::small_file::read(text).about(text)?;
     if content.starts_with("-----BEGIN") {
         Ok(SecretKey::read(text)?.public())
     } else {

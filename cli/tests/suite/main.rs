@@ -12,8 +12,8 @@ mod hub;
 mod keys;
 #[cfg(target_os = "linux")]
 mod manual;
-mod research;
 mod readers;
+mod research;
 #[cfg(target_os = "linux")]
 mod running;
 mod sandboxes;

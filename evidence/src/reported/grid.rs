@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::columns::Column;
-use super::table::{MAX_TRIALS, TableError};
+use super::table::{MAX_LINE_BYTES, MAX_TRIALS, TableError};
 use crate::lenient::parse_json;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -85,6 +85,9 @@ impl Grid {
     }
 
     fn read_separated(&mut self, text: &str) -> Result<(), TableError> {
+        if text.split(['\n', '\r']).any(|line| line.len() > MAX_LINE_BYTES) {
+            return Err(TableError::LongLine);
+        }
         let records = |separator| {
             let mut reader = csv::ReaderBuilder::new();
             reader.delimiter(separator).has_headers(false).flexible(true);

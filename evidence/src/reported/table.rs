@@ -14,6 +14,8 @@ use crate::{Fraction, Label};
 
 const MAX_BYTES: u64 = 256 << 20;
 pub(super) const MAX_TRIALS: usize = 1_000_000;
+/// Each empty cell of a row takes many times its one byte in memory.
+pub(super) const MAX_LINE_BYTES: usize = 4 << 20;
 /// The agent of a row that names none.
 pub const NO_AGENT: &str = "unknown";
 
@@ -27,6 +29,8 @@ pub enum TableError {
     TooLarge,
     #[error("it is past the limit of {MAX_TRIALS} trials")]
     TooManyTrials,
+    #[error("a line of it is past the limit of {MAX_LINE_BYTES} bytes")]
+    LongLine,
     #[error("no row of it is a header that names the columns `task`, `model` and `reward`")]
     NoHeader,
     #[error("it is not JSON Lines, which has one whole object on each line")]

@@ -2,6 +2,7 @@
 
 use benchproof_evidence::atif::Trajectory;
 use benchproof_evidence::lenient::parse_json;
+use benchproof_evidence::reported::{Table, TableError};
 use benchproof_evidence::scrub::{PatchRefused, Scrubber};
 use serde_json::json;
 
@@ -15,11 +16,11 @@ fn json_is_refused_before_it_is_built_if_it_has_too_many_parts() {
 }
 
 #[test]
-fn a_huge_name_is_not_copied_into_every_step() {
+fn a_huge_name_is_left_out() {
     let step = json!({"source": "agent", "metrics": {"prompt_tokens": 1}});
     let atif = json!({"agent": {"model_name": "m".repeat(1001)}, "steps": [step]});
     let trajectory = Trajectory::read(atif.to_string().as_bytes()).unwrap();
-    assert_eq!(trajectory.model_calls[0].model, None);
+    assert_eq!(trajectory.model, None);
     assert!(trajectory.warnings.concat().contains("`agent.model_name` is over 1000 bytes"));
 }
 
@@ -27,4 +28,10 @@ fn a_huge_name_is_not_copied_into_every_step() {
 fn a_patch_of_too_many_lines_is_refused() {
     let patch = vec![b'\n'; 10_000_001];
     assert_eq!(Scrubber::default().patch(&patch).unwrap_err(), PatchRefused::TooManyLines);
+}
+
+#[test]
+fn a_table_with_an_endless_line_is_refused() {
+    let table = format!("task,model,reward\n{}", ",".repeat((4 << 20) + 1));
+    assert!(matches!(Table::parse(&table, &"b".parse().unwrap()), Err(TableError::LongLine)));
 }

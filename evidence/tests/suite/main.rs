@@ -1,7 +1,7 @@
 #![cfg(test)]
 
-mod records;
 mod limits;
+mod records;
 mod scrub;
 mod tables;
 mod task;
