@@ -18,16 +18,9 @@ pub(crate) fn page(site: &Site<'_>) -> Result<Page> {
     let board_of = |tier| site.tally(tier).leaderboard(&|size| log.root_at(size));
     let id = Objects::new().put_node(&board_of(policy.tier))?.id();
     let mut page = Page::new(BOARD, "Leaderboard", "board");
-    page.add(Block::Paragraph(vec![
-        styled(
-            "soft",
-            format!(
-                "IQ is {}. Every row opens down to its signed evidence. Board ",
-                words::policy(&policy)
-            ),
-        ),
-        short(id),
-    ]));
+    page.note(format!("IQ is {}.", words::policy(&policy)));
+    let opens = styled("soft", "Every row opens down to its signed evidence. This is board ");
+    page.add(Block::Paragraph(vec![opens, short(id)]));
     if [Tier::Regraded, Tier::Reported].iter().all(|tier| site.tally(*tier).rows.is_empty()) {
         page.note("There are no results yet.");
     }

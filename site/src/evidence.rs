@@ -4,7 +4,7 @@ use benchproof_evidence::records::TRAJECTORY_FILE;
 use benchproof_ledger::Archive;
 use benchproof_store::{Files, Held, Id, Source};
 
-use crate::page::{Block, Page, Passage, Table, plain, short};
+use crate::page::{Block, Page, Passage, Table, plain, short, styled};
 use crate::{diff, trajectory};
 
 /// Larger files are listed with their ids, and not shown.
@@ -26,16 +26,15 @@ pub(crate) fn public_files(page: &mut Page, archive: &Archive, tree: Held) -> Op
     files.ok()
 }
 
-pub(crate) fn add_patches(page: &mut Page, artifacts: &Files) {
+/// The first patch that is small enough to show.
+pub(crate) fn patch_in(files: &Files) -> Option<Block> {
     let is_patch = |name: &str, size| name.ends_with(".patch") && size <= MAX_PATCH_BYTES;
-    let mut patches =
-        artifacts.regular_files().filter(|(path, bytes)| is_patch(path.as_str(), bytes.len()));
-    match patches.next() {
-        Some((_, patch)) if patch.is_empty() => page.note("The patch is empty."),
-        Some((_, patch)) => page.add(Block::Diff(diff::runs(&String::from_utf8_lossy(patch)))),
-        None => {}
-    }
-    add_listing(page, artifacts);
+    let (_, patch) =
+        files.regular_files().find(|(path, bytes)| is_patch(path.as_str(), bytes.len()))?;
+    Some(match patch {
+        [] => Block::Paragraph(vec![styled("soft", "The patch is empty.")]),
+        _ => Block::Diff(diff::runs(&String::from_utf8_lossy(patch))),
+    })
 }
 
 pub(crate) fn add_trajectory(page: &mut Page, evidence: &Files) {
@@ -55,7 +54,7 @@ pub(crate) fn add_trajectory(page: &mut Page, evidence: &Files) {
     add_listing(page, evidence);
 }
 
-fn add_listing(page: &mut Page, files: &Files) {
+pub(crate) fn add_listing(page: &mut Page, files: &Files) {
     let mut table = Table::new(&["File", ">Bytes", "Id, for store cat"]).unsortable();
     for (path, bytes) in files.regular_files().take(MAX_FILES_LISTED) {
         table.row([plain(path), plain(bytes.len()), short(Id::of(bytes))]);

@@ -4,7 +4,7 @@ use benchproof_evidence::records::{Import, ReportedTrial, Tier};
 use benchproof_ledger::Archive;
 use benchproof_store::Id;
 
-use crate::evidence::{add_trajectory, public_files};
+use crate::evidence::{add_trajectory, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, or_dash, plain, styled};
 use crate::sample::{effort_facts, row_fact};
 use crate::{Result, words};
@@ -32,10 +32,14 @@ pub(crate) fn page(
     page.add(Block::Facts(facts));
     page.heading("Who signed what");
     page.add(Block::Table(crate::log::entries(archive, [0, index])?.unsortable()));
-    page.heading("Trajectory");
     if let Some(evidence) =
         trial.evidence.and_then(|tree| public_files(&mut page, archive, tree.into()))
     {
+        if let Some(patch) = patch_in(&evidence) {
+            page.heading("Patch");
+            page.add(patch);
+        }
+        page.heading("Trajectory");
         add_trajectory(&mut page, &evidence);
     }
     Ok(page)

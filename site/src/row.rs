@@ -12,16 +12,13 @@ pub(crate) fn page(site: &Site<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Pa
     let check = format!("export trials --tier {tier}");
     let mut page = Page::new(BOARD, words::contestant(&row.row.contestant), check);
     page.note(format!("On {}, {tier}: {}.", row.row.benchmark, words::policy(&tally.policy)));
-    let all = tally.figures(None);
-    if let Some(figures) = all.iter().find(|figures| std::ptr::eq(figures.row, &row.row)) {
-        page.add(Block::Facts(facts(figures, &tally.unit(&row.row))));
-        figures.decline.iter().for_each(|decline| {
-            page.add(Block::Paragraph(vec![styled("bad", words::decline(decline))]))
-        });
-        let history = board::over_time(tally, std::slice::from_ref(figures));
-        page.add(Block::Charts(
-            history.into_iter().filter(|_| row.row.measure == Measure::Iq).collect(),
-        ));
+    let figures = tally.figures_alone(row);
+    page.add(Block::Facts(facts(&figures, &tally.unit(&row.row))));
+    if let Some(decline) = &figures.decline {
+        page.add(Block::Paragraph(vec![styled("bad", words::decline(decline))]));
+    }
+    if row.row.measure == Measure::Iq {
+        page.add(Block::Charts(board::over_time(tally, &[figures]).into_iter().collect()));
     }
 
     let mut table = Table::new(&["Task", ">Mean", "~>Samples", "Runs, oldest first"]);

@@ -7,7 +7,7 @@ use benchproof_evidence::records::{Body, Contestant, Submission, Tier, Usage};
 use benchproof_ledger::{Archive, Explanation, Trial};
 use benchproof_store::Source;
 
-use crate::evidence::{add_patches, add_trajectory, public_files};
+use crate::evidence::{add_listing, add_trajectory, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, Passage, Table, Text, link, or_dash, plain, styled};
 use crate::{Result, paths, words};
 
@@ -48,7 +48,8 @@ pub(crate) fn submission(archive: &Archive, trial: &Trial<'_>, run: &Submission)
     add_chain(&mut page, archive, trial)?;
     page.heading("Patch");
     if let Some(artifacts) = public_files(&mut page, archive, run.artifacts) {
-        add_patches(&mut page, &artifacts);
+        patch_in(&artifacts).into_iter().for_each(|patch| page.add(patch));
+        add_listing(&mut page, &artifacts);
     }
     page.heading("Trajectory");
     if let Some(evidence) = public_files(&mut page, archive, run.evidence) {

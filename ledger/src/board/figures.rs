@@ -48,19 +48,33 @@ impl Tally<'_> {
     /// By benchmark, best first. `k` defaults to the most samples that any cell of the benchmark has.
     pub fn figures(&self, k: Option<u64>) -> Vec<Figures<'_>> {
         let mut all = Vec::new();
-        for rows in self.rows.chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
-            let cells = || rows.iter().flat_map(|row| row.cells.values());
-            let field = Field {
-                tasks: self.task_count(rows),
-                k: k.or_else(|| cells().map(|cell| cell.samples).max()).unwrap_or(1).max(1),
-                latest: cells().flat_map(Cell::sampled).map(|run| run.time).max().unwrap_or(0),
-            };
+        for rows in self.by_benchmark() {
+            let field = self.field(rows, k);
             let mut figures: Vec<_> = rows.iter().map(|row| self.figures_of(row, field)).collect();
             figures.sort_by(|a, b| b.score.cmp(&a.score));
             mark_frontier(&mut figures);
             all.append(&mut figures);
         }
         all
+    }
+
+    /// One row's, without the work of finding the frontier.
+    pub fn figures_alone<'a>(&self, row: &'a RowTally<'a>) -> Figures<'a> {
+        let rows = self.by_benchmark().find(|rows| rows[0].row.benchmark == row.row.benchmark);
+        self.figures_of(row, self.field(rows.unwrap_or_default(), None))
+    }
+
+    fn by_benchmark(&self) -> impl Iterator<Item = &[RowTally<'_>]> {
+        self.rows.chunk_by(|a, b| a.row.benchmark == b.row.benchmark)
+    }
+
+    fn field(&self, rows: &[RowTally<'_>], k: Option<u64>) -> Field {
+        let cells = || rows.iter().flat_map(|row| row.cells.values());
+        Field {
+            tasks: self.task_count(rows),
+            k: k.or_else(|| cells().map(|cell| cell.samples).max()).unwrap_or(1).max(1),
+            latest: cells().flat_map(Cell::sampled).map(|run| run.time).max().unwrap_or(0),
+        }
     }
 
     /// What a row's mean reward is multiplied by.
