@@ -49,6 +49,19 @@ fn main() -> ExitCode {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn every_argument_has_help() {
+        let (mut commands, mut bare) = (vec![super::Cli::command()], Vec::new());
+        while let Some(command) = commands.pop() {
+            let arguments = command.get_arguments().filter(|it| it.get_help().is_none());
+            bare.extend(arguments.map(|it| format!("{} {}", command.get_name(), it.get_id())));
+            commands.extend(command.get_subcommands().cloned());
+        }
+        assert!(bare.is_empty(), "{bare:?}");
+    }
+
     #[test]
     fn the_reference_is_current() -> std::io::Result<()> {
         let options = clap_markdown::MarkdownOptions::new()

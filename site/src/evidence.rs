@@ -31,7 +31,7 @@ pub(crate) fn patch_in(files: &Files) -> Option<Block> {
     let is_patch = |name: &str, size| name.ends_with(".patch") && size <= MAX_PATCH_BYTES;
     let (_, patch) =
         files.regular_files().find(|(path, bytes)| is_patch(path.as_str(), bytes.len()))?;
-    Some(match patch {
+    Some(match patch[..] {
         [] => Block::Paragraph(vec![styled("soft", "The patch is empty.")]),
         _ => Block::Diff(diff::runs(&String::from_utf8_lossy(patch))),
     })

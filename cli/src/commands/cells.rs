@@ -19,8 +19,10 @@ pub(crate) struct Args {
     /// open, leased, running, queued or cooldown
     #[arg(long = "state", value_delimiter = ',', value_parser = state)]
     states: Vec<State>,
+    /// What to sort by
     #[arg(long, value_enum, default_value_t = Order::Priority)]
     sort: Order,
+    /// Sort the other way
     #[arg(long)]
     reverse: bool,
     /// How many to list [default: 40, or all with --json]
@@ -31,15 +33,19 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Which cells")]
 pub(super) struct Filter {
+    /// Only this benchmark's cells
     #[arg(long, value_name = "NAME")]
     pub(super) benchmark: Option<Label>,
     /// Tasks whose name has this in it
     #[arg(long, value_name = "TEXT")]
     task: Option<String>,
+    /// Only this agent's
     #[arg(long, value_name = "A")]
     pub(super) agent: Option<Label>,
+    /// Only this model's
     #[arg(long, value_name = "M")]
     model: Option<Label>,
+    /// Only at this reasoning level
     #[arg(long, value_name = "E")]
     effort: Option<Label>,
 }

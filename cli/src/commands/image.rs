@@ -34,7 +34,10 @@ enum Command {
         tasks: Vec<Label>,
     },
     /// Give an archive's images to Docker. They need not be trusted: a replay goes by digest
-    Load { file: PathBuf },
+    Load {
+        /// An archive from `image save`
+        file: PathBuf,
+    },
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {

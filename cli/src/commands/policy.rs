@@ -24,7 +24,10 @@ enum Command {
         at: Option<Moment>,
     },
     /// Sign a policy, which is in force from then on. `board --policy FILE` tries it first
-    Set { file: PathBuf },
+    Set {
+        /// A TOML file, such as `policy show` prints
+        file: PathBuf,
+    },
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {

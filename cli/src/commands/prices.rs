@@ -27,7 +27,10 @@ enum Command {
         at: Option<Moment>,
     },
     /// Sign a price table. Runs that already have a cost keep it
-    Set { file: PathBuf },
+    Set {
+        /// A TOML file with a `[[model]]` table for each model
+        file: PathBuf,
+    },
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {

@@ -33,8 +33,10 @@ enum Scorer {
     },
     /// Give the F1 of undirected edges, each file as {"edges": [{"a": "A", "b": "C"}]}
     Edges {
+        /// The edges to score
         #[arg(long, value_name = "FILE")]
         answer: PathBuf,
+        /// The answer key
         #[arg(long, value_name = "FILE")]
         truth: PathBuf,
     },

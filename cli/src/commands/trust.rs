@@ -28,7 +28,10 @@ enum Command {
     /// List the pinned keys
     List,
     /// Unpin a log's key. What audits have remembered of the log is kept
-    Remove { origin: String },
+    Remove {
+        /// The log's name, as `trust list` prints it
+        origin: String,
+    },
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {

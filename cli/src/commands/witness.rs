@@ -21,6 +21,7 @@ pub(crate) struct Args {
     /// A log to witness: its verifier key, or a file with one key to a line
     #[arg(long = "log", required = true, value_name = "KEY_OR_FILE")]
     logs: Vec<String>,
+    /// The address and port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7380")]
     listen: SocketAddr,
     /// Where its key and what it has seen are kept [default: `witness` in BENCHPROOF_HOME]

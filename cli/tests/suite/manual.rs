@@ -119,7 +119,7 @@ mod with_tools {
     macro_rules! follow {
         ($($guide:ident),+) => {$(
             #[test]
-            #[ignore = "needs curl, jq and pandas"]
+            #[ignore = "needs the tools that the guides use"]
             fn $guide() {
                 super::follow(concat!("docs/", stringify!($guide), ".md"));
             }

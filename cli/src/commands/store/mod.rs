@@ -20,24 +20,44 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Store a file or a folder, pin it, and print its id
-    Add { path: PathBuf },
+    Add {
+        /// A file or a folder
+        path: PathBuf,
+    },
     /// Print an object's bytes
     Cat {
+        /// An id, or a unique prefix
         id: String,
         /// Read from the withheld area, which is never published
         #[arg(long)]
         withheld: bool,
     },
     /// Write a tree into a new or empty folder
-    Checkout { id: String, dir: PathBuf },
+    Checkout {
+        /// An id, or a unique prefix
+        id: String,
+        /// The folder to write
+        dir: PathBuf,
+    },
     /// List what differs between two trees, two task versions, or any two nodes
-    Diff { before: String, after: String },
+    Diff {
+        /// One side's id, or a unique prefix
+        before: String,
+        /// The other side's
+        after: String,
+    },
     /// Count all that an object links to
-    Size { id: String },
+    Size {
+        /// An id, or a unique prefix
+        id: String,
+    },
     /// List what `add` has pinned
     Pins,
     /// Let `gc` have what `add` has pinned
-    Unpin { id: String },
+    Unpin {
+        /// An id, or a unique prefix
+        id: String,
+    },
     /// Count objects, packs and bytes
     Stats,
     /// Compress similar objects together. No id changes

@@ -41,6 +41,7 @@ pub(super) struct Generate {
 /// which the edges name without the ending.
 #[derive(clap::Args)]
 pub(super) struct FromPictures {
+    /// The folder of pictures and edge lists
     #[arg(value_name = "DIR")]
     pictures: PathBuf,
     #[command(flatten)]

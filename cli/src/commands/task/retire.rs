@@ -14,8 +14,10 @@ use crate::failure::Result;
 /// The log keeps them. Adding a task again brings back the samples of the same statement.
 #[derive(clap::Args)]
 pub(super) struct Args {
+    /// Tasks, by name
     #[arg(required = true, value_name = "TASK")]
     tasks: Vec<String>,
+    /// The benchmark that they are in
     #[arg(long, value_name = "NAME")]
     benchmark: Label,
 }
