@@ -9,6 +9,7 @@ use crate::failure::Result;
 /// For bash: `benchproof completions bash > ~/.local/share/bash-completion/completions/benchproof`
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// The shell to write them for
     shell: clap_complete::Shell,
 }
 

@@ -12,7 +12,9 @@ use crate::failure::Result;
 /// Its submissions stay. Once `task add` brings other tests, `grade` regrades them.
 #[derive(clap::Args)]
 pub(super) struct Args {
+    /// The task, by name
     task: String,
+    /// The benchmark that it is in
     #[arg(long, value_name = "NAME")]
     benchmark: Label,
     /// Why, in one short line for the log
