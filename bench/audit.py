@@ -36,11 +36,12 @@ def run(home: Path, *command: str | int | Path) -> Run:
     return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, output)
 
 
-def measure(args: argparse.Namespace, work: Path, trials: int) -> dict[str, float]:
+def measure(args: argparse.Namespace, work: Path, scratch: Path, trials: int) -> dict[str, float]:
     """The least time of each kind over the rounds, and the most memory."""
     benchproof, helper = args.build / "benchproof", args.build / "examples/audit_bench"
     store, public = work / "store", work / "public"
-    run(work, helper, "generate", store, trials, args.trajectory_kb * 1000)
+    if not store.exists():
+        run(work, helper, "generate", store, trials, args.trajectory_kb * 1000)
     published = run(work, benchproof, "--json", "--key", f"{store}.key", "publish", public)
     trust, board = (json.loads(published.output)[field] for field in ("trust", "board"))
     run(work, benchproof, "board")
@@ -56,7 +57,7 @@ def measure(args: argparse.Namespace, work: Path, trials: int) -> dict[str, floa
             ("store", store),
             ("rescore", public, "--rescore"),
         ]:
-            auditor = work / f"auditor-{number}"
+            auditor = scratch / f"auditor-{number}"
             audit = run(
                 auditor,
                 benchproof,
@@ -81,12 +82,14 @@ def main() -> None:
     parser.add_argument("--trials", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--trajectory-kb", type=int, default=8)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="keep the generated logs here, and reuse them")
     args = parser.parse_args()
 
     rows = []
     for trials in args.trials:
-        with tempfile.TemporaryDirectory() as work:
-            rows.append(measure(args, Path(work), trials))
+        with tempfile.TemporaryDirectory() as scratch:
+            work = (args.keep or Path(scratch)) / f"{trials}-{args.trajectory_kb}"
+            rows.append(measure(args, work, Path(scratch), trials))
 
     print("| Graded trials |", " | ".join(f"{trials:,}" for trials in args.trials), "|")
     print("|---" * (len(rows) + 1) + "|")
