@@ -17,6 +17,7 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu: float
     peak_mb: float
     output: str
 
@@ -33,7 +34,8 @@ def run(home: Path, *command: str | int | Path) -> Run:
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{command} exited with {process.returncode}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, output)
+    cpu = usage.ru_utime + usage.ru_stime
+    return Run(time.perf_counter() - start, cpu, usage.ru_maxrss * 1024 / 1e6, output)
 
 
 def measure(args: argparse.Namespace, work: Path, scratch: Path, trials: int) -> dict[str, float]:
@@ -70,8 +72,11 @@ def measure(args: argparse.Namespace, work: Path, scratch: Path, trials: int) ->
             )
             assert json.loads(audit.output)["board"] == board
             seconds.setdefault(str(name), []).append(audit.seconds)
+            seconds.setdefault(f"{name}_cpu", []).append(audit.cpu)
             peak_mb = max(peak_mb, audit.peak_mb)
-        seconds.setdefault("board", []).append(run(work, benchproof, "board").seconds)
+        derived = run(work, benchproof, "board")
+        seconds.setdefault("board", []).append(derived.seconds)
+        seconds.setdefault("board_cpu", []).append(derived.cpu)
     least = {name: min(times) for name, times in seconds.items()}
     return least | {"peak_mb": peak_mb, "ratio": least["verify"] / least["floor"]}
 
@@ -96,12 +101,14 @@ def main() -> None:
     for key, title, form in [
         ("floor", "The floor", "{:.2f} s"),
         ("verify", "`verify` of the public copy", "{:.2f} s"),
+        ("verify_cpu", "The same, in CPU time", "{:.2f} s"),
         ("ratio", "`verify` over the floor", "{:.2f}"),
         ("store", "`verify` of the store", "{:.2f} s"),
         ("rescore", "`verify --rescore`", "{:.2f} s"),
         ("incremental", "`verify --incremental`, with nothing new", "{:.2f} s"),
         ("peak_mb", "Peak memory of any of those", "{:.0f} MB"),
         ("board", "`board`, with a current index", "{:.2f} s"),
+        ("board_cpu", "The same, in CPU time", "{:.2f} s"),
     ]:
         print(f"| {title} |", " | ".join(form.format(row[key]) for row in rows), "|")
     growth = rows[-1]["verify"] / rows[0]["verify"]
