@@ -13,7 +13,7 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use benchproof_evidence::records::{Record, RecordBody};
+use benchproof_evidence::records::{Price, Prices, Record, RecordBody};
 use benchproof_ledger::{Archive, Draft, Upload};
 use benchproof_signer::{Attestation, Leaves, SecretKey};
 use benchproof_store::pack::Pack;
@@ -31,6 +31,7 @@ const MODELS: usize = 40;
 const VOLUNTEERS: usize = 1000;
 const PATCH_BYTES: usize = 2000;
 const TRIALS_PER_APPEND: usize = 500;
+const SECONDS_PER_TRIAL: u64 = 60;
 
 fn main() -> Result {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -50,6 +51,25 @@ fn sign(key: &SecretKey, (body, draft): (impl RecordBody, Draft)) -> Upload {
     draft.sign(key, ORIGIN, body).unwrap()
 }
 
+fn model(number: usize) -> String {
+    format!("model-{number:02}")
+}
+
+/// So that the board has costs to work out.
+fn prices() -> Result<Prices> {
+    let price = |number| {
+        Ok(Price {
+            model: model(number).parse()?,
+            input: "5/4".parse()?,
+            cache_read: "1/8".parse()?,
+            cache_write: "25/16".parse()?,
+            output: "10".parse()?,
+            peak: None,
+        })
+    };
+    Ok(Prices { models: (0..MODELS).map(price).collect::<Result<_>>()? })
+}
+
 fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
     let mut archive = Archive::create(store, ORIGIN, &operator(), records::charter(), 1)?;
     operator().write_new(store.with_added_extension("key"))?;
@@ -58,6 +78,7 @@ fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
     let mut setup = vec![
         sign(&operator(), (records::grading_role(&grader()), Draft::default())),
         sign(&operator(), (records::benchmark(), Draft::default())),
+        sign(&operator(), (prices()?, Draft::default())),
     ];
     setup.extend(
         tasks.iter().map(|made| sign(&operator(), (made.task.clone(), made.draft.clone()))),
@@ -69,7 +90,7 @@ fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
         .collect::<std::result::Result<Vec<_>, _>>()?;
     let grader = grader();
     let trial = |number: usize| {
-        let (task, model) = (&tasks[number % TASKS], format!("model-{}", number / TASKS % MODELS));
+        let (task, model) = (&tasks[number % TASKS], model(number / TASKS % MODELS));
         let submission = task.submission(
             &model,
             &text(2 * number, PATCH_BYTES),
@@ -80,7 +101,8 @@ fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
     };
     for first in (0..trials).step_by(TRIALS_PER_APPEND) {
         let batch = first..trials.min(first + TRIALS_PER_APPEND);
-        archive.append_all(batch.into_par_iter().flat_map_iter(trial).collect(), first as u64)?;
+        let now = 1 + first as u64 * SECONDS_PER_TRIAL;
+        archive.append_all(batch.into_par_iter().flat_map_iter(trial).collect(), now)?;
     }
     Ok(())
 }
