@@ -8,6 +8,7 @@ mod archive;
 mod attempts;
 mod board;
 mod catalogue;
+mod catch_up;
 mod cells;
 mod chain;
 mod cost;

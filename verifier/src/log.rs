@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use benchproof_evidence::Verified;
 use benchproof_evidence::records::Kind;
 use benchproof_ledger::Ledger;
-use benchproof_signer::{Leaf, Leaves};
+use benchproof_signer::Leaves;
 use benchproof_store::{Id, Objects};
 use rayon::prelude::*;
 
@@ -17,9 +16,6 @@ use crate::replay::Candidate;
 use crate::rescore::rescore;
 use crate::target::{Form, Target};
 use crate::{Audit, Error, Failure, Report, Result, Warning, tasks};
-
-/// Signatures are checked this many entries ahead of admission.
-const READ_AHEAD: usize = 2048;
 
 pub(crate) fn audit(audit: &mut Audit<'_>, dir: &Path, report: &mut Report) -> Result<()> {
     let target = Target::open(dir, audit.trust, report)?;
@@ -93,35 +89,12 @@ impl Stages<'_> {
         Ok(())
     }
 
-    /// Checks signatures on every core, while one thread admits the entries in order.
     fn admit(&mut self, report: &mut Report) -> Result<()> {
-        let (packs, leaves, ledger) = (self.packs, self.leaves, &mut self.ledger);
-        let roots = |size| leaves.tree().root_at(size).unwrap_or_default();
-        let read = |chunk: &[Leaf]| -> Vec<_> {
-            chunk
-                .par_iter()
-                .map(|leaf| (leaf.time, Verified::read(packs, leaf.attestation)))
-                .collect()
-        };
-        let mut chunks = leaves.as_slice()[self.first as usize..].chunks(READ_AHEAD);
-        let mut ready = chunks.next().map(read);
-        while let Some(entries) = ready {
-            let admit_all = || -> Result<(), crate::report::Cause> {
-                for (time, entry) in entries {
-                    ledger.admit(&*entry?, time, packs, &roots)?;
-                }
-                Ok(())
-            };
-            let admitted;
-            (admitted, ready) = rayon::join(admit_all, || chunks.next().map(read));
-            if let Err(cause) = admitted {
-                return report.note_entry(ledger.size(), cause);
-            }
+        match self.ledger.verify_entries(self.leaves, self.packs) {
+            Err(cause) => report.note_entry(self.ledger.size(), cause),
+            Ok(()) if self.ledger.size() == 0 => report.note_entry(0, "the log has no charter"),
+            Ok(()) => Ok(()),
         }
-        if ledger.size() == 0 {
-            return report.note_entry(0, "the log has no charter");
-        }
-        Ok(())
     }
 
     fn follow_links(&mut self, report: &mut Report) -> Result<()> {

@@ -15,7 +15,6 @@ use benchproof_evidence::Attested;
 use benchproof_evidence::records::{Charter, Kind, Leaderboard, Policy};
 use benchproof_signer::{KeyUse, Log, SecretKey, VerifierKey};
 use benchproof_store::{Files, Held, Store};
-use rayon::prelude::*;
 
 pub use append::Logged;
 pub use error::{ArchiveError, Rejection};
@@ -31,7 +30,6 @@ type Result<T> = std::result::Result<T, ArchiveError>;
 pub const LOG_FOLDER: &str = "log";
 /// Replaying fewer entries is quicker than saving a snapshot.
 const SNAPSHOT_AFTER: u64 = 512;
-const READ_AHEAD: usize = 4096;
 
 pub struct Archive {
     store: Store,
@@ -157,19 +155,7 @@ impl Archive {
     }
 }
 
-/// Signatures were checked when the entries came into this store; `verify` checks them again.
 fn replay(ledger: &mut Ledger, store: &Store, log: &Log, size: u64) -> Result<()> {
-    let leaves = log.leaves().get(ledger.entries.len()..size as usize).unwrap_or_default();
-    for leaves in leaves.chunks(READ_AHEAD) {
-        let entries: Vec<_> =
-            leaves.par_iter().map(|leaf| Attested::read_trusted(store, leaf.attestation)).collect();
-        for (leaf, entry) in leaves.iter().zip(entries) {
-            let index = ledger.size();
-            let bad = |source: Rejection| ArchiveError::BadEntry { index, source };
-            let entry = entry.map_err(|error| bad(error.into()))?;
-            let admitted = ledger.admit(&entry, leaf.time, store, &|size| log.root_at(size));
-            admitted.map_err(|refusal| bad(refusal.into()))?;
-        }
-    }
-    Ok(())
+    let replayed = ledger.replay_entries(log.history(), size, store);
+    replayed.map_err(|source| ArchiveError::BadEntry { index: ledger.size(), source })
 }

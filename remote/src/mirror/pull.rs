@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::Verified;
-use benchproof_ledger::{Archive, LOG_FOLDER, Ledger, Rejection};
+use benchproof_ledger::{Archive, LOG_FOLDER, Ledger};
 use benchproof_signer::{Conflict, Leaf, Leaves, Log, SignedCheckpoint, Trust};
 use benchproof_store::pack::{self, Pack};
 use benchproof_store::{self as store, AnyLink, Id, Source, Store, closure, durable};
@@ -19,7 +18,6 @@ use super::{Error, Mirror, Progress, Result};
 
 /// Within the store. What an interrupted pull leaves here, the next one goes on from.
 const DOWNLOADS: &str = "downloads";
-const READ_AHEAD: usize = 2048;
 
 pub struct Pull<'a> {
     pub mirror: &'a Mirror,
@@ -110,7 +108,8 @@ impl Pull<'_> {
         let key = self.trust.signer_of(&checkpoint).map_err(Error::Untrusted)?;
         let mut ledger =
             archive.as_ref().map_or_else(|| Ledger::new(key.name()), |it| it.ledger().clone());
-        admit(&mut ledger, &leaves, store)?;
+        let verified = ledger.verify_entries(&leaves, store);
+        verified.map_err(|source| Error::BadEntry { index: ledger.size(), source })?;
         let first_unchecked = if completing { 0 } else { known };
         require_closure(&ledger, first_unchecked, !is_partial || completing, store)?;
 
@@ -219,22 +218,6 @@ fn refuse_fork(
         Some(conflict) => Err(Error::Fork { proof: conflict.save(store.root())? }),
         None => Ok(()),
     }
-}
-
-/// Checks the signatures of the entries that `ledger` lacks, and holds each to the rules.
-fn admit(ledger: &mut Ledger, leaves: &Leaves, store: &Store) -> Result<()> {
-    let roots = |size| leaves.tree().root_at(size).unwrap_or_default();
-    for some in leaves.as_slice()[ledger.entries().len()..].chunks(READ_AHEAD) {
-        let entries: Vec<_> =
-            some.par_iter().map(|leaf| Verified::read(store, leaf.attestation)).collect();
-        for (leaf, entry) in some.iter().zip(entries) {
-            let index = ledger.size();
-            let bad = |source: Rejection| Error::BadEntry { index, source };
-            let entry = entry.map_err(|error| bad(error.into()))?;
-            ledger.admit(&entry, leaf.time, store, &roots).map_err(|error| bad(error.into()))?;
-        }
-    }
-    Ok(())
 }
 
 fn require_closure(ledger: &Ledger, first: u64, with_blobs: bool, store: &Store) -> Result<()> {
