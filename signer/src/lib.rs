@@ -28,4 +28,4 @@ pub use log::{Log, LogLock};
 pub use note::{KeyUse, Note, VerifierKey};
 pub use receipt::Receipt;
 pub use tile::{Tile, split_entry_bundle};
-pub use trust::{KnownWitness, Trust, Vouched};
+pub use trust::{KnownWitness, Trust};

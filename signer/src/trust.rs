@@ -1,4 +1,6 @@
 //! Which logs and witnesses an auditor believes (c2sp.org/tlog-policy).
+//!
+//! The verifier offers [`Trust`] to outsiders, so what is not hidden of it must stay.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -35,19 +37,14 @@ pub struct KnownWitness {
     pub url: Option<String>,
 }
 
-/// Who vouches for a checkpoint.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Vouched {
-    pub log: VerifierKey,
-    pub witnesses: Vec<VerifierKey>,
-}
-
+#[doc(hidden)]
 impl From<VerifierKey> for Trust {
     fn from(log: VerifierKey) -> Self {
         Self::from_iter([log])
     }
 }
 
+#[doc(hidden)]
 impl FromIterator<VerifierKey> for Trust {
     fn from_iter<I: IntoIterator<Item = VerifierKey>>(logs: I) -> Self {
         Self { logs: logs.into_iter().collect(), ..Self::default() }
@@ -55,6 +52,7 @@ impl FromIterator<VerifierKey> for Trust {
 }
 
 impl Trust {
+    /// Reads a file of that text. `parse` reads the text itself.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut text) = (path.as_ref(), String::new());
         File::open(path)
@@ -63,10 +61,12 @@ impl Trust {
         text.parse().map_err(Error::file(path))
     }
 
+    #[doc(hidden)]
     pub fn logs(&self) -> &[VerifierKey] {
         &self.logs
     }
 
+    #[doc(hidden)]
     pub fn witnesses(&self) -> impl Iterator<Item = &KnownWitness> {
         self.parties.iter().filter_map(|party| match party {
             Party::Witness(witness) => Some(witness),
@@ -75,6 +75,7 @@ impl Trust {
     }
 
     /// The trusted key that signed `checkpoint`, whatever the witnesses say.
+    #[doc(hidden)]
     pub fn signer_of(&self, checkpoint: &SignedCheckpoint) -> Result<&VerifierKey> {
         let origin = &checkpoint.unverified().origin;
         let mut refusal = Error::UnknownLog { origin: origin.clone() };
@@ -88,13 +89,15 @@ impl Trust {
         Err(refusal)
     }
 
-    /// Checks that a trusted log signed `checkpoint`, and that a quorum cosigned it.
-    pub fn check(&self, checkpoint: &SignedCheckpoint) -> Result<Vouched> {
-        let log = self.signer_of(checkpoint)?.clone();
-        Ok(Vouched { log, witnesses: self.check_quorum(checkpoint)? })
+    /// Checks that a trusted log signed `checkpoint`, and returns the quorum that cosigned it.
+    #[doc(hidden)]
+    pub fn check(&self, checkpoint: &SignedCheckpoint) -> Result<Vec<VerifierKey>> {
+        self.signer_of(checkpoint)?;
+        self.check_quorum(checkpoint)
     }
 
     /// The known witnesses that cosigned `checkpoint`, if they make a quorum.
+    #[doc(hidden)]
     pub fn check_quorum(&self, checkpoint: &SignedCheckpoint) -> Result<Vec<VerifierKey>> {
         let (mut satisfied, mut cosigners) = (Vec::<bool>::new(), Vec::new());
         for party in &self.parties {

@@ -1,6 +1,6 @@
 //! Objects in one file, to be carried from a volunteer to a store or an auditor.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -46,11 +46,6 @@ fn strange(member: &str, reason: &'static str) -> Error {
 }
 
 impl Bundle {
-    pub fn write(&self, mut out: impl Write) -> Result<()> {
-        out.write_all(&self.to_bytes()?)
-            .map_err(|source| Error::BundleIo { action: "write", source })
-    }
-
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let manifest = encode(&Manifest { roots: self.roots.clone() })
             .map_err(|source| Error::Encode { kind: Manifest::KIND, source })?;

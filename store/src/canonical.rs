@@ -28,6 +28,7 @@ pub enum NodeError {
     #[error("version {version} of {kind:?} is unknown to this release; upgrade benchproof")]
     Unknown { kind: String, version: u64 },
     #[error(transparent)]
+    #[doc(hidden)]
     Fields(#[from] serde_json::Error),
 }
 

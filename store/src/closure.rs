@@ -20,6 +20,7 @@ impl Closure {
     }
 
     /// Adds the closure of more roots. Nodes that are already in it are not read again.
+    #[doc(hidden)]
     pub fn extend(
         &mut self,
         source: &impl Source,

@@ -5,36 +5,43 @@ use crate::{Id, NodeError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why an object or a store could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error("cannot {action} {}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{text:?} is not an id: an id has 64 lower-case hex digits")]
+    #[non_exhaustive]
     BadId { text: String },
     #[error("object {id} is missing")]
     Missing { id: Id },
     #[error("object {id} is not a valid node")]
     BadNode { id: Id, source: NodeError },
     #[error("cannot encode a {kind} node")]
+    #[non_exhaustive]
     Encode { kind: &'static str, source: NodeError },
     #[error("the path {path:?} is refused: {reason}")]
     BadPath { path: String, reason: &'static str },
     #[error("{what} is past the limit of {limit} {unit}")]
     PastLimit { what: String, limit: u64, unit: &'static str },
     #[error("cannot read or write the tar archive")]
+    #[doc(hidden)]
     Tar { source: io::Error },
     #[error("the system gave no random bytes: {0}")]
+    #[doc(hidden)]
     Random(getrandom::Error),
     #[error("{} is not a benchproof store", path.display())]
     NotAStore { path: PathBuf },
     #[error("the store {} has format {version}; upgrade benchproof", path.display())]
+    #[non_exhaustive]
     NewerStore { path: PathBuf, version: u64 },
     #[error("{} is a store already", path.display())]
     StoreExists { path: PathBuf },
     #[error("the folder {} is not empty", path.display())]
     NotEmpty { path: PathBuf },
     #[error("cannot use the index {}", path.display())]
+    #[non_exhaustive]
     Index { path: PathBuf, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("object {id} is damaged in {}", path.display())]
     Damaged { id: Id, path: PathBuf },
@@ -43,22 +50,29 @@ pub enum Error {
     #[error("object {id} was removed from this store, and is refused")]
     Removed { id: Id },
     #[error("{prefix:?} is not pinned")]
+    #[doc(hidden)]
     NotPinned { prefix: String },
     #[error("cannot fetch object {id} from {from}")]
+    #[doc(hidden)]
     Fetch { id: Id, from: String, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("cannot write out object {id}")]
     Output { id: Id, source: io::Error },
     #[error("{prefix:?} is not the start of an id: give 1 to 64 hex digits")]
+    #[non_exhaustive]
     BadPrefix { prefix: String },
     #[error("no object's id starts with {prefix}")]
     UnknownPrefix { prefix: String },
     #[error("{prefix} is ambiguous: it starts {}", listed(candidates))]
+    #[non_exhaustive]
     AmbiguousPrefix { prefix: String, candidates: Vec<Id> },
     #[error("cannot {action} the bundle as tar + zstd")]
+    #[doc(hidden)]
     BundleIo { action: &'static str, source: io::Error },
     #[error("the bundle's member {member:?} is refused: {reason}")]
+    #[doc(hidden)]
     BadMember { member: String, reason: &'static str },
     #[error("the bundle's bundle.json is not valid")]
+    #[doc(hidden)]
     BadManifest { source: NodeError },
 }
 

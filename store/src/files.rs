@@ -5,6 +5,7 @@ use bytes::Bytes;
 
 use crate::{Error, RelativePath, Result};
 
+/// What lies at one path of a [`Files`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Entry {
     File { bytes: Bytes, executable: bool },
@@ -54,6 +55,7 @@ impl Files {
     }
 
     /// Adds all of `files` under `folder`, or at the top if `folder` is empty.
+    #[doc(hidden)]
     pub fn add_folder(&mut self, folder: &str, files: &Self) -> Result<()> {
         let mut prefix = String::new();
         if !folder.is_empty() {
@@ -78,6 +80,7 @@ impl Files {
     }
 
     /// What lies under `folder`, with paths relative to it. Empty if there is no such folder.
+    #[doc(hidden)]
     pub fn folder(&self, folder: &str) -> Self {
         let prefix = format!("{folder}/");
         let from = self.0.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
@@ -88,6 +91,7 @@ impl Files {
     }
 
     /// The entries that `keep` accepts, with their parents.
+    #[doc(hidden)]
     pub fn filter(&self, mut keep: impl FnMut(&RelativePath, &Entry) -> bool) -> Self {
         let mut kept = BTreeMap::new();
         for (path, entry) in self.iter().filter(|(path, entry)| keep(path, entry)) {
@@ -107,6 +111,7 @@ impl Files {
         self.0.iter()
     }
 
+    #[doc(hidden)]
     pub fn regular_files(&self) -> impl Iterator<Item = (&RelativePath, &Bytes)> {
         self.iter().filter_map(|(path, entry)| match entry {
             Entry::File { bytes, .. } => Some((path, bytes)),

@@ -40,6 +40,7 @@ pub(crate) fn walk(root: &Path) -> Result<impl Iterator<Item = Result<(RelativeP
 
 impl Files {
     /// Reads a folder without following the symlinks in it.
+    #[doc(hidden)]
     pub fn read_folder(root: &Path, limit: FilesLimit) -> Result<Self> {
         let (mut files, mut budget) = (Self::new(), Budget::new(limit));
         for found in walk(root)? {
@@ -60,6 +61,7 @@ impl Files {
 
     /// Writes into `root`, which is made if need be. Nothing is ever overwritten, so two names
     /// that a file system folds into one are refused.
+    #[doc(hidden)]
     pub fn write_folder(&self, root: &Path) -> Result<()> {
         fs::create_dir_all(root).map_err(Error::io("create", root))?;
         for (path, entry) in self.iter() {

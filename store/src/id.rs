@@ -23,6 +23,7 @@ impl Id {
     }
 
     /// The first twelve digits, for people to read.
+    #[doc(hidden)]
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])
     }

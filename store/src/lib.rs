@@ -4,21 +4,30 @@
 //! whose links are typed, so the [`closure`] of any object is found without knowing its kind.
 //!
 //! ```
-//! use benchproof_store::{Files, Objects, Source};
+//! use benchproof_store::{AnyLink, Link, Source, Store};
 //!
-//! let mut files = Files::new();
-//! files.add_file("src/main.py", "print(1)\n")?;
-//! let mut objects = Objects::new();
-//! let tree = objects.put_files(&files)?;
-//! assert_eq!(objects.files(tree)?, files);
-//! # Ok::<(), benchproof_store::Error>(())
+//! # let scratch = tempfile::tempdir()?;
+//! # let (results, root) = (scratch.path().join("results"), scratch.path().join("store"));
+//! # std::fs::create_dir(&results)?;
+//! std::fs::write(results.join("reward.txt"), "1")?;
+//! let store = Store::create(root)?;
+//! let AnyLink::Node(tree) = store.add_path(&results)? else { unreachable!("a folder is a tree") };
+//!
+//! let files = store.files(Link::new(tree))?;
+//! assert_eq!(files.file("reward.txt"), Some(&"1".into()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! What these pages show follows semantic versioning. Items marked `#[doc(hidden)]` are for
+//! benchproof's own crates, and may change in any release. They include packing, collecting and
+//! repairing, which need the log's roots: use the `benchproof store` commands for those.
 
 mod bundle;
 mod canonical;
 mod closure;
 mod diff;
 mod disk;
+#[doc(hidden)]
 pub mod durable;
 mod error;
 mod files;
@@ -27,6 +36,7 @@ mod id;
 mod link;
 mod node;
 mod objects;
+#[doc(hidden)]
 pub mod pack;
 mod path;
 mod similar;
@@ -35,18 +45,28 @@ mod tarball;
 mod tree;
 mod withheld;
 
-pub use bundle::Bundle;
-pub use canonical::{MAX_NODE_BYTES, NodeError, Outline, canonical_json, outline};
+pub use bytes::Bytes;
+pub use canonical::NodeError;
 pub use closure::{Closure, closure};
-pub use diff::{Change, Side, diff};
-pub use disk::{Area, Check, Collected, Damage, Hold, Repair, Size, Stats, Store};
+pub use disk::Store;
 pub use error::{Error, Result};
-pub use files::{Entry, Files, FilesLimit};
+pub use files::{Entry, Files};
 pub use id::Id;
 pub use link::{AnyLink, BlobLink, Link};
-pub use node::{Node, decode, encode};
+pub use node::Node;
 pub use objects::Objects;
 pub use path::{Name, RelativePath};
-pub use source::{Layered, Source};
+pub use source::Source;
 pub use tree::{Tree, TreeEntry, TreeItem};
-pub use withheld::{Held, Opening};
+
+#[doc(hidden)]
+pub use self::{
+    bundle::Bundle,
+    canonical::{MAX_NODE_BYTES, Outline, canonical_json, outline},
+    diff::{Change, Side, diff},
+    disk::{Area, Check, Collected, Damage, Hold, Repair, Size, Stats},
+    files::FilesLimit,
+    node::{decode, encode},
+    source::Layered,
+    withheld::{Held, Opening},
+};

@@ -14,7 +14,7 @@ pub enum AnyLink {
     Blob(Id),
     #[serde(rename = "$node")]
     Node(Id),
-    /// The id of an [`Opening`](crate::Opening) that lives apart. Closures never follow it.
+    /// A salted commitment to a tree that lives apart. Closures never follow it.
     #[serde(rename = "$withheld")]
     Withheld(Id),
 }

@@ -28,6 +28,7 @@ impl Objects {
         Ok(Link::new(self.put_blob(bytes).id()))
     }
 
+    /// Adds every file as a blob, and every folder as a tree.
     pub fn put_files(&mut self, files: &Files) -> Result<Link<Tree>> {
         let mut item = |entry: &Entry| match entry {
             Entry::File { bytes, executable } => {
@@ -64,6 +65,7 @@ impl Objects {
     }
 
     /// Copies the named objects from `source`.
+    #[doc(hidden)]
     pub fn copy(&mut self, source: &impl Source, ids: impl IntoIterator<Item = Id>) -> Result<()> {
         for id in ids {
             self.0.insert(id, source.get(id)?);
@@ -71,10 +73,12 @@ impl Objects {
         Ok(())
     }
 
+    #[doc(hidden)]
     pub fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 
+    #[doc(hidden)]
     pub fn retain(&mut self, mut keep: impl FnMut(Id) -> bool) {
         self.0.retain(|id, _| keep(*id));
     }

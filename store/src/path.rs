@@ -56,10 +56,12 @@ impl RelativePath {
         &self.0
     }
 
+    #[doc(hidden)]
     pub fn file_name(&self) -> &str {
         self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
     }
 
+    #[doc(hidden)]
     pub fn parent(&self) -> Option<Self> {
         self.0.rsplit_once('/').map(|(parent, _)| Self(parent.to_owned()))
     }

@@ -11,15 +11,19 @@ pub trait Source: Sync {
     /// The object's bytes, already checked against `id`, or [`Error::Missing`].
     fn get(&self, id: Id) -> Result<Bytes>;
 
+    /// Whether the object is here. It is not read, so it may yet prove damaged.
     fn contains(&self, id: Id) -> Result<bool>;
 
     /// Puts `ids` in the order in which they are quickest to read.
+    #[doc(hidden)]
     fn sort_for_reading(&self, _ids: &mut [Id]) {}
 
+    /// A blob's bytes.
     fn blob(&self, link: BlobLink) -> Result<Bytes> {
         self.get(link.id())
     }
 
+    /// Reads a node, which must be canonical, and of `T`'s kind and version.
     fn node<T: Node>(&self, link: Link<T>) -> Result<T>
     where
         Self: Sized,
@@ -27,7 +31,7 @@ pub trait Source: Sync {
         decode(&self.get(link.id())?).map_err(|source| Error::BadNode { id: link.id(), source })
     }
 
-    /// A whole tree in memory, within the default [`FilesLimit`].
+    /// A whole tree in memory, up to 1 GiB and 200,000 entries.
     fn files(&self, tree: Link<Tree>) -> Result<Files>
     where
         Self: Sized,

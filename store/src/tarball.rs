@@ -14,6 +14,7 @@ fn tar_error(source: io::Error) -> Error {
 
 impl Files {
     /// A deterministic archive: sorted, owned by root, dated 1970.
+    #[doc(hidden)]
     pub fn to_tar(&self) -> Result<Vec<u8>> {
         let mut archive = Builder::new(Vec::new());
         for (path, entry) in self.iter() {
@@ -43,6 +44,7 @@ impl Files {
 
     /// Reads an untrusted archive. A hard link becomes a copy. Pipes and devices have no content,
     /// and are left out.
+    #[doc(hidden)]
     pub fn from_tar(reader: impl Read, limit: FilesLimit) -> Result<Self> {
         let (mut files, mut budget) = (Self::new(), Budget::new(limit));
         // The tar crate reads long names whole, so the stream itself needs a bound too.

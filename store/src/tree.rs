@@ -10,6 +10,7 @@ pub struct Tree {
     entries: Vec<TreeEntry>,
 }
 
+/// One name in a [`Tree`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TreeEntry {
@@ -17,6 +18,7 @@ pub struct TreeEntry {
     pub item: TreeItem,
 }
 
+/// What a name in a [`Tree`] stands for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TreeItem {

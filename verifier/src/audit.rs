@@ -6,6 +6,7 @@ use crate::replay::Replay;
 use crate::{Error, ReplayJob, Replayed, Report, Result, file, log};
 
 /// An audit's settings. See the [crate's example](crate).
+#[must_use = "an audit does nothing until it is run"]
 pub struct Audit<'a> {
     pub(crate) trust: &'a Trust,
     pub(crate) memory: Option<PathBuf>,
@@ -37,6 +38,7 @@ impl<'a> Audit<'a> {
 
     /// Has `run` grade `count` of the board's grades again. `seed` decides which, so the log's
     /// operator must not be able to guess it.
+    #[doc(hidden)]
     pub fn replay(
         self,
         count: usize,

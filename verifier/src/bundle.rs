@@ -41,7 +41,7 @@ pub(crate) fn audit(
         return Ok(());
     }
     match link_up(&bundle.objects, &entries) {
-        Err(reason) => report.failures.push(Failure::NoResult(reason)),
+        Err(reason) => report.failures.push(Failure::NoResult { reason }),
         Ok((result, task, candidates)) => {
             (report.result, report.checked.entries) = (Some(result), entries.len() as u64);
             report.warnings.push(Warning::OnlyOneResult);

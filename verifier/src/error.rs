@@ -5,34 +5,46 @@ use benchproof_store::Id;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a copy could not be read or written, or an audit could not be made.
+/// Why an audit could not be made. A check that fails is a [`Failure`](crate::Failure) instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error("cannot {action} {file}")]
+    #[non_exhaustive]
     Io { action: &'static str, file: String, source: io::Error },
     /// A check failed, and this file is at fault.
     #[error("{file} fails its check")]
+    #[doc(hidden)]
     BadFile { file: String, source: Flaw },
     #[error("{} is not a store, a public copy or a bundle", path.display())]
+    #[non_exhaustive]
     NotATarget { path: PathBuf },
     #[error("{} proves no conflict", path.display())]
+    #[doc(hidden)]
     NoProof { path: PathBuf, source: benchproof_signer::Error },
     #[error("cannot check entry {index}")]
+    #[non_exhaustive]
     Unreadable { index: u64, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("{id} is not a record in this log")]
+    #[doc(hidden)]
     NotLogged { id: Id },
     #[error("{id} is not a graded submission of a current task, nor one of its grades")]
+    #[doc(hidden)]
     NoResult { id: Id },
     #[error(transparent)]
+    #[doc(hidden)]
     Archive(#[from] benchproof_ledger::ArchiveError),
     #[error("the log does not extend what is published there, so nothing was written")]
+    #[doc(hidden)]
     NotExtended { source: benchproof_signer::Error },
     #[error("someone else published there meanwhile; try again")]
+    #[doc(hidden)]
     LostRace,
     #[error("cannot publish entry {index}")]
+    #[doc(hidden)]
     Unpublishable { index: u64, source: benchproof_signer::Error },
     #[error(transparent)]
+    #[doc(hidden)]
     Signer(#[from] benchproof_signer::Error),
     #[error(transparent)]
     Store(#[from] benchproof_store::Error),
@@ -45,6 +57,7 @@ pub enum Flaw {
     #[error("it is missing")]
     Missing,
     #[error("it has {found} bytes, where {expected} belong")]
+    #[non_exhaustive]
     WrongSize { expected: u64, found: u64 },
     #[error("it is past the limit of {limit} bytes")]
     TooLarge { limit: u64 },
@@ -57,6 +70,7 @@ pub enum Flaw {
     #[error(transparent)]
     Node(#[from] benchproof_store::NodeError),
     #[error(transparent)]
+    #[doc(hidden)]
     Signer(#[from] benchproof_signer::Error),
     #[error(transparent)]
     Store(#[from] benchproof_store::Error),

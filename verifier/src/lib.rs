@@ -1,4 +1,4 @@
-//! The offline audit of a benchproof log, and the public copy that it reads.
+//! The offline audit of a benchproof log.
 //!
 //! An [`Audit`] hashes every object, checks every signature, admits every entry again under the
 //! log's rules, and derives the board. It uses no network, runs no task's code and reads no index.
@@ -16,11 +16,17 @@
 //! }
 //! # Ok::<(), benchproof_verifier::Error>(())
 //! ```
+//!
+//! What these pages show follows semantic versioning. Items marked `#[doc(hidden)]` are for
+//! benchproof's own crates, and may change in any release. So may the errors that stand behind
+//! ours as their causes: rely only on their being [`std::error::Error`]s.
 
 mod audit;
 mod bundle;
+#[doc(hidden)]
 pub mod copy;
 mod error;
+#[doc(hidden)]
 pub mod export;
 mod file;
 mod links;
@@ -35,8 +41,11 @@ mod target;
 mod tasks;
 
 pub use audit::Audit;
+#[doc(inline)]
 pub use benchproof_signer::Trust;
+pub use benchproof_store::Id;
 pub use error::{Error, Flaw, Result};
+#[doc(hidden)]
 pub use replay::{ReplayJob, Replayed};
 pub use report::{
     Checked, Failure, NotReplayed, ProvenGrade, ProvenResult, Report, Unseen, Warning,

@@ -31,6 +31,7 @@ pub struct Report {
 }
 
 impl Report {
+    /// Whether every check held.
     pub fn ok(&self) -> bool {
         self.failures.is_empty()
     }
@@ -119,6 +120,7 @@ pub struct Unseen {
     pub not_replayed: Vec<NotReplayed>,
 }
 
+/// A sampled grade that was not run again, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct NotReplayed {
@@ -126,6 +128,7 @@ pub struct NotReplayed {
     pub reason: String,
 }
 
+/// The one result that a bundle proves.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ProvenResult {
@@ -135,6 +138,7 @@ pub struct ProvenResult {
     pub grades: Vec<ProvenGrade>,
 }
 
+/// One of its grades.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ProvenGrade {
@@ -148,21 +152,29 @@ pub struct ProvenGrade {
 #[non_exhaustive]
 pub enum Failure {
     #[error("{file} fails its check")]
+    #[non_exhaustive]
     File { file: String, source: Flaw },
     #[error("the log's key has signed two histories, which differ within the first {size} entries; the proof is in {}", proof.display())]
+    #[non_exhaustive]
     Fork { size: u64, proof: PathBuf },
     #[error("entry {index} does not hold")]
+    #[non_exhaustive]
     Entry { index: u64, source: Cause },
     #[error("the statement of the task {task} in entry {index} does not follow from its files")]
+    #[non_exhaustive]
     Statement { index: u64, task: String },
     #[error("grade {grade} states {signed}, but its reports give {found}")]
+    #[non_exhaustive]
     Rescore { grade: Id, signed: String, found: String },
     #[error("grade {grade} states {signed}, but running the tests again gives {found}")]
+    #[non_exhaustive]
     Replay { grade: Id, signed: String, found: String },
     #[error("the blob {blob} has been removed from the log, but is still in the copy")]
+    #[non_exhaustive]
     NotRemoved { blob: Id },
-    #[error("the bundle proves no result: {0}")]
-    NoResult(&'static str),
+    #[error("the bundle proves no result: {reason}")]
+    #[non_exhaustive]
+    NoResult { reason: &'static str },
 }
 
 /// Worth knowing, but no failure.
@@ -170,12 +182,15 @@ pub enum Failure {
 #[non_exhaustive]
 pub enum Warning {
     #[error("this copy is behind: it has {size} entries, and an earlier audit saw {seen}")]
+    #[non_exhaustive]
     Behind { size: u64, seen: u64 },
     #[error(
         "its checkpoint has {size} entries and your audits have seen {seen}, so it was not compared with the published log"
     )]
+    #[non_exhaustive]
     Ahead { size: u64, seen: u64 },
     #[error("the copy holds {count} objects that no entry links to, such as {example}")]
+    #[non_exhaustive]
     Strays { count: u64, example: Id },
     #[error("a bundle cannot show what else is in the log, such as a review or a revocation")]
     OnlyOneResult,

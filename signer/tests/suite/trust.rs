@@ -28,7 +28,7 @@ fn policy(rest: &str) -> String {
 fn nested_groups_decide_the_quorum() {
     let text = policy("group X 2 W1 W2 W3\ngroup both all X W4\nquorum both\n");
     let trust: Trust = text.parse().unwrap();
-    assert_eq!(trust.check(&cosigned_by(&[1, 3, 4])).unwrap().witnesses, [1, 3, 4].map(witness));
+    assert_eq!(trust.check(&cosigned_by(&[1, 3, 4])).unwrap(), [1, 3, 4].map(witness));
     assert!(told(trust.check(&cosigned_by(&[1, 2, 3]))).ends_with("have not: w4.example"));
 
     let doubled = cosigned_by(&[4, 1]).to_string();

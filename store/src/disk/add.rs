@@ -40,6 +40,7 @@ impl Store {
 
     /// Takes from another pack what this store lacks, checking each object and leaving out removed
     /// ones. The caller has a hold.
+    #[doc(hidden)]
     pub fn put_pack(&self, pack: &Pack) -> Result<()> {
         let mut intake = Intake::new(&self.public)?;
         let mut wanted = HashSet::new();

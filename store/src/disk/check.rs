@@ -62,6 +62,7 @@ impl Store {
     /// disagrees with the packs is rebuilt.
     ///
     /// Commitments are followed into the withheld area, if anything was ever put there.
+    #[doc(hidden)]
     pub fn check(&self, roots: Vec<AnyLink>) -> Result<Check> {
         // Before the scan, so that it covers all that they link to.
         let roots = [roots, self.pins()?].concat();

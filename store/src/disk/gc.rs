@@ -20,6 +20,7 @@ impl Store {
     ///
     /// `roots` is asked twice: most of the search runs beside the writers, and the rest while
     /// they wait.
+    #[doc(hidden)]
     pub fn gc<E: From<Error>>(
         &self,
         mut roots: impl FnMut() -> Result<Vec<AnyLink>, E>,

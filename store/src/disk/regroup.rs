@@ -20,6 +20,7 @@ const MOST_FRAMES_AT_ONCE: usize = 16;
 impl Store {
     /// Packs tightly what was written in haste, or `everything`. No id changes, and readers and
     /// writers carry on meanwhile.
+    #[doc(hidden)]
     pub fn pack(&self, everything: bool) -> Result<()> {
         self.public.regroup(everything)?;
         self.withheld.regroup(everything)

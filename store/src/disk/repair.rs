@@ -31,6 +31,7 @@ struct Salvage {
 impl Store {
     /// Saves what it can from damaged packs, sets them aside, and takes what is then missing from
     /// the mirrors: `public` and `withheld`, one for each area. See [`check`](Self::check) for `roots`.
+    #[doc(hidden)]
     pub fn repair(
         &self,
         roots: Vec<AnyLink>,

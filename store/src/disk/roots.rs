@@ -22,6 +22,7 @@ impl Store {
     }
 
     /// Takes out the one pin whose id starts with `prefix`. Its object need not be readable.
+    #[doc(hidden)]
     pub fn unpin(&self, prefix: &str) -> Result<Id> {
         let (digits, prefix) = (prefix.to_ascii_lowercase(), prefix.to_owned());
         let pinned: BTreeSet<Id> = self.pins()?.into_iter().map(AnyLink::id).collect();
@@ -37,6 +38,7 @@ impl Store {
         durable::sync_folder(&self.root().join(PINS)).map(|()| id)
     }
 
+    #[doc(hidden)]
     pub fn pins(&self) -> Result<Vec<AnyLink>> {
         let folder = self.root().join(PINS);
         let blobs = list_ids(&folder, ".blob")?.into_iter().map(AnyLink::Blob);
@@ -44,18 +46,21 @@ impl Store {
     }
 
     /// An id that a user gave, as a link: a node if it reads as one, and else a blob.
+    #[doc(hidden)]
     pub fn link_to(&self, id: Id) -> Result<AnyLink> {
-        let too_large = self.size_of(id).is_ok_and(|size| size > MAX_NODE_BYTES as u64);
+        let too_large = self.public.size_of(id).is_ok_and(|size| size > MAX_NODE_BYTES as u64);
         let is_node = !too_large && outline(&self.get(id)?).is_ok();
         Ok(if is_node { AnyLink::Node(id) } else { AnyLink::Blob(id) })
     }
 
+    #[doc(hidden)]
     pub fn is_removed(&self, id: Id) -> bool {
         self.public.removed.join(id.to_string()).exists()
     }
 
     /// Erases blobs from both areas, and refuses their ids from then on. It waits for writers, so
     /// the caller must have no hold. After a crash, calling it again finishes the work.
+    #[doc(hidden)]
     pub fn remove(&self, ids: &BTreeSet<Id>) -> Result<()> {
         if ids.is_empty() {
             return Ok(());

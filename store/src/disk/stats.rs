@@ -48,10 +48,12 @@ impl Area {
 
 impl Store {
     /// Of the public area.
+    #[doc(hidden)]
     pub fn stats(&self) -> Result<Stats> {
         self.public.stats()
     }
 
+    #[doc(hidden)]
     pub fn closure_size(&self, root: AnyLink) -> Result<Size> {
         let closure = closure(self, [root])?;
         let mut size = Size {
@@ -61,7 +63,7 @@ impl Store {
             ..Size::default()
         };
         for id in closure.ids() {
-            match self.size_of(id) {
+            match self.public.size_of(id) {
                 Err(Error::Missing { .. }) => size.absent += 1,
                 bytes => size.bytes += bytes?,
             }

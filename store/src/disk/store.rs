@@ -15,6 +15,8 @@ const FORMAT_NAME: &str = "benchproof store ";
 const FORMAT_VERSION: u64 = 1;
 
 /// A store in a folder. Any number of threads and processes may use it at once.
+///
+/// Its objects are read through [`Source`].
 pub struct Store {
     root: PathBuf,
     pub(super) public: Area,
@@ -83,21 +85,25 @@ impl Store {
 
     /// For a server: spends up to 128 MiB of memory, and as much disk, on quicker small writes.
     #[must_use]
+    #[doc(hidden)]
     pub fn expecting_many_writes(mut self) -> Self {
         self.public.index.expect_many_writes();
         self
     }
 
+    /// The store's folder.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
     /// Content that is only committed to. Plain links never resolve there, and `gc` keeps it all.
+    #[doc(hidden)]
     pub fn withheld(&self) -> &Area {
         &self.withheld
     }
 
     /// See [`Area::put`]. Keep a [`hold`](Self::hold) until a root links to the objects.
+    #[doc(hidden)]
     pub fn put(&self, objects: &Objects) -> Result<()> {
         self.public.put(objects)
     }
@@ -107,7 +113,7 @@ impl Store {
         self.public.resolve(prefix)
     }
 
-    /// See [`Area::copy_to`].
+    /// Writes out an object of any size. No byte is written before all have been checked.
     pub fn copy_to(&self, id: Id, out: &mut dyn io::Write) -> Result<()> {
         if !self.contains(id)? {
             self.get(id)?;
@@ -115,12 +121,8 @@ impl Store {
         self.public.copy_to(id, out)
     }
 
-    /// A public object's size in bytes, without reading it.
-    pub fn size_of(&self, id: Id) -> Result<u64> {
-        self.public.size_of(id)
-    }
-
     /// Where the blobs are, if this store was copied without them.
+    #[doc(hidden)]
     pub fn promisor(&self) -> Result<Option<String>> {
         let path = self.root.join(PROMISOR_FILE);
         match fs::read_to_string(&path) {
@@ -129,17 +131,20 @@ impl Store {
         }
     }
 
+    #[doc(hidden)]
     pub fn set_promisor(&self, location: Option<&str>) -> Result<()> {
         let path = self.root.join(PROMISOR_FILE);
         location.map_or_else(|| remove_if_present(&path), |to| durable::write(&path, to.as_bytes()))
     }
 
     /// From now on, `get` asks `source` for what is missing here, and keeps it. The first call wins.
+    #[doc(hidden)]
     pub fn fetch_missing_from(&self, source: Box<dyn Source + Send>) {
         self.fallback.get_or_init(|| source);
     }
 
     /// Keeps `gc` waiting. A writer takes this before `put`, and drops it after its log append.
+    #[doc(hidden)]
     pub fn hold(&self) -> Result<Hold> {
         let _turn = Hold::shared(&self.root.join("queue.lock"))?;
         Hold::shared(&self.root.join("writers.lock"))
@@ -169,6 +174,7 @@ impl Store {
 
     /// The public packs' files, for a reader that does not trust the index. None of them is
     /// merged away or deleted while the hold lasts.
+    #[doc(hidden)]
     pub fn pack_files(&self) -> Result<(Hold, Vec<(Id, PathBuf)>)> {
         let hold = Hold::shared(&self.public.packs_lock())?;
         let names = crate::pack::list(&self.public.packs)?.into_iter();
@@ -176,11 +182,13 @@ impl Store {
     }
 
     /// What [`cache`](Self::cache) last kept under `key`, unless the index was lost since.
+    #[doc(hidden)]
     pub fn cached(&self, key: &str) -> Result<Option<Vec<u8>>> {
         self.public.index.cached(key)
     }
 
     /// Keeps a value that can be worked out again.
+    #[doc(hidden)]
     pub fn cache(&self, key: &str, value: &[u8]) -> Result<()> {
         self.public.index.cache(key, value)
     }

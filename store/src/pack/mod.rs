@@ -2,17 +2,6 @@
 //!
 //! A pack is a header, zstd frames, and a table of what each frame holds. Small objects share a
 //! frame, so that similar ones compress together. A large one has a frame to itself, and streams.
-//!
-//! ```
-//! use benchproof_store::pack::{self, Effort, Pack};
-//! use benchproof_store::Id;
-//!
-//! let id = Id::of(b"hello");
-//! let (name, bytes) = pack::encode(&[(id, "hello".into())], Effort::Fast)?;
-//! let pack = Pack::from_bytes(pack::file_name(name), bytes.into())?;
-//! assert_eq!(pack.get(id)?, "hello");
-//! # Ok::<(), benchproof_store::Error>(())
-//! ```
 
 mod read;
 mod table;
@@ -30,12 +19,12 @@ pub use write::{Effort, Finished, PackWriter, encode};
 use crate::{Id, Result};
 
 /// Objects that share a frame total at most this many bytes. It is also the largest zstd window.
-pub const MAX_SHARED_FRAME_BYTES: u64 = 1 << MAX_WINDOW_LOG;
+pub(crate) const MAX_SHARED_FRAME_BYTES: u64 = 1 << MAX_WINDOW_LOG;
 /// The largest object that is read into memory. Larger ones only stream.
-pub const MAX_LOADED_BYTES: u64 = 1 << 30;
-pub const MAX_OBJECT_BYTES: u64 = 64 << 30;
+const MAX_LOADED_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_OBJECT_BYTES: u64 = 64 << 30;
 /// Room for about 1.6 million objects.
-pub const MAX_TABLE_BYTES: u64 = 64 << 20;
+const MAX_TABLE_BYTES: u64 = 64 << 20;
 
 const MAX_WINDOW_LOG: u32 = 24;
 const HEADER: &[u8; 18] = b"benchproof pack 1\n";

@@ -99,27 +99,14 @@ impl Pack {
         self.frames.iter().find(|frame| frame.objects.iter().any(|(held, _)| *held == id))
     }
 
-    /// One object. This searches the table and unpacks a whole frame each time.
-    pub fn get(&self, id: Id) -> Result<Bytes> {
-        let frame = self.frame_of(id).ok_or(Error::Missing { id })?;
-        let found = self.read_frame(frame)?.into_iter().find(|(held, _)| *held == id);
-        found.map(|(_, bytes)| bytes).ok_or(Error::Missing { id })
-    }
-
     /// A frame's objects, each checked against its id. They share one allocation.
     pub fn read_frame(&self, frame: &Frame) -> Result<Vec<(Id, Bytes)>> {
-        let sound = |(id, bytes): (Id, Bytes)| {
+        let mut rest = self.packed.unpack(frame.span)?;
+        let take = |&(id, size): &(Id, u64)| {
+            let bytes = rest.split_to(size as usize);
             if Id::of(&bytes) == id { Ok((id, bytes)) } else { Err(self.packed.damaged(id)) }
         };
-        self.unchecked_objects(frame)?.map(sound).collect()
-    }
-
-    pub(crate) fn unchecked_objects(
-        &self,
-        frame: &Frame,
-    ) -> Result<impl Iterator<Item = (Id, Bytes)>> {
-        let mut rest = self.packed.unpack(frame.span)?;
-        Ok(frame.objects.iter().map(move |(id, size)| (*id, rest.split_to(*size as usize))))
+        frame.objects.iter().map(take).collect()
     }
 
     /// Checks every object in a frame, in bounded memory however large it is.

@@ -98,7 +98,7 @@ impl<W: Write> PackWriter<W> {
     }
 
     /// The bytes written so far.
-    pub fn size(&self) -> u64 {
+    pub(crate) fn size(&self) -> u64 {
         self.out.hasher.count()
     }
 
@@ -122,7 +122,7 @@ impl<W: Write> PackWriter<W> {
     }
 
     /// Adds one object of any size, in bounded memory. `source` names the reader in errors.
-    pub fn add_stream(&mut self, reader: impl Read, source: &Path) -> Result<Id> {
+    pub(crate) fn add_stream(&mut self, reader: impl Read, source: &Path) -> Result<Id> {
         let start = self.size();
         let (mut reader, mut hasher) = (reader.take(MAX_OBJECT_BYTES + 1), blake3::Hasher::new());
         let unwritten = |error| Error::io("write to", &self.path)(error);
@@ -143,7 +143,7 @@ impl<W: Write> PackWriter<W> {
     }
 
     /// Copies a frame as it is, without unpacking or checking it.
-    pub fn copy_frame(&mut self, pack: &Pack, frame: &Frame) -> Result<()> {
+    pub(crate) fn copy_frame(&mut self, pack: &Pack, frame: &Frame) -> Result<()> {
         let start = self.size();
         let mut reader = pack.packed().reader(frame.span.start, frame.span.packed)?;
         let copied = io::copy(&mut reader, &mut self.out);

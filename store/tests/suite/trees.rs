@@ -74,5 +74,8 @@ fn a_closure_counts_each_object_once() {
     let (_folder, store) = new_store();
     let tree = put_files(&store, &files(&[("a", "12345"), ("b", "12345")]));
     let size = store.closure_size(tree.into()).unwrap();
-    assert_eq!((size.nodes, size.blobs, size.bytes), (1, 1, 5 + store.size_of(tree.id()).unwrap()));
+    assert_eq!(
+        (size.nodes, size.blobs, size.bytes),
+        (1, 1, 5 + store.get(tree.id()).unwrap().len() as u64)
+    );
 }

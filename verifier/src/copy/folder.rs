@@ -32,10 +32,6 @@ impl Folder {
         Ok(Self { root, _lock })
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     /// Checks a pack's size and table. Its frames are not read yet.
     pub(crate) fn open_pack(&self, pack: &PackFile) -> Result<Pack> {
         let (name, path) = (pack.path(), self.root.join(pack.path()));

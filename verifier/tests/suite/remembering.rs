@@ -43,7 +43,8 @@ fn a_receipt_or_a_checkpoint_exposes_a_dropped_result() {
     fs::write(world.path("checkpoint"), receipt.checkpoint.to_string()).unwrap();
     let audit = |world: &World, file| world.remembering().run(file).unwrap();
     let files = ["receipt", "checkpoint"].map(|name| world.path(name));
-    assert_eq!(passed(audit(&world, &files[0])).warnings, [Warning::Ahead { size: 6, seen: 0 }]);
+    let warnings = passed(audit(&world, &files[0])).warnings;
+    assert!(matches!(warnings[..], [Warning::Ahead { size: 6, seen: 0, .. }]), "{warnings:?}");
 
     let (honest, cheated) = (world.path("store"), without.path("public"));
     passed(audit(&world, &honest));
@@ -68,7 +69,11 @@ fn an_older_copy_of_the_same_history_passes_with_a_warning() {
     assert_eq!(passed(world.remembering().run(world.path("public")).unwrap()).warnings, []);
     for incremental in [false, true] {
         let report = world.remembering().incremental(incremental).run(world.path("old")).unwrap();
-        assert_eq!(passed(report).warnings, [Warning::Behind { size: 7, seen: 10 }]);
+        let warnings = passed(report).warnings;
+        assert!(
+            matches!(warnings[..], [Warning::Behind { size: 7, seen: 10, .. }]),
+            "{warnings:?}"
+        );
     }
 }
 
