@@ -19,12 +19,6 @@ mod running;
 mod sandboxes;
 #[cfg(target_os = "linux")]
 mod site;
-#[cfg(target_os = "linux")]
-mod running;
-mod sandboxes;
-#[cfg(target_os = "linux")]
-mod running;
-mod sandboxes;
 mod storage;
 mod support;
 mod tasks;
