@@ -166,7 +166,8 @@ impl<'a> Scanner<'a> {
         loop {
             let start = self.at;
             let key = self.key()?;
-            self.require(previous < key, "keys in rising order, each once")?;
+            // Not `<`: keys are short, and memcmp can be very slow on the first, empty one.
+            self.require(previous.iter().lt(key), "keys in rising order, each once")?;
             self.value(depth + 1)?;
             match key {
                 b"kind" if depth == 0 => self.kind = Some(start..self.at),

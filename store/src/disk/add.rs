@@ -51,7 +51,7 @@ impl Store {
                 Err(error) => return Err(error),
             }
         }
-        intake.filler().copy(pack, |id| wanted.remove(&id))?;
+        intake.filler().copy(pack, None, |id| wanted.remove(&id))?;
         intake.finish()
     }
 }

@@ -7,8 +7,9 @@ use std::io::BufWriter;
 use bytes::Bytes;
 use tempfile::{NamedTempFile, TempPath};
 
+use super::index::Origins;
 use super::{Area, list_ids};
-use crate::pack::{Effort, Finished, PackWriter};
+use crate::pack::{Effort, Finished, Frame, Pack, PackWriter};
 use crate::{Error, Id, Result, durable};
 
 /// Up to this size an object is most likely a node. Nodes are kept together, as readers of the
@@ -26,12 +27,14 @@ type NewPack = PackWriter<BufWriter<File>>;
 pub(super) struct Filler<'a> {
     area: &'a Area,
     open: Option<(NewPack, TempPath)>,
+    /// Of the open pack's frames.
+    origins: Origins,
     written: Vec<Id>,
 }
 
 impl<'a> Filler<'a> {
     pub(super) fn new(area: &'a Area) -> Self {
-        Self { area, open: None, written: Vec::new() }
+        Self { area, open: None, origins: Origins::new(), written: Vec::new() }
     }
 
     /// A pack that has room.
@@ -57,6 +60,20 @@ impl<'a> Filler<'a> {
         objects.chunks(OBJECTS_AT_ONCE).try_for_each(|some| self.pack()?.add(some, effort))
     }
 
+    /// `replaced` is the pack's name, if it is one of this area's that is about to be deleted.
+    pub(super) fn copy_frame(
+        &mut self,
+        pack: &Pack,
+        frame: &Frame,
+        replaced: Option<Id>,
+    ) -> Result<()> {
+        let new = self.pack()?;
+        let start = new.size();
+        new.copy_frame(pack, frame)?;
+        self.origins.extend(replaced.map(|name| (start, (name, frame.span.start))));
+        Ok(())
+    }
+
     /// Two syncs: the file's, then the folder's.
     fn commit(&mut self, (pack, path): (NewPack, TempPath)) -> Result<()> {
         let Finished { name, size, frames, out } = pack.finish()?;
@@ -64,7 +81,7 @@ impl<'a> Filler<'a> {
         durable::commit(NamedTempFile::from_parts(flushed, path), &self.area.path_of(name))?;
         durable::sync_folder(&self.area.packs)?;
         self.written.push(name);
-        self.area.index.add(name, size, &frames)
+        self.area.index.add(name, size, &frames, &std::mem::take(&mut self.origins))
     }
 
     /// The names of the packs, which are durable and indexed.

@@ -54,7 +54,7 @@ impl Area {
             let at = self.first_copy(at.id, |at| self.verify(at).map(|()| *at))?;
             let Opened { pack, .. } = self.open_pack(at.pack)?;
             for frame in pack.frames().iter().filter(|frame| frame.span == at.frame) {
-                filler.pack()?.copy_frame(&pack, frame)?;
+                filler.copy_frame(&pack, frame, None)?;
             }
         }
         self.replace(&old, filler)?;

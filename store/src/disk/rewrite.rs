@@ -15,12 +15,17 @@ const MOST_TINY_PACKS: usize = 64;
 
 impl Filler<'_> {
     /// Copies the objects that `keep` accepts, checking each. Whole frames are not packed again.
-    pub(super) fn copy(&mut self, pack: &Pack, mut keep: impl FnMut(Id) -> bool) -> Result<()> {
+    pub(super) fn copy(
+        &mut self,
+        pack: &Pack,
+        replaced: Option<Id>,
+        mut keep: impl FnMut(Id) -> bool,
+    ) -> Result<()> {
         for frame in pack.frames() {
             let kept: Vec<bool> = frame.objects.iter().map(|(id, _)| keep(*id)).collect();
             if !kept.contains(&false) {
                 pack.check_frame(frame)?;
-                self.pack()?.copy_frame(pack, frame)?;
+                self.copy_frame(pack, frame, replaced)?;
             } else if kept.contains(&true) {
                 let objects = pack.read_frame(frame)?.into_iter().zip(kept);
                 let objects: Vec<_> = objects.filter_map(|(it, kept)| kept.then_some(it)).collect();
@@ -35,8 +40,8 @@ impl Area {
     /// Replaces `old` by packs with one copy of each object that `keep` accepts.
     pub(super) fn rewrite(&self, old: &[Opened], keep: impl Fn(Id) -> bool) -> Result<()> {
         let (mut filler, mut seen) = (Filler::new(self), HashSet::new());
-        for Opened { pack, .. } in old {
-            filler.copy(pack, |id| keep(id) && seen.insert(id))?;
+        for Opened { name, pack } in old {
+            filler.copy(pack, Some(*name), |id| keep(id) && seen.insert(id))?;
         }
         self.replace(old, filler)
     }

@@ -130,6 +130,17 @@ fn check_rebuilds_an_index_that_is_valid_but_wrong() {
 }
 
 #[test]
+fn a_pack_that_a_broken_off_merge_left_without_frames_is_entered_again() {
+    let (_folder, store) = new_store();
+    store.put(&blobs(["one"])).unwrap();
+    let index = rusqlite::Connection::open(store.root().join("index.sqlite")).unwrap();
+    index.execute_batch("DELETE FROM objects; DELETE FROM frames").unwrap();
+    store.put(&blobs(["one"])).unwrap();
+    assert_eq!(packs(store.root()).len(), 1);
+    assert_eq!(store.get(Id::of(b"one")).unwrap(), "one");
+}
+
+#[test]
 fn a_store_whose_index_cannot_be_made_is_still_read() {
     let (_folder, store) = new_store();
     store.put(&blobs(["one"])).unwrap();

@@ -3,6 +3,7 @@
 //! A writer indexes its pack before it acknowledges it, and before it deletes the packs that it
 //! replaces. Each new connection compares the index with the folder, which mends what a crash left.
 
+mod rows;
 mod session;
 
 use std::collections::BTreeSet;
@@ -12,11 +13,24 @@ use std::sync::Mutex;
 
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
 
+pub(super) use self::rows::Origins;
+use self::rows::{delete, insert};
 use self::session::{Access, Fault, Session};
 use super::location::{Location, Opened};
 use super::remove_if_present;
 use crate::pack::{self, Frame, Pack, Span};
 use crate::{Error, Id, Result};
+
+/// The columns that [`location`] reads. `CROSS` makes SQLite start from the objects.
+macro_rules! select_locations {
+    ($rest:literal) => {
+        concat!(
+            "SELECT id, name, packs.size, start, packed, unpacked, skip, objects.size FROM objects
+             CROSS JOIN frames ON frames.number = frame CROSS JOIN packs ON packs.number = pack ",
+            $rest
+        )
+    };
+}
 
 #[derive(Debug)]
 pub(super) struct Index {
@@ -39,10 +53,8 @@ impl Index {
     /// The newest copy comes first.
     pub(super) fn locate(&self, id: Id) -> Result<Vec<Location>> {
         self.with(Access::Read, |db| {
-            let mut query = db.prepare_cached(
-                "SELECT id, name, packs.size, start, packed, unpacked, skip, objects.size
-                 FROM objects JOIN packs ON number = pack WHERE id = ? ORDER BY pack DESC",
-            )?;
+            let mut query =
+                db.prepare_cached(select_locations!("WHERE id = ? ORDER BY frame DESC"))?;
             Ok(query.query_map([id.as_bytes()], location)?.collect::<Result<_, _>>()?)
         })
     }
@@ -50,10 +62,7 @@ impl Index {
     /// Folds every row into one value.
     pub(super) fn fold<T: Default>(&self, visit: impl Fn(&mut T, Location)) -> Result<T> {
         self.with(Access::Read, |db| {
-            let mut query = db.prepare(
-                "SELECT id, name, packs.size, start, packed, unpacked, skip, objects.size
-                 FROM objects JOIN packs ON number = pack",
-            )?;
+            let mut query = db.prepare(select_locations!(""))?;
             let mut folded = T::default();
             for row in query.query_map([], location)? {
                 visit(&mut folded, row?);
@@ -75,18 +84,23 @@ impl Index {
     pub(super) fn between(&self, low: Id, high: Id) -> Result<Vec<Id>> {
         self.with(Access::Read, |db| {
             let mut query = db.prepare_cached(
-                "SELECT DISTINCT id FROM objects JOIN packs ON number = pack
-                 WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 5",
+                "SELECT DISTINCT id FROM objects WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 5",
             )?;
             let rows = query.query_map([low.as_bytes(), high.as_bytes()], first_id)?;
             Ok(rows.collect::<Result<_, _>>()?)
         })
     }
 
-    pub(super) fn add(&self, name: Id, size: u64, frames: &[Frame]) -> Result<()> {
+    pub(super) fn add(
+        &self,
+        name: Id,
+        size: u64,
+        frames: &[Frame],
+        origins: &Origins,
+    ) -> Result<()> {
         self.with(Access::Write, |db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            insert(&transaction, name, size, frames)?;
+            insert(&transaction, name, size, frames, origins)?;
             Ok(transaction.commit()?)
         })
     }
@@ -97,15 +111,7 @@ impl Index {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // A writer may have made the very same pack again.
             for Opened { name, pack } in packs.iter().filter(|old| !old.pack.path().exists()) {
-                let mut delete = transaction
-                    .prepare_cached("DELETE FROM packs WHERE name = ? RETURNING number")?;
-                let number = delete.query_row([name.as_bytes()], |row| row.get::<_, i64>(0));
-                let Some(number) = number.optional()? else { continue };
-                let mut delete =
-                    transaction.prepare_cached("DELETE FROM objects WHERE id = ? AND pack = ?")?;
-                for (id, _) in pack.objects() {
-                    delete.execute(params![id.as_bytes(), number])?;
-                }
+                delete(&transaction, *name, pack.frames())?;
             }
             Ok(transaction.commit()?)
         })
@@ -165,7 +171,9 @@ impl Index {
         for name in indexed.symmetric_difference(&present) {
             // Each file is looked at anew, now that no other process can change the index.
             match Pack::open(self.packs.join(pack::file_name(*name))) {
-                Ok(pack) => insert(&transaction, *name, pack.size(), pack.frames())?,
+                Ok(pack) => {
+                    insert(&transaction, *name, pack.size(), pack.frames(), &Origins::new())?
+                }
                 Err(error) if error.is_not_found() => {
                     let delete = "DELETE FROM packs WHERE name = ?";
                     forgotten += transaction.execute(delete, [name.as_bytes()])?;
@@ -176,33 +184,13 @@ impl Index {
             }
         }
         if forgotten > 0 {
-            transaction
-                .execute("DELETE FROM objects WHERE pack NOT IN (SELECT number FROM packs)", [])?;
+            transaction.execute_batch(
+                "DELETE FROM frames WHERE pack NOT IN (SELECT number FROM packs);
+                 DELETE FROM objects WHERE frame NOT IN (SELECT number FROM frames)",
+            )?;
         }
         Ok(transaction.commit()?)
     }
-}
-
-fn insert(db: &Connection, name: Id, size: u64, frames: &[Frame]) -> rusqlite::Result<()> {
-    let mut add_pack =
-        db.prepare_cached("INSERT OR IGNORE INTO packs (name, size) VALUES (?, ?)")?;
-    if add_pack.execute(params![name.as_bytes(), size.cast_signed()])? == 0 {
-        return Ok(());
-    }
-    let pack = db.last_insert_rowid();
-    let mut add =
-        db.prepare_cached("INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?, ?, ?, ?)")?;
-    for Frame { span, objects, .. } in frames {
-        let [start, packed, unpacked] =
-            [span.start, span.packed, span.unpacked].map(u64::cast_signed);
-        let mut skip = 0;
-        for (id, size) in objects {
-            let size = size.cast_signed();
-            add.execute(params![id.as_bytes(), pack, start, packed, unpacked, skip, size])?;
-            skip += size;
-        }
-    }
-    Ok(())
 }
 
 fn location(row: &Row) -> rusqlite::Result<Location> {

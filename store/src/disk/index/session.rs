@@ -11,16 +11,19 @@ use super::Index;
 use crate::disk::{Hold, remove_if_present};
 use crate::{Error, Result};
 
-const SCHEMA_VERSION: i64 = 1;
+const SCHEMA_VERSION: i64 = 2;
 const SCHEMA: &str = "
     BEGIN;
     CREATE TABLE packs (number INTEGER PRIMARY KEY, name BLOB UNIQUE, size INTEGER);
+    CREATE TABLE frames (
+        number INTEGER PRIMARY KEY, pack INTEGER, start INTEGER, packed INTEGER, unpacked INTEGER,
+        UNIQUE (pack, start)
+    );
     CREATE TABLE objects (
-        id BLOB, pack INTEGER, start INTEGER, packed INTEGER, unpacked INTEGER,
-        skip INTEGER, size INTEGER, PRIMARY KEY (id, pack)
+        id BLOB, frame INTEGER, skip INTEGER, size INTEGER, PRIMARY KEY (id, frame)
     ) WITHOUT ROWID;
     CREATE TABLE cache (key TEXT PRIMARY KEY, hash BLOB, value BLOB);
-    PRAGMA user_version = 1;
+    PRAGMA user_version = 2;
     COMMIT;";
 
 #[derive(Debug)]
