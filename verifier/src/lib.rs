@@ -33,6 +33,7 @@ mod links;
 mod log;
 mod memory;
 mod packs;
+mod places;
 mod replay;
 mod report;
 mod rescore;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use benchproof_store::{AnyLink, Error, Id, Result, outline};
+use benchproof_store::{AnyLink, Error, Id, Result};
 
-use crate::packs::Packs;
+use crate::packs::{Lead, Packs};
 
 /// A removed blob lies below this node.
 pub(crate) const REMOVED: u8 = 1;
@@ -25,7 +25,7 @@ pub(crate) struct Links<'a> {
 
 struct Visit {
     place: usize,
-    links: Vec<AnyLink>,
+    leads: Vec<Lead>,
     gaps: u8,
 }
 
@@ -39,20 +39,17 @@ impl<'a> Links<'a> {
     pub(crate) fn walk(&self, attestation: Id, record: Id) -> Result<u8> {
         self.marks[self.place(attestation)?].fetch_or(LINKED, Relaxed);
         // Not recursion: a stranger decides how deep the links go.
-        let mut path = vec![self.visit(self.place(record)?, record)?];
+        let mut path = vec![self.visit(self.place(record)?)?];
         let mut gaps_below = 0;
         while let Some(visit) = path.last_mut() {
             visit.gaps |= std::mem::take(&mut gaps_below);
-            match visit.links.pop() {
-                Some(AnyLink::Withheld(_)) => {}
-                Some(AnyLink::Blob(id)) => visit.gaps |= self.blob(id)?,
-                Some(AnyLink::Node(id)) => {
-                    let place = self.place(id)?;
-                    match self.marks[place].load(Relaxed) {
-                        mark if mark & WALKED != 0 => visit.gaps |= mark & GAPS,
-                        _ => path.push(self.visit(place, id)?),
-                    }
-                }
+            match visit.leads.pop() {
+                Some(Lead::Absent(link)) => visit.gaps |= self.excuse(link)?,
+                Some(Lead::Blob(place)) => visit.gaps |= self.blob(place),
+                Some(Lead::Node(place)) => match self.marks[place].load(Relaxed) {
+                    mark if mark & WALKED != 0 => visit.gaps |= mark & GAPS,
+                    _ => path.push(self.visit(place)?),
+                },
                 None => {
                     self.marks[visit.place].fetch_or(visit.gaps | WALKED, Relaxed);
                     gaps_below = visit.gaps;
@@ -74,22 +71,24 @@ impl<'a> Links<'a> {
         self.packs.place(id).ok_or(Error::Missing { id })
     }
 
-    fn visit(&self, place: usize, id: Id) -> Result<Visit> {
-        let bytes = self.packs.read(place)?;
-        let links = outline(&bytes).map_err(|source| Error::BadNode { id, source })?.links;
-        Ok(Visit { place, links, gaps: 0 })
+    fn visit(&self, place: usize) -> Result<Visit> {
+        Ok(Visit { place, leads: self.packs.leads(place)?, gaps: 0 })
     }
 
-    fn blob(&self, id: Id) -> Result<u8> {
-        if self.removed.contains(&id) {
-            return Ok(REMOVED);
+    /// A removed blob that is still here stays unmarked, and so shows among the strays.
+    fn blob(&self, place: usize) -> u8 {
+        if !self.removed.is_empty() && self.removed.contains(&self.packs.object_at(place).0) {
+            return REMOVED;
         }
-        match self.place(id) {
-            Err(_) if self.records_only => Ok(LEFT_BEHIND),
-            place => {
-                self.marks[place?].fetch_or(LINKED, Relaxed);
-                Ok(0)
-            }
+        self.marks[place].fetch_or(LINKED, Relaxed);
+        0
+    }
+
+    fn excuse(&self, absent: AnyLink) -> Result<u8> {
+        match absent {
+            AnyLink::Blob(id) if self.removed.contains(&id) => Ok(REMOVED),
+            AnyLink::Blob(_) if self.records_only => Ok(LEFT_BEHIND),
+            link => Err(Error::Missing { id: link.id() }),
         }
     }
 }

@@ -2,21 +2,23 @@
 //!
 //! An audit reads nodes in the order of the log, and packs may hold them in any other. So each
 //! frame is unpacked and hashed once, and its nodes and attestations are shelved for later.
+//! The nodes' links are looked up at the same time, so that following them reads nothing again.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use benchproof_signer::Attestation;
 use benchproof_store::pack::{Frame, Pack};
-use benchproof_store::{Error, Id, Result, Source, outline};
+use benchproof_store::{AnyLink, Error, Id, Result, Source, outline};
 use bytes::Bytes;
 use rayon::prelude::*;
 
+use crate::places::Places;
 use crate::shelf::{Shelf, Shelved};
 
 /// How much of the latest frames is kept whole, for reading blobs.
 const RECENT_BYTES: u64 = 64 << 20;
-const NOT_SHELVED: u32 = u32::MAX;
+const NOT_KEPT: u32 = u32::MAX;
 
 type Unpacked = Arc<Vec<(Id, Bytes)>>;
 
@@ -30,30 +32,48 @@ pub(crate) struct NamedPack {
 pub(crate) struct Packs {
     packs: Vec<NamedPack>,
     frames: Vec<FrameState>,
-    /// Sorted.
-    rows: Vec<Row>,
-    /// Where the rows start for each value of an id's first two bytes.
-    buckets: Vec<usize>,
+    places: Places,
     shelf: Shelf,
     recent: Mutex<VecDeque<(usize, Unpacked)>>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
-    prefix: u64,
-    frame: u32,
-    position: u32,
 }
 
 struct FrameState {
     pack: usize,
     index: usize,
-    /// The shelved objects, and where each of the frame's objects lies among them.
-    shelved: OnceLock<(Shelved, Vec<u32>)>,
+    kept: OnceLock<Kept>,
 }
 
-fn prefix(id: Id) -> u64 {
-    u64::from_be_bytes(id.as_bytes().first_chunk().copied().unwrap_or_default())
+/// What is kept of a frame.
+struct Kept {
+    shelved: Shelved,
+    /// For each object: where it lies among the shelved ones, and where its links start.
+    starts: Vec<[u32; 2]>,
+    /// For each node whose links all lead somewhere: their number, then each as twice its place,
+    /// plus one if it is to a node.
+    links: Vec<u32>,
+}
+
+/// Where a link leads.
+#[derive(Clone, Copy)]
+pub(crate) enum Lead {
+    Node(usize),
+    Blob(usize),
+    Absent(AnyLink),
+}
+
+impl Lead {
+    fn shrink(self) -> Option<u32> {
+        match self {
+            Self::Node(place) => (2 * place + 1).try_into().ok(),
+            Self::Blob(place) => (2 * place).try_into().ok(),
+            Self::Absent(_) => None,
+        }
+    }
+
+    fn expand(link: &u32) -> Self {
+        let place = *link as usize / 2;
+        if link % 2 == 1 { Self::Node(place) } else { Self::Blob(place) }
+    }
 }
 
 fn scratch_failed(source: std::io::Error) -> Error {
@@ -62,24 +82,13 @@ fn scratch_failed(source: std::io::Error) -> Error {
 
 impl Packs {
     pub(crate) fn new(packs: Vec<NamedPack>) -> Self {
-        let count = packs.iter().map(|named| named.pack.objects().count()).sum();
-        let (mut frames, mut rows) = (Vec::new(), Vec::with_capacity(count));
+        let mut frames = Vec::new();
         for (pack, named) in packs.iter().enumerate() {
-            for (index, content) in named.pack.frames().iter().enumerate() {
-                let frame = frames.len() as u32;
-                let row = |(position, (id, _)): (u32, &(Id, u64))| Row {
-                    prefix: prefix(*id),
-                    frame,
-                    position,
-                };
-                rows.extend((0..).zip(&content.objects).map(row));
-                frames.push(FrameState { pack, index, shelved: OnceLock::new() });
-            }
+            let state = |index| FrameState { pack, index, kept: OnceLock::new() };
+            frames.extend((0..named.pack.frames().len()).map(state));
         }
-        rows.par_sort_unstable();
-        let start = |bucket| rows.partition_point(|row| row.prefix >> 48 < bucket);
-        let buckets = (0..=1 << 16).map(start).collect();
-        Self { packs, frames, rows, buckets, shelf: Shelf::default(), recent: Mutex::default() }
+        let places = Places::new(packs.iter().flat_map(|named| named.pack.frames()));
+        Self { packs, frames, places, shelf: Shelf::default(), recent: Mutex::default() }
     }
 
     pub(crate) fn all(&self) -> &[NamedPack] {
@@ -94,7 +103,7 @@ impl Packs {
             named.pack.check_name(named.name)?;
             frames.into_par_iter().try_for_each(|frame| match self.frame(frame) {
                 (pack, content) if content.span.is_large() => pack.check_frame(content),
-                _ => self.shelved(frame).map(drop),
+                _ => self.kept(frame).map(drop),
             })
         };
         let packs = self.packs.par_iter().enumerate().filter(|(_, named)| chosen(named.name));
@@ -103,27 +112,21 @@ impl Packs {
 
     /// Every place is below this.
     pub(crate) fn places(&self) -> usize {
-        self.rows.len()
+        self.places.count()
     }
 
-    /// A number that only this object has, if it is here.
     pub(crate) fn place(&self, id: Id) -> Option<usize> {
-        let prefix = prefix(id);
-        let bucket = (prefix >> 48) as usize;
-        let (start, end) = (self.buckets[bucket], self.buckets[bucket + 1]);
-        let first = start + self.rows[start..end].partition_point(|row| row.prefix < prefix);
-        let mut same_prefix = (first..end).take_while(|place| self.rows[*place].prefix == prefix);
-        same_prefix.find(|place| self.object_at(*place).0 == id)
+        self.places.candidates(id).find(|place| self.object_at(*place).0 == id)
     }
 
     pub(crate) fn frame_of(&self, id: Id) -> Option<u32> {
-        Some(self.rows[self.place(id)?].frame)
+        Some(self.places.at(self.place(id)?).0 as u32)
     }
 
     /// An object's id and size.
     pub(crate) fn object_at(&self, place: usize) -> (Id, u64) {
-        let row = self.rows[place];
-        self.frame(row.frame as usize).1.objects[row.position as usize]
+        let (frame, position) = self.places.at(place);
+        self.frame(frame).1.objects[position]
     }
 
     fn frame(&self, frame: usize) -> (&Pack, &Frame) {
@@ -132,39 +135,82 @@ impl Packs {
         (pack, &pack.frames()[index])
     }
 
-    pub(crate) fn read(&self, place: usize) -> Result<Bytes> {
-        let Row { frame, position, .. } = self.rows[place];
-        let (frame, position) = (frame as usize, position as usize);
-        if !self.frame(frame).1.span.is_large() {
-            let (shelved, offsets) = self.shelved(frame)?;
-            if offsets[position] != NOT_SHELVED {
-                let size = self.object_at(place).1 as usize;
-                return shelved.read(offsets[position] as usize, size).map_err(scratch_failed);
-            }
+    fn read(&self, place: usize) -> Result<Bytes> {
+        if let Some((kept, [offset, _])) = self.kept_of(place)?
+            && offset != NOT_KEPT
+        {
+            let size = self.object_at(place).1 as usize;
+            return kept.shelved.read(offset as usize, size).map_err(scratch_failed);
         }
+        let (frame, position) = self.places.at(place);
         // A copy, or a small object that is kept would keep its whole frame in memory.
         Ok(Bytes::copy_from_slice(&self.unpacked(frame)?[position].1))
     }
 
-    fn shelved(&self, frame: usize) -> Result<&(Shelved, Vec<u32>)> {
-        let cell = &self.frames[frame].shelved;
-        if let Some(shelved) = cell.get() {
-            return Ok(shelved);
+    /// Where the links of a node lead, but for the withheld ones. It must be canonical.
+    pub(crate) fn leads(&self, place: usize) -> Result<Vec<Lead>> {
+        if let Some((kept, [_, start])) = self.kept_of(place)?
+            && start != NOT_KEPT
+        {
+            let (count, links) = (kept.links[start as usize], &kept.links[start as usize + 1..]);
+            return Ok(links[..count as usize].iter().map(Lead::expand).collect());
+        }
+        let (id, bytes) = (self.object_at(place).0, self.read(place)?);
+        let node = outline(&bytes).map_err(|source| Error::BadNode { id, source })?;
+        Ok(node.links.into_iter().filter_map(|link| self.lead(link)).collect())
+    }
+
+    fn lead(&self, link: AnyLink) -> Option<Lead> {
+        let found = match link {
+            AnyLink::Withheld(_) => return None,
+            AnyLink::Node(id) => self.place(id).map(Lead::Node),
+            AnyLink::Blob(id) => self.place(id).map(Lead::Blob),
+        };
+        Some(found.unwrap_or(Lead::Absent(link)))
+    }
+
+    /// Nothing is kept of a large frame.
+    fn kept_of(&self, place: usize) -> Result<Option<(&Kept, [u32; 2])>> {
+        let (frame, position) = self.places.at(place);
+        let kept = (!self.frame(frame).1.span.is_large()).then(|| self.kept(frame)).transpose()?;
+        Ok(kept.map(|kept| (kept, kept.starts[position])))
+    }
+
+    fn kept(&self, frame: usize) -> Result<&Kept> {
+        let cell = &self.frames[frame].kept;
+        if let Some(kept) = cell.get() {
+            return Ok(kept);
         }
         let (pack, content) = self.frame(frame);
-        let (mut kept, mut offsets) = (Vec::new(), Vec::with_capacity(content.objects.len()));
-        for (_, bytes) in pack.read_frame(content)? {
-            if Attestation::resembles(&bytes)
-                || (bytes.starts_with(b"{\"") && outline(&bytes).is_ok())
-            {
-                offsets.push(kept.len() as u32);
-                kept.extend_from_slice(&bytes);
-            } else {
-                offsets.push(NOT_SHELVED);
+        let (mut shelved, mut links) = (Vec::new(), Vec::new());
+        let mut keep = |(_, bytes): (Id, Bytes)| {
+            let is_envelope = Attestation::resembles(&bytes);
+            let may_be_node = !is_envelope && bytes.starts_with(b"{\"");
+            let node = may_be_node.then(|| outline(&bytes).ok()).flatten();
+            let mut starts = [NOT_KEPT; 2];
+            if is_envelope || node.is_some() {
+                starts[0] = shelved.len() as u32;
+                shelved.extend_from_slice(&bytes);
             }
-        }
-        let shelved = self.shelf.put(kept).map_err(scratch_failed)?;
-        Ok(cell.get_or_init(|| (shelved, offsets)))
+            let found: Option<Vec<u32>> = node.and_then(|node| {
+                node.links
+                    .into_iter()
+                    .filter_map(|link| self.lead(link))
+                    .map(Lead::shrink)
+                    .collect()
+            });
+            if let Some(found) = found {
+                starts[1] = links.len() as u32;
+                links.push(found.len() as u32);
+                links.extend(found);
+            }
+            starts
+        };
+        let mut starts: Vec<_> = pack.read_frame(content)?.into_iter().map(&mut keep).collect();
+        starts.shrink_to_fit();
+        links.shrink_to_fit();
+        let shelved = self.shelf.put(shelved).map_err(scratch_failed)?;
+        Ok(cell.get_or_init(|| Kept { shelved, starts, links }))
     }
 
     fn unpacked(&self, frame: usize) -> Result<Unpacked> {
