@@ -175,9 +175,9 @@ impl FromStr for Fraction {
                 .zip(digits(below).filter(|below| !below.is_zero()))
                 .map(|(above, below)| Self(Ratio::new(above, below))),
         };
-        fraction
-            .filter(|fraction| fraction.to_string() == text)
-            .ok_or_else(|| BadNumber::new(text, "a fraction in lowest terms"))
+        fraction.filter(|fraction| fraction.to_string() == text).ok_or_else(|| {
+            BadNumber::new(text, "a fraction in lowest terms, of at most 10,000 digits a side")
+        })
     }
 }
 

@@ -5,6 +5,7 @@
 mod agents;
 mod auditing;
 mod chain;
+mod compatibility;
 mod gate;
 mod graders;
 #[cfg(target_os = "linux")]
