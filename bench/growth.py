@@ -23,7 +23,7 @@ verifier.environment_mode = "separate"
 """
 RESULT = '{"task_name": "t", "agent_info": {"name": "a"}}'
 STEP = '{"source": "agent", "message": "Hello", "metrics": {"prompt_tokens": 5}},'
-CPU_SECONDS = 30
+CPU_SECONDS = 60
 MEMORY_BYTES = 8 << 30
 
 
@@ -236,7 +236,7 @@ def measure(case: Callable[..., str], *size: int) -> tuple[float, int, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchproof", type=Path, help="a release build")
+    parser.add_argument("benchproof", type=Path, help="the binary")
     parser.add_argument("--only", default="", help="a pattern for the cases' names")
     args = parser.parse_args()
     os.environ["BENCHPROOF"] = str(args.benchproof.resolve())
