@@ -8,7 +8,7 @@ use std::process::{Command, Output};
 
 use benchproof_ledger::Archive;
 use benchproof_signer::Trust;
-use benchproof_store::{AnyLink, Source};
+use benchproof_store::{AnyLink, Files, Source};
 use benchproof_verifier::Audit;
 
 use super::*;
@@ -24,6 +24,8 @@ struct Call {
     name: String,
     /// Which of its thread's calls of that name it is, as strace counts.
     number: usize,
+    /// The same, counting only those that change a file.
+    change: usize,
     /// The files that it acts on, relative to the user's folder.
     files: Vec<String>,
 }
@@ -32,6 +34,10 @@ impl Call {
     fn is(&self, kind: &str, file: &str) -> bool {
         self.name.contains(kind) && self.files.last().is_some_and(|last| last.contains(file))
     }
+}
+
+fn changes_a_file(call: &str) -> bool {
+    !call.starts_with("open") || call.contains("O_CREAT")
 }
 
 struct Scene {
@@ -81,7 +87,7 @@ impl Scene {
         for (thread, call) in trace.lines().filter_map(|line| line.split_once(' ')) {
             let Some((name, rest)) = call.trim_start().split_once('(') else { continue };
             let number = *counts.entry((thread, name)).and_modify(|n| *n += 1).or_insert(1);
-            if name.starts_with('<') || (name.starts_with("open") && !rest.contains("O_CREAT")) {
+            if name.starts_with('<') || !changes_a_file(call.trim_start()) {
                 continue;
             }
             assert_eq!(
@@ -95,7 +101,8 @@ impl Scene {
                 false => rest.split('"').skip(1).step_by(2).collect(),
             };
             let files = files.iter().map(|file| file.replace(&root, "")).collect();
-            calls.push(Call { name: name.to_owned(), number, files });
+            let change = 1 + calls.iter().filter(|earlier: &&Call| earlier.name == name).count();
+            calls.push(Call { name: name.to_owned(), number, change, files });
         }
         calls
     }
@@ -111,19 +118,36 @@ impl Scene {
         archive
     }
 
+    /// Runs the command on `start`, with a fault at `call`. Which thread opens a file to read it can
+    /// vary from run to run, which shifts strace's count, so a fault that lands elsewhere is aimed anew.
+    fn hit(&self, start: &Files, call: &Call, fault: &str) -> Output {
+        let (work, name, mut number) = (self.user.path("work"), &call.name, call.number);
+        for _ in 0..20 {
+            fs::remove_dir_all(&work).unwrap();
+            start.write_folder(&work).unwrap();
+            let inject = format!("inject={name}:{fault}:when={number}");
+            let (output, trace) = self.strace(&["-e", &format!("trace={name}"), "-e", &inject]);
+            let made = (1..).zip(trace.lines().filter(|line| line.starts_with(name)));
+            match made.filter(|(_, line)| changes_a_file(line)).nth(call.change - 1) {
+                Some((at, line)) if at == number => {
+                    assert!(line.contains("(INJECTED)") || trace.contains("killed by SIGKILL"));
+                    return output;
+                }
+                Some((at, _)) => number = at,
+                None => number += 1,
+            }
+        }
+        panic!("no fault reached {call:?}");
+    }
+
     /// `holds` is asked after every run. It is told whether the command reported success.
     fn crash_everywhere(&self, holds: impl Fn(&Archive, bool)) -> Vec<Call> {
-        let (work, start) = (self.user.path("work"), files_in(&self.user.path("work")));
+        let start = files_in(&self.user.path("work"));
         let calls = self.calls();
         assert_durable_in_order(&calls);
         for (call, fault) in calls.iter().flat_map(|call| FAULTS.map(|fault| (call, fault))) {
             println!("{fault} at {call:?}");
-            fs::remove_dir_all(&work).unwrap();
-            start.write_folder(&work).unwrap();
-            let Call { name, number, .. } = call;
-            let inject = format!("inject={name}:{fault}:when={number}");
-            let (output, trace) = self.strace(&["-e", &format!("trace={name}"), "-e", &inject]);
-            assert!(trace.contains("(INJECTED)") || trace.contains("killed by SIGKILL"), "{trace}");
+            let output = self.hit(&start, call, fault);
             assert!(matches!(output.status.code(), None | Some(0 | 3)), "{}", printed(&output));
             if !output.status.success() {
                 holds(&self.sound_archive(), false);
