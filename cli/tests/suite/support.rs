@@ -79,7 +79,6 @@ pub(crate) fn assert_says(text: &str, expected: &str) {
 }
 
 /// A path within the checkout.
-#[allow(dead_code)]
 pub(crate) fn checkout(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(relative)
 }
