@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("jobs", type=Path, help="a folder of Harbor jobs")
     parser.add_argument("--benchproof", type=Path, default=Path("target/release/benchproof"))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--agent-logs", action="store_true")
+    parser.add_argument("--no-agent-logs", action="store_true")
     args = parser.parse_args()
 
     def benchproof(home: str, *words: str | Path) -> Any:
@@ -63,7 +63,7 @@ def main() -> None:
         done = subprocess.run(command, env=environment, check=True, capture_output=True)
         return json.loads(done.stdout)
 
-    flags = ["--agent-logs"] if args.agent_logs else []
+    flags = ["--no-agent-logs"] if args.no_agent_logs else []
     for _ in range(args.rounds):
         with tempfile.TemporaryDirectory() as home:
             benchproof(home, "init")

@@ -34,9 +34,9 @@ pub(crate) struct Args {
     /// It is made if it is new
     #[arg(long, value_name = "NAME")]
     benchmark: Label,
-    /// Also keep the agent's raw logs and recordings where there is a trajectory
+    /// Where a trial has a trajectory, leave out the agent's raw logs and recordings
     #[arg(long)]
-    agent_logs: bool,
+    no_agent_logs: bool,
     /// Take each table row that equals one in the benchmark to be that trial
     #[arg(long, conflicts_with = "all_new")]
     only_new: bool,
@@ -71,7 +71,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut haul = Haul { ids, ..Haul::default() };
     for path in &args.paths {
         let offer = match path.is_dir() {
-            true => haul.read_folders(context, path, args.agent_logs),
+            true => haul.read_folders(context, path, !args.no_agent_logs),
             false => haul.read_table(path, benchmark, ledger.policy().window),
         };
         haul.offers.push(offer.about(path.display())?);
@@ -200,7 +200,7 @@ impl Haul {
         };
         let all = new.par_iter().map(gather).collect::<Option<Vec<_>>>().ok_or_else(|| {
             Failure::input(format!("it is past the limit of {MAX_EVIDENCE_BYTES} bytes an import"))
-                .hint("import the jobs a few at a time, oldest first")
+                .hint("import the jobs a few at a time, oldest first, or pass --no-agent-logs")
         })?;
 
         let mut trials = Vec::new();

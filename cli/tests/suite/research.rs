@@ -74,6 +74,27 @@ fn trial(user: &User, folder: &str, minute: u8, mut result: Value) {
     user.write(&format!("{folder}/result.json"), result.to_string());
 }
 
+fn check_out_evidence(user: &User, imported: &Value, trial: usize, folder: &str) {
+    let record = user.ok(&["store", "cat", imported["entries"][0]["id"].as_str().unwrap()]);
+    let record: Value = serde_json::from_str(&record).unwrap();
+    let evidence = record["body"]["trials"][trial]["evidence"]["$node"].as_str().unwrap();
+    user.ok(&["store", "checkout", evidence, folder]);
+}
+
+#[test]
+fn an_agents_raw_logs_are_kept_unless_a_flag_leaves_them_out() {
+    let user = User::operator();
+    trial(&user, "job/t", 1, json!({}));
+    user.write("job/t/agent/trajectory.json", r#"{"steps": []}"#);
+    user.write("job/t/agent/episode-0/prompt.txt", "raw");
+    for (name, flags) in [("whole", &[][..]), ("slim", &["--no-agent-logs"])] {
+        let imported = user.json(&[&["import", "job", "--benchmark", name], flags].concat());
+        check_out_evidence(&user, &imported, 0, name);
+        assert!(user.path(name).join("agent/trajectory.json").exists());
+        assert_eq!(user.path(name).join("agent/episode-0/prompt.txt").exists(), flags.is_empty());
+    }
+}
+
 #[test]
 fn job_folders_enter_scrubbed_and_in_order_of_finishing() {
     let user = User::operator();
@@ -100,10 +121,7 @@ fn job_folders_enter_scrubbed_and_in_order_of_finishing() {
     assert_eq!((&row["iq"], json!(counts)), (&json!("25"), json!([3, 1, 1, 1, 1])));
     assert_eq!(user.json(&["import", "jobs/a", "jobs", "--benchmark", "b"])["added"], 0);
 
-    let record = user.ok(&["store", "cat", imported["entries"][0]["id"].as_str().unwrap()]);
-    let record: Value = serde_json::from_str(&record).unwrap();
-    let evidence = record["body"]["trials"][3]["evidence"]["$node"].as_str().unwrap();
-    user.ok(&["store", "checkout", evidence, "kept"]);
+    check_out_evidence(&user, &imported, 3, "kept");
     let kept = fs::read_to_string(user.path("kept/verifier/test-stdout.txt")).unwrap();
     assert_eq!(kept, "pushed with [REDACTED:token]\n");
 }

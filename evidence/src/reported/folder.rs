@@ -43,7 +43,7 @@ pub fn trial_id(trial: &Trial) -> Result<Label, BadLabel> {
     own.map_or_else(|| Id::of(&trial.result_json).to_string().parse(), Ok)
 }
 
-/// Where there is a trajectory, the agent's other logs only repeat it, and need `agent_logs`.
+/// Without `agent_logs`, a trajectory stands in for the agent's other logs, which mostly repeat it.
 pub fn gather(trial: &Trial, agent_logs: bool) -> Result<Gathered, FolderError> {
     let name = |what, text: &str| super::label(text).map_err(|why| FolderError::Name { what, why });
     let optional = |what, text: &Option<String>| text.as_ref().map(|it| name(what, it)).transpose();
