@@ -21,6 +21,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) user: Option<&'a str>,
     /// Ours and not the task's, so it should run even when the limits are used up.
     pub(crate) housekeeping: bool,
+    /// It will be sent input that it need not read, and then the end of input.
+    pub(crate) is_fed: bool,
 }
 
 pub(crate) enum Event {

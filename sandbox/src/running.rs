@@ -60,8 +60,12 @@ impl Running {
         let reads_input = if interactive || !command.stdin.is_empty() { "yes" } else { "" };
         let cwd = command.cwd.as_deref().unwrap_or_default();
         let argv = [bash(LAUNCHER, &[reads_input, cwd]), command.argv.clone()].concat();
-        let launch =
-            Launch { argv, user: command.user.as_deref(), housekeeping: command.housekeeping };
+        let launch = Launch {
+            argv,
+            user: command.user.as_deref(),
+            housekeeping: command.housekeeping,
+            is_fed: !interactive && !command.stdin.is_empty(),
+        };
         let mut process = backend.spawn(&launch)?;
         let mut running = Self {
             group: 0,

@@ -28,11 +28,14 @@ const AS_USER: &str = r#"home=$(getent passwd "${1%%:*}" | cut -d: -f6)
 HOME=${home:-/} exec chroot --userspec="$1" --skip-chdir / "${@:2}""#;
 /// An exec lasts until its streams close, which a daemon would put off for good. So the command
 /// writes to pipes of its own, which get two seconds after its end, as in the other sandboxes.
-const END_WITH_COMMAND: &str = r#"exec 3> >(exec cat); out=$!
+/// containerd also waits for good to write input that the command left unread, so that is drained.
+const END_WITH_COMMAND: &str = r#"is_fed=$1; shift
+exec 3> >(exec cat); out=$!
 exec 4> >(exec cat 3>&- >&2); err=$!
 set -m; "$@" >&3 2>&4 3>&- 4>&- & set +m
 exec 3>&- 4>&- 2>/dev/null
 wait $!; code=$?
+[[ -z $is_fed ]] || cat >/dev/null
 for ((i = 0; i < 100; i++)); do kill -0 $out || kill -0 $err || exit $code; sleep 0.02; done
 kill -KILL $out $err; exit $code"#;
 const READ_COUNTERS: &str =
@@ -149,7 +152,7 @@ impl Backend for RunningPod {
         let action = format!("run a command in the pod {name}");
         let mut argv = Vec::new();
         if !launch.housekeeping {
-            argv.extend(bash(END_WITH_COMMAND, &[]));
+            argv.extend(bash(END_WITH_COMMAND, &[if launch.is_fed { "yes" } else { "" }]));
         }
         if let Some(user) = unless_root(launch.user) {
             argv.extend(bash(AS_USER, &[&user]));

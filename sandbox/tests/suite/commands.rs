@@ -23,7 +23,9 @@ pub(crate) fn streams_and_exit_codes_are_kept_apart(subject: &Subject) {
     let input: Vec<u8> = (0..=255).cycle().take(300_000).collect();
     let echoed = session.exec(&Command::new(["cat"]).stdin(input.clone())).unwrap();
     assert!(echoed.stdout == input);
-    assert!(session.exec(&Command::new(["true"]).stdin(input)).unwrap().success());
+    // It ends while its input is still waiting to be read.
+    let deaf = Command::new(["sleep", "1"]).stdin(input).timeout(Duration::from_secs(60));
+    assert_eq!(session.exec(&deaf).unwrap().ending, Ending::Exited(0));
 
     let ending = |command| session.exec(&command).unwrap().ending;
     assert_eq!(ending(Command::new(["no-such-program"])), Ending::Exited(127));
