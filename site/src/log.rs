@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use benchproof_evidence::count;
 use benchproof_evidence::records::{Body, Kind};
 use benchproof_ledger::Archive;
 use benchproof_signer::SignedCheckpoint;
@@ -19,9 +20,11 @@ pub(crate) fn page(archive: &Archive, checkpoint: &SignedCheckpoint) -> Result<P
         checkpoint.note().signers().filter(|name| *name != ledger.origin()).collect();
     let witnesses = match witnesses.is_empty() {
         true => styled("warn", "None has cosigned this checkpoint"),
-        false => {
-            plain(format!("{}, at {} entries", witnesses.join(", "), checkpoint.unverified().size))
-        }
+        false => plain(format!(
+            "{}, at {}",
+            witnesses.join(", "),
+            count(checkpoint.unverified().size, "entry")
+        )),
     };
     page.add(Block::Facts(vec![
         ("Origin", vec![plain(ledger.origin())]),

@@ -119,4 +119,8 @@ fn a_hub_collects_cosignatures() {
     let hub = Server::start(&user, &["serve", "--witnesses", "policy.txt"]);
     let url = hub.line.split_whitespace().last().unwrap();
     assert_says(&user.ok(&["verify", url, "--trust", "policy.txt"]), "Cosigned by w");
+    benchproof_remote::install_tls();
+    let http = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+    let page = http.get(format!("{url}/log.html")).send().unwrap().text().unwrap();
+    assert_says(&page, ", at 1 entry</dd>");
 }

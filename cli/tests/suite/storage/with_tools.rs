@@ -17,6 +17,8 @@ use crate::support::printed;
 /// The `?` lets strace pass over a call that this architecture lacks.
 const CALLS: &str = "?open,openat,write,writev,pwrite64,fsync,fdatasync,ftruncate,fallocate,\
     ?rename,?renameat,renameat2,?link,linkat,?unlink,unlinkat,?mkdir,mkdirat,?rmdir";
+/// All that a command may change.
+const FOLDERS: [&str; 2] = ["work", "home/published"];
 const FAULTS: [&str; 3] = ["signal=KILL", "error=EIO", "error=ENOSPC"];
 
 #[derive(Debug)]
@@ -120,11 +122,13 @@ impl Scene {
 
     /// Runs the command on `start`, with a fault at `call`. Which thread opens a file to read it can
     /// vary from run to run, which shifts strace's count, so a fault that lands elsewhere is aimed anew.
-    fn hit(&self, start: &Files, call: &Call, fault: &str) -> Output {
-        let (work, name, mut number) = (self.user.path("work"), &call.name, call.number);
+    fn hit(&self, start: &[Files], call: &Call, fault: &str) -> Output {
+        let (name, mut number) = (&call.name, call.number);
         for _ in 0..20 {
-            fs::remove_dir_all(&work).unwrap();
-            start.write_folder(&work).unwrap();
+            for (folder, files) in FOLDERS.map(|it| self.user.path(it)).iter().zip(start) {
+                fs::remove_dir_all(folder).unwrap();
+                files.write_folder(folder).unwrap();
+            }
             let inject = format!("inject={name}:{fault}:when={number}");
             let (output, trace) = self.strace(&["-e", &format!("trace={name}"), "-e", &inject]);
             let made = (1..).zip(trace.lines().filter(|line| line.starts_with(name)));
@@ -142,7 +146,7 @@ impl Scene {
 
     /// `holds` is asked after every run. It is told whether the command reported success.
     fn crash_everywhere(&self, holds: impl Fn(&Archive, bool)) -> Vec<Call> {
-        let start = files_in(&self.user.path("work"));
+        let start = FOLDERS.map(|folder| files_in(&self.user.path(folder)));
         let calls = self.calls();
         assert_durable_in_order(&calls);
         for (call, fault) in calls.iter().flat_map(|call| FAULTS.map(|fault| (call, fault))) {
