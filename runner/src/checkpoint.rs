@@ -8,6 +8,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
+use benchproof_evidence::records::PinnedImage;
 use benchproof_evidence::scrub::Scrubber;
 use benchproof_evidence::task::TaskFolder;
 use benchproof_sandbox::{Command, Ending, Session};
@@ -22,8 +23,7 @@ use crate::runs::{self, KEEP_SECONDS};
 use crate::{Error, Result, RunFolder};
 
 pub(crate) const HEAD: &str = "checkpoint.json";
-/// Two parts of a run's identity.
-pub(crate) const IMAGE: &str = "image";
+/// A part of a run's identity.
 pub(crate) const AGENT_VERSION: &str = "agent version";
 const STORE: &str = "store";
 const MAX_BYTES: usize = 256 << 20;
@@ -49,6 +49,7 @@ pub struct Checkpoint {
     pub tokens: Option<u64>,
     /// What a run must match to resume from it: the task, image, agent, version and so on.
     pub(crate) identity: BTreeMap<String, String>,
+    pub(crate) image: Option<PinnedImage>,
     pub(crate) task: Link<Tree>,
     pub(crate) changed: Link<Tree>,
     pub(crate) deleted: Vec<String>,
@@ -77,7 +78,7 @@ impl Checkpoint {
 
     /// Whether the run used the built-in sandbox, and not an image.
     pub fn is_on_host(&self) -> bool {
-        !self.identity.contains_key(IMAGE)
+        self.image.is_none()
     }
 
     /// The task as the run faced it, without tests or solution.

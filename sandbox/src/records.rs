@@ -1,12 +1,13 @@
 //! Between a sandbox's own types and the records that describe it.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use benchproof_evidence::records::{
     self, Engine, ImageSource, PinnedImage, Restriction, SandboxUsed,
 };
 use benchproof_evidence::task::TaskFolder;
-use benchproof_store::{Objects, Source};
+use benchproof_store::{Files, Objects, Source};
 
 use crate::{Image, Kind, Limits, Result, Root, Sandbox, Session};
 
@@ -57,17 +58,11 @@ impl Root {
         if sandbox.kind() == Kind::Builtin {
             return Ok(Self::Host(task.environment()));
         }
-        let Some(name) = &task.agent().image else {
-            // Named by its content, so that it is built once.
-            let environment = task.environment();
-            let tree = Objects::new()
-                .put_files(&environment)
-                .map_err(|source| crate::Error::Content { path: "environment".into(), source })?;
-            let name = format!("localhost/benchproof-task:{}", tree.id().short());
-            let built = sandbox.find(&name)?;
-            return built.map_or_else(|| sandbox.build(&name, &environment), Ok).map(Self::Image);
-        };
-        sandbox.pin(name).map(Self::Image)
+        match &task.agent().image {
+            Some(name) => sandbox.pin(name),
+            None => built_once(sandbox, &task.environment()),
+        }
+        .map(Self::Image)
     }
 
     pub fn from_record(
@@ -110,4 +105,19 @@ impl Session {
         let enforced = restrictions.into_iter().flatten().collect();
         SandboxUsed { engine, host_image: self.kind == Kind::Builtin, enforced }
     }
+}
+
+/// The image is named by the environment's content, so that a later call finds it.
+fn built_once(sandbox: &dyn Sandbox, environment: &Files) -> Result<Image> {
+    // No two builds give the same image, and a second one would take the name from the first.
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let tree = Objects::new()
+        .put_files(environment)
+        .map_err(|source| crate::Error::Content { path: "environment".into(), source })?;
+    let name = format!("localhost/benchproof-task:{}", tree.id().short());
+    if let Some(image) = sandbox.find(&name)? {
+        return Ok(image);
+    }
+    let _turn = BUILDING.lock().unwrap_or_else(PoisonError::into_inner);
+    sandbox.find(&name)?.map_or_else(|| sandbox.build(&name, environment), Ok)
 }

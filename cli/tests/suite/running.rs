@@ -190,21 +190,77 @@ fn doctor_says_what_is_wrong_and_how_to_fix_it() {
 mod with_docker {
     use super::*;
 
+    fn docker(args: &[&str]) -> String {
+        let output = exits(0, Command::new("docker").args(args));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
     #[test]
     #[ignore = "needs Docker"]
-    fn a_tag_that_has_moved_is_drift() {
+    fn a_built_image_is_no_drift_for_as_long_as_it_is_there() {
         let user = with_task(User::operator());
-        let tag = format!("localhost/benchproof-moving:{}", std::process::id());
-        let docker =
-            |args: &[&str]| exits(0, Command::new("docker").args(args).current_dir(user.path("")));
+        let label = format!("retagged={}", std::process::id());
+        let dockerfile = fs::read_to_string(user.path("task/environment/Dockerfile")).unwrap();
+        user.write("task/environment/Dockerfile", format!("{dockerfile}LABEL {label}\n"));
+        user.ok(&["task", "add", "task", "--benchmark=b", "--sandbox=docker", "--skip-self-check"]);
+        let ours = format!("--filter=label={label}");
+        let pinned = docker(&["images", &ours, "--quiet"]);
+        let tag = docker(&["images", &ours, "--format={{.Repository}}:{{.Tag}}"]);
+        docker(&["tag", "benchproof-base:bookworm", &tag]);
+
+        let in_docker = run("test -d /app/.git", &["--sandbox=docker"]);
+        let report = user.json(&in_docker);
+        assert_eq!((&report["drifted"], &report["ending"]), (&false.into(), &"finished".into()));
+        docker(&["rmi", "--no-prune", &pinned]);
+        fs::remove_file(user.path("out")).unwrap();
+        assert_says(&user.fails(1, &in_docker), "has moved");
+        docker(&["rmi", &tag]);
+    }
+
+    /// Makes the task name an image that no other test uses, and returns that name.
+    fn name_image(user: &User, repository: &str) -> String {
+        let tag = format!("localhost/{repository}:{}", std::process::id());
         let config = fs::read_to_string(user.path("task/task.toml")).unwrap();
         user.write(
             "task/task.toml",
             config.replace("[environment]", &format!("[environment]\ndocker_image = '{tag}'")),
         );
+        tag
+    }
+
+    fn build(user: &User, tag: &str) -> String {
+        let (label, environment) = (format!("--label={tag}"), user.path("task/environment"));
+        docker(&["build", "--quiet", &label, "--tag", tag, environment.to_str().unwrap()])
+    }
+
+    #[test]
+    #[ignore = "needs Docker"]
+    fn a_run_resumes_in_its_own_image_after_the_tag_has_moved() {
+        let user = with_task(User::new());
+        let tag = name_image(&user, "resumed");
+        let image = build(&user, &tag);
+        let mut child = user.command(&run(SLOW, &["--checkpoint-every", "1s"])).spawn().unwrap();
+        wait_for("a checkpoint", || {
+            assert_eq!(child.try_wait().unwrap(), None, "the run ended early");
+            user.json(&["checkpoints"])[0]["elapsed_ms"].as_u64() > Some(3000)
+        });
+        child.kill().unwrap();
+        child.wait().unwrap();
+        docker(&["tag", "benchproof-base:bookworm", &tag]);
+
+        assert_eq!(user.json(&["resume"])["ending"], "finished");
+        assert_eq!(evidence(&user, "out", "stdout.txt"), "saved\ndraft\n");
+        docker(&["rmi", "--no-prune", &tag, &image]);
+    }
+
+    #[test]
+    #[ignore = "needs Docker"]
+    fn a_tag_that_has_moved_is_drift() {
+        let user = with_task(User::operator());
+        let tag = name_image(&user, "moving");
         docker(&["tag", "benchproof-base:bookworm", &tag]);
         user.ok(&["task", "add", "task", "--benchmark", "b", "--skip-self-check"]);
-        docker(&["build", "--tag", &tag, "task/environment"]);
+        build(&user, &tag);
 
         let refused = user.fails(1, &run("true", &[]));
         let allowed = user.json(&run("true", &["--allow-task-drift"]));

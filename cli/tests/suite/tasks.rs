@@ -208,9 +208,10 @@ mod with_docker {
         add(&user, &["--skip-self-check"]);
         user.ok(&["task", "check", "task"]);
 
-        docker(&["build", "-q", "-t", &tag, user.path("task/environment").to_str().unwrap()]);
+        let environment = user.path("task/environment");
+        docker(&["build", "--label=moved", "--tag", &tag, environment.to_str().unwrap()]);
         assert_says(&user.fails(1, &["task", "check", "task"]), &format!("{tag} has moved"));
         assert_eq!(add(&user, &[])["changes"], json!(["the image changed"]));
-        docker(&["rmi", &tag]);
+        docker(&["rmi", "--no-prune", &tag]);
     }
 }

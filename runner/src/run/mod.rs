@@ -25,7 +25,7 @@ pub(crate) use self::place::architecture;
 pub use self::tracing::Tracing;
 use self::watch::Watch;
 use crate::agent::{Build, Login, Role};
-use crate::checkpoint::{AGENT_VERSION, IMAGE};
+use crate::checkpoint::AGENT_VERSION;
 use crate::egress::{Proxy, Route};
 use crate::error::last_words;
 use crate::{Agent, Error, Evidence, Plan, Result, RunFolder};
@@ -119,12 +119,11 @@ impl<'a> Job<'a> {
     }
 
     /// All that must be the same for a run to resume.
-    fn identity(&self, root: &Root, build: &Build) -> Result<BTreeMap<String, String>> {
+    fn identity(&self, place: &Place, build: &Build) -> Result<BTreeMap<String, String>> {
         let text = |label: &Option<Label>| label.as_ref().map(ToString::to_string);
-        let image = if let Root::Image(image) = root { Some(image.config.clone()) } else { None };
         let parts = [
             ("task statement", Some(Objects::new().put_node(&self.task.statement())?.to_string())),
-            (IMAGE, image),
+            ("image", place.image().map(|image| image.config)),
             ("agent", Some(self.agent.name().to_string())),
             ("provider", text(&self.agent.file.provider)),
             ("model", text(&self.model)),
@@ -144,10 +143,10 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     let earlier = job.folder.map(RunFolder::checkpoint).transpose()?.flatten();
     let (login, route) = (Login::find(agent)?, job.route()?);
     job.report(Event::Preparing);
-    let place = Place::find(sandbox, job)?;
+    let place = Place::find(sandbox, job, earlier.as_ref())?;
     job.report(Event::Fetching);
     let build = agent.build(architecture(Some(&place.root)))?;
-    let identity = job.identity(&place.root, &build)?;
+    let identity = job.identity(&place, &build)?;
     earlier.iter().try_for_each(|earlier| earlier.check_matches(&identity))?;
 
     job.report(Event::Preparing);
@@ -163,9 +162,7 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     let log = earlier.as_ref().map(|earlier| earlier.egress.clone()).unwrap_or_default();
     let logged_before = log.len();
     let proxy = Arc::new(Proxy::new(agent.file.hosts.clone(), route, log));
-    let drifted = place.drifted || earlier.as_ref().is_some_and(|earlier| earlier.drifted);
-    let mut watch =
-        Watch::begin(job, &session, &proxy, login, identity, drifted, earlier.as_ref())?;
+    let mut watch = Watch::begin(job, &session, &proxy, login, identity, &place, earlier.as_ref())?;
     let resumed = earlier.as_ref().map(|_| watch.transcript()).transpose()?;
     let forward = launch::open_egress(job, &session, &proxy)?;
     let command = launch::command(job, watch.login(), forward.as_ref(), resumed.as_ref());
@@ -194,12 +191,12 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     }
 
     let mut evidence = Evidence {
-        root: Some(place.root),
+        root: Some(place.root.clone()),
         model: job.model.clone(),
         effort: job.effort.clone(),
         limits: Some(task.agent().limits),
         sandbox: Some(session.used(time_limit(task))),
-        drifted,
+        drifted: place.drifted,
         scrubber: watch.login().scrubber(),
         ..Evidence::new(task, agent.record(&build), ending)
     };

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use benchproof_evidence::records::{self, PinnedImage, Statement};
 use benchproof_evidence::task::{TaskFolder, drift};
-use benchproof_sandbox::{self as sandbox, Kind, Root, Sandbox, Session, Spec};
+use benchproof_sandbox::{self as sandbox, Image, Kind, Root, Sandbox, Session, Spec};
 
 use super::{Job, time_limit};
-use crate::{Error, Result};
+use crate::{Checkpoint, Error, Result};
 
 /// Time to set up, and to collect, on top of the agent's own.
 const MARGIN: Duration = Duration::from_secs(60 * 60);
@@ -33,7 +33,22 @@ pub(super) struct Place {
 }
 
 impl Place {
-    pub(super) fn find(sandbox: &dyn Sandbox, job: &Job) -> Result<Self> {
+    /// A run that resumes keeps its image, whatever the tag stands for now, unless a log pins one.
+    pub(super) fn find(
+        sandbox: &dyn Sandbox,
+        job: &Job,
+        earlier: Option<&Checkpoint>,
+    ) -> Result<Self> {
+        let Some(earlier) = earlier else { return Self::afresh(sandbox, job) };
+        let kept = earlier.image.as_ref().filter(|_| job.expected.is_none()).map(Image::from);
+        let place = match kept.filter(|image| sandbox.fetch(image).is_ok()) {
+            Some(image) => Self { root: Root::Image(image), drifted: false },
+            None => Self::afresh(sandbox, job)?,
+        };
+        Ok(Self { drifted: place.drifted || earlier.drifted, ..place })
+    }
+
+    fn afresh(sandbox: &dyn Sandbox, job: &Job) -> Result<Self> {
         let of_task = |drifted| Ok(Self { root: Root::of_task(sandbox, job.task)?, drifted });
         let drifted = |changes: Vec<String>| match job.allow_drift {
             true => of_task(true),
@@ -49,6 +64,10 @@ impl Place {
             Some(change) => drifted(vec![change]),
             None => Ok(Self { root: Root::Image(pinned.into()), drifted: false }),
         }
+    }
+
+    pub(super) fn image(&self) -> Option<PinnedImage> {
+        if let Root::Image(image) = &self.root { Some(image.into()) } else { None }
     }
 
     pub(super) fn spec(&self, task: &TaskFolder) -> Spec {
@@ -67,6 +86,10 @@ impl Place {
 
 /// Makes sure that the pinned image is here, or says what is here in its place.
 fn moved(sandbox: &dyn Sandbox, task: &TaskFolder, pinned: &PinnedImage) -> Result<Option<String>> {
+    // A built image's tag is not the task's own, and another process's build may have taken it.
+    if task.agent().image.is_none() && sandbox.fetch(&pinned.into()).is_ok() {
+        return Ok(None);
+    }
     let found = match sandbox.find(&pinned.name) {
         Ok(Some(image)) => image,
         Ok(None) | Err(sandbox::Error::Unsupported { .. }) => match sandbox.fetch(&pinned.into()) {

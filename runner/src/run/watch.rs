@@ -9,9 +9,10 @@ use benchproof_evidence::records::Ending;
 use benchproof_sandbox::{self as sandbox, Calls, Cancel, Command, Output, Session};
 use benchproof_store::Objects;
 
+use super::place::Place;
 use super::{Event, Job, time_limit};
 use crate::agent::{AGENT_HOME, Login};
-use crate::checkpoint::{Baseline, IMAGE};
+use crate::checkpoint::Baseline;
 use crate::egress::Proxy;
 use crate::error::with_causes;
 use crate::logs::Transcript;
@@ -29,7 +30,7 @@ pub(super) struct Watch<'a> {
     proxy: &'a Proxy,
     login: Login,
     identity: BTreeMap<String, String>,
-    drifted: bool,
+    place: &'a Place,
     earlier: Option<&'a Checkpoint>,
     /// `None` if the run leaves no checkpoints.
     baseline: Option<Baseline>,
@@ -50,7 +51,7 @@ impl<'a> Watch<'a> {
         proxy: &'a Proxy,
         login: Login,
         identity: BTreeMap<String, String>,
-        drifted: bool,
+        place: &'a Place,
         earlier: Option<&'a Checkpoint>,
     ) -> Result<Self> {
         let mut watch = Self {
@@ -59,7 +60,7 @@ impl<'a> Watch<'a> {
             proxy,
             login,
             identity,
-            drifted,
+            place,
             earlier,
             baseline: None,
             started_at: earlier.map_or_else(unix_now, |earlier| earlier.started_at),
@@ -72,8 +73,7 @@ impl<'a> Watch<'a> {
         let state = job.agent.file.state.iter().map(|path| format!("/{AGENT_HOME}/{path}"));
         let artifacts = job.task.artifacts().into_iter().map(|path| format!("/{path}"));
         let roots = state.chain(artifacts).chain(["/logs".to_owned()]).collect();
-        let has_image = watch.identity.contains_key(IMAGE);
-        watch.baseline = watch.or_warn(Baseline::take(session, roots, has_image));
+        watch.baseline = watch.or_warn(Baseline::take(session, roots, place.image().is_some()));
         if let Some(earlier) = earlier {
             earlier.restore(folder, session)?;
             let is_time_spent = job.budget.time.is_some_and(|limit| watch.elapsed >= limit);
@@ -197,12 +197,13 @@ impl<'a> Watch<'a> {
             elapsed_ms: millis(elapsed),
             tokens: self.tokens,
             identity: self.identity.clone(),
+            image: self.place.image(),
             task: objects.put_files(&self.job.task.agent_files())?,
             changed: objects.put_files(&changes.files)?,
             deleted: changes.deleted,
             started_at: self.started_at,
             resumes: self.earlier.map_or(0, |earlier| earlier.resumes + 1),
-            drifted: self.drifted,
+            drifted: self.place.drifted,
             covers_all_requests: self.working_since.is_none() && self.missed_no_request(),
             egress: self.proxy.log().clone(),
         };

@@ -92,7 +92,10 @@ head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
         ];
         let model = Model::start(&user, &replies);
         let mut child = model.run(&user, agent, &["--checkpoint-every", "1s"]).spawn().unwrap();
-        wait_for("the second request", || model.requests().len() >= 2);
+        wait_for("the second request", || {
+            assert_eq!(child.try_wait().unwrap(), None, "the run ended early");
+            model.requests().len() >= 2
+        });
         let saved = || user.json(&["checkpoints"])[0]["elapsed_ms"].clone();
         for _ in 0..2 {
             let before = saved();

@@ -64,7 +64,8 @@ impl Operator {
 
 impl Drop for Operator {
     fn drop(&mut self) {
-        let _ = Command::new("docker").args(["rmi", &self.image]).output();
+        // Its parent may be the image that another test has pinned.
+        let _ = Command::new("docker").args(["rmi", "--no-prune", &self.image]).output();
     }
 }
 
@@ -86,7 +87,7 @@ mod with_docker {
         );
         assert_eq!(user.json(&["image", "save", "-o", "images.tar"])[0]["name"], image);
 
-        host("docker", &["rmi", image]);
+        host("docker", &["rmi", "--no-prune", image]);
         let auditor = User::new();
         let [public, trust, archive] =
             ["public", "trust.txt", "images.tar"].map(|name| user.path(name).display().to_string());

@@ -1,5 +1,6 @@
 use std::io::Cursor;
 
+use benchproof_evidence::task::TaskFolder;
 use benchproof_sandbox::{Command, Error, Image, Root, Session, Spec};
 
 use crate::leftovers::eventually;
@@ -87,6 +88,30 @@ fn a_moved_tag_never_stands_in_for_the_pinned_image_and_an_archive_brings_it_bac
     sandbox.fetch(&pinned).unwrap();
     assert_eq!(sandbox.find(&shop.name).unwrap(), Some(later));
     assert!(matches!(sandbox.find("../containers"), Err(Error::BadRequest { .. })));
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn workers_that_start_one_task_together_get_one_image() {
+    let folder = tempfile::tempdir().unwrap();
+    let dockerfile = format!("FROM {BASE_IMAGE}\nRUN sleep 1 # {}\n", folder.path().display());
+    let task = [
+        ("task.toml", "[environment]"),
+        ("instruction.md", "Wait."),
+        ("environment/Dockerfile", &dockerfile),
+    ];
+    files(&task).write_folder(&folder.path().join("task")).unwrap();
+    let (task, docker) =
+        (TaskFolder::read(&folder.path().join("task")).unwrap(), Subject::docker());
+    let image = || match Root::of_task(&*docker.sandbox, &task).unwrap() {
+        Root::Image(image) => image,
+        Root::Host(_) => panic!("Docker runs images"),
+    };
+    let [first, second] = std::thread::scope(|scope| {
+        [scope.spawn(image), scope.spawn(image)].map(|worker| worker.join().unwrap())
+    });
+    assert_eq!((&first.config, &second.config), (&image().config, &image().config));
+    remove(&first);
 }
 
 /// Debian's registry, on the engine's own loopback, wherever the engine is.
