@@ -115,31 +115,38 @@ impl<'a> Intake<'a> {
         })
     }
 
-    /// Whether `id` has yet to be written. A copy counts only if it reads well, and would still
-    /// be found without the index.
+    /// Whether `id` has yet to be written.
     pub(super) fn wants(&mut self, id: Id) -> Result<bool> {
+        Ok(self.is_first_offer(id)? && !self.has_sound_copy(id)?)
+    }
+
+    fn is_first_offer(&mut self, id: Id) -> Result<bool> {
         if self.removed.binary_search(&id).is_ok() {
             return Err(Error::Removed { id });
         }
-        if !self.seen.insert(id) {
-            return Ok(false);
-        }
+        Ok(self.seen.insert(id))
+    }
+
+    /// A copy counts only if it reads well, and would still be found without the index.
+    fn has_sound_copy(&mut self, id: Id) -> Result<bool> {
         for at in self.area.index.locate(id)? {
             let open = || self.area.open_pack(at.pack).is_ok();
             if *self.table_is_sound.entry(at.pack).or_insert_with(open)
                 && self.area.verify(&at).is_ok()
             {
-                return Ok(false);
+                return Ok(true);
             }
             self.damaged_packs.insert(at.pack);
         }
-        Ok(true)
+        Ok(false)
     }
 
     pub(super) fn add(&mut self, objects: impl IntoIterator<Item = (Id, Bytes)>) -> Result<()> {
+        let (ids, contents): (Vec<Id>, Vec<Bytes>) = objects.into_iter().unzip();
+        let listed = self.area.index.lists_each(&ids)?;
         let mut wanted = Vec::new();
-        for (id, bytes) in objects {
-            if self.wants(id)? {
+        for ((id, bytes), is_listed) in ids.into_iter().zip(contents).zip(listed) {
+            if self.is_first_offer(id)? && !(is_listed && self.has_sound_copy(id)?) {
                 wanted.push((id, bytes));
             }
         }

@@ -59,6 +59,15 @@ impl Index {
         })
     }
 
+    /// Whether each is listed. One transaction, since its locks cost far more than a lookup.
+    pub(super) fn lists_each(&self, ids: &[Id]) -> Result<Vec<bool>> {
+        self.with(Access::Read, |db| {
+            let transaction = db.transaction()?;
+            let mut query = transaction.prepare_cached("SELECT 1 FROM objects WHERE id = ?")?;
+            Ok(ids.iter().map(|id| query.exists([id.as_bytes()])).collect::<Result<_, _>>()?)
+        })
+    }
+
     /// Folds every row into one value.
     pub(super) fn fold<T: Default>(&self, visit: impl Fn(&mut T, Location)) -> Result<T> {
         self.with(Access::Read, |db| {
