@@ -23,10 +23,16 @@ def visit(browser, root, **options):
     assert not faults, faults
 
 
+def follow(link):
+    """A click alone may return before the next page has its stylesheet."""
+    with link.page.expect_event("load"):
+        link.click()
+
+
 def open_down_to_a_sample(page):
-    page.get_by_role("link", name="talker").click()
+    follow(page.get_by_role("link", name="talker"))
     yield
-    page.locator("a.run").click()
+    follow(page.locator("a.run"))
     expect(page.locator(".diff ins")).to_contain_text(MARKUP)
     expect(page.locator(".step")).to_have_count(2)
     expect(page.locator(".step.agent")).to_contain_text(MARKUP)
@@ -37,7 +43,7 @@ def open_down_to_a_sample(page):
         expect(page.get_by_role("cell", name=cell, exact=True).first).to_be_visible()
     yield
     for name in ["Volunteers", "Log", "Cells"]:
-        page.get_by_role("link", name=name, exact=True).click()
+        follow(page.get_by_role("link", name=name, exact=True))
         yield
     page.locator("summary.open").click()
     expect(page.locator("td .command")).to_contain_text("benchproof go --benchmark=b --pick=")
