@@ -87,14 +87,13 @@ impl Place {
 /// Makes sure that the pinned image is here, or says what is here in its place.
 fn moved(sandbox: &dyn Sandbox, task: &TaskFolder, pinned: &PinnedImage) -> Result<Option<String>> {
     // A built image's tag is not the task's own, and another process's build may have taken it.
-    if task.agent().image.is_none() && sandbox.fetch(&pinned.into()).is_ok() {
-        return Ok(None);
-    }
-    let found = match sandbox.find(&pinned.name) {
+    let is_built = task.agent().image.is_none();
+    let tagged = if is_built { Ok(None) } else { sandbox.find(&pinned.name) };
+    let found = match tagged {
         Ok(Some(image)) => image,
         Ok(None) | Err(sandbox::Error::Unsupported { .. }) => match sandbox.fetch(&pinned.into()) {
             Err(moved @ sandbox::Error::MovedImage { .. }) => return Ok(Some(moved.to_string())),
-            Err(sandbox::Error::MissingImage { .. }) if task.agent().image.is_none() => {
+            Err(sandbox::Error::MissingImage { .. }) if is_built => {
                 match Root::of_task(sandbox, task)? {
                     Root::Image(built) => built,
                     Root::Host(_) => return Ok(None),
