@@ -189,11 +189,7 @@ fn doctor_says_what_is_wrong_and_how_to_fix_it() {
 
 mod with_docker {
     use super::*;
-
-    fn docker(args: &[&str]) -> String {
-        let output = exits(0, Command::new("docker").args(args));
-        String::from_utf8(output.stdout).unwrap().trim().to_owned()
-    }
+    use crate::support::host;
 
     #[test]
     #[ignore = "needs Docker"]
@@ -204,17 +200,17 @@ mod with_docker {
         user.write("task/environment/Dockerfile", format!("{dockerfile}LABEL {label}\n"));
         user.ok(&["task", "add", "task", "--benchmark=b", "--sandbox=docker", "--skip-self-check"]);
         let ours = format!("--filter=label={label}");
-        let pinned = docker(&["images", &ours, "--quiet"]);
-        let tag = docker(&["images", &ours, "--format={{.Repository}}:{{.Tag}}"]);
-        docker(&["tag", "benchproof-base:bookworm", &tag]);
+        let pinned = host("docker", &["images", &ours, "--quiet"]);
+        let tag = host("docker", &["images", &ours, "--format={{.Repository}}:{{.Tag}}"]);
+        host("docker", &["tag", "benchproof-base:bookworm", &tag]);
 
         let in_docker = run("test -d /app/.git", &["--sandbox=docker"]);
         let report = user.json(&in_docker);
         assert_eq!((&report["drifted"], &report["ending"]), (&false.into(), &"finished".into()));
-        docker(&["rmi", "--no-prune", &pinned]);
+        host("docker", &["rmi", "--no-prune", &pinned]);
         fs::remove_file(user.path("out")).unwrap();
         assert_says(&user.fails(1, &in_docker), "has moved");
-        docker(&["rmi", &tag]);
+        host("docker", &["rmi", &tag]);
     }
 
     /// Makes the task name an image that no other test uses, and returns that name.
@@ -230,7 +226,7 @@ mod with_docker {
 
     fn build(user: &User, tag: &str) -> String {
         let (label, environment) = (format!("--label={tag}"), user.path("task/environment"));
-        docker(&["build", "--quiet", &label, "--tag", tag, environment.to_str().unwrap()])
+        host("docker", &["build", "--quiet", &label, "--tag", tag, environment.to_str().unwrap()])
     }
 
     #[test]
@@ -246,11 +242,11 @@ mod with_docker {
         });
         child.kill().unwrap();
         child.wait().unwrap();
-        docker(&["tag", "benchproof-base:bookworm", &tag]);
+        host("docker", &["tag", "benchproof-base:bookworm", &tag]);
 
         assert_eq!(user.json(&["resume"])["ending"], "finished");
         assert_eq!(evidence(&user, "out", "stdout.txt"), "saved\ndraft\n");
-        docker(&["rmi", "--no-prune", &tag, &image]);
+        host("docker", &["rmi", "--no-prune", &tag, &image]);
     }
 
     #[test]
@@ -258,13 +254,13 @@ mod with_docker {
     fn a_tag_that_has_moved_is_drift() {
         let user = with_task(User::operator());
         let tag = name_image(&user, "moving");
-        docker(&["tag", "benchproof-base:bookworm", &tag]);
+        host("docker", &["tag", "benchproof-base:bookworm", &tag]);
         user.ok(&["task", "add", "task", "--benchmark", "b", "--skip-self-check"]);
         build(&user, &tag);
 
         let refused = user.fails(1, &run("true", &[]));
         let allowed = user.json(&run("true", &["--allow-task-drift"]));
-        docker(&["rmi", "--no-prune", &tag]);
+        host("docker", &["rmi", "--no-prune", &tag]);
         assert_says(&refused, &format!("the image {tag} has moved"));
         assert_eq!(allowed["drifted"], true);
     }

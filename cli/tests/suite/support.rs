@@ -82,3 +82,8 @@ pub(crate) fn assert_says(text: &str, expected: &str) {
 pub(crate) fn checkout(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(relative)
 }
+
+/// Runs one of this machine's programs, and returns its standard output.
+pub(crate) fn host(program: &str, args: &[&str]) -> String {
+    String::from_utf8(exits(0, Command::new(program).args(args)).stdout).unwrap().trim().to_owned()
+}

@@ -173,16 +173,10 @@ fn a_patch_that_stops_the_tests_scores_nothing_while_the_reference_passes() {
 }
 
 mod with_docker {
-    use std::process::Command;
-
     use super::*;
-    use crate::support::exits;
+    use crate::support::host;
 
     const IN_DOCKER: [&str; 2] = ["--sandbox", "docker"];
-
-    fn docker(args: &[&str]) {
-        exits(0, Command::new("docker").args(args));
-    }
 
     #[test]
     #[ignore = "needs Docker"]
@@ -204,14 +198,14 @@ mod with_docker {
         let user = with_task();
         let tag = format!("localhost/benchproof-test-moved:{}", std::process::id());
         edit(&user, "task/task.toml", "cpus", &format!("docker_image = \"{tag}\"\ncpus"));
-        docker(&["tag", "benchproof-base:bookworm", &tag]);
+        host("docker", &["tag", "benchproof-base:bookworm", &tag]);
         add(&user, &["--skip-self-check"]);
         user.ok(&["task", "check", "task"]);
 
         let environment = user.path("task/environment");
-        docker(&["build", "--label=moved", "--tag", &tag, environment.to_str().unwrap()]);
+        host("docker", &["build", "--label=moved", "--tag", &tag, environment.to_str().unwrap()]);
         assert_says(&user.fails(1, &["task", "check", "task"]), &format!("{tag} has moved"));
         assert_eq!(add(&user, &[])["changes"], json!(["the image changed"]));
-        docker(&["rmi", "--no-prune", &tag]);
+        host("docker", &["rmi", "--no-prune", &tag]);
     }
 }

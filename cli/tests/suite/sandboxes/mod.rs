@@ -3,13 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::{User, checkout, exits};
+use crate::support::{User, checkout, exits, host};
 
 const TASK: &str = "tasks/programming/build-order";
-
-fn host(program: &str, args: &[&str]) -> String {
-    String::from_utf8(exits(0, Command::new(program).args(args)).stdout).unwrap().trim().to_owned()
-}
 
 /// An operator with one small task, in an image that no other test uses.
 struct Operator {
