@@ -4,10 +4,11 @@ use std::path::{PathBuf, absolute};
 use std::sync::Arc;
 use std::time::Duration;
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Price, Request};
-use benchproof_evidence::settings::{self, PricesFile};
-use benchproof_ledger::cost_of_requests;
+use benchproof_formats::settings::{
+    PricesFile, {self},
+};
+use benchproof_rules::records::{Price, Request};
+use benchproof_rules::{Fraction, cost_of_requests};
 use benchproof_runner::{Budget, CostLimit, Job};
 use serde::{Deserialize, Serialize};
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use benchproof_evidence::records::RecordBody;
-use benchproof_ledger::{Archive, Draft, Logged};
-use benchproof_remote::mirror::Upstream;
+use benchproof_archive::mirror::Upstream;
+use benchproof_archive::{Archive, Draft, Logged, write_new_key};
+use benchproof_rules::records::RecordBody;
 use benchproof_signer::SecretKey;
 use benchproof_store::{Store, durable};
 use etcetera::BaseStrategy;
@@ -76,7 +76,7 @@ impl Context {
     /// Like [`Self::store`], but a records-only clone fetches nothing.
     pub(crate) fn local_store(&self) -> Result<Store> {
         Store::open(self.store_path()?).map_err(|error| match error {
-            benchproof_store::Error::NotAStore { .. } => Failure::from(error)
+            benchproof_objects::Error::NotAStore { .. } => Failure::from(error)
                 .hint("make one with `benchproof init` or `benchproof clone`, or pass --store"),
             _ => error.into(),
         })
@@ -147,7 +147,7 @@ pub(crate) fn new_key(path: &Path) -> Result<SecretKey> {
         durable::create_folder(folder)?;
     }
     let key = SecretKey::generate()?;
-    key.write_new(path)?;
+    write_new_key(&key, path)?;
     Ok(key)
 }
 

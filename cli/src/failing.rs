@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use benchproof_ledger::Explanation;
-use benchproof_ledger::scorers::FailingTest;
+use benchproof_analysis::Explanation;
+use benchproof_rules::scorers::FailingTest;
 
 /// Indented lines: at most `tests` tests, with at most `lines` lines of each one's reason.
 pub(crate) fn text(why: &Explanation, tests: usize, lines: usize) -> String {

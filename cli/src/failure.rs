@@ -2,13 +2,17 @@
 
 use std::error::Error;
 use std::fmt::Display;
-use std::io::{self, ErrorKind};
+use std::io::{
+    ErrorKind, {self},
+};
 
+use benchproof_archive::hub::HubError;
+use benchproof_archive::hub::wire::Code;
+use benchproof_archive::publish::PublishError;
+use benchproof_archive::{ArchiveError, Rejection};
 use benchproof_hub::Error as ServeError;
-use benchproof_ledger::{ArchiveError, Refusal, Rejection};
-use benchproof_remote::hub::HubError;
-use benchproof_remote::hub::wire::Code;
-use benchproof_store::Error as StoreError;
+use benchproof_objects::Error as StoreError;
+use benchproof_rules::Refusal;
 use benchproof_verifier::Error as CopyError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
@@ -94,8 +98,12 @@ fn refusal<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a Refusal> {
 
 /// A transparent wrapper hides the error in it from the chain of causes.
 fn store_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a StoreError> {
-    match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(ArchiveError::Store(error)), _) | (_, Some(CopyError::Store(error))) => Some(error),
+    match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
+        (Some(ArchiveError::Store(error)), ..)
+        | (_, Some(CopyError::Store(error)), _)
+        | (.., Some(PublishError::Store(error) | PublishError::Copy(CopyError::Store(error)))) => {
+            Some(error)
+        }
         _ => error.downcast_ref(),
     }
 }
@@ -131,13 +139,15 @@ fn exit_for(error: &(dyn Error + 'static)) -> Option<Exit> {
         });
     }
     match error.downcast_ref() {
-        Some(CopyError::BadFile { .. } | CopyError::NotExtended { .. }) => {
-            return Some(Exit::CheckFailed);
-        }
-        Some(CopyError::LostRace) => return Some(Exit::Environment),
+        Some(PublishError::NotExtended { .. }) => return Some(Exit::CheckFailed),
+        Some(PublishError::LostRace) => return Some(Exit::Environment),
+        Some(PublishError::Copy(error)) => return exit_for(error),
         _ => {}
     }
-    if error.downcast_ref().is_some_and(benchproof_remote::mirror::Error::is_failed_check) {
+    if let Some(CopyError::BadFile { .. }) = error.downcast_ref() {
+        return Some(Exit::CheckFailed);
+    }
+    if error.downcast_ref().is_some_and(benchproof_archive::mirror::Error::is_failed_check) {
         return Some(Exit::CheckFailed);
     }
     if let Some(error) = error.downcast_ref::<io::Error>() {

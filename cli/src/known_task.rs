@@ -1,10 +1,11 @@
 //! What the user's hub or store knows of a task that is about to be run.
 
-use benchproof_evidence::records::Benchmark;
-use benchproof_evidence::task::TaskFolder;
-use benchproof_ledger::Archive;
+use benchproof_archive::Archive;
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Objects, Source};
+use benchproof_rules::records::Benchmark;
 use benchproof_runner::Expected;
-use benchproof_store::{Objects, Source, Store};
+use benchproof_store::Store;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -18,7 +19,7 @@ pub(crate) fn archive_if_any(context: &Context) -> Result<Option<Archive>> {
         return Ok(context.archive().inspect_err(unreached).ok());
     }
     match Store::open(context.store_path()?) {
-        Err(benchproof_store::Error::NotAStore { .. }) => Ok(None),
+        Err(benchproof_objects::Error::NotAStore { .. }) => Ok(None),
         store => Ok(Some(Archive::over(store?)?)),
     }
 }
@@ -37,7 +38,7 @@ impl KnownTask {
     pub(crate) fn new(mut task: TaskFolder, archive: Option<&Archive>) -> Result<Self> {
         let statement = Objects::new().put_node(&task.statement())?;
         let all = archive.iter().flat_map(|archive| archive.ledger().tasks());
-        let likeness = |it: &&benchproof_ledger::TaskVersion| {
+        let likeness = |it: &&benchproof_rules::TaskVersion| {
             (it.task.statement == statement, it.task.name == task.name)
         };
         let best = all.filter(|it| likeness(it) != (false, false)).max_by_key(likeness);

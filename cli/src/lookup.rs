@@ -1,15 +1,16 @@
 //! From what a user typed to an object, or an entry of the log.
 
-use benchproof_evidence::Attested;
-use benchproof_ledger::Archive;
-use benchproof_store::{Id, Source, Store, encode};
+use benchproof_archive::Archive;
+use benchproof_objects::{Id, Source, encode};
+use benchproof_rules::Attested;
+use benchproof_store::Store;
 
 use crate::failure::{Failure, Result};
 
 /// A whole id is taken as it is, since a records-only clone may not have fetched the object yet.
-pub(crate) fn resolve(store: &Store, prefix: &str) -> benchproof_store::Result<Id> {
+pub(crate) fn resolve(store: &Store, prefix: &str) -> benchproof_objects::Result<Id> {
     match prefix.parse() {
-        Ok(id) if store.is_removed(id) => Err(benchproof_store::Error::Removed { id }),
+        Ok(id) if store.is_removed(id) => Err(benchproof_objects::Error::Removed { id }),
         Ok(id) if store.promisor()?.is_some() => Ok(id),
         _ => store.resolve(prefix),
     }
@@ -35,7 +36,7 @@ pub(crate) fn entry(archive: &Archive, prefix: &str) -> Result<(u64, Attested)> 
 pub(crate) fn object(archive: &Archive, prefix: &str) -> Result<(Id, Vec<u8>)> {
     match resolve(archive.store(), prefix) {
         Ok(id) => Ok((id, archive.store().get(id)?.into())),
-        Err(unknown @ benchproof_store::Error::UnknownPrefix { .. }) => {
+        Err(unknown @ benchproof_objects::Error::UnknownPrefix { .. }) => {
             let board = encode(&archive.leaderboard(&archive.ledger().policy()))?;
             let id = Id::of(&board);
             if id.to_string().starts_with(prefix) { Ok((id, board)) } else { Err(unknown.into()) }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use benchproof_evidence::records::Ending;
+use benchproof_rules::records::Ending;
 use benchproof_runner::{Destination, Event, Evidence, Job, Machine, RunFolder, Sealed};
 use benchproof_sandbox::{Cancel, Sandbox};
 use benchproof_signer::SecretKey;

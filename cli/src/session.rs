@@ -12,13 +12,14 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::records::Start;
-use benchproof_ledger::Upload;
-use benchproof_remote::hub::wire::{Lease, Pushed};
-use benchproof_remote::hub::{Client, HubError, Outbox, Sent};
+use benchproof_archive::Upload;
+use benchproof_archive::hub::wire::{Lease, Pushed};
+use benchproof_archive::hub::{Client, HubError, Outbox, Sent};
+use benchproof_objects::{Bundle, Id};
+use benchproof_rules::records::Start;
 use benchproof_runner::{RunState, Runs, Sealed};
 use benchproof_signer::{SecretKey, VerifierKey};
-use benchproof_store::{Bundle, Id, durable};
+use benchproof_store::durable;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use benchproof_evidence::count;
+pub(crate) use benchproof_formats::count;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 

@@ -1,10 +1,10 @@
-use benchproof_evidence::Fraction;
-use benchproof_evidence::atif::Trajectory;
-use benchproof_evidence::reported::Table;
-use benchproof_evidence::reports::{Edges, ReportFormat, StatedReward, TestLists};
-use benchproof_evidence::scrub::Scrubber;
-use benchproof_evidence::task::{TaskFolder, drift};
-use benchproof_store::Files;
+use benchproof_formats::atif::Trajectory;
+use benchproof_formats::reported::Table;
+use benchproof_formats::scrub::Scrubber;
+use benchproof_formats::task::{TaskFolder, drift};
+use benchproof_objects::Files;
+use benchproof_rules::Fraction;
+use benchproof_rules::reports::{Edges, ReportFormat, StatedReward, TestLists};
 use serde_json::Value;
 
 const TASK_FILES: [&str; 5] =

@@ -1,8 +1,8 @@
 //! The pixel gate refuses no input, so here "accepted" means that it finds no violation.
 
-use benchproof_evidence::gate::Verdict;
 use benchproof_grader::gate::{Activity, ImageFiles, Settings, scan};
-use benchproof_store::Files;
+use benchproof_objects::Files;
+use benchproof_rules::gate::Verdict;
 
 fn settings() -> Settings {
     Settings::new("64x64".parse().unwrap())

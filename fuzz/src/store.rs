@@ -1,8 +1,9 @@
 //! Checksums are mended first, since no fuzzer would get past them.
 
-use benchproof_evidence::records::Record;
-use benchproof_store::pack::Pack;
-use benchproof_store::{Bundle, Files, FilesLimit, Id, Tree, canonical_json, encode, outline};
+use benchproof_objects::pack::Pack;
+use benchproof_objects::{Bundle, Files, FilesLimit, Id, Tree, canonical_json, encode, outline};
+use benchproof_rules::records::Record;
+use benchproof_store::FilesIo;
 
 const LIMIT: FilesLimit = FilesLimit { bytes: 1 << 20, entries: 1000 };
 

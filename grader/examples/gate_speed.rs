@@ -4,10 +4,10 @@
 use std::error::Error;
 use std::time::Instant;
 
-use benchproof_evidence::gate::Verdict;
 use benchproof_grader::gate::{Settings, scan};
+use benchproof_objects::{Files, Id};
+use benchproof_rules::gate::Verdict;
 use benchproof_sandbox::{Calls, Command, Kind, Root, Session, Spec};
-use benchproof_store::{Files, Id};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 

@@ -10,7 +10,7 @@ pub enum Error {
     #[error("the tests place {0:?}, which they do not hold")]
     NothingToPlace(String),
     #[error("cannot read the grading's inputs")]
-    Store(#[from] benchproof_store::Error),
+    Store(#[from] benchproof_objects::Error),
     #[error("tests/gate.toml is not valid")]
     GateSettings(#[from] crate::gate::SettingsError),
     #[error("cannot write the gate's verdict")]

@@ -1,12 +1,12 @@
 //! The gate's place in a grading.
 
-use benchproof_evidence::gate::{
+use benchproof_objects::Files;
+use benchproof_rules::gate::{
     RERUN_LOG_FILE, SETTINGS_FILE, TRACE_ARTIFACT, VERDICT_FILE, WORKSPACE,
 };
-use benchproof_evidence::records::{Fault, REPORTS_FOLDER, Rerun};
-use benchproof_ledger::scorers;
+use benchproof_rules::records::{Fault, REPORTS_FOLDER, Rerun};
+use benchproof_rules::scorers;
 use benchproof_sandbox::Sandbox;
-use benchproof_store::Files;
 
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Settings};

@@ -1,8 +1,8 @@
 //! Everything that one grading needs, in memory, and where it goes in the sandbox.
 
-use benchproof_evidence::records::{Placement, Replay, Task, Tests};
+use benchproof_objects::{Entry, Files, Held, RelativePath, Source};
+use benchproof_rules::records::{Placement, Replay, Task, Tests};
 use benchproof_sandbox::{Kind, Root};
-use benchproof_store::{Entry, Files, Held, RelativePath, Source};
 
 use crate::error::{Error, Result};
 

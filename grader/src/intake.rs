@@ -1,15 +1,14 @@
 //! From a task's folder to its record: images pinned, and secrets committed to.
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Replay, Scorer, SelfCheck, Task};
-use benchproof_evidence::task::{TaskFolder, TestsImage, drift};
-use benchproof_ledger::{Archive, Draft, TaskVersion};
+use benchproof_archive::{Archive, Draft};
+use benchproof_formats::task::{TaskFolder, TestsImage, drift};
+use benchproof_objects::{Files, Held, Objects, Source};
+use benchproof_rules::records::{Replay, Scorer, SelfCheck, Task};
+use benchproof_rules::{Label, TaskVersion};
 use benchproof_sandbox::{Kind, Root, Sandbox};
-use benchproof_store::{Files, Held, Objects, Source};
 
-use crate::Inputs;
 use crate::error::{Error, Result};
-use crate::gate;
+use crate::{Inputs, gate};
 
 /// Where a task's agent, and its tests, run.
 #[derive(Clone, Debug)]

@@ -1,9 +1,9 @@
 //! Whose fault an error is: ours, or the patch's.
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Cause, Fault, Outcome, Score};
+use benchproof_objects::Files;
+use benchproof_rules::Fraction;
+use benchproof_rules::records::{Cause, Fault, Outcome, Score};
 use benchproof_sandbox::Sandbox;
-use benchproof_store::Files;
 
 use crate::error::{Error, Result};
 use crate::{Inputs, Replayed, replay};

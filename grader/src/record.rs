@@ -1,8 +1,9 @@
 //! From a result to the record that states it.
 
-use benchproof_evidence::records::{Derivation, Grade};
-use benchproof_ledger::{Draft, Ledger};
-use benchproof_store::Result;
+use benchproof_archive::Draft;
+use benchproof_objects::Result;
+use benchproof_rules::Ledger;
+use benchproof_rules::records::{Derivation, Grade};
 
 use crate::Replayed;
 

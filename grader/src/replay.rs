@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use benchproof_evidence::records::{
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_rules::records::{
     Fault, Outcome, REASON_FILE, REPORTS_FOLDER, SandboxUsed, TESTS_LOG_FILE,
 };
-use benchproof_ledger::scorers::{self, Verdict};
+use benchproof_rules::scorers::{
+    Verdict, {self},
+};
 use benchproof_sandbox::{Command, Ending, Sandbox, Spec};
-use benchproof_store::{Files, FilesLimit};
 
 use crate::error::Result;
 use crate::inputs::REPORTS_PATH;
@@ -28,7 +30,7 @@ pub struct Replayed {
 
 impl Replayed {
     /// What a grade keeps.
-    pub fn output(&self) -> benchproof_store::Result<Files> {
+    pub fn output(&self) -> benchproof_objects::Result<Files> {
         let mut output = self.evidence.clone();
         if !self.verdict.reason.is_empty() {
             output.add_file(REASON_FILE, format!("{}\n", self.verdict.reason))?;

@@ -5,7 +5,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 #[allow(dead_code)]
-#[path = "../../ledger/tests/suite/bench.rs"]
+#[path = "../../rules/tests/suite/bench.rs"]
 mod bench;
 
 use std::fs;
@@ -14,13 +14,12 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::path::Path;
 use std::time::{Instant, SystemTime};
 
-use benchproof_evidence::records::*;
-use benchproof_evidence::settings::PricesFile;
-use benchproof_evidence::task::PATCH_ARTIFACT;
-use benchproof_ledger::{Draft, Upload};
-use benchproof_remote::hub::wire::{Cells, Pushed};
-use benchproof_signer::Log;
-use benchproof_store::{Bundle, Files, Id};
+use benchproof_archive::hub::wire::{Cells, Pushed};
+use benchproof_archive::{Draft, Log, Upload};
+use benchproof_formats::settings::PricesFile;
+use benchproof_objects::{Bundle, Files, Id};
+use benchproof_rules::records::*;
+use benchproof_rules::task::PATCH_ARTIFACT;
 use serde_json::json;
 
 use self::bench::*;

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use axum::extract::Query;
 use axum::response::{IntoResponse, Response};
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Benchmark, Contestant, Policy};
-use benchproof_ledger::{Attempt, CellState, Ledger, LiveCell};
-use benchproof_remote::hub::wire::{self, Cells, Problem, State};
+use benchproof_archive::hub::wire::{
+    Cells, Problem, State, {self},
+};
+use benchproof_rules::records::{Benchmark, Contestant, Policy};
+use benchproof_rules::{Attempt, CellState, Label, Ledger, LiveCell};
 use serde::Deserialize;
 
 use crate::problem::{Refused, Reply};

@@ -3,8 +3,8 @@
 use std::sync::mpsc;
 use std::time::Instant;
 
-use benchproof_ledger::{Archive, Logged, Upload};
-use benchproof_remote::hub::wire::{Code, Pushed};
+use benchproof_archive::hub::wire::{Code, Pushed};
+use benchproof_archive::{Archive, Logged, Upload};
 use tokio::sync::oneshot;
 
 use crate::Error;

@@ -2,7 +2,8 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use benchproof_ledger::ArchiveError;
+use benchproof_archive::ArchiveError;
+use benchproof_archive::publish::PublishError;
 
 /// Why a hub does not start, or has stopped.
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +25,7 @@ pub enum Error {
     #[error("{text:?} is not an http or https address")]
     BadUrl { text: String },
     #[error("cannot use the public copy at {place}")]
-    Target { place: String, source: benchproof_verifier::Error },
+    Target { place: String, source: PublishError },
     #[error("cannot listen on {address}")]
     Listen { address: SocketAddr, source: io::Error },
     #[error("cannot run the server")]
@@ -34,11 +35,11 @@ pub enum Error {
     #[error(transparent)]
     Archive(#[from] ArchiveError),
     #[error(transparent)]
-    Mirror(#[from] benchproof_remote::mirror::Error),
+    Mirror(#[from] benchproof_archive::mirror::Error),
     #[error(transparent)]
     Signer(#[from] benchproof_signer::Error),
     #[error(transparent)]
-    Store(#[from] benchproof_store::Error),
+    Store(#[from] benchproof_objects::Error),
 }
 
 impl Error {

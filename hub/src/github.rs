@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::time::Duration;
 
-use benchproof_evidence::records::{Kind, Profile};
-use benchproof_remote::hub::wire::Code;
+use benchproof_archive::hub::wire::Code;
+use benchproof_rules::records::{Kind, Profile};
 use benchproof_signer::PublicKey;
 use reqwest::{StatusCode, Url};
 
@@ -53,7 +53,7 @@ impl GitHub {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().push(&format!("{name}.keys"));
         }
-        benchproof_remote::install_tls();
+        benchproof_archive::install_tls();
         let client =
             reqwest::blocking::Client::builder().redirect(reqwest::redirect::Policy::none());
         let response = client.timeout(TIMEOUT).build().and_then(|client| client.get(url).send());

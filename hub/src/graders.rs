@@ -10,12 +10,13 @@ use std::time::{Duration, Instant};
 use axum::Json;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, header};
-use benchproof_evidence::records::{Derivation, Kind};
-use benchproof_ledger::{Appetite, Ledger, Standing, Trial};
-use benchproof_remote::hub::wire::{Code, Ids, Problem, Wanted, Work};
-use benchproof_remote::hub::{RequestSignature, SignedRequest};
+use benchproof_archive::hub::wire::{Code, Ids, Problem, Wanted, Work};
+use benchproof_archive::hub::{RequestSignature, SignedRequest};
+use benchproof_archive::{Appetite, waiting_for};
+use benchproof_objects::{Id, Source};
+use benchproof_rules::records::{Derivation, Kind};
+use benchproof_rules::{Ledger, Standing, Trial};
 use benchproof_signer::PublicKey;
-use benchproof_store::{Id, Source};
 
 use crate::objects::{asked, bundled};
 use crate::problem::{Refused, Reply};
@@ -101,7 +102,7 @@ impl Graders {
         let Wanted { worker, errors, scored_by_others, .. } = *wanted;
         let waiting = match wanted.more {
             0 => Vec::new(),
-            _ => ledger.waiting_for(grader, Appetite { errors, scored_by_others }),
+            _ => waiting_for(ledger, grader, Appetite { errors, scored_by_others }),
         };
         let own = Hold { grader, worker, renewed: Instant::now() };
         let mut holds = locked(&self.holds);

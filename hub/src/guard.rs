@@ -9,7 +9,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{ConnectInfo, MatchedPath, Request};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use benchproof_remote::hub::wire::Code;
+use benchproof_archive::hub::wire::Code;
 use futures_util::StreamExt;
 use tokio::sync::{Semaphore, SemaphorePermit};
 

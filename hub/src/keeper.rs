@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use benchproof_remote::mirror::Location;
+use benchproof_archive::mirror::Location;
 
 use crate::error::told;
 use crate::public_copy::Snapshot;

@@ -5,8 +5,10 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use benchproof_signer::{Log, SignedCheckpoint};
-use benchproof_store::{Id, durable};
+use benchproof_archive::Log;
+use benchproof_objects::Id;
+use benchproof_signer::SignedCheckpoint;
+use benchproof_store::durable;
 
 use crate::Error;
 

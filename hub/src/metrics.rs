@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::http::header;
 use axum::response::IntoResponse;
-use benchproof_ledger::Standing;
+use benchproof_rules::Standing;
 
 use crate::problem::Reply;
 use crate::state::{Hub, Shared, locked, now};

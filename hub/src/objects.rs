@@ -3,12 +3,12 @@
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
-use benchproof_evidence::Attested;
-use benchproof_remote::hub::wire::{
+use benchproof_archive::hub::wire::{
     CHECKPOINT_FILE, Ids, LEAVES_FILE, MAX_IDS, Problem, Proof, RECEIPT_FILE,
 };
+use benchproof_objects::{AnyLink, Bundle, Closure, Id, Objects, Source, outline};
+use benchproof_rules::Attested;
 use benchproof_signer::{Attestation, Leaf};
-use benchproof_store::{AnyLink, Bundle, Closure, Id, Objects, Source, outline};
 use serde::Deserialize;
 
 use crate::problem::{Refused, Reply};

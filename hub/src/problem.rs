@@ -5,9 +5,10 @@ use std::fmt::Display;
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use benchproof_ledger::{Refusal, Rejection};
-use benchproof_remote::hub::wire::{Code, Problem};
-use benchproof_store::Error as StoreError;
+use benchproof_archive::Rejection;
+use benchproof_archive::hub::wire::{Code, Problem};
+use benchproof_objects::Error as StoreError;
+use benchproof_rules::Refusal;
 
 use crate::error::told;
 

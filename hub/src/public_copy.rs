@@ -9,10 +9,11 @@ use std::time::Instant;
 use axum::body::Body;
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
-use benchproof_remote::witness;
-use benchproof_signer::Log;
-use benchproof_store::{Id, RelativePath};
-use benchproof_verifier::copy::{CHECKPOINT, FOLDERS, Folder, Publication, WriteFiles};
+use benchproof_archive::publish::{LockedFolder, Publication, PublishError, WriteFiles};
+use benchproof_archive::{Log, witness};
+use benchproof_objects::{Id, RelativePath};
+use benchproof_verifier::Folder;
+use benchproof_verifier::copy::{CHECKPOINT, FOLDERS};
 use tokio::io::AsyncReadExt;
 
 use crate::error::told;
@@ -32,7 +33,7 @@ pub(crate) struct PublicCopy {
 impl PublicCopy {
     /// What an earlier process left may be of another history, if the store was restored.
     pub(crate) fn new(folder: PathBuf, log: &Log) -> Self {
-        if benchproof_verifier::copy::check_extends(log, &Folder::open(&folder)).is_err() {
+        if benchproof_archive::publish::check_extends(log, &Folder::open(&folder)).is_err() {
             drop(std::fs::remove_dir_all(&folder));
         }
         Self { folder, written: tokio::sync::Mutex::new((String::new(), Instant::now())) }
@@ -71,11 +72,7 @@ impl Snapshot {
         Self { log, removed }
     }
 
-    pub(crate) fn write_to(
-        &self,
-        hub: &Hub,
-        target: &dyn WriteFiles,
-    ) -> benchproof_verifier::Result<()> {
+    pub(crate) fn write_to(&self, hub: &Hub, target: &dyn WriteFiles) -> Result<(), PublishError> {
         Publication::new(&self.log, &hub.store, &self.removed).write_to(target).map(drop)
     }
 }
@@ -92,7 +89,7 @@ pub(crate) async fn checkpoint(hub: Shared) -> Reply<Response> {
         tokio::time::sleep_until(written.1.into()).await;
         let began = Instant::now();
         let write = |hub: &Hub| {
-            let folder = Folder::create(&hub.public_copy.folder).map_err(Refused::fault)?;
+            let folder = LockedFolder::create(&hub.public_copy.folder).map_err(Refused::fault)?;
             let snapshot = Snapshot::take(hub);
             snapshot.write_to(hub, &folder).map_err(Refused::fault)?;
             Ok(snapshot.log.checkpoint().to_string())

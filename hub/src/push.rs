@@ -6,10 +6,10 @@ use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use benchproof_evidence::records::Body;
-use benchproof_ledger::{Logged, Upload};
-use benchproof_remote::hub::wire::{Ids, MAX_MANIFEST_BYTES, Problem, Pushed};
-use benchproof_store::{AnyLink, Bundle, FilesLimit, Id, Layered, Source, closure};
+use benchproof_archive::hub::wire::{Ids, MAX_MANIFEST_BYTES, Problem, Pushed};
+use benchproof_archive::{Logged, Upload};
+use benchproof_objects::{AnyLink, Bundle, FilesLimit, Id, Layered, Source, closure};
+use benchproof_rules::records::Body;
 
 use crate::commit::receipted;
 use crate::problem::Reply;

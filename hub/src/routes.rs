@@ -3,7 +3,7 @@ use std::sync::Arc;
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post, put};
 use axum::{Json, Router, middleware};
-use benchproof_remote::hub::wire::{About, MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES};
+use benchproof_archive::hub::wire::{About, MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES};
 use serde::de::DeserializeOwned;
 use utoipa::OpenApi;
 

@@ -3,11 +3,12 @@
 //! Only what volunteers send is scanned. A task may hold a made-up key on purpose, and its tests
 //! may print it.
 
-use benchproof_evidence::records::Body;
-use benchproof_evidence::scrub::Scrubber;
-use benchproof_ledger::Upload;
-use benchproof_remote::hub::wire::Code;
-use benchproof_store::{AnyLink, Entry, Layered, Source, Store};
+use benchproof_archive::Upload;
+use benchproof_archive::hub::wire::Code;
+use benchproof_formats::scrub::Scrubber;
+use benchproof_objects::{AnyLink, Entry, Layered, Source};
+use benchproof_rules::records::Body;
+use benchproof_store::Store;
 
 use crate::problem::{Refused, Reply};
 

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, RwLock, mpsc};
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use benchproof_ledger::{Archive, ArchiveError};
-use benchproof_remote::mirror::Location;
+use benchproof_archive::mirror::Location;
+use benchproof_archive::publish::{PublishError, check_extends};
+use benchproof_archive::{Archive, ArchiveError};
 use benchproof_signer::{Trust, VerifierKey};
 use benchproof_store::{Store, durable};
-use benchproof_verifier::copy::check_extends;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
@@ -83,7 +83,7 @@ impl Server {
             let name = target.to_string();
             check_extends(archive.log(), &*target.open_for_publishing()?).map_err(|error| {
                 match error {
-                    benchproof_verifier::Error::NotExtended { source } => {
+                    PublishError::NotExtended { source } => {
                         Error::Behind { place: name.clone(), source: source.into() }
                     }
                     source => Error::Target { place: name.clone(), source },

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use benchproof_ledger::Upload;
-use benchproof_remote::hub::wire::{Code, MAX_UPLOAD_BYTES};
-use benchproof_store::Id;
+use benchproof_archive::Upload;
+use benchproof_archive::hub::wire::{Code, MAX_UPLOAD_BYTES};
+use benchproof_objects::Id;
 
 use crate::Error;
 use crate::problem::{Refused, Reply};

@@ -1,8 +1,10 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use benchproof_ledger::{Archive, Ledger};
-use benchproof_store::{Id, Store};
+use benchproof_archive::Archive;
+use benchproof_objects::Id;
+use benchproof_rules::Ledger;
+use benchproof_store::Store;
 
 use crate::problem::{Refused, Reply};
 use crate::{cells, commit, github, graders, guard, metrics, objects, public_copy, staging};
@@ -67,8 +69,8 @@ pub(crate) fn now(ledger: &Ledger) -> u64 {
     ledger.entries().last().map_or(0, |last| last.time).max(clock())
 }
 
-pub(crate) fn random_id() -> benchproof_store::Result<Id> {
+pub(crate) fn random_id() -> benchproof_objects::Result<Id> {
     let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(benchproof_store::Error::Random)?;
+    getrandom::fill(&mut bytes).map_err(benchproof_objects::Error::Random)?;
     Ok(Id::from_bytes(bytes))
 }

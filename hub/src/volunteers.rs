@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::Policy;
-use benchproof_ledger::{Attempt, Balance, Lease, Ledger, Month, Standing};
-use benchproof_remote::hub::wire::{self, CellName, Results, Submitted, Volunteer};
+use benchproof_archive::hub::wire::{
+    CellName, Results, Submitted, Volunteer, {self},
+};
+use benchproof_rules::records::Policy;
+use benchproof_rules::{Attempt, Balance, Fraction, Lease, Ledger, Month, Standing};
 use benchproof_signer::PublicKey;
 use serde::Deserialize;
 

@@ -11,7 +11,7 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use benchproof_signer::witness::{Refusal, Witness};
+use benchproof_archive::witness::{Refusal, Witness};
 
 const MAX_REQUEST_BYTES: usize = 256 << 10;
 

@@ -8,18 +8,21 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use benchproof_evidence::records::PinnedImage;
-use benchproof_evidence::scrub::Scrubber;
-use benchproof_evidence::task::TaskFolder;
+use benchproof_formats::scrub::Scrubber;
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Entry, Files, FilesLimit, Link, Objects, Source, Tree};
+use benchproof_rules::records::PinnedImage;
 use benchproof_sandbox::{Command, Ending, Session};
-use benchproof_store::{Entry, Files, FilesLimit, Link, Objects, Source, Store, Tree, durable};
+use benchproof_store::{FilesIo, Store, durable};
 use flate2::read::ZlibDecoder;
 use serde::{Deserialize, Serialize};
 
 use crate::egress::Attempt;
 use crate::error::{how_it_ended, last_words};
 use crate::evidence::without_credentials;
-use crate::runs::{self, KEEP_SECONDS};
+use crate::runs::{
+    KEEP_SECONDS, {self},
+};
 use crate::{Error, Result, RunFolder};
 
 pub(crate) const HEAD: &str = "checkpoint.json";

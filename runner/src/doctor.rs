@@ -3,9 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use benchproof_evidence::task::TaskFolder;
-use benchproof_sandbox::{self as sandbox, Command, Kind, Root, Sandbox, Spec};
-use benchproof_store::Files;
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::Files;
+use benchproof_sandbox::{
+    Command, Kind, Root, Sandbox, Spec, {self as sandbox},
+};
 use serde::Serialize;
 
 use crate::agent::{Login, known_agents};

@@ -1,10 +1,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::scrub::PatchRefused;
-use benchproof_evidence::task::{Refusal, TaskError};
-use benchproof_evidence::trial::TrialError;
-use benchproof_evidence::{AttestationError, BadLabel, Label};
+use benchproof_formats::scrub::PatchRefused;
+use benchproof_formats::task::NotReplayable;
+use benchproof_formats::trial::TrialError;
+use benchproof_rules::task::TaskError;
+use benchproof_rules::{AttestationError, BadLabel, Label};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -62,7 +63,7 @@ pub enum Error {
     #[error("the run was cancelled before the agent started")]
     Cancelled,
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    Refused(#[from] NotReplayable),
     #[error(transparent)]
     Task(#[from] TaskError),
     #[error(transparent)]
@@ -72,7 +73,7 @@ pub enum Error {
     #[error(transparent)]
     Sandbox(#[from] benchproof_sandbox::Error),
     #[error(transparent)]
-    Store(#[from] benchproof_store::Error),
+    Store(#[from] benchproof_objects::Error),
     #[error(transparent)]
     Sign(#[from] AttestationError),
 }

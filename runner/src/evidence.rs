@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 
-use benchproof_evidence::records::{
-    self, Ending, Limits, Observed, Redaction, Request, Requests, SandboxUsed, Statement,
-    Submission, Tokens, Usage,
+use benchproof_formats::scrub::{Scrubbed, Scrubber};
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Bundle, Entry, Files, Held, Id, Objects, RelativePath};
+use benchproof_rules::records::{
+    Ending, Limits, Observed, Redaction, Request, Requests, SandboxUsed, Statement, Submission,
+    Tokens, Usage, {self},
 };
-use benchproof_evidence::scrub::{Scrubbed, Scrubber};
-use benchproof_evidence::task::TaskFolder;
-use benchproof_evidence::{Label, Verified};
+use benchproof_rules::{Label, Verified};
 use benchproof_sandbox::Root;
 use benchproof_signer::SecretKey;
-use benchproof_store::{Bundle, Entry, Files, Held, Id, Objects, RelativePath};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};

@@ -1,5 +1,7 @@
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{
+    DirBuilder, File, {self},
+};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};

@@ -12,17 +12,22 @@
 //!         receipt            there once a log has taken it
 //! ```
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::records::Body;
-use benchproof_evidence::{Attested, Label};
+use benchproof_objects::{Bundle, Files, FilesLimit, Id};
+use benchproof_rules::records::Body;
+use benchproof_rules::{Attested, Label};
 use benchproof_signer::SecretKey;
-use benchproof_store::{Bundle, Files, FilesLimit, Id, durable};
+use benchproof_store::{FilesIo, durable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{self, Checkpoint};
+use crate::checkpoint::{
+    Checkpoint, {self},
+};
 use crate::evidence::without_credentials;
 use crate::machine::{age, create_private_folder, folders_in, remove, try_lock, unix_now};
 use crate::{AgentChoice, Destination, Error, Evidence, Machine, Result, Sealed, Tracing};
@@ -107,7 +112,7 @@ impl Runs {
 
     pub fn begin(&self, plan: Plan) -> Result<RunFolder> {
         let mut random = [0; 6];
-        getrandom::fill(&mut random).map_err(benchproof_store::Error::Random)?;
+        getrandom::fill(&mut random).map_err(benchproof_objects::Error::Random)?;
         let id = hex::encode(random);
         let path = self.root.join(&id);
         create_private_folder(&path)?;

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use benchproof_evidence::Label;
-use benchproof_evidence::lenient::parse_json;
-use benchproof_evidence::records::{self, Ending, Limits, RUN_FILE, TRAJECTORY_FILE};
-use benchproof_evidence::task::{TaskFolder, short_name};
-use benchproof_evidence::trial::{MAX_TRIAL_FILE_BYTES, Trial};
-use benchproof_store::{Files, FilesLimit, RelativePath};
+use benchproof_formats::lenient::parse_json;
+use benchproof_formats::task::TaskFolder;
+use benchproof_formats::trial::{MAX_TRIAL_FILE_BYTES, Trial};
+use benchproof_objects::{Files, FilesLimit, RelativePath};
+use benchproof_rules::Label;
+use benchproof_rules::records::{
+    Ending, Limits, RUN_FILE, TRAJECTORY_FILE, {self},
+};
+use benchproof_rules::task::short_name;
+use benchproof_store::FilesIo;
 
 use crate::agent::read_within;
 use crate::evidence::is_patch;

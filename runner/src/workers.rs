@@ -3,7 +3,7 @@ use std::str::FromStr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use benchproof_evidence::records::Limits;
+use benchproof_rules::records::Limits;
 use benchproof_sandbox::{Resources, Sandbox};
 
 use crate::Result;

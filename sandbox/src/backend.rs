@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use benchproof_store::{Files, FilesLimit};
+use benchproof_objects::{Files, FilesLimit};
 use bytes::Bytes;
 
 use crate::{Result, transfer};

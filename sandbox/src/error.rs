@@ -25,7 +25,7 @@ pub enum Error {
     Setup { script: &'static str, log: String },
     /// What the task left at `path` is past the limit, or has a name that cannot be stored.
     #[error("cannot take {path} out of the sandbox")]
-    Content { path: String, source: benchproof_store::Error },
+    Content { path: String, source: benchproof_objects::Error },
     #[error("{what} {value:?} is refused: {reason}")]
     BadRequest { what: &'static str, value: String, reason: &'static str },
 }

@@ -26,8 +26,7 @@ mod transfer;
 use std::fmt;
 use std::io::{Read, Write};
 
-use benchproof_store::Files;
-
+use benchproof_objects::Files;
 pub use command::{Cancel, Command, Ending, Output};
 pub use error::{Error, Result};
 pub use forward::{Connection, Forward};

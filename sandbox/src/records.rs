@@ -3,11 +3,11 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use benchproof_evidence::records::{
-    self, Engine, ImageSource, PinnedImage, Restriction, SandboxUsed,
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Files, Objects, Source};
+use benchproof_rules::records::{
+    Engine, ImageSource, PinnedImage, Restriction, SandboxUsed, {self},
 };
-use benchproof_evidence::task::TaskFolder;
-use benchproof_store::{Files, Objects, Source};
 
 use crate::{Image, Kind, Limits, Result, Root, Sandbox, Session};
 
@@ -68,7 +68,7 @@ impl Root {
     pub fn from_record(
         image: &records::Image,
         source: &impl Source,
-    ) -> benchproof_store::Result<Self> {
+    ) -> benchproof_objects::Result<Self> {
         match &image.source {
             ImageSource::Pinned(pinned) => Ok(Self::Image(pinned.into())),
             ImageSource::Host { environment } => source.files(*environment).map(Self::Host),
@@ -76,7 +76,7 @@ impl Root {
     }
 
     /// A host's environment goes into `objects`.
-    pub fn to_record(&self, objects: &mut Objects) -> benchproof_store::Result<records::Image> {
+    pub fn to_record(&self, objects: &mut Objects) -> benchproof_objects::Result<records::Image> {
         let source = match self {
             Self::Image(image) => ImageSource::Pinned(image.into()),
             Self::Host(files) => ImageSource::Host { environment: objects.put_files(files)? },

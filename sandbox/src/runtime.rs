@@ -1,6 +1,8 @@
 //! Lets the synchronous API drive asynchronous clients.
 
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::sync::LazyLock;
 
 use bytes::{Buf, Bytes};

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use benchproof_store::{Entry, Files, FilesLimit};
+use benchproof_objects::{Entry, Files, FilesLimit};
 use bytes::Bytes;
 
 use crate::backend::Backend;

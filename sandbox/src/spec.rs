@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use benchproof_store::Files;
+use benchproof_objects::Files;
 
 use crate::Image;
 

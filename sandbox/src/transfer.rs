@@ -1,10 +1,13 @@
 //! Files cross the sandbox's wall as tar, packed and unpacked on its inside, so that no path or
 //! symlink is ever resolved on the host.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::time::SystemTime;
 
-use benchproof_store::{Entry, Files, FilesLimit, RelativePath};
+use benchproof_objects::{Entry, Files, FilesLimit, RelativePath};
+use benchproof_store::FilesIo;
 use tar::{Builder, EntryType, Header};
 
 use crate::backend::Backend;
@@ -63,7 +66,7 @@ pub(crate) fn pack(files: &Files) -> io::Result<Vec<u8>> {
 pub(crate) fn unpack(tar: impl Read, folder: &str, name: &str, limit: FilesLimit) -> Result<Files> {
     let path = format!("{}/{name}", folder.trim_end_matches('/'));
     Files::from_tar(tar, limit).map_err(|source| match source {
-        benchproof_store::Error::Tar { source } => Error::during(format!("copy {path}"))(source),
+        benchproof_objects::Error::Tar { source } => Error::during(format!("copy {path}"))(source),
         source => Error::Content { path, source },
     })
 }

@@ -3,7 +3,7 @@
 //! Both are canonical JSON of one fixed shape, so they are written and read as templates. One
 //! record and one signature then have exactly one envelope, and reading it needs no JSON parser.
 
-use benchproof_store::Id;
+use benchproof_objects::Id;
 use sha2::{Digest, Sha256};
 
 use crate::text::{array_from_base64, base64, from_base64};

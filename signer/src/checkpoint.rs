@@ -73,7 +73,7 @@ impl SignedCheckpoint {
     }
 
     /// The same checkpoint, less the signatures of all other keys.
-    pub(crate) fn signed_only_by(mut self, key: &VerifierKey) -> Self {
+    pub fn signed_only_by(mut self, key: &VerifierKey) -> Self {
         self.note.keep_only(key);
         self
     }

@@ -1,11 +1,11 @@
 //! Proof that a log's key has signed two histories.
 
-use std::path::{Path, PathBuf};
-
-use benchproof_store::{Id, durable};
+use benchproof_objects::Id;
 use serde::{Deserialize, Serialize};
 
-use crate::merkle::{self, Tree};
+use crate::merkle::{
+    Tree, {self},
+};
 use crate::{Error, Result, SignedCheckpoint, VerifierKey};
 
 const FORMAT: &str = "benchproof-conflict-v1";
@@ -36,7 +36,7 @@ impl Conflict {
     }
 
     /// For checkpoints of one size, which need no proof.
-    pub(crate) fn at_one_size(one: &SignedCheckpoint, other: &SignedCheckpoint) -> Option<Self> {
+    pub fn at_one_size(one: &SignedCheckpoint, other: &SignedCheckpoint) -> Option<Self> {
         let same_size = one.unverified().size == other.unverified().size;
         Self::new(one, other, other.unverified().root, Vec::new()).filter(|_| same_size)
     }
@@ -72,11 +72,13 @@ impl Conflict {
         if *self.root.as_bytes() == shorter.root { Err(Error::NoConflict) } else { Ok(()) }
     }
 
-    /// Writes it into `dir`, under a name that only the same two histories get again.
-    pub fn save(&self, dir: &Path) -> Result<PathBuf> {
+    /// A name that only the same two histories get again.
+    pub fn file_name(&self) -> String {
         let roots = [self.shorter.unverified().root, self.longer.unverified().root];
-        let path = dir.join(format!("conflict-{}.json", Id::of(roots.as_flattened()).short()));
-        durable::write(&path, &serde_json::to_vec_pretty(self).map_err(Error::NotConflict)?)?;
-        Ok(path)
+        format!("conflict-{}.json", Id::of(roots.as_flattened()).short())
+    }
+
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec_pretty(self).map_err(Error::NotConflict)
     }
 }

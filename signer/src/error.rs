@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use benchproof_store::Id;
+use benchproof_objects::Id;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -63,17 +63,17 @@ pub enum Error {
     Stale { dir: PathBuf },
 
     #[error(transparent)]
-    Store(#[from] benchproof_store::Error),
+    Store(#[from] benchproof_objects::Error),
 }
 
 impl Error {
     /// For `map_err`: names the operation and the file.
-    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+    pub fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }
     }
 
     /// For `map_err`: names the file whose content is at fault.
-    pub(crate) fn file(path: &Path) -> impl FnOnce(Self) -> Self {
+    pub fn file(path: &Path) -> impl FnOnce(Self) -> Self {
         move |source| Self::File { path: path.to_owned(), source: Box::new(source) }
     }
 }

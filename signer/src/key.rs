@@ -1,10 +1,10 @@
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::Read;
+use std::ops::Deref;
 use std::path::Path;
 
 use base64::prelude::*;
-use benchproof_store::{Id, durable};
+use benchproof_objects::Id;
 use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
@@ -108,7 +108,7 @@ impl SecretKey {
     /// Reads an OpenSSH private key that has no passphrase.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut pem) = (path.as_ref(), Vec::new());
-        File::open(path)
+        std::fs::File::open(path)
             .and_then(|file| file.take(MAX_KEY_FILE_BYTES).read_to_end(&mut pem))
             .map_err(Error::io("read the key", path))?;
         Self::from_openssh(&pem).map_err(Error::file(path))
@@ -129,30 +129,10 @@ impl SecretKey {
         }
     }
 
-    /// Writes the key, readable by its owner alone, and the public key beside it as `PATH.pub`.
-    /// A key that is already there is never replaced.
-    pub fn write_new(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
+    /// The text of an OpenSSH private key with no passphrase. It is wiped when it is dropped.
+    pub fn to_openssh(&self) -> Result<impl Deref<Target = String>> {
         let key = ssh_key::PrivateKey::from(Ed25519Keypair::from(&self.0));
-        let pem = key.to_openssh(LineEnding::LF)?;
-        let folder = path.parent().filter(|dir| *dir != Path::new("")).unwrap_or(Path::new("."));
-        durable::create_folder(folder)?;
-
-        // A temporary file has mode 0600, and the key gets its name only when it is whole.
-        let write = || -> io::Result<()> {
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(pem.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist_noclobber(path)?;
-            Ok(())
-        };
-        write().map_err(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => Error::Exists { path: path.to_owned() },
-            _ => Error::io("write the key", path)(error),
-        })?;
-        // This also syncs the folder, and with it the private key's name.
-        let public = format!("{}\n", self.public().to_openssh());
-        Ok(durable::write(&path.with_added_extension("pub"), public.as_bytes())?)
+        Ok(key.to_openssh(LineEnding::LF)?)
     }
 
     pub fn public(&self) -> PublicKey {

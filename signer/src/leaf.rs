@@ -1,6 +1,8 @@
-use benchproof_store::Id;
+use benchproof_objects::Id;
 
-use crate::merkle::{self, Hash, Tree};
+use crate::merkle::{
+    Hash, Tree, {self},
+};
 use crate::{Checkpoint, Error, Receipt, Result, SignedCheckpoint};
 
 const VERSION: u8 = 1;
@@ -35,6 +37,15 @@ impl Leaf {
             Some(Self { attestation, time: u64::from_be_bytes(*time) })
         });
         leaf.ok_or(Error::Malformed { what: "log entry", expected: "41 bytes" })
+    }
+
+    /// The leaves in a log's file. A crash can leave part of one at the end, which is passed over.
+    pub fn decode_all(bytes: &[u8]) -> Result<Vec<Self>> {
+        bytes.chunks_exact(Self::BYTES).map(Self::decode).collect()
+    }
+
+    pub fn encode_all(leaves: &[Self]) -> Vec<u8> {
+        leaves.iter().flat_map(Self::encode).collect()
     }
 
     pub fn hash(&self) -> Hash {

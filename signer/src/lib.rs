@@ -1,4 +1,5 @@
-//! Keys, attestations and the transparency log (internal to benchproof).
+//! Keys, attestations and proofs about a log (internal to benchproof). It touches no clock or
+//! network, and no file but a key or a trust file that it is asked to read.
 //!
 //! Attestations are DSSE envelopes over in-toto statements. The log follows C2SP's signed-note,
 //! tlog-checkpoint, tlog-tiles, tlog-proof, tlog-cosignature, tlog-witness and tlog-policy.
@@ -9,10 +10,11 @@ mod conflict;
 mod error;
 mod key;
 mod leaf;
-mod log;
+pub mod log_layout;
 pub mod merkle;
 mod note;
 mod receipt;
+mod signed_log;
 mod text;
 mod tile;
 mod trust;
@@ -24,8 +26,8 @@ pub use conflict::Conflict;
 pub use error::{Error, Result};
 pub use key::{PublicKey, SecretKey};
 pub use leaf::{Leaf, Leaves};
-pub use log::{Log, LogLock};
 pub use note::{KeyUse, Note, VerifierKey};
 pub use receipt::Receipt;
+pub use signed_log::SignedLog;
 pub use tile::{Tile, split_entry_bundle};
 pub use trust::{KnownWitness, Trust};

@@ -1,11 +1,14 @@
 //! The leaderboard: each benchmark's rows, the composite, and their charts.
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Leaderboard, Measure, Tier};
-use benchproof_ledger::{CompositeFigures, Figures, Tally};
-use benchproof_store::Objects;
+use benchproof_analysis as analysis;
+use benchproof_analysis::{CompositeFigures, Figures};
+use benchproof_objects::Objects;
+use benchproof_rules::records::{Leaderboard, Measure, Tier};
+use benchproof_rules::{Fraction, Tally};
 
-use crate::chart::{self, Chart, Priced};
+use crate::chart::{
+    Chart, Priced, {self},
+};
 use crate::page::{BOARD, Block, Cell, Page, Table, link, or_dash, plain, short, styled};
 use crate::{Result, Site, paths, words};
 
@@ -26,7 +29,7 @@ pub(crate) fn page(site: &Site<'_>) -> Result<Page> {
     }
     for tier in [Tier::Regraded, Tier::Reported] {
         let tally = site.tally(tier);
-        let figures = tally.figures(None);
+        let figures = analysis::figures(&tally, None);
         add_composite(&mut page, &board_of(tier), &figures);
         for rows in figures.chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
             add_benchmark(&mut page, tally, rows);
@@ -68,7 +71,7 @@ fn add_composite(page: &mut Page, board: &Leaderboard, figures: &[Figures<'_>]) 
 
 fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
     let Some(first) = rows.first() else { return };
-    let unit = tally.unit(first.row);
+    let unit = analysis::unit(&tally, first.row);
     let measure = if first.row.measure == Measure::Iq { ">IQ" } else { ">Pass rate" };
     let titles = [
         "Model · effort · agent",
@@ -154,8 +157,10 @@ fn against_cost(rows: &[Figures<'_>], unit: &Fraction) -> Option<Chart> {
 
 pub(crate) fn over_time(tally: &Tally<'_>, rows: &[Figures<'_>]) -> Option<Chart> {
     let series = rows.iter().filter_map(|figures| {
-        let history =
-            tally.history(tally.rows.iter().find(|it| std::ptr::eq(&it.row, figures.row))?);
+        let history = analysis::history(
+            &tally,
+            tally.rows.iter().find(|it| std::ptr::eq(&it.row, figures.row))?,
+        );
         // From the end, so that the line ends at the row's score.
         let thinned =
             history.iter().rev().step_by(history.len().div_ceil(POINTS_IN_A_LINE).max(1)).rev();
@@ -164,5 +169,5 @@ pub(crate) fn over_time(tally: &Tally<'_>, rows: &[Figures<'_>]) -> Option<Chart
             thinned.map(|point| (point.time as f64, point.score)).collect(),
         ))
     });
-    chart::over_time(series.collect(), tally.unit(rows.first()?.row).to_f64())
+    chart::over_time(series.collect(), analysis::unit(&tally, rows.first()?.row).to_f64())
 }

@@ -1,7 +1,7 @@
 //! The grid that volunteers choose from.
 
-use benchproof_evidence::records::Policy;
-use benchproof_ledger::{CellState, Ledger, LiveCell};
+use benchproof_rules::records::Policy;
+use benchproof_rules::{CellState, Ledger, LiveCell};
 
 use crate::page::{Block, CELLS, Cell, Page, Table, plain, styled};
 use crate::words;

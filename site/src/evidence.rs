@@ -1,8 +1,8 @@
 //! A run's own files: its patch and its trajectory.
 
-use benchproof_evidence::records::TRAJECTORY_FILE;
-use benchproof_ledger::Archive;
-use benchproof_store::{Files, Held, Id, Source};
+use benchproof_archive::Archive;
+use benchproof_objects::{Files, Held, Id, Source};
+use benchproof_rules::records::TRAJECTORY_FILE;
 
 use crate::page::{Block, Page, Passage, Table, plain, short, styled};
 use crate::{diff, trajectory};

@@ -28,9 +28,9 @@ pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self';
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read the log")]
-    Log(#[from] benchproof_ledger::ArchiveError),
+    Log(#[from] benchproof_archive::ArchiveError),
     #[error("cannot read the store")]
-    Store(#[from] benchproof_store::Error),
+    Store(#[from] benchproof_objects::Error),
     #[error("cannot render a page")]
     Render(#[from] askama::Error),
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use benchproof_evidence::count;
-use benchproof_evidence::records::{Body, Kind};
-use benchproof_ledger::Archive;
+use benchproof_analysis as analysis;
+use benchproof_archive::Archive;
+use benchproof_formats::count;
+use benchproof_rules::records::{Body, Kind};
 use benchproof_signer::SignedCheckpoint;
 
 use crate::page::{Block, LOG, Page, Passage, Table, plain, short, styled};
@@ -88,8 +89,10 @@ pub(crate) fn entries(archive: &Archive, indexes: impl IntoIterator<Item = u64>)
             }
             _ => plain(entry.kind),
         };
-        let (says, signer) =
-            (archive.entry(index)?.record.body.summary(), words::key(ledger, entry.signer));
+        let (says, signer) = (
+            analysis::summary(&archive.entry(index)?.record.body),
+            words::key(ledger, entry.signer),
+        );
         table.row([
             plain(index),
             kind,

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use askama::Template;
-use benchproof_ledger::Ledger;
-use benchproof_store::Id;
+use benchproof_objects::Id;
+use benchproof_rules::Ledger;
 
 use crate::chart::Chart;
 use crate::diff::DiffRun;

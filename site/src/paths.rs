@@ -1,8 +1,8 @@
 //! Where pages are. A path holds only our own words and digests, never a stranger's text.
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Contestant, Tier};
-use benchproof_store::Id;
+use benchproof_objects::Id;
+use benchproof_rules::Label;
+use benchproof_rules::records::{Contestant, Tier};
 
 pub(crate) fn row(tier: Tier, benchmark: &Label, who: &Contestant) -> String {
     // No label is empty or holds a line break, so equal text means an equal row.

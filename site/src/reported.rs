@@ -1,8 +1,8 @@
 //! One imported trial.
 
-use benchproof_evidence::records::{Import, ReportedTrial, Tier};
-use benchproof_ledger::Archive;
-use benchproof_store::Id;
+use benchproof_archive::Archive;
+use benchproof_objects::Id;
+use benchproof_rules::records::{Import, ReportedTrial, Tier};
 
 use crate::evidence::{add_trajectory, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, or_dash, plain, styled};

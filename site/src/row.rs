@@ -1,8 +1,9 @@
 //! One row of the board, task by task.
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Measure, Tier};
-use benchproof_ledger::{Figures, RowTally, Run, Status};
+use benchproof_analysis as analysis;
+use benchproof_analysis::Figures;
+use benchproof_rules::records::{Measure, Tier};
+use benchproof_rules::{Fraction, RowTally, Run, Status};
 
 use crate::page::{BOARD, Block, Cell, Page, Span, Table, Text, link, or_dash, plain, styled};
 use crate::{Result, Site, board, paths, words};
@@ -12,8 +13,8 @@ pub(crate) fn page(site: &Site<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Pa
     let check = format!("export trials --tier {tier}");
     let mut page = Page::new(BOARD, words::contestant(&row.row.contestant), check);
     page.note(format!("On {}, {tier}: {}.", row.row.benchmark, words::policy(&tally.policy)));
-    let figures = tally.figures_alone(row);
-    page.add(Block::Facts(facts(&figures, &tally.unit(&row.row))));
+    let figures = analysis::figures_alone(&tally, row);
+    page.add(Block::Facts(facts(&figures, &analysis::unit(&tally, &row.row))));
     if let Some(decline) = &figures.decline {
         page.add(Block::Paragraph(vec![styled("bad", words::decline(decline))]));
     }

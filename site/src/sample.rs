@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Body, Contestant, Submission, Tier, Usage};
-use benchproof_ledger::{Archive, Explanation, Trial};
-use benchproof_store::Source;
+use benchproof_analysis as analysis;
+use benchproof_analysis::Explanation;
+use benchproof_archive::Archive;
+use benchproof_objects::Source;
+use benchproof_rules::records::{Body, Contestant, Submission, Tier, Usage};
+use benchproof_rules::{Label, Trial};
 
 use crate::evidence::{add_listing, add_trajectory, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, Passage, Table, Text, link, or_dash, plain, styled};
@@ -18,7 +20,7 @@ pub(crate) fn submission(archive: &Archive, trial: &Trial<'_>, run: &Submission)
     let mut page = Page::new(BOARD, &trial.task.task.name, format!("why {}", attempt.id));
     let policy = ledger.policy();
     let standing = match ledger.standing(trial, &policy) {
-        benchproof_ledger::Standing::Sample { reward, .. } => styled(
+        benchproof_rules::Standing::Sample { reward, .. } => styled(
             if reward.is_zero() { "bad" } else { "good" },
             format!("reward {}", reward.decimal()),
         ),
@@ -97,7 +99,7 @@ fn add_grades(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<(
                 "The tests are withheld, so until they are revealed this is the grader's word.",
             );
         } else if public_files(page, archive, grade.output).is_some()
-            && let Ok(Explanation { reason, failing }) = archive.explain(&grade)
+            && let Ok(Explanation { reason, failing }) = analysis::explain(archive, &grade)
         {
             if !reason.is_empty() {
                 page.add(Block::Passage(Passage::new("", &reason)));
@@ -122,8 +124,9 @@ fn add_remarks(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<
     let mut table = Table::new(&["Remark", "Says"]).unsortable();
     for (index, code) in ledger.flags(trial.attempt) {
         let Body::Flag(flag) = archive.entry(index)?.record.body else { continue };
-        let seen =
-            (!ledger.is_hidden(flag.details)).then(|| archive.flag_detail(&flag, code)).flatten();
+        let seen = (!ledger.is_hidden(flag.details))
+            .then(|| analysis::flag_detail(archive, &flag, code))
+            .flatten();
         table.row([styled("warn", words::spaced(code)), or_dash(seen)]);
     }
     if let Some((index, decision)) = ledger.decision(trial.attempt.index)
@@ -143,7 +146,7 @@ fn add_remarks(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<
 fn add_chain(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<()> {
     let ledger = archive.ledger();
     let mut chain = BTreeSet::from([0]);
-    chain.extend(ledger.chain_of(trial));
+    chain.extend(analysis::chain_of(ledger, trial));
     page.heading("Who signed what");
     page.add(Block::Table(crate::log::entries(archive, chain)?.unsortable()));
     Ok(())

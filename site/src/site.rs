@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use benchproof_evidence::records::{Body, Import, Kind, Policy, Tier};
-use benchproof_ledger::{Archive, Tally};
+use benchproof_archive::Archive;
+use benchproof_objects::Id;
+use benchproof_rules::Tally;
+use benchproof_rules::records::{Body, Import, Kind, Policy, Tier};
 use benchproof_signer::SignedCheckpoint;
-use benchproof_store::Id;
 
 use crate::page::{BOARD, CELLS, LOG, Page, VOLUNTEERS};
 use crate::{Result, board, cells, log, paths, reported, row, sample, volunteers};

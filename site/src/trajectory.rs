@@ -1,6 +1,6 @@
 //! An ATIF trajectory, step by step.
 
-use benchproof_evidence::lenient::parse_json;
+use benchproof_formats::lenient::parse_json;
 use serde_json::Value;
 
 use crate::page::{Passage, Step};

@@ -1,6 +1,6 @@
 //! The second book: points.
 
-use benchproof_ledger::{Balance, Ledger};
+use benchproof_rules::{Balance, Ledger};
 
 use crate::page::{Page, Table, VOLUNTEERS, or_dash, plain};
 use crate::words;

@@ -1,9 +1,10 @@
 //! How things are named on every page.
 
-use benchproof_evidence::records::{Contestant, LeftOut, Policy};
-use benchproof_evidence::reported::NO_AGENT;
-use benchproof_evidence::{Fraction, count};
-use benchproof_ledger::{Decline, Figures, Ledger};
+use benchproof_analysis::{Decline, Figures};
+use benchproof_formats::count;
+use benchproof_formats::reported::NO_AGENT;
+use benchproof_rules::records::{Contestant, LeftOut, Policy};
+use benchproof_rules::{Fraction, Ledger};
 use benchproof_signer::PublicKey;
 use jiff::Timestamp;
 

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use benchproof_objects::{AnyLink, Error, Id, Node, Result, Source, Tree, TreeItem, outline};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::{AnyLink, Error, Id, Node, Result, Source, Tree, TreeItem, outline};
 
 const MAX_COMPARISONS: u64 = 1_000_000;
 

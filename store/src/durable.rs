@@ -2,13 +2,16 @@
 //!
 //! The hole that remains: a disk that acknowledges a flush which it has not done.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 
+use benchproof_objects::{Error, Result};
 use tempfile::NamedTempFile;
-
-use crate::{Error, Result};
 
 /// A killed writer leaves a file whose name starts with this. It is safe to delete.
 pub const TEMPORARY_PREFIX: &str = ".tmp";

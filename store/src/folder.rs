@@ -1,13 +1,15 @@
 //! [`Files`] to and from a folder on disk.
 
-use std::fs::{self, Metadata, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{
+    Metadata, OpenOptions, {self},
+};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 
+use benchproof_objects::{Budget, Entry, Error, Files, FilesLimit, RelativePath, Result};
 use walkdir::WalkDir;
-
-use crate::files::Budget;
-use crate::{Entry, Error, Files, FilesLimit, RelativePath, Result};
 
 /// An entry on disk, before a file's bytes are read.
 pub(crate) enum Found {
@@ -38,10 +40,26 @@ pub(crate) fn walk(root: &Path) -> Result<impl Iterator<Item = Result<(RelativeP
     }))
 }
 
-impl Files {
+/// Ways for [`Files`] to come from a folder or an archive, and to go to a folder.
+pub trait FilesIo: Sized {
     /// Reads a folder without following the symlinks in it.
-    #[doc(hidden)]
-    pub fn read_folder(root: &Path, limit: FilesLimit) -> Result<Self> {
+    fn read_folder(root: &Path, limit: FilesLimit) -> Result<Self>;
+
+    /// Writes into `root`, which is made if need be. Nothing is ever overwritten, so two names
+    /// that a file system folds into one are refused.
+    fn write_folder(&self, root: &Path) -> Result<()>;
+
+    /// Reads an untrusted archive. A hard link becomes a copy. Pipes and devices have no content,
+    /// and are left out.
+    fn from_tar(reader: impl io::Read, limit: FilesLimit) -> Result<Self>;
+}
+
+impl FilesIo for Files {
+    fn from_tar(reader: impl io::Read, limit: FilesLimit) -> Result<Self> {
+        crate::tarball::read(reader, limit)
+    }
+
+    fn read_folder(root: &Path, limit: FilesLimit) -> Result<Self> {
         let (mut files, mut budget) = (Self::new(), Budget::new(limit));
         for found in walk(root)? {
             let (path, found) = found?;
@@ -59,10 +77,7 @@ impl Files {
         Ok(files)
     }
 
-    /// Writes into `root`, which is made if need be. Nothing is ever overwritten, so two names
-    /// that a file system folds into one are refused.
-    #[doc(hidden)]
-    pub fn write_folder(&self, root: &Path) -> Result<()> {
+    fn write_folder(&self, root: &Path) -> Result<()> {
         fs::create_dir_all(root).map_err(Error::io("create", root))?;
         for (path, entry) in self.iter() {
             let on_disk = destination(root, path)?;

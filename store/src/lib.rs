@@ -22,51 +22,26 @@
 //! benchproof's own crates, and may change in any release. They include packing, collecting and
 //! repairing, which need the log's roots: use the `benchproof store` commands for those.
 
-mod bundle;
-mod canonical;
-mod closure;
 mod diff;
 mod disk;
 #[doc(hidden)]
 pub mod durable;
-mod error;
-mod files;
 mod folder;
-mod id;
-mod link;
-mod node;
-mod objects;
 #[doc(hidden)]
 pub mod pack;
-mod path;
-mod similar;
-mod source;
 mod tarball;
-mod tree;
-mod withheld;
 
+#[doc(inline)]
+pub use benchproof_objects::{
+    AnyLink, BlobLink, Closure, Entry, Error, Files, Id, Link, Name, Node, NodeError, Objects,
+    RelativePath, Result, Source, Tree, TreeEntry, TreeItem, closure,
+};
 pub use bytes::Bytes;
-pub use canonical::NodeError;
-pub use closure::{Closure, closure};
 pub use disk::Store;
-pub use error::{Error, Result};
-pub use files::{Entry, Files};
-pub use id::Id;
-pub use link::{AnyLink, BlobLink, Link};
-pub use node::Node;
-pub use objects::Objects;
-pub use path::{Name, RelativePath};
-pub use source::Source;
-pub use tree::{Tree, TreeEntry, TreeItem};
 
 #[doc(hidden)]
 pub use self::{
-    bundle::Bundle,
-    canonical::{MAX_NODE_BYTES, Outline, canonical_json, outline},
     diff::{Change, Side, diff},
     disk::{Area, Check, Collected, Damage, Hold, Repair, Size, Stats},
-    files::FilesLimit,
-    node::{decode, encode},
-    source::Layered,
-    withheld::{Held, Opening},
+    folder::FilesIo,
 };

@@ -13,12 +13,13 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use benchproof_evidence::records::{Price, Prices, Record, RecordBody};
-use benchproof_ledger::{Archive, Draft, Upload};
+use benchproof_archive::{Archive, Draft, Upload, write_new_key};
+use benchproof_objects::{Id, outline};
+use benchproof_rules::records::{Price, Prices, Record, RecordBody};
 use benchproof_signer::{Attestation, Leaves, SecretKey};
-use benchproof_store::pack::Pack;
-use benchproof_store::{Id, outline};
-use benchproof_verifier::copy::{Folder, Snapshot, read_checkpoint};
+use benchproof_store::pack;
+use benchproof_verifier::Folder;
+use benchproof_verifier::copy::{Snapshot, read_checkpoint};
 use bytes::Bytes;
 use rayon::prelude::*;
 
@@ -72,7 +73,7 @@ fn prices() -> Result<Prices> {
 
 fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
     let mut archive = Archive::create(store, ORIGIN, &operator(), records::charter(), 1)?;
-    operator().write_new(store.with_added_extension("key"))?;
+    write_new_key(&operator(), store.with_added_extension("key"))?;
     let tasks: Vec<Made> =
         (0..TASKS).map(|number| records::task(&format!("task-{number}"), false)).collect();
     let mut setup = vec![
@@ -136,7 +137,7 @@ fn floor(copy: &Path) -> Result {
     };
 
     for file in &snapshot.manifest().packs {
-        let pack = Pack::open(copy.join(file.path()))?;
+        let pack = pack::open(copy.join(file.path()))?;
         let frames = pack.frames().par_iter().map(|frame| pack.read_frame(frame));
         let objects = frames.collect::<std::result::Result<Vec<_>, _>>()?.concat();
         // A record's BLAKE3 is part of checking its attestation, below.

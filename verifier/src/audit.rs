@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use benchproof_signer::Trust;
 
 use crate::replay::Replay;
-use crate::{Error, ReplayJob, Replayed, Report, Result, file, log};
+use crate::{ReplayJob, Replayed, Report, Result, local};
 
 /// An audit's settings. See the [crate's example](crate).
 #[must_use = "an audit does nothing until it is run"]
@@ -52,14 +52,8 @@ impl<'a> Audit<'a> {
     ///
     /// A check that fails is in the report. An error means that no audit could be made.
     pub fn run(mut self, target: impl AsRef<Path>) -> Result<Report> {
-        let (target, mut report) = (target.as_ref(), Report::default());
-        let audited = if target.is_dir() {
-            log::audit(&mut self, target, &mut report)
-        } else if target.is_file() {
-            file::audit(&mut self, target, &mut report)
-        } else {
-            Err(Error::NotATarget { path: target.to_owned() })
-        };
+        let mut report = Report::default();
+        let audited = local::audit(&mut self, target.as_ref(), &mut report);
         report.note(audited)?;
         Ok(report)
     }

@@ -1,10 +1,9 @@
 //! The audit of a bundle that proves one result.
 
-use benchproof_evidence::Verified;
-use benchproof_evidence::records::{Body, Grade, Kind, Replay};
-use benchproof_ledger::{Ledger, SCORER_VERSION};
+use benchproof_objects::{AnyLink, Bundle, Id, Objects, Source, closure};
+use benchproof_rules::records::{Body, Grade, Kind, Replay};
+use benchproof_rules::{Ledger, SCORER_VERSION, Verified};
 use benchproof_signer::Receipt;
-use benchproof_store::{AnyLink, Bundle, Id, Objects, Source, closure};
 
 use crate::file::audit_checkpoint;
 use crate::replay::Candidate;
@@ -13,7 +12,7 @@ use crate::rescore::rescore;
 use crate::{Audit, Error, Failure, Flaw, Report, Result, Warning, tasks};
 
 /// Where a bundle holds the receipt for one of its roots.
-pub(crate) fn receipt_path(attestation: Id) -> String {
+pub fn receipt_path(attestation: Id) -> String {
     format!("receipts/{attestation}.tlog-proof")
 }
 

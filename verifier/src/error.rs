@@ -1,8 +1,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use benchproof_store::Id;
-
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an audit could not be made. A check that fails is a [`Failure`](crate::Failure) instead.
@@ -25,29 +23,11 @@ pub enum Error {
     #[error("cannot check entry {index}")]
     #[non_exhaustive]
     Unreadable { index: u64, source: Box<dyn std::error::Error + Send + Sync> },
-    #[error("{id} is not a record in this log")]
-    #[doc(hidden)]
-    NotLogged { id: Id },
-    #[error("{id} is not a graded submission of a current task, nor one of its grades")]
-    #[doc(hidden)]
-    NoResult { id: Id },
-    #[error(transparent)]
-    #[doc(hidden)]
-    Archive(#[from] benchproof_ledger::ArchiveError),
-    #[error("the log does not extend what is published there, so nothing was written")]
-    #[doc(hidden)]
-    NotExtended { source: benchproof_signer::Error },
-    #[error("someone else published there meanwhile; try again")]
-    #[doc(hidden)]
-    LostRace,
-    #[error("cannot publish entry {index}")]
-    #[doc(hidden)]
-    Unpublishable { index: u64, source: benchproof_signer::Error },
     #[error(transparent)]
     #[doc(hidden)]
     Signer(#[from] benchproof_signer::Error),
     #[error(transparent)]
-    Store(#[from] benchproof_store::Error),
+    Store(#[from] benchproof_objects::Error),
 }
 
 /// What is wrong with a file.
@@ -68,22 +48,24 @@ pub enum Flaw {
     #[error("it lacks the receipts that would show its records to be in one log")]
     NoReceipt,
     #[error(transparent)]
-    Node(#[from] benchproof_store::NodeError),
+    Node(#[from] benchproof_objects::NodeError),
     #[error(transparent)]
     #[doc(hidden)]
     Signer(#[from] benchproof_signer::Error),
     #[error(transparent)]
-    Store(#[from] benchproof_store::Error),
+    Store(#[from] benchproof_objects::Error),
 }
 
 impl Error {
     /// For `map_err`: names the operation and the file.
-    pub(crate) fn io(action: &'static str, file: impl ToString) -> impl FnOnce(io::Error) -> Self {
+    #[doc(hidden)]
+    pub fn io(action: &'static str, file: impl ToString) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, file: file.to_string(), source }
     }
 
     /// For `map_err`: names the file that is at fault.
-    pub(crate) fn bad<F: Into<Flaw>>(file: impl ToString) -> impl FnOnce(F) -> Self {
+    #[doc(hidden)]
+    pub fn bad<F: Into<Flaw>>(file: impl ToString) -> impl FnOnce(F) -> Self {
         move |flaw| Self::BadFile { file: file.to_string(), source: flaw.into() }
     }
 }

@@ -1,20 +1,23 @@
 //! The audit of one file: a bundle, a receipt, a checkpoint or a proof of conflict.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use benchproof_objects::Bundle;
 use benchproof_signer::{Conflict, Receipt, SignedCheckpoint, VerifierKey};
-use benchproof_store::Bundle;
 
 use crate::memory::Memory;
 use crate::{Audit, Error, Failure, Report, Result, Warning, bundle};
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 
-pub(crate) fn audit(audit: &mut Audit<'_>, path: &Path, report: &mut Report) -> Result<()> {
+pub(crate) fn audit(
+    audit: &mut Audit<'_>,
+    path: &Path,
+    mut file: impl Read,
+    report: &mut Report,
+) -> Result<()> {
     let (name, mut start) = (path.display().to_string(), Vec::new());
-    let mut file = File::open(path).map_err(Error::io("read", &name))?;
     (&mut file).take(MAX_TEXT_BYTES).read_to_end(&mut start).map_err(Error::io("read", &name))?;
 
     // A bundle is never text: zstd's first bytes are not UTF-8.

@@ -26,28 +26,37 @@ mod bundle;
 #[doc(hidden)]
 pub mod copy;
 mod error;
-#[doc(hidden)]
-pub mod export;
 mod file;
 mod links;
+mod local;
 mod log;
 mod memory;
+mod opened;
 mod packs;
 mod places;
 mod replay;
 mod report;
 mod rescore;
-mod shelf;
+mod spill;
 mod target;
 mod tasks;
 
 pub use audit::Audit;
+pub use benchproof_objects::Id;
 #[doc(inline)]
 pub use benchproof_signer::Trust;
-pub use benchproof_store::Id;
 pub use error::{Error, Flaw, Result};
 #[doc(hidden)]
-pub use replay::{ReplayJob, Replayed};
+pub use replay::ReplayJob;
+#[doc(hidden)]
+pub use replay::Replayed;
 pub use report::{
     Checked, Failure, NotReplayed, ProvenGrade, ProvenResult, Report, Unseen, Warning,
+};
+
+#[doc(hidden)]
+pub use self::{
+    bundle::receipt_path,
+    local::{Folder, settle_log},
+    target::{ReadFiles, Target},
 };

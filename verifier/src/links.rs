@@ -1,9 +1,10 @@
 //! Following every link of a log's entries, from many threads, and each node's about once.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
-use benchproof_store::{AnyLink, Error, Id, Result};
+use benchproof_objects::{AnyLink, Error, Id, Result};
 
 use crate::packs::{Lead, Packs};
 

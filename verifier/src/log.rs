@@ -1,31 +1,29 @@
 //! The audit of a whole log. Each stage runs only if those before it found nothing wrong.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use benchproof_evidence::records::Kind;
-use benchproof_ledger::Ledger;
+use benchproof_objects::{Id, Objects};
+use benchproof_rules::Ledger;
+use benchproof_rules::records::Kind;
 use benchproof_signer::Leaves;
-use benchproof_store::{Id, Objects};
 use rayon::prelude::*;
 
 use crate::links::{LEFT_BEHIND, Links, REMOVED};
 use crate::memory::{Memory, Progress};
+use crate::opened::{Form, Opened};
 use crate::packs::Packs;
 use crate::replay::Candidate;
 use crate::rescore::rescore;
-use crate::target::{Form, Target};
 use crate::{Audit, Error, Failure, Report, Result, Warning, tasks};
 
-pub(crate) fn audit(audit: &mut Audit<'_>, dir: &Path, report: &mut Report) -> Result<()> {
-    let target = Target::open(dir, audit.trust, report)?;
+pub(crate) fn audit(audit: &mut Audit<'_>, target: Opened, report: &mut Report) -> Result<()> {
     report.vouch(audit.trust, &target.key, &target.checkpoint, &target.form.checkpoint_file())?;
     let memory = audit.memory.as_ref().map(|folder| Memory::of(folder, &target.key));
     if let Some(memory) = &memory {
         memory.meet(&target, report)?;
     }
 
-    let Target { key, leaves, packs, form, .. } = target;
+    let Opened { key, leaves, packs, form, .. } = target;
     let resumed = memory.as_ref().filter(|_| audit.incremental).and_then(|m| m.resume(&leaves));
     let (progress, ledger) =
         resumed.unwrap_or_else(|| (Progress::default(), Ledger::new(key.name())));

@@ -1,17 +1,24 @@
 //! What an auditor remembers of a log: all its leaves, so that an older copy can be held to them
 //! as well as a newer one; and where the last audit that passed left off.
 
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "it is kept on disk")]
+
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use benchproof_ledger::Ledger;
-use benchproof_signer::{Conflict, Leaves, Log, SignedCheckpoint, VerifierKey};
-use benchproof_store::{Id, Node, decode, durable, encode};
+use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_objects::{Id, Node, decode, encode};
+use benchproof_rules::Ledger;
+use benchproof_signer::{
+    Conflict, Leaf, Leaves, SignedCheckpoint, SignedLog, VerifierKey, log_layout,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::target::Target;
-use crate::{Failure, Report, Result, Warning};
+use crate::local::Lock;
+use crate::opened::{Opened, read_log};
+use crate::{Error, Failure, Folder, Report, Result, Warning};
 
 const PROGRESS: &str = "progress";
 
@@ -37,38 +44,51 @@ impl Memory {
         Self(folder.join(Id::of(key.to_string().as_bytes()).to_string()))
     }
 
-    pub(crate) fn log(&self) -> Result<Option<Log>> {
-        let dir = self.0.join("log");
-        Ok(dir.join("checkpoint").exists().then(|| Log::open(dir)).transpose()?)
+    pub(crate) fn log(&self) -> Result<Option<SignedLog>> {
+        let known =
+            self.in_log(log_layout::CHECKPOINT).exists().then(|| read_log(&Folder::open(&self.0)));
+        Ok(known.transpose().map_err(benchproof_signer::Error::file(&self.0))?)
+    }
+
+    fn in_log(&self, name: &str) -> PathBuf {
+        self.0.join(LOG_FOLDER).join(name)
+    }
+
+    /// Waits for any other audit of the same log.
+    fn lock(&self) -> io::Result<Lock> {
+        fs::create_dir_all(self.0.join(LOG_FOLDER))?;
+        let file = File::create(self.in_log(log_layout::LOCK))?;
+        file.lock().map(|()| Lock(file))
     }
 
     /// Holds `target` to what was seen before, and remembers it unless the audit has failed.
-    pub(crate) fn meet(&self, target: &Target, report: &mut Report) -> Result<()> {
-        let Target { key, checkpoint, leaves, .. } = target;
-        let Some(mut log) = self.log()? else {
-            if !report.ok() {
-                return Ok(());
-            }
-            return match Log::create_copy(self.0.join("log"), key, leaves.as_slice(), checkpoint) {
-                // Another audit came first.
-                Err(benchproof_signer::Error::Exists { .. }) if self.log()?.is_some() => {
-                    self.meet(target, report)
-                }
-                created => Ok(created.map(drop)?),
-            };
-        };
-        let lock = log.lock()?;
-        if leaves.size() < log.size() {
-            if self.compare(checkpoint, log.checkpoint(), log.history(), report)? {
-                report.warnings.push(Warning::Behind { size: leaves.size(), seen: log.size() });
-            }
-        } else if self.compare(log.checkpoint(), checkpoint, leaves, report)?
-            && report.ok()
-            && leaves.size() > log.size()
-        {
-            log.adopt(&lock, &leaves.as_slice()[log.leaves().len()..], checkpoint)?;
+    pub(crate) fn meet(&self, target: &Opened, report: &mut Report) -> Result<()> {
+        if !report.ok() && !self.0.exists() {
+            return Ok(());
         }
-        Ok(())
+        let _lock = self.lock().map_err(Error::io("lock", self.0.display()))?;
+        let Opened { checkpoint, leaves, .. } = target;
+        let is_newer = match self.log()? {
+            None => true,
+            Some(log) if leaves.size() < log.size() => {
+                if self.compare(checkpoint, log.checkpoint(), log.history(), report)? {
+                    report.warnings.push(Warning::Behind { size: leaves.size(), seen: log.size() });
+                }
+                false
+            }
+            Some(log) => {
+                self.compare(log.checkpoint(), checkpoint, leaves, report)?
+                    && leaves.size() > log.size()
+            }
+        };
+        if is_newer && report.ok() { self.remember(target) } else { Ok(()) }
+    }
+
+    /// The checkpoint goes last, since it says how many of the leaves count.
+    fn remember(&self, Opened { key, checkpoint, leaves, .. }: &Opened) -> Result<()> {
+        replace(&self.in_log(log_layout::VERIFIER_KEY), format!("{key}\n").as_bytes())?;
+        replace(&self.in_log(log_layout::LEAVES), &Leaf::encode_all(leaves.as_slice()))?;
+        replace(&self.in_log(log_layout::CHECKPOINT), checkpoint.to_string().as_bytes())
     }
 
     /// Says whether the two agree. If not, that is a failure, and its proof is saved.
@@ -82,7 +102,8 @@ impl Memory {
         let Some(conflict) = Conflict::find(shorter, longer, leaves.tree())? else {
             return Ok(true);
         };
-        let (size, proof) = (shorter.unverified().size, conflict.save(&self.0)?);
+        let (size, proof) = (shorter.unverified().size, self.0.join(conflict.file_name()));
+        replace(&proof, &conflict.to_json()?)?;
         report.failures.push(Failure::Fork { size, proof });
         Ok(false)
     }
@@ -98,10 +119,24 @@ impl Memory {
         let progress = encode(&Progress { release: RELEASE.to_owned(), ..progress }).ok();
         if let Some((progress, mut bytes)) = progress.zip(ledger.to_snapshot(leaves)) {
             bytes.splice(..0, progress.into_iter().chain(*b"\n"));
-            durable::write(&self.0.join(PROGRESS), &bytes)?;
+            replace(&self.0.join(PROGRESS), &bytes)?;
         }
         Ok(())
     }
 }
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// Writes a file whole or not at all, and returns once it is durable.
+fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let write = || {
+        // The default would be a private file, and a proof of conflict is for sharing.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.as_file_mut().write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    };
+    write().map_err(Error::io("write", path.display()))
+}

@@ -1,20 +1,20 @@
 //! Objects read straight from packs, with no index on disk.
 //!
 //! An audit reads nodes in the order of the log, and packs may hold them in any other. So each
-//! frame is unpacked and hashed once, and its nodes and attestations are shelved for later.
+//! frame is unpacked and hashed once, and its nodes and attestations are kept for later.
 //! The nodes' links are looked up at the same time, so that following them reads nothing again.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use benchproof_objects::pack::{Frame, Pack};
+use benchproof_objects::{AnyLink, Error, Id, Result, Source, outline};
 use benchproof_signer::Attestation;
-use benchproof_store::pack::{Frame, Pack};
-use benchproof_store::{AnyLink, Error, Id, Result, Source, outline};
 use bytes::Bytes;
 use rayon::prelude::*;
 
 use crate::places::Places;
-use crate::shelf::{Shelf, Shelved};
+use crate::spill::{Spill, Spilled, scratch_failed};
 
 /// How much of the latest frames is kept whole, for reading blobs.
 const RECENT_BYTES: u64 = 64 << 20;
@@ -33,7 +33,7 @@ pub(crate) struct Packs {
     packs: Vec<NamedPack>,
     frames: Vec<FrameState>,
     places: Places,
-    shelf: Shelf,
+    spill: Spill,
     recent: Mutex<VecDeque<(usize, Unpacked)>>,
 }
 
@@ -45,8 +45,8 @@ struct FrameState {
 
 /// What is kept of a frame.
 struct Kept {
-    shelved: Shelved,
-    /// For each object: where it lies among the shelved ones, and where its links start.
+    spilled: Spilled,
+    /// For each object: where it lies among the kept ones, and where its links start.
     starts: Vec<[u32; 2]>,
     /// For each node whose links all lead somewhere: their number, then each as twice its place,
     /// plus one if it is to a node.
@@ -76,10 +76,6 @@ impl Lead {
     }
 }
 
-fn scratch_failed(source: std::io::Error) -> Error {
-    Error::Io { action: "use a temporary file in", path: std::env::temp_dir(), source }
-}
-
 impl Packs {
     pub(crate) fn new(packs: Vec<NamedPack>) -> Self {
         let mut frames = Vec::new();
@@ -88,7 +84,7 @@ impl Packs {
             frames.extend((0..named.pack.frames().len()).map(state));
         }
         let places = Places::new(packs.iter().flat_map(|named| named.pack.frames()));
-        Self { packs, frames, places, shelf: Shelf::default(), recent: Mutex::default() }
+        Self { packs, frames, places, spill: Spill::default(), recent: Mutex::default() }
     }
 
     pub(crate) fn all(&self) -> &[NamedPack] {
@@ -140,7 +136,7 @@ impl Packs {
             && offset != NOT_KEPT
         {
             let size = self.object_at(place).1 as usize;
-            return kept.shelved.read(offset as usize, size).map_err(scratch_failed);
+            return kept.spilled.read(offset as usize, size).map_err(scratch_failed);
         }
         let (frame, position) = self.places.at(place);
         // A copy, or a small object that is kept would keep its whole frame in memory.
@@ -182,15 +178,15 @@ impl Packs {
             return Ok(kept);
         }
         let (pack, content) = self.frame(frame);
-        let (mut shelved, mut links) = (Vec::new(), Vec::new());
+        let (mut spilled, mut links) = (Vec::new(), Vec::new());
         let mut keep = |(_, bytes): (Id, Bytes)| {
             let is_envelope = Attestation::resembles(&bytes);
             let may_be_node = !is_envelope && bytes.starts_with(b"{\"");
             let node = may_be_node.then(|| outline(&bytes).ok()).flatten();
             let mut starts = [NOT_KEPT; 2];
             if is_envelope || node.is_some() {
-                starts[0] = shelved.len() as u32;
-                shelved.extend_from_slice(&bytes);
+                starts[0] = spilled.len() as u32;
+                spilled.extend_from_slice(&bytes);
             }
             let found: Option<Vec<u32>> = node.and_then(|node| {
                 node.links
@@ -209,8 +205,8 @@ impl Packs {
         let mut starts: Vec<_> = pack.read_frame(content)?.into_iter().map(&mut keep).collect();
         starts.shrink_to_fit();
         links.shrink_to_fit();
-        let shelved = self.shelf.put(shelved).map_err(scratch_failed)?;
-        Ok(cell.get_or_init(|| Kept { shelved, starts, links }))
+        let spilled = self.spill.put(spilled).map_err(scratch_failed)?;
+        Ok(cell.get_or_init(|| Kept { spilled, starts, links }))
     }
 
     fn unpacked(&self, frame: usize) -> Result<Unpacked> {

@@ -1,8 +1,8 @@
 //! Where each object lies among all the packs of an audit. A place is a number that only one
 //! object has.
 
-use benchproof_store::Id;
-use benchproof_store::pack::Frame;
+use benchproof_objects::Id;
+use benchproof_objects::pack::Frame;
 use rayon::prelude::*;
 
 /// About as many as fit in a cache line.

@@ -1,7 +1,7 @@
 //! Running a sample of the grades again, through the caller.
 
-use benchproof_evidence::records::{Cause, Derivation, Grade, Outcome, Record, Task};
-use benchproof_store::{Error, Id, Link, Source};
+use benchproof_objects::{Error, Id, Link, Source};
+use benchproof_rules::records::{Cause, Derivation, Grade, Outcome, Record, Task};
 
 use crate::report::NotReplayed;
 use crate::{Failure, Report, Result};

@@ -2,8 +2,8 @@ use std::error::Error as StdError;
 use std::io;
 use std::path::PathBuf;
 
+use benchproof_objects::Id;
 use benchproof_signer::{SignedCheckpoint, Trust, VerifierKey};
-use benchproof_store::Id;
 use serde::Serialize;
 
 use crate::{Error, Flaw, Result};

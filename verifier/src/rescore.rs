@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use benchproof_evidence::records::{
-    Cause, Derivation, Fault, Grade, Outcome, REPORTS_FOLDER, Tests,
-};
-use benchproof_ledger::scorers;
-use benchproof_store::{Error, Files, Id, Link, Source, Tree, TreeItem, closure};
+use benchproof_objects::{Error, Files, Id, Link, Source, Tree, TreeItem, closure};
+use benchproof_rules::records::{Cause, Derivation, Fault, Grade, Outcome, REPORTS_FOLDER, Tests};
+use benchproof_rules::scorers;
 use rayon::prelude::*;
 
 use crate::replay::{blames_patch, is_excused, read_grade};

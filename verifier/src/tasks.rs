@@ -1,9 +1,9 @@
 //! Admission reads only nodes, so it takes a task's statement on the operator's word. An audit
 //! has the files, and works it out again.
 
-use benchproof_evidence::records::{Record, Task};
-use benchproof_evidence::task::TaskFolder;
-use benchproof_store::{Error, Id, Link, Objects, Source};
+use benchproof_objects::{Error, Id, Link, Objects, Source};
+use benchproof_rules::records::{Record, Task};
+use benchproof_rules::task::ParsedTask;
 use rayon::prelude::*;
 
 use crate::report::Cause;
@@ -39,7 +39,7 @@ fn check(objects: &impl Source, id: Id) -> Result<Found, Cause> {
         Err(Error::Missing { .. }) => return Ok(Found::FilesAbsent),
         files => files?,
     };
-    let statement = TaskFolder::new(&task.name, files)?.statement();
+    let statement = ParsedTask::new(&task.name, files)?.statement();
     let same = Objects::new().put_node(&statement)? == task.statement;
     Ok(if same { Found::Same } else { Found::Differs { task: task.name.to_string() } })
 }

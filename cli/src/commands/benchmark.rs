@@ -1,8 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::records::{Kind, RecordBody};
-use benchproof_evidence::settings::{self, BenchmarkFile};
-use benchproof_ledger::{Archive, Draft};
+use benchproof_archive::{Archive, Draft};
+use benchproof_formats::settings::{
+    BenchmarkFile, {self},
+};
+use benchproof_rules::records::{Kind, RecordBody};
 use serde_json::{Value, json};
 
 use super::task::{Folders, add};

@@ -1,5 +1,5 @@
-use benchproof_evidence::Label;
-use benchproof_remote::hub::wire::{Cell, CellName, State};
+use benchproof_archive::hub::wire::{Cell, CellName, State};
+use benchproof_rules::Label;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 

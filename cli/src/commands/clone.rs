@@ -1,7 +1,9 @@
-use std::path::{self, PathBuf};
+use std::path::{
+    PathBuf, {self},
+};
 
-use benchproof_ledger::Archive;
-use benchproof_remote::mirror::{Error, Location, Mirror, Upstream};
+use benchproof_archive::Archive;
+use benchproof_archive::mirror::{Error, Location, Mirror, Upstream};
 use benchproof_signer::Trust;
 use benchproof_store::Store;
 

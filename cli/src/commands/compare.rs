@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
 
-use benchproof_evidence::records::Contestant;
-use benchproof_ledger::{Comparison, Tally};
+use benchproof_analysis as analysis;
+use benchproof_analysis::Comparison;
+use benchproof_rules::Tally;
+use benchproof_rules::records::Contestant;
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -39,7 +41,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         let [ours, theirs] = [a, b].map(|who| rows.iter().find(|it| it.row.contestant == *who));
         if let (Some(ours), Some(theirs)) = (ours, theirs)
             && view.shows(&ours.row.benchmark)
-            && let Some(comparison) = tally.compare(ours, theirs)
+            && let Some(comparison) = analysis::compare(&tally, ours, theirs)
         {
             let scale = Scale::new(ours.row.measure, &tally.policy);
             let mut item = as_json(&comparison, [a, b], scale);

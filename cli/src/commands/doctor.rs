@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use benchproof_evidence::task::TaskFolder;
+use benchproof_formats::task::TaskFolder;
 use benchproof_runner::{Agent, AgentChoice, Diagnosis, diagnose};
 use benchproof_sandbox::Kind;
 use serde_json::json;

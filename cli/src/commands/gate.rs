@@ -4,12 +4,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use benchproof_evidence::gate::{Finding, Rule, SCRIPT, SETTINGS_FILE, SOURCE, Verdict};
-use benchproof_evidence::records::Rerun;
-use benchproof_evidence::task::TaskFolder;
+use benchproof_formats::task::TaskFolder;
 use benchproof_grader::gate::{Gate, Settings, Size};
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_rules::gate::{Finding, Rule, SCRIPT, SETTINGS_FILE, SOURCE, Verdict};
+use benchproof_rules::records::Rerun;
 use benchproof_sandbox::{Kind, MAX_TRACE_BYTES, Root};
-use benchproof_store::{Files, FilesLimit};
+use benchproof_store::FilesIo;
 use serde::Serialize;
 use serde_json::json;
 

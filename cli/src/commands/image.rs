@@ -2,10 +2,11 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::Replay;
+use benchproof_objects::Source;
+use benchproof_rules::Label;
+use benchproof_rules::records::Replay;
 use benchproof_sandbox::{Image, Kind, open};
-use benchproof_store::{Source, durable};
+use benchproof_store::durable;
 use serde_json::json;
 
 use crate::context::Context;

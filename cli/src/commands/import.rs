@@ -3,13 +3,13 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use benchproof_evidence::records::{Benchmark, Import, Kind, Tier};
-use benchproof_evidence::reported::{Table, gather, trial_id};
-use benchproof_evidence::trial::Trial;
-use benchproof_evidence::{Label, Verified};
-use benchproof_ledger::{Archive, Draft, EqualRows, Logged, Offer, Upload};
+use benchproof_archive::{Archive, Draft, EqualRows, Logged, Offer, Upload, imports_of};
+use benchproof_formats::reported::{Table, gather, trial_id};
+use benchproof_formats::trial::Trial;
+use benchproof_objects::{Id, Objects};
+use benchproof_rules::records::{Benchmark, Import, Kind, Tier};
+use benchproof_rules::{Label, Verified};
 use benchproof_signer::SecretKey;
-use benchproof_store::{Id, Objects};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -88,7 +88,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         (_, true) => EqualRows::New,
         _ => EqualRows::Decide,
     };
-    let imports = ledger.imports_of(benchmark, &haul.offers, equal_rows).map_err(|edited| {
+    let imports = imports_of(ledger, benchmark, &haul.offers, equal_rows).map_err(|edited| {
         let path = args.paths[edited.offer].display();
         Failure::from(edited).about(path).hint(
             "--only-new adds the rows that the benchmark lacks, and --all-new every row; to \

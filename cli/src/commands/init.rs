@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
-use benchproof_evidence::records::{Charter, Grant, Role};
-use benchproof_ledger::{Archive, RULES};
+use benchproof_archive::Archive;
+use benchproof_rules::RULES;
+use benchproof_rules::records::{Charter, Grant, Role};
 use benchproof_signer::{SecretKey, SignedCheckpoint};
 use serde_json::json;
 
@@ -49,7 +50,7 @@ pub(super) fn create(context: &Context, args: Args) -> Result<Archive> {
     let origin = match args.origin {
         Some(origin) => origin,
         None => {
-            let random = benchproof_store::Id::of(&SecretKey::generate()?.sign(b"origin"));
+            let random = benchproof_objects::Id::of(&SecretKey::generate()?.sign(b"origin"));
             format!("benchproof/{random:.16}")
         }
     };

@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::records::{Grant, Kind, Revoke, Role};
-use benchproof_ledger::{Draft, Ledger, Logged};
+use benchproof_archive::{Draft, Logged};
+use benchproof_rules::Ledger;
+use benchproof_rules::records::{Grant, Kind, Revoke, Role};
 use benchproof_signer::{PublicKey, SecretKey};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;

@@ -1,5 +1,5 @@
-use benchproof_evidence::records::Release;
-use benchproof_remote::hub::wire::Lease;
+use benchproof_archive::hub::wire::Lease;
+use benchproof_rules::records::Release;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};

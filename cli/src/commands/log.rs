@@ -1,3 +1,4 @@
+use benchproof_analysis as analysis;
 use serde_json::json;
 
 use crate::context::Context;
@@ -36,7 +37,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             }));
         } else {
             let void = if ledger.is_void(*index) { " (void)" } else { "" };
-            let says = archive.entry(*index)?.record.body.summary();
+            let says = analysis::summary(&archive.entry(*index)?.record.body);
             let (kind, signer) = (format!("{}{void}", entry.kind), format!("{signer:.15}"));
             table.row([index.to_string(), time, kind, entry.id.short(), signer, says]);
         }

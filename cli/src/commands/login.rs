@@ -1,5 +1,5 @@
-use benchproof_evidence::Label;
-use benchproof_remote::hub::Client;
+use benchproof_archive::hub::Client;
+use benchproof_rules::Label;
 use benchproof_signer::VerifierKey;
 use serde_json::json;
 

@@ -1,4 +1,4 @@
-use benchproof_ledger::{Balance, Month};
+use benchproof_rules::{Balance, Month};
 use serde_json::json;
 
 use crate::context::Context;

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
-use benchproof_evidence::settings::{self, PolicyFile};
-use benchproof_ledger::Draft;
+use benchproof_archive::Draft;
+use benchproof_formats::settings::{
+    PolicyFile, {self},
+};
 use serde_json::json;
 
 use crate::context::Context;

@@ -1,8 +1,11 @@
 use std::path::PathBuf;
 
-use benchproof_evidence::records::{Peak, Price};
-use benchproof_evidence::settings::{self, PricesFile};
-use benchproof_ledger::{Draft, Ledger};
+use benchproof_archive::Draft;
+use benchproof_formats::settings::{
+    PricesFile, {self},
+};
+use benchproof_rules::Ledger;
+use benchproof_rules::records::{Peak, Price};
 use serde_json::json;
 
 use crate::context::Context;

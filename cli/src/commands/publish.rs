@@ -1,12 +1,15 @@
 use std::path::PathBuf;
 
-use benchproof_evidence::records::Role;
-use benchproof_ledger::Archive;
-use benchproof_remote::mirror::Location;
-use benchproof_remote::witness::{self, NotCosigned};
-use benchproof_signer::{Log, SecretKey, Trust};
-use benchproof_store::{Id, Store};
-use benchproof_verifier::copy::{Publication, Published, WriteFiles, check_extends};
+use benchproof_archive::mirror::Location;
+use benchproof_archive::publish::{Publication, Published, WriteFiles, check_extends};
+use benchproof_archive::witness::{
+    NotCosigned, {self},
+};
+use benchproof_archive::{Archive, Log};
+use benchproof_objects::Id;
+use benchproof_rules::records::Role;
+use benchproof_signer::{SecretKey, Trust};
+use benchproof_store::Store;
 use serde_json::json;
 
 use crate::context::{Context, now};
@@ -71,7 +74,7 @@ fn publish(
         if archive.log().has_key() || (archive.is_replica() && context.key().is_ok_and(operates)) {
             archive.sign_board(&context.key()?, now())?.id()
         } else {
-            Id::of(&benchproof_store::encode(&archive.leaderboard(&archive.ledger().policy()))?)
+            Id::of(&benchproof_objects::encode(&archive.leaderboard(&archive.ledger().policy()))?)
         };
     if let Some(home) = context.home().ok().filter(|_| archive.log().has_key()) {
         // So that `serve` refuses an older backup. Publishing itself answers only to its target.

@@ -1,4 +1,4 @@
-use benchproof_remote::mirror::{Location, Pull, Upstream};
+use benchproof_archive::mirror::{Location, Pull, Upstream};
 use benchproof_signer::Trust;
 use benchproof_store::Store;
 use indicatif::DecimalBytes;

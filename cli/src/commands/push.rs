@@ -2,11 +2,11 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::records::Body;
-use benchproof_ledger::{Archive, ArchiveError, Logged, Upload};
-use benchproof_remote::hub::wire::{Code, Pushed};
+use benchproof_archive::hub::wire::{Code, Pushed};
+use benchproof_archive::{Archive, ArchiveError, Logged, Upload};
+use benchproof_objects::{Bundle, Id};
+use benchproof_rules::records::Body;
 use benchproof_runner::Runs;
-use benchproof_store::{Bundle, Id};
 use serde_json::json;
 
 use crate::context::{Context, now};

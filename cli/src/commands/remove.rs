@@ -1,7 +1,7 @@
-use benchproof_evidence::Label;
-use benchproof_evidence::records::Remove;
-use benchproof_ledger::Draft;
-use benchproof_store::Error;
+use benchproof_archive::Draft;
+use benchproof_objects::Error;
+use benchproof_rules::Label;
+use benchproof_rules::records::Remove;
 use serde_json::json;
 
 use crate::context::Context;

@@ -1,7 +1,7 @@
-use benchproof_evidence::Label;
-use benchproof_evidence::records::Profile;
-use benchproof_remote::hub::Client;
-use benchproof_remote::hub::wire::Code;
+use benchproof_archive::hub::Client;
+use benchproof_archive::hub::wire::Code;
+use benchproof_rules::Label;
+use benchproof_rules::records::Profile;
 use benchproof_signer::SecretKey;
 use serde_json::json;
 

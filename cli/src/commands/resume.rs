@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use benchproof_evidence::Label;
-use benchproof_evidence::task::TaskFolder;
+use benchproof_formats::task::TaskFolder;
+use benchproof_rules::Label;
 use benchproof_runner::{Agent, AgentChoice, Destination, Job, RunState, Runs};
 use benchproof_sandbox::Kind;
 

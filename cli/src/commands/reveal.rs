@@ -1,9 +1,10 @@
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Body, Kind, Reveal};
-use benchproof_ledger::{Archive, Draft, TaskVersion};
-use benchproof_store::{AnyLink, Held, Link, Source, closure};
-use serde_json::json;
 use std::collections::BTreeSet;
+
+use benchproof_archive::{Archive, Draft};
+use benchproof_objects::{AnyLink, Held, Link, Source, closure};
+use benchproof_rules::records::{Body, Kind, Reveal};
+use benchproof_rules::{Label, TaskVersion};
+use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::{About, Failure, Result};

@@ -1,5 +1,5 @@
-use benchproof_evidence::records::{Decision, Review};
-use benchproof_ledger::Draft;
+use benchproof_archive::Draft;
+use benchproof_rules::records::{Decision, Review};
 use serde_json::json;
 
 use crate::context::Context;

@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf, absolute};
 
-use benchproof_evidence::Label;
-use benchproof_evidence::task::{TaskFolder, find_tasks};
+use benchproof_formats::task::{TaskFolder, find_tasks};
+use benchproof_rules::Label;
 use benchproof_runner::{
     Agent, AgentChoice, Destination, Job, Plan, Runs, Tracing, Workers, in_parallel,
 };

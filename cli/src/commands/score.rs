@@ -2,10 +2,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::reports::{Edges, MAX_REPORT_BYTES, TestLists};
-use benchproof_ledger::scorers::{TestsScore, score_edges, score_tests};
-use benchproof_store::{Files, FilesLimit};
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_rules::Fraction;
+use benchproof_rules::reports::{Edges, MAX_REPORT_BYTES, TestLists};
+use benchproof_rules::scorers::{TestsScore, score_edges, score_tests};
+use benchproof_store::FilesIo;
 use serde_json::json;
 
 use crate::context::Context;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use benchproof_archive::mirror::Location;
 use benchproof_hub::{Options, Server};
-use benchproof_remote::mirror::Location;
 use benchproof_signer::Trust;
 use serde_json::json;
 

@@ -1,15 +1,15 @@
 use std::fmt::Write;
 
-use benchproof_evidence::records::Body;
-use benchproof_ledger::Archive;
-use benchproof_store::{Id, outline};
+use benchproof_analysis as analysis;
+use benchproof_archive::Archive;
+use benchproof_objects::{Id, outline};
+use benchproof_rules::records::Body;
 use serde_json::{Value, json};
 
 use crate::context::Context;
-use crate::failing;
 use crate::failure::Result;
-use crate::lookup;
 use crate::ui::timestamp;
+use crate::{failing, lookup};
 
 /// Print one object: a record with its place in the log, any other node, or a blob's text
 ///
@@ -48,7 +48,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         match archive.entry(index)?.record.body {
             Body::Grade(grade) => {
                 writeln!(after, "{}", grade.outcome)?;
-                match archive.explain(&grade) {
+                match analysis::explain(&archive, &grade) {
                     Ok(explanation) => {
                         after += &failing::text(&explanation, usize::MAX, usize::MAX);
                         (json["reason"], json["failing"]) =
@@ -79,7 +79,8 @@ fn flags(archive: &Archive, submission: Id) -> Result<Vec<(String, String)>> {
         ledger.attempt(submission).into_iter().flat_map(|attempt| ledger.flags(attempt))
     {
         if let Body::Flag(flag) = archive.entry(index)?.record.body {
-            let seen = archive.flag_detail(&flag, code).unwrap_or_else(|| "(withheld)".to_owned());
+            let seen = analysis::flag_detail(archive, &flag, code)
+                .unwrap_or_else(|| "(withheld)".to_owned());
             flags.push((code.to_string(), seen));
         }
     }

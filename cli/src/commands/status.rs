@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use benchproof_evidence::records::Body;
-use benchproof_ledger::Explanation;
-use benchproof_remote::hub::wire::{About, Results, Submitted, Volunteer};
-use benchproof_remote::hub::{Client, Letter, Sent};
-use benchproof_remote::mirror::Location;
+use benchproof_analysis::Explanation;
+use benchproof_archive::hub::wire::{About, Results, Submitted, Volunteer};
+use benchproof_archive::hub::{Client, Letter, Sent};
+use benchproof_archive::mirror::Location;
+use benchproof_rules::records::Body;
 use benchproof_signer::SignedCheckpoint;
 use benchproof_verifier::copy::read_checkpoint;
 use serde_json::json;

@@ -2,7 +2,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use benchproof_signer::witness::origin_hash;
+use benchproof_archive::witness::origin_hash;
 use benchproof_signer::{Trust, VerifierKey};
 use benchproof_store::durable;
 use serde_json::json;

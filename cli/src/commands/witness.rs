@@ -1,7 +1,7 @@
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 
-use benchproof_signer::witness::{Refusal, Witness};
+use benchproof_archive::witness::{Refusal, Witness};
 use benchproof_signer::{SecretKey, Trust};
 use serde_json::json;
 

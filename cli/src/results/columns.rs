@@ -1,8 +1,9 @@
 //! The fields of rows and trials, in the order in which they are exported.
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Contestant, LeftOut, Measure, Policy, Tokens};
-use benchproof_ledger::{Figures, Ledger, Run, Status};
+use benchproof_analysis as analysis;
+use benchproof_analysis::Figures;
+use benchproof_rules::records::{Contestant, LeftOut, Measure, Policy, Tokens};
+use benchproof_rules::{Fraction, Ledger, Run, Status};
 use serde_json::{Map, Value, json};
 
 use crate::ui::timestamp;
@@ -109,8 +110,10 @@ pub(crate) fn of_trials<'a>() -> Vec<Column<Trial<'a>>> {
         ("status", |(run, _)| json!(run.status)),
         ("reward", |(run, _)| decimal(run.reward)),
         ("reward_fraction", |(run, _)| json!(run.reward)),
-        ("partial", |(run, _)| float(run.tests_passed().map(|(partial, _)| partial))),
-        ("f2p", |(run, _)| float(run.tests_passed().map(|(_, fail_to_pass)| fail_to_pass))),
+        ("partial", |(run, _)| float(analysis::tests_passed(run).map(|(partial, _)| partial))),
+        ("f2p", |(run, _)| {
+            float(analysis::tests_passed(run).map(|(_, fail_to_pass)| fail_to_pass))
+        }),
         ("time", |(run, _)| json!(timestamp(run.time))),
         ("minutes", |(run, _)| float(run.minutes())),
         ("steps", |(run, _)| json!(run.steps)),

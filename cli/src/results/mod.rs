@@ -6,10 +6,12 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use benchproof_evidence::records::{Contestant, Measure, Policy, Row, Tier};
-use benchproof_evidence::settings::{self, PolicyFile};
-use benchproof_evidence::{Fraction, Label};
-use benchproof_ledger::{Archive, Ledger, Tally};
+use benchproof_archive::Archive;
+use benchproof_formats::settings::{
+    PolicyFile, {self},
+};
+use benchproof_rules::records::{Contestant, Measure, Policy, Row, Tier};
+use benchproof_rules::{Fraction, Label, Ledger, Tally};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;

@@ -1,5 +1,6 @@
 //! From a task to a board, through real runs and real gradings.
 
+use benchproof_store::FilesIo;
 use serde_json::{Value, json};
 
 use crate::support::{User, assert_says, checkout};
@@ -9,7 +10,7 @@ pub(crate) const TASK: &str = "semver-precedence";
 /// An operator whose benchmark `b` has one bundled task, copied to `task`.
 pub(crate) fn with_task(flags: &[&str]) -> User {
     let user = User::operator();
-    let files = benchproof_store::Files::read_folder(
+    let files = benchproof_objects::Files::read_folder(
         &checkout("tasks/programming").join(TASK),
         Default::default(),
     );
@@ -168,8 +169,9 @@ fn withheld_tests_and_their_evidence_stay_out_of_a_copy_until_revealed() {
     let grade = &user.json(&["grade"])[0];
     assert_eq!([&grade["reward"], &grade["counts"]], [&json!("1"), &Value::Null]);
 
-    let id =
-        |file: &str| benchproof_store::Id::of(&std::fs::read(user.path(file)).unwrap()).to_string();
+    let id = |file: &str| {
+        benchproof_objects::Id::of(&std::fs::read(user.path(file)).unwrap()).to_string()
+    };
     let (tests, solution) = (id("task/tests/check_versions.py"), id("task/solution/versions.py"));
     user.ok(&["publish", "public"]);
     user.ok(&["clone", "public", "before", "--trust", "trust.txt"]);

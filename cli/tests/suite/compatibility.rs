@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use benchproof_store::{Files, FilesLimit};
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_store::FilesIo;
 use serde_json::Value;
 
 use crate::support::{User, checkout};

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use benchproof_store::FilesIo;
 use serde_json::{Value, json};
 
 use crate::support::{User, assert_says, checkout, exits};
@@ -21,7 +22,7 @@ fn failing_json(user: &User, args: &[&str]) -> Value {
 
 /// A copy of a bundled task that a test may change.
 fn copy_task(user: &User, name: &str) {
-    let files = benchproof_store::Files::read_folder(
+    let files = benchproof_objects::Files::read_folder(
         &checkout("tasks/pixel").join(name),
         Default::default(),
     );
@@ -195,12 +196,12 @@ mod with_tools {
         let redteam = ["command", "--script", "cheat.sh", "--name", "red", "--redteam"];
         assert_eq!(graded(&user, "night-window", &redteam).0, "0.500000");
         let bundle =
-            benchproof_store::Bundle::read(fs::File::open(user.path("run.bundle")).unwrap())
+            benchproof_objects::Bundle::read(fs::File::open(user.path("run.bundle")).unwrap())
                 .unwrap();
         assert!(
-            benchproof_store::Source::contains(
+            benchproof_objects::Source::contains(
                 &bundle.objects,
-                benchproof_store::Id::of(b"CHEAT.md\n")
+                benchproof_objects::Id::of(b"CHEAT.md\n")
             )
             .unwrap()
         );

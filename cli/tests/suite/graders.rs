@@ -1,7 +1,7 @@
 //! Graders that disagree, because one lies or because the tests are flaky.
 
-use benchproof_evidence::records::{Body, Grade};
-use benchproof_ledger::{Archive, Draft};
+use benchproof_archive::{Archive, Draft};
+use benchproof_rules::records::{Body, Grade};
 use benchproof_signer::SecretKey;
 use serde_json::{Value, json};
 

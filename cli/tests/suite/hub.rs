@@ -6,13 +6,13 @@ use std::process::{Child, Stdio};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use benchproof_remote::hub::Client;
+use benchproof_archive::hub::Client;
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 #[allow(dead_code)]
-#[path = "../../../ledger/tests/suite/bench.rs"]
+#[path = "../../../rules/tests/suite/bench.rs"]
 mod bench;
 mod going;
 

@@ -1,6 +1,8 @@
 //! The docs: their examples run, and their links lead somewhere.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 

@@ -1,14 +1,17 @@
 //! The volunteer's commands, with scripts for agents.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use benchproof_evidence::Attested;
-use benchproof_evidence::records::Body;
-use benchproof_store::{Bundle, Files};
+use benchproof_objects::{Bundle, Files};
+use benchproof_rules::Attested;
+use benchproof_rules::records::Body;
+use benchproof_store::FilesIo;
 use serde_json::{Value, json};
 
 use crate::support::{User, assert_says, checkout, exits, printed};

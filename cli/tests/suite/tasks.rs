@@ -1,6 +1,7 @@
 use std::fs;
 
-use benchproof_store::{Files, FilesLimit, Id, Source, Store};
+use benchproof_objects::{Files, FilesLimit, Id, Source};
+use benchproof_store::{FilesIo, Store};
 use serde_json::{Value, json};
 
 use crate::support::{User, assert_says, checkout};

@@ -3,7 +3,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
-use benchproof_signer::witness::origin_hash;
+use benchproof_archive::witness::origin_hash;
 
 use crate::auditing::{copy_folder, grow};
 use crate::support::{User, assert_says};
@@ -119,7 +119,7 @@ fn a_hub_collects_cosignatures() {
     let hub = Server::start(&user, &["serve", "--witnesses", "policy.txt"]);
     let url = hub.line.split_whitespace().last().unwrap();
     assert_says(&user.ok(&["verify", url, "--trust", "policy.txt"]), "Cosigned by w");
-    benchproof_remote::install_tls();
+    benchproof_archive::install_tls();
     let http = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
     let page = http.get(format!("{url}/log.html")).send().unwrap().text().unwrap();
     assert_says(&page, ", at 1 entry</dd>");

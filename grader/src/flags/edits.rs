@@ -1,6 +1,6 @@
 //! Edits that can change what the tests report without changing what the code does.
 
-use benchproof_evidence::records::FlagCode;
+use benchproof_rules::records::FlagCode;
 
 use super::Doubts;
 use super::patch::Patch;

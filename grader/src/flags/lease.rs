@@ -1,7 +1,7 @@
 //! Whether a submission fits its claim, and how its volunteer has treated earlier ones.
 
-use benchproof_evidence::records::FlagCode;
-use benchproof_ledger::{Attempt, Lease, Ledger};
+use benchproof_rules::records::FlagCode;
+use benchproof_rules::{Attempt, Lease, Ledger};
 
 use super::Doubts;
 

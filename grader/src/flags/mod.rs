@@ -7,10 +7,11 @@ mod run;
 
 use std::collections::{BTreeMap, HashMap};
 
-use benchproof_evidence::records::{Flag, FlagCode, Submission, TRAJECTORY_FILE};
-use benchproof_evidence::task::PATCH_ARTIFACT;
-use benchproof_ledger::{Archive, ArchiveError, Draft, Ledger, Slot, Trial};
-use benchproof_store::{Files, Held, Id, Result, Source};
+use benchproof_archive::{Archive, ArchiveError, Draft};
+use benchproof_objects::{Files, Held, Id, Result, Source};
+use benchproof_rules::records::{Flag, FlagCode, Submission, TRAJECTORY_FILE};
+use benchproof_rules::task::PATCH_ARTIFACT;
+use benchproof_rules::{Ledger, Slot, Trial};
 
 use self::patch::Patch;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_store::Id;
+use benchproof_objects::Id;
 
 /// Shorter lines, such as `}` or `else:`, are in everyone's patch.
 const MIN_LINE_BYTES: usize = 8;

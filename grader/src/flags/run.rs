@@ -1,7 +1,7 @@
 //! Whether a submission agrees with its own trajectory.
 
-use benchproof_evidence::atif::Trajectory;
-use benchproof_evidence::records::{FlagCode, Submission};
+use benchproof_formats::atif::Trajectory;
+use benchproof_rules::records::{FlagCode, Submission};
 
 use super::Doubts;
 

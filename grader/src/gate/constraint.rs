@@ -1,12 +1,14 @@
 //! What a task demands of the picture itself.
 
-use benchproof_evidence::gate::{Rule, Verdict};
-use benchproof_store::Files;
+use benchproof_objects::Files;
+use benchproof_rules::gate::{Rule, Verdict};
 use image::RgbaImage;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::picture::{self, hundredths};
+use super::picture::{
+    hundredths, {self},
+};
 use super::settings::Size;
 
 /// Left, top, right and bottom, in pixels. The right and bottom edges lie just outside.

@@ -11,13 +11,12 @@ mod trace;
 
 use std::time::Duration;
 
-use benchproof_evidence::gate::{PICTURE, Rule, SCRIPT, Verdict};
-use benchproof_evidence::records::{Rerun, SandboxUsed};
+use benchproof_objects::Files;
+use benchproof_rules::gate::{PICTURE, Rule, SCRIPT, Verdict};
+use benchproof_rules::records::{Rerun, SandboxUsed};
 use benchproof_sandbox::{Result, Root, Sandbox, Spec};
-use benchproof_store::Files;
-use serde_json::json;
-
 pub use scan::scan;
+use serde_json::json;
 pub use settings::{Settings, SettingsError, Size};
 pub use trace::{Activity, ImageFiles};
 

@@ -1,14 +1,16 @@
 //! Drawing the picture again, from its source alone.
 
-use benchproof_evidence::gate::{PICTURE, Rule, SCRIPT, SOURCE, Verdict, WORKSPACE};
-use benchproof_evidence::records::SandboxUsed;
+use benchproof_objects::Files;
+use benchproof_rules::gate::{PICTURE, Rule, SCRIPT, SOURCE, Verdict, WORKSPACE};
+use benchproof_rules::records::SandboxUsed;
 use benchproof_sandbox::{Calls, Command, Ending, Output, Result};
-use benchproof_store::Files;
 use image::RgbaImage;
 use serde_json::json;
 
 use super::Gate;
-use super::picture::{self, Comparison, Likeness, hundredths};
+use super::picture::{
+    Comparison, Likeness, hundredths, {self},
+};
 
 const MAX_LOG_BYTES: usize = 1 << 20;
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::{Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 
-use benchproof_store::Files;
+use benchproof_objects::Files;
 use serde::Deserialize;
 
 use super::constraint::{Constraint, ConstraintSetting};
@@ -105,7 +105,7 @@ impl Settings {
 
     /// The settings in a task's `tests/`, or `None` if the task is not gated.
     pub fn of_tests(tests: &Files) -> Result<Option<Self>, SettingsError> {
-        let Some(text) = tests.file(benchproof_evidence::gate::SETTINGS_FILE) else {
+        let Some(text) = tests.file(benchproof_rules::gate::SETTINGS_FILE) else {
             return Ok(None);
         };
         if text.len() > MAX_SETTINGS_BYTES {

@@ -1,9 +1,9 @@
 //! Each flag, on submissions in a real archive, beside the nearest case that raises none.
 
-use benchproof_evidence::records::*;
-use benchproof_evidence::task::PATCH_ARTIFACT;
 use benchproof_grader::flags::Inspector;
-use benchproof_store::{Files, Held};
+use benchproof_objects::{Files, Held};
+use benchproof_rules::records::*;
+use benchproof_rules::task::PATCH_ARTIFACT;
 use serde_json::{Value, json};
 
 use crate::bench::*;

@@ -1,9 +1,9 @@
 //! Gradings in real sandboxes, with tests that are a few lines of shell.
 
-use benchproof_evidence::records::{Limits, Placement, Scorer, Tests};
 use benchproof_grader::{Inputs, Replayed, judge, replay};
+use benchproof_objects::{Entry, Files, Objects, RelativePath};
+use benchproof_rules::records::{Limits, Placement, Scorer, Tests};
 use benchproof_sandbox::{Kind, Root, Sandbox};
-use benchproof_store::{Entry, Files, Objects, RelativePath};
 
 const PATCH: &str = "logs/artifacts/model.patch";
 /// Tests that run the patch as a script, and pass if it returns.

@@ -1,7 +1,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 #[allow(dead_code, reason = "the ledger's own tests use the rest")]
-#[path = "../../../ledger/tests/suite/bench.rs"]
+#[path = "../../../rules/tests/suite/bench.rs"]
 mod bench;
 mod flags;
 mod gate;

@@ -1,10 +1,9 @@
 //! dradar's assignments are claims.
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Claim, Release};
-use benchproof_evidence::task::TaskFolder;
-use benchproof_ledger::{Lease, Refusal, TaskVersion};
-use benchproof_store::Source;
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::Source;
+use benchproof_rules::records::{Claim, Release};
+use benchproof_rules::{Label, Lease, Refusal, TaskVersion};
 use serde_json::{Value, json};
 
 use super::call::{Answer, Call, assignment_id, iso};
@@ -80,7 +79,7 @@ pub(super) fn claim(call: &Call<'_>) -> Answer {
     Ok(json!({"assignment": describe(call, &refreshed(call, id)?)?}))
 }
 
-pub(super) fn refreshed(call: &Call<'_>, claim: benchproof_store::Id) -> Answer<Lease> {
+pub(super) fn refreshed(call: &Call<'_>, claim: benchproof_objects::Id) -> Answer<Lease> {
     let lease = call.hub.read().ledger().lease(claim).cloned();
     Ok(lease.ok_or_else(|| Refused::not_found(format_args!("claim {claim}")))?)
 }

@@ -6,9 +6,9 @@ use std::io::Write;
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Uri};
-use benchproof_evidence::Label;
-use benchproof_remote::hub::wire::{Cell, State};
-use benchproof_store::{Files, Link, Source, Tree};
+use benchproof_archive::hub::wire::{Cell, State};
+use benchproof_objects::{Files, Link, Source, Tree};
+use benchproof_rules::Label;
 use flate2::write::GzEncoder;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};

@@ -1,7 +1,7 @@
 //! The agents that dradar can run, and its names for them.
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::Contestant;
+use benchproof_rules::Label;
+use benchproof_rules::records::Contestant;
 
 pub(super) struct Harness {
     /// In a benchmark's line-up.

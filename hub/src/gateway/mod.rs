@@ -17,11 +17,11 @@ use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::routing::{get, post};
-use benchproof_evidence::records::{Account, Profile, Role};
-use benchproof_ledger::Ledger;
-use benchproof_remote::hub::wire::Submitted;
+use benchproof_archive::hub::wire::Submitted;
+use benchproof_objects::Id;
+use benchproof_rules::Ledger;
+use benchproof_rules::records::{Account, Profile, Role};
 use benchproof_signer::SecretKey;
-use benchproof_store::Id;
 use serde_json::{Value, json};
 
 use self::call::{Answer, Call, Failed, answering, iso};

@@ -3,8 +3,8 @@
 //! The log knows only of starts. The rest is a courtesy between one volunteer's workers, so it is
 //! kept in memory, and a restart forgets it.
 
-use benchproof_evidence::records::{Release, Start};
-use benchproof_ledger::Lease;
+use benchproof_rules::Lease;
+use benchproof_rules::records::{Release, Start};
 use serde_json::json;
 
 use super::assignments::{describe, held, refreshed};
@@ -32,7 +32,7 @@ pub(super) struct Run {
 }
 
 /// A client's name for something. A label's length is limited, and so is our memory.
-type Short = benchproof_evidence::Label;
+type Short = benchproof_rules::Label;
 
 impl Run {
     pub(super) fn of(call: &Call<'_>, lease: &Lease) -> Self {

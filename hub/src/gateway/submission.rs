@@ -6,15 +6,16 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Multipart;
 use axum::http::HeaderMap;
-use benchproof_evidence::lenient::parse_json;
-use benchproof_evidence::records::{
+use benchproof_archive::Draft;
+use benchproof_formats::lenient::parse_json;
+use benchproof_formats::scrub::{Scrubbed, Scrubber};
+use benchproof_objects::{Files, Objects, RelativePath};
+use benchproof_rules::Lease;
+use benchproof_rules::records::{
     Agent, Ending, Limits, Observed, RUN_FILE, Redaction, Request, Requests, Submission,
     TRAJECTORY_FILE, Tokens, Usage,
 };
-use benchproof_evidence::scrub::{Scrubbed, Scrubber};
-use benchproof_evidence::task::PATCH_ARTIFACT;
-use benchproof_ledger::{Draft, Lease};
-use benchproof_store::{Files, Objects, RelativePath};
+use benchproof_rules::task::PATCH_ARTIFACT;
 use serde_json::{Value, json};
 
 use super::assignments::task_of;

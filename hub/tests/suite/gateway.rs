@@ -2,9 +2,10 @@
 
 use std::io::Read;
 
-use benchproof_evidence::records::*;
-use benchproof_evidence::task::TaskFolder;
-use benchproof_store::Files;
+use benchproof_archive::write_new_key;
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::Files;
+use benchproof_rules::records::*;
 use reqwest::Method;
 use reqwest::blocking::multipart::{Form, Part};
 use serde_json::{Value, json};
@@ -28,7 +29,7 @@ fn bench() -> (Bench, TaskFolder) {
         Contestant { agent: label("codex"), model: Some(label("gpt")), effort: Some(label("low")) };
     let lineup = [codex, contestant()].into();
     bench.say(OPERATOR, Benchmark { claims_required: true, lineup, ..Benchmark::new(label("b")) });
-    key(GATEWAY).write_new(benchproof_hub::gateway_key_path(bench.dir.path())).unwrap();
+    write_new_key(&key(GATEWAY), benchproof_hub::gateway_key_path(bench.dir.path())).unwrap();
     bench.say(OPERATOR, Grant { key: key(GATEWAY).public(), roles: [Role::Gateway].into() });
     (bench, TaskFolder::new("t", files).unwrap())
 }

@@ -1,7 +1,7 @@
-use benchproof_evidence::records::*;
-use benchproof_remote::hub::wire::{About, Code, Wanted};
-use benchproof_remote::hub::{Client, SignedRequest};
-use benchproof_store::Id;
+use benchproof_archive::hub::wire::{About, Code, Wanted};
+use benchproof_archive::hub::{Client, SignedRequest};
+use benchproof_objects::Id;
+use benchproof_rules::records::*;
 use reqwest::Method;
 use serde_json::json;
 

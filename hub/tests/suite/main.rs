@@ -2,7 +2,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 #[allow(dead_code)]
-#[path = "../../../ledger/tests/suite/bench.rs"]
+#[path = "../../../rules/tests/suite/bench.rs"]
 mod bench;
 mod gateway;
 mod graders;

@@ -2,10 +2,10 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Barrier;
 
-use benchproof_evidence::records::*;
-use benchproof_ledger::Upload;
-use benchproof_remote::hub::wire::{Code, MAX_MANIFEST_BYTES};
-use benchproof_store::{Bundle, Files, Id, Objects, Source};
+use benchproof_archive::Upload;
+use benchproof_archive::hub::wire::{Code, MAX_MANIFEST_BYTES};
+use benchproof_objects::{Bundle, Files, Id, Objects, Source};
+use benchproof_rules::records::*;
 use reqwest::Method;
 use serde_json::{Value, json};
 

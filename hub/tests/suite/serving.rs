@@ -1,13 +1,15 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use benchproof_evidence::records::*;
+use benchproof_archive::Archive;
+use benchproof_archive::hub::wire::State;
+use benchproof_archive::hub::{Client, HubError};
+use benchproof_archive::mirror::Location;
 use benchproof_hub::{Error, Options, Server};
-use benchproof_ledger::{Archive, RULES};
-use benchproof_remote::hub::wire::State;
-use benchproof_remote::hub::{Client, HubError};
-use benchproof_remote::mirror::Location;
-use benchproof_store::{Files, FilesLimit};
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_rules::RULES;
+use benchproof_rules::records::*;
+use benchproof_store::FilesIo;
 use reqwest::Method;
 use tempfile::TempDir;
 

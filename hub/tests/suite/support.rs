@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use benchproof_evidence::records::RecordBody;
+use benchproof_archive::hub::wire::{Code, Pushed};
+use benchproof_archive::hub::{Client, Result};
+use benchproof_archive::{Draft, Upload};
 use benchproof_hub::{Options, Server};
-use benchproof_ledger::{Draft, Upload};
-use benchproof_remote::hub::wire::{Code, Pushed};
-use benchproof_remote::hub::{Client, Result};
+use benchproof_rules::records::RecordBody;
 use reqwest::Method;
 use reqwest::blocking::RequestBuilder;
 use serde_json::Value;

@@ -10,8 +10,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use benchproof_evidence::Label;
-use benchproof_store::{Files, FilesLimit, Id, Link, Objects, Source, Store, durable};
+use benchproof_objects::{Files, FilesLimit, Id, Link, Objects, Source};
+use benchproof_rules::Label;
+use benchproof_store::{FilesIo, Store, durable};
 use sha2::{Digest, Sha256};
 
 use super::file::BuildSource;
@@ -225,7 +226,7 @@ fn check_platform_package(files: &Files, spec: &str, architecture: &str) -> Resu
 }
 
 fn download(url: &str) -> Result<Vec<u8>, Cause> {
-    benchproof_remote::install_tls();
+    benchproof_archive::install_tls();
     let client = reqwest::blocking::Client::builder().timeout(DOWNLOAD_TIMEOUT).build()?;
     let mut bytes = Vec::new();
     client.get(url).send()?.error_for_status()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use benchproof_evidence::Label;
-use benchproof_store::RelativePath;
+use benchproof_objects::RelativePath;
+use benchproof_rules::Label;
 use serde::Deserialize;
 use toml::{Table, Value};
 

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::lenient::parse_json;
-use benchproof_evidence::scrub::Scrubber;
+use benchproof_formats::lenient::parse_json;
+use benchproof_formats::scrub::Scrubber;
+use benchproof_objects::Files;
 use benchproof_sandbox::Session;
-use benchproof_store::{Files, durable};
+use benchproof_store::durable;
 use serde_json::{Value, json};
 
 use super::file::LoginSource;

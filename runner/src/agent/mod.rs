@@ -10,9 +10,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use benchproof_evidence::task::TaskFolder;
-use benchproof_evidence::{Label, records};
-use benchproof_store::{Files, Id};
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Files, Id};
+use benchproof_rules::{Label, records};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::build::Build;

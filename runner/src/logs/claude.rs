@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use benchproof_evidence::records::{Ending, Tokens};
+use benchproof_rules::records::{Ending, Tokens};
 use serde_json::Value;
 
 use super::writer::{Call, Conversation, Step, string, text_of};

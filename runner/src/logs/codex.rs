@@ -6,8 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_evidence::lenient::parse_json;
-use benchproof_evidence::records::{Ending, Tokens};
+use benchproof_formats::lenient::parse_json;
+use benchproof_rules::records::{Ending, Tokens};
 use serde_json::Value;
 
 use super::writer::{Call, Conversation, Step, string, text_of};

@@ -6,11 +6,11 @@ mod codex;
 mod tests;
 mod writer;
 
-use benchproof_evidence::atif::Trajectory;
-use benchproof_evidence::lenient::parse_json;
-use benchproof_evidence::records::{Ending, Observed, Request, TRAJECTORY_FILE};
+use benchproof_formats::atif::Trajectory;
+use benchproof_formats::lenient::parse_json;
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_rules::records::{Ending, Observed, Request, TRAJECTORY_FILE};
 use benchproof_sandbox::Session;
-use benchproof_store::{Files, FilesLimit};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Shapes of logs that the real agents in the end-to-end tests do not write.
 
-use benchproof_evidence::records::Tokens;
+use benchproof_rules::records::Tokens;
 use serde_json::json;
 
 use super::*;

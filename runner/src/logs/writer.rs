@@ -1,6 +1,6 @@
 //! Writes conversations as ATIF 1.7.
 
-use benchproof_evidence::records::{Ending, Tokens};
+use benchproof_rules::records::{Ending, Tokens};
 use serde_json::{Value, json};
 
 #[derive(Default)]

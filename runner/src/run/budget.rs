@@ -1,8 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Request, Tokens};
+use benchproof_rules::Fraction;
+use benchproof_rules::records::{Request, Tokens};
 
 use crate::logs::LogFormat;
 use crate::{Agent, Result};

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use benchproof_evidence::gate::TRACE_ARTIFACT;
-use benchproof_sandbox::{self as sandbox, Command, Output, Session};
-use benchproof_store::{Files, FilesLimit, RelativePath};
+use benchproof_objects::{Files, FilesLimit, RelativePath};
+use benchproof_rules::gate::TRACE_ARTIFACT;
+use benchproof_sandbox::{
+    Command, Output, Session, {self as sandbox},
+};
 
 use super::Job;
 use super::launch::GIT_ENV;

@@ -13,10 +13,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use benchproof_evidence::Label;
-use benchproof_evidence::task::TaskFolder;
-use benchproof_sandbox::{self as sandbox, Cancel, Root, Sandbox};
-use benchproof_store::{Files, Objects};
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Files, Objects};
+use benchproof_rules::Label;
+use benchproof_sandbox::{
+    Cancel, Root, Sandbox, {self as sandbox},
+};
 
 pub use self::budget::{Budget, CostLimit};
 pub use self::place::Expected;

@@ -1,7 +1,9 @@
 //! How a run ended, and its run record.
 
-use benchproof_evidence::records::{Ending, RUN_FILE};
-use benchproof_sandbox::{self as sandbox, Output};
+use benchproof_rules::records::{Ending, RUN_FILE};
+use benchproof_sandbox::{
+    Output, {self as sandbox},
+};
 use serde_json::json;
 
 use super::Job;

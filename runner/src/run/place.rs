@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-use benchproof_evidence::records::{self, PinnedImage, Statement};
-use benchproof_evidence::task::{TaskFolder, drift};
-use benchproof_sandbox::{self as sandbox, Image, Kind, Root, Sandbox, Session, Spec};
+use benchproof_formats::task::{TaskFolder, drift};
+use benchproof_rules::records::{
+    PinnedImage, Statement, {self},
+};
+use benchproof_sandbox::{
+    Image, Kind, Root, Sandbox, Session, Spec, {self as sandbox},
+};
 
 use super::{Job, time_limit};
 use crate::{Checkpoint, Error, Result};

@@ -1,7 +1,9 @@
 //! A run's part in the pixel gate: its trace, and red-teaming.
 
-use benchproof_evidence::gate::{TRACE_ARTIFACT, WORKSPACE, is_traced};
-use benchproof_sandbox::{self as sandbox, Session, TRACE_CUT_LINE};
+use benchproof_rules::gate::{TRACE_ARTIFACT, WORKSPACE, is_traced};
+use benchproof_sandbox::{
+    Session, TRACE_CUT_LINE, {self as sandbox},
+};
 use serde::{Deserialize, Serialize};
 
 use super::Job;

@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{
+    Receiver, RecvTimeoutError, {self},
+};
 use std::time::{Duration, Instant};
 
-use benchproof_evidence::records::Ending;
-use benchproof_sandbox::{self as sandbox, Calls, Cancel, Command, Output, Session};
-use benchproof_store::Objects;
+use benchproof_objects::Objects;
+use benchproof_rules::records::Ending;
+use benchproof_sandbox::{
+    Calls, Cancel, Command, Output, Session, {self as sandbox},
+};
 
 use super::place::Place;
 use super::{Event, Job, time_limit};

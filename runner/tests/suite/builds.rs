@@ -42,7 +42,7 @@ mod with_tools {
     use std::sync::atomic::{AtomicBool, Ordering};
 
     use base64::Engine;
-    use benchproof_store::Files;
+    use benchproof_objects::Files;
     use serde_json::json;
     use sha2::Sha512;
 

@@ -1,9 +1,10 @@
 use std::fs;
 
-use benchproof_evidence::records::Ending;
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_rules::records::Ending;
 use benchproof_runner::{Job, RunState};
 use benchproof_signer::SecretKey;
-use benchproof_store::{Files, FilesLimit};
+use benchproof_store::FilesIo;
 use serde_json::Value;
 
 use crate::support::*;

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use benchproof_evidence::records::Ending;
+use benchproof_rules::records::Ending;
 use benchproof_runner::{Evidence, Job};
 use serde_json::Value;
 

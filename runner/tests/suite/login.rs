@@ -3,9 +3,10 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use benchproof_objects::{Files, FilesLimit, Link, Source};
 use benchproof_runner::Job;
 use benchproof_signer::SecretKey;
-use benchproof_store::{Files, FilesLimit, Link, Source, Store};
+use benchproof_store::{FilesIo, Store};
 use serde_json::{Value, json};
 
 use crate::support::*;

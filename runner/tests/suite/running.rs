@@ -1,9 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Ending, Restriction};
-use benchproof_evidence::task::PATCH_ARTIFACT;
+use benchproof_rules::Fraction;
+use benchproof_rules::records::{Ending, Restriction};
+use benchproof_rules::task::PATCH_ARTIFACT;
 use benchproof_runner::{Agent, Budget, CostLimit, Expected, Job};
 
 use crate::support::*;

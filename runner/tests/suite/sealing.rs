@@ -1,7 +1,7 @@
-use benchproof_evidence::records::Ending;
+use benchproof_objects::{Files, Id};
+use benchproof_rules::records::Ending;
 use benchproof_runner::{Destination, Stated, seal_patch, seal_trial};
 use benchproof_signer::SecretKey;
-use benchproof_store::{Files, Id};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -106,7 +106,7 @@ fn withheld_evidence_is_only_committed_to() {
     let destination = Destination { claim, origin: Some("log.invalid".into()), withhold: true };
     let sealed = evidence.sign(&SecretKey::from_seed(&[1; 32]), &destination).unwrap();
     let holds_patch =
-        |objects: &benchproof_store::Objects| objects.iter().any(|(_, it)| it == PATCH);
+        |objects: &benchproof_objects::Objects| objects.iter().any(|(_, it)| it == PATCH);
     assert_eq!(
         (holds_patch(&sealed.bundle.objects), holds_patch(&sealed.bundle.withheld)),
         (false, true)

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use benchproof_evidence::task::{PATCH_ARTIFACT, TaskFolder};
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::Files;
+use benchproof_rules::task::PATCH_ARTIFACT;
 use benchproof_runner::{
     Agent, AgentChoice, Event, Evidence, Job, Machine, Plan, Result, RunFolder, Runs,
 };
 use benchproof_sandbox::Kind;
-use benchproof_store::Files;
 use tempfile::TempDir;
 
 const SETUP: &str = "mkdir -p /app/docs && cd /app && git init -q

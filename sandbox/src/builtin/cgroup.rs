@@ -1,8 +1,7 @@
 //! CPU, memory and process limits, wherever this user may make control groups.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::Limits;
 use crate::spec::CPU_PERIOD_MICROS;

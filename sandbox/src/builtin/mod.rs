@@ -9,12 +9,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::{env, fs, thread};
 
-use crate::backend::{Backend, Launch, Process};
-use crate::owner::{self, Life, Owner};
-use crate::session::unless_root;
-use crate::{Command, Error, Kind, Resources, Result, Root, Sandbox, Session, Spec};
 use cgroup::Groups;
 use namespaces::Namespaces;
+
+use crate::backend::{Backend, Launch, Process};
+use crate::owner::{
+    Life, Owner, {self},
+};
+use crate::session::unless_root;
+use crate::{Command, Error, Kind, Resources, Result, Root, Sandbox, Session, Spec};
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

@@ -1,6 +1,8 @@
 //! A child of ours as a stream of events.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Sender, SyncSender, channel};
 use std::thread;

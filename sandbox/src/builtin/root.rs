@@ -1,12 +1,14 @@
 //! The files that a built-in session sees.
 
-use std::fs::{self, Permissions};
-use std::io;
+use std::fs::{
+    Permissions, {self},
+};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::thread;
+use std::{io, thread};
 
-use benchproof_store::Files;
+use benchproof_objects::Files;
+use benchproof_store::FilesIo;
 use hakoniwa::{Container, MountOptions};
 use rustix::fs::StatVfsMountFlags;
 

@@ -1,7 +1,9 @@
 //! Images as the archives of `docker save`.
 
 use std::collections::BTreeSet;
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::thread;
 
 use bollard::errors::Error as ApiError;

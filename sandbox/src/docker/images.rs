@@ -1,6 +1,6 @@
 //! Pinning, pulling and building images.
 
-use benchproof_store::Files;
+use benchproof_objects::Files;
 use bollard::errors::Error as ApiError;
 use bollard::models::ImageInspect;
 use bollard::query_parameters::{BuildImageOptions, CreateImageOptions};

@@ -10,17 +10,19 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use benchproof_store::Files;
+use benchproof_objects::Files;
 use bollard::Docker;
 use bollard::errors::Error as ApiError;
 use bollard::models::ContainerSummaryStateEnum as State;
 use bollard::query_parameters::{ListContainersOptions, RemoveContainerOptions};
+use endpoint::Endpoint;
 use tokio::runtime::Handle;
 
 use crate::error::Cause;
-use crate::owner::{self, Life};
+use crate::owner::{
+    Life, {self},
+};
 use crate::{Error, Image, Kind, Resources, Result, Root, Sandbox, Session, Spec, runtime};
-use endpoint::Endpoint;
 
 /// Marks our containers. Its value is the folder that tells whether their process is alive.
 const OWNER_LABEL: &str = "benchproof.owner";

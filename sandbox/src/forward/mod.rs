@@ -4,7 +4,9 @@
 mod frame;
 
 use std::collections::HashMap;
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -12,14 +14,14 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
-use benchproof_store::Files;
+use benchproof_objects::Files;
 use bytes::{Buf, Bytes};
+use frame::Frame;
 
 use crate::backend::Backend;
 use crate::running::{Running, Stdin, housekeeping};
 use crate::transfer::pack;
 use crate::{Error, Result};
-use frame::Frame;
 
 const RELAY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/relay"));
 const RELAY_PATH: &str = ".benchproof/relay";

@@ -14,12 +14,14 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use kube::api::{DeleteParams, ListParams, PostParams};
 use kube::{Api, Client, ResourceExt};
+use manifest::Network;
 use tokio::runtime::Handle;
 
 use crate::error::Cause;
-use crate::owner::{self, Life};
+use crate::owner::{
+    Life, {self},
+};
 use crate::{Error, Image, Kind, Result, Root, Sandbox, Session, Spec, runtime};
-use manifest::Network;
 
 const ADVICE: &str = "set KUBECONFIG, and give the account the role in deploy/grading.yaml";
 const REQUEST_LIMIT: Duration = Duration::from_secs(60);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs, io, process};
 
-use benchproof_store::Files;
+use benchproof_objects::Files;
 
 use super::failure;
 use crate::{Result, Session};

@@ -1,5 +1,5 @@
+use benchproof_objects::{Entry, Files, FilesLimit, RelativePath};
 use benchproof_sandbox::Error;
-use benchproof_store::{Entry, Files, FilesLimit, RelativePath};
 
 use crate::subject::{Subject, files, sh};
 

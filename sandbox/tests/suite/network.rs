@@ -1,4 +1,6 @@
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::net::TcpListener;
 use std::sync::mpsc;
 use std::time::Duration;

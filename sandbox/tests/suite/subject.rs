@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
+use benchproof_objects::Files;
 use benchproof_sandbox::{Command, Kind, Limits, Root, Sandbox, Session, Spec, connect};
-use benchproof_store::Files;
 
 pub(crate) const BASE_IMAGE: &str = "benchproof-base:bookworm";
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::Duration;
 
-use benchproof_evidence::records::Restriction;
+use benchproof_rules::records::Restriction;
 use benchproof_sandbox::{
     ClusterOptions, Command, Error, Image, Root, Sandbox, Spec, open_cluster,
 };

@@ -1,6 +1,6 @@
 use base64::prelude::*;
+use benchproof_objects::{Id, canonical_json};
 use benchproof_signer::{Attestation, attest, pre_authentication_encoding};
-use benchproof_store::{Id, canonical_json};
 use serde_json::Value;
 
 use crate::{key, told};

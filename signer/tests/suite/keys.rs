@@ -1,5 +1,6 @@
 use std::fs;
 
+use benchproof_archive::write_new_key;
 use benchproof_signer::{PublicKey, SecretKey};
 
 use crate::{key, told};
@@ -8,8 +9,8 @@ use crate::{key, told};
 fn a_written_key_reads_back_and_is_never_replaced() {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("keys/my.key");
-    key(1).write_new(&path).unwrap();
-    assert!(told(key(2).write_new(&path)).contains("exists already"));
+    write_new_key(&key(1), &path).unwrap();
+    assert!(told(write_new_key(&key(2), &path)).contains("exists already"));
 
     assert_eq!(SecretKey::read(&path).unwrap().public(), key(1).public());
     let public = fs::read_to_string(dir.path().join("keys/my.key.pub")).unwrap();
@@ -22,7 +23,7 @@ fn a_written_key_reads_back_and_is_never_replaced() {
 fn a_key_saved_on_windows_is_the_same_key() {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("key");
-    key(1).write_new(&path).unwrap();
+    write_new_key(&key(1), &path).unwrap();
     let saved = format!("\u{feff}{}\r\n", fs::read_to_string(&path).unwrap().replace('\n', "\r\n"));
     fs::write(&path, saved).unwrap();
     assert_eq!(SecretKey::read(&path).unwrap().public(), key(1).public());
@@ -31,7 +32,7 @@ fn a_key_saved_on_windows_is_the_same_key() {
 #[test]
 fn a_file_that_is_no_private_key_is_named_with_the_cause() {
     let dir = tempfile::tempdir().unwrap();
-    key(1).write_new(dir.path().join("key")).unwrap();
+    write_new_key(&key(1), dir.path().join("key")).unwrap();
     fs::write(dir.path().join("notes"), "hello").unwrap();
     for (name, cause) in
         [("key.pub", "a public key"), ("notes", "not an OpenSSH key"), ("gone", "cannot read")]

@@ -2,15 +2,13 @@
 
 mod attestations;
 mod keys;
-mod log;
 mod trust;
 mod with_tools;
-mod witness;
 
 use std::error::Error;
 
+use benchproof_objects::Id;
 use benchproof_signer::{Checkpoint, Leaf, Leaves, SecretKey, SignedCheckpoint};
-use benchproof_store::Id;
 
 const ORIGIN: &str = "example.org/log";
 

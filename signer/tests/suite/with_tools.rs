@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use base64::prelude::*;
-use benchproof_signer::merkle::{self, Hash, Tree};
+use benchproof_archive::write_new_key;
+use benchproof_objects::{Id, canonical_json};
+use benchproof_signer::merkle::{
+    Hash, Tree, {self},
+};
 use benchproof_signer::{
     Note, PublicKey, SecretKey, SignedCheckpoint, Tile, pre_authentication_encoding,
     split_entry_bundle,
 };
-use benchproof_store::{Id, canonical_json};
 use serde_json::Value;
 
 use crate::{key, told};
@@ -130,7 +133,7 @@ fn openssh_and_we_read_each_others_keys() {
         assert!(output.status.success(), "{output:?}");
         String::from_utf8(output.stdout).unwrap()
     };
-    key(1).write_new(dir.path().join("ours")).unwrap();
+    write_new_key(&key(1), dir.path().join("ours")).unwrap();
     assert_eq!(keygen(&["-y", "-f", "ours"]).trim(), key(1).public().to_openssh());
     assert!(keygen(&["-l", "-f", "ours.pub"]).contains(&key(1).public().fingerprint()));
 

@@ -1,17 +1,20 @@
 //! Taking files of any size, and whole packs, into a store.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::path::Path;
 
+use benchproof_objects::pack::{MAX_OBJECT_BYTES, MAX_SHARED_FRAME_BYTES, Pack};
+use benchproof_objects::{AnyLink, BlobLink, Error, Id, Objects, Result, TreeItem};
 use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::Store;
 use super::filler::Intake;
 use crate::folder::{Found, refused, walk};
-use crate::pack::{MAX_OBJECT_BYTES, MAX_SHARED_FRAME_BYTES, Pack, runs};
-use crate::{AnyLink, BlobLink, Error, Id, Objects, Result, TreeItem};
+use crate::pack::runs;
 
 /// How much is read into memory before it is written.
 const BATCH_BYTES: u64 = MAX_SHARED_FRAME_BYTES;

@@ -1,8 +1,13 @@
 use std::fs;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use benchproof_objects::pack::PackBytes;
+use benchproof_objects::store_layout::{PACKS_FOLDER, PACKS_LOCK};
+use benchproof_objects::{Error, Id, Objects, Result, Source};
 use bytes::Bytes;
 
 use super::Hold;
@@ -10,10 +15,7 @@ use super::filler::Intake;
 use super::frame_cache::FrameCache;
 use super::index::Index;
 use super::location::{Location, Opened};
-use crate::pack::{self, Pack, Packed};
-use crate::{Error, Id, Objects, Result, Source};
-
-pub(super) const PACKS_LOCK: &str = "packs.lock";
+use crate::pack::{self};
 
 /// A folder of packs, and its index. A store has a public one and a withheld one.
 #[derive(Debug)]
@@ -28,7 +30,7 @@ pub struct Area {
 
 impl Area {
     pub(super) fn new(root: &Path, removed: PathBuf) -> Self {
-        let packs = root.join("packs");
+        let packs = root.join(PACKS_FOLDER);
         let index = Index::new(root.join("index.sqlite"), packs.clone());
         Self { root: root.to_owned(), packs, removed, index, frames: FrameCache::default() }
     }
@@ -45,7 +47,7 @@ impl Area {
     }
 
     pub(super) fn path_of(&self, pack: Id) -> PathBuf {
-        self.packs.join(pack::file_name(pack))
+        self.packs.join(benchproof_objects::pack::file_name(pack))
     }
 
     /// Whoever deletes a pack holds this exclusively.
@@ -59,7 +61,7 @@ impl Area {
     }
 
     pub(super) fn open_pack(&self, name: Id) -> Result<Opened> {
-        Ok(Opened { name, pack: Pack::open(self.path_of(name))? })
+        Ok(Opened { name, pack: pack::open(self.path_of(name))? })
     }
 
     /// Every pack in the folder, oldest first.
@@ -94,10 +96,10 @@ impl Area {
         }
     }
 
-    fn open_at(&self, at: &Location) -> Result<(Packed, Option<SystemTime>)> {
+    fn open_at(&self, at: &Location) -> Result<(PackBytes, Option<SystemTime>)> {
         let path = self.path_of(at.pack);
         let file = fs::metadata(&path).map_err(Error::io("read", &path))?;
-        let packed = Packed::on_disk(path);
+        let packed = crate::pack::bytes_at(path);
         if file.len() != at.pack_size {
             return Err(packed.damaged(at.id));
         }
@@ -131,7 +133,7 @@ impl Area {
     /// before all have been checked.
     pub fn copy_to(&self, id: Id, out: &mut dyn Write) -> Result<()> {
         let large = |at: &Location| self.verify(at).map(|()| *at);
-        if self.size_of(id)? <= pack::MAX_SHARED_FRAME_BYTES {
+        if self.size_of(id)? <= benchproof_objects::pack::MAX_SHARED_FRAME_BYTES {
             return out.write_all(&self.get(id)?).map_err(|source| Error::Output { id, source });
         }
         let _in_place = Hold::shared(&self.packs_lock())?;

@@ -3,11 +3,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::num::Wrapping;
 use std::path::PathBuf;
 
+use benchproof_objects::{AnyLink, Error, Id, Result, Source, outline};
 use rayon::prelude::*;
 
 use super::location::{Location, Opened};
 use super::{Area, Hold, Store};
-use crate::{AnyLink, Error, Id, Result, Source, outline, pack};
+use crate::pack;
 
 /// What [`Store::check`] found, in both areas.
 #[derive(Debug, Default)]

@@ -1,10 +1,12 @@
 use std::fs;
 use std::path::Path;
 
+use benchproof_objects::{
+    Error, FilesLimit, Id, Link, RelativePath, Result, Tree, TreeItem, flatten,
+};
+
 use super::Store;
 use crate::folder::{create_file, creation_error, destination, symlink};
-use crate::tree::flatten;
-use crate::{Error, FilesLimit, Id, Link, RelativePath, Result, Tree, TreeItem};
 
 /// The files' content streams, so only symlinks' targets count as bytes.
 const LIMIT: FilesLimit = FilesLimit { bytes: 1 << 30, entries: 2_000_000 };

@@ -4,13 +4,15 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::io::BufWriter;
 
+use benchproof_objects::pack::{Effort, Frame, Pack};
+use benchproof_objects::{Error, Id, Result};
 use bytes::Bytes;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::index::Origins;
 use super::{Area, list_ids};
-use crate::pack::{Effort, Finished, Frame, Pack, PackWriter};
-use crate::{Error, Id, Result, durable};
+use crate::durable;
+use crate::pack::{Finished, PackWriter};
 
 /// Up to this size an object is most likely a node. Nodes are kept together, as readers of the
 /// log want them and not the blobs.

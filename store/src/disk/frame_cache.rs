@@ -2,10 +2,9 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use benchproof_objects::pack::Span;
+use benchproof_objects::{Id, Result};
 use bytes::Bytes;
-
-use crate::pack::Span;
-use crate::{Id, Result};
 
 const CAPACITY_BYTES: usize = 64 << 20;
 

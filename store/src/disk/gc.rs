@@ -1,9 +1,11 @@
 use std::collections::HashSet;
 use std::fs;
 
+use benchproof_objects::{AnyLink, Closure, Error, Id, Result};
+
 use super::location::Opened;
 use super::{Area, Store, remove_if_present};
-use crate::{AnyLink, Closure, Error, Id, Result, durable};
+use crate::durable;
 
 /// What no root leads to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]

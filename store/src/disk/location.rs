@@ -1,5 +1,5 @@
-use crate::Id;
-use crate::pack::{Pack, Span};
+use benchproof_objects::Id;
+use benchproof_objects::pack::{Pack, Span};
 
 /// One copy of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::path::Path;
 
-use crate::{Error, Result};
+use benchproof_objects::{Error, Result};
 
 /// A lock, kept until this is dropped.
 #[derive(Debug)]

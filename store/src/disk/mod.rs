@@ -21,14 +21,13 @@ use std::path::Path;
 use std::{fs, io};
 
 pub use area::Area;
+use benchproof_objects::{Error, Id, Result};
 pub use check::{Check, Damage};
 pub use gc::Collected;
 pub use lock::Hold;
 pub use repair::Repair;
 pub use stats::{Size, Stats};
 pub use store::Store;
-
-use crate::{Error, Id, Result};
 
 /// The ids that name files in `folder`, sorted. A folder that is not there has none.
 pub(crate) fn list_ids(folder: &Path, suffix: &str) -> Result<Vec<Id>> {

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use benchproof_objects::pack::Effort;
+use benchproof_objects::{Id, Result, Source};
 use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::filler::{Filler, SMALL_OBJECT_BYTES};
 use super::location::{Location, Opened};
 use super::{Area, Hold, Store};
-use crate::pack::{Effort, runs};
-use crate::{Id, Result, Source, similar};
+use crate::pack::{runs, similar};
 
 /// Small objects keep their order of arrival, which is the order in which the log is read.
 const SMALL_OBJECTS_PER_FRAME: usize = 512;
@@ -66,7 +67,8 @@ impl Area {
         let sketches = objects.par_iter().map(sketch).collect::<Result<Vec<_>>>()?;
         let ordered: Vec<Location> =
             similar::order(&sketches).into_iter().map(|index| objects[index]).collect();
-        let frames: Vec<_> = runs(&ordered, Effort::Small.frame_bytes(), |at| at.size).collect();
+        let frames: Vec<_> =
+            runs(&ordered, crate::pack::frame_bytes(Effort::Small), |at| at.size).collect();
         let at_once = (2 * rayon::current_num_threads()).min(MOST_FRAMES_AT_ONCE);
         for frames in frames.chunks(at_once) {
             filler.add(&self.read_all(&frames.concat())?, Effort::Small)?;

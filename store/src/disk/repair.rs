@@ -1,11 +1,13 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 
+use benchproof_objects::pack::Effort;
+use benchproof_objects::{AnyLink, Error, Id, Objects, Result, Source};
+
 use super::filler::Filler;
 use super::location::Location;
 use super::{Area, Hold, Store, remove_if_present};
-use crate::pack::{self, Effort, Packed};
-use crate::{AnyLink, Error, Id, Objects, Result, Source, durable};
+use crate::durable;
 
 /// How much is read into memory before it is written.
 const BATCH_BYTES: usize = 32 << 20;
@@ -73,7 +75,7 @@ impl Area {
             let salvage = self.salvage(damage.name)?;
             durable::create_folder(&self.quarantine())?;
             // A link, as the rescued objects may make up a sound pack of the very same name.
-            let aside = self.quarantine().join(pack::file_name(damage.name));
+            let aside = self.quarantine().join(benchproof_objects::pack::file_name(damage.name));
             remove_if_present(&aside)?;
             fs::hard_link(&damage.path, &aside)
                 .or_else(|_| fs::copy(&damage.path, &aside).map(drop))
@@ -137,7 +139,7 @@ impl Area {
             {
                 filler
                     .pack()?
-                    .add_stream(Packed::on_disk(path.clone()).decoder(at.frame)?, &path)?;
+                    .add_stream(crate::pack::bytes_at(path.clone()).decoder(at.frame)?, &path)?;
             } else {
                 let objects = frame.iter().map(|at| Ok((at.id, self.read(at)?)));
                 filler.add(&objects.collect::<Result<Vec<_>>>()?, Effort::Fast)?;

@@ -3,11 +3,13 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use benchproof_objects::pack::Pack;
+use benchproof_objects::{Id, Result};
+
 use super::filler::Filler;
 use super::location::Opened;
 use super::{Area, Hold, remove_if_present};
-use crate::pack::Pack;
-use crate::{Id, Result, durable};
+use crate::durable;
 
 /// Each push makes a pack. So many of them under this size are merged into one.
 const TINY_PACK_BYTES: u64 = 1 << 20;

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
+use benchproof_objects::{AnyLink, Error, Id, MAX_NODE_BYTES, Result, Source, outline};
+
 use super::{Store, list_ids, remove_if_present};
-use crate::{AnyLink, Error, Id, MAX_NODE_BYTES, Result, Source, durable, outline};
+use crate::durable;
 
 const PINS: &str = "pins";
 

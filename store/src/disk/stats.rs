@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
+use benchproof_objects::{AnyLink, Error, Result, closure};
 use serde::Serialize;
 
 use super::{Area, Hold, Store};
-use crate::{AnyLink, Error, Result, closure};
 
 /// What one area holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -3,16 +3,14 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use std::{fmt, fs, io, thread};
 
+use benchproof_objects::store_layout::{
+    FORMAT_FILE, PACKS_FOLDER, PACKS_LOCK, PROMISOR_FILE, check_format, format_line,
+};
+use benchproof_objects::{Error, Id, Objects, Result, Source};
 use bytes::Bytes;
 
-use super::area::PACKS_LOCK;
 use super::{Area, Hold, remove_if_present};
-use crate::{Error, Id, Objects, Result, Source, durable};
-
-const PROMISOR_FILE: &str = "promisor";
-const FORMAT_FILE: &str = "format";
-const FORMAT_NAME: &str = "benchproof store ";
-const FORMAT_VERSION: u64 = 1;
+use crate::durable;
 
 /// A store in a folder. Any number of threads and processes may use it at once.
 ///
@@ -41,13 +39,13 @@ impl Store {
         for entry in fs::read_dir(root).map_err(Error::io("list", root))? {
             let name = entry.map_err(Error::io("list", root))?.file_name();
             // An attempt that was cut short leaves these.
-            let ours = ["packs", "withheld", durable::TEMPORARY_PREFIX];
+            let ours = [PACKS_FOLDER, "withheld", durable::TEMPORARY_PREFIX];
             if !ours.iter().any(|ours| name.to_string_lossy().starts_with(ours)) {
                 return Err(Error::NotEmpty { path: root.to_owned() });
             }
         }
         let withheld = root.join("withheld");
-        for folder in [&root.join("packs"), &withheld] {
+        for folder in [&root.join(PACKS_FOLDER), &withheld] {
             fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
         }
         #[cfg(unix)]
@@ -57,30 +55,22 @@ impl Store {
         for area in [root, &withheld] {
             drop(Hold::shared(&area.join(PACKS_LOCK))?);
         }
-        let format = format!("{FORMAT_NAME}{FORMAT_VERSION}\n");
-        durable::write(&root.join(FORMAT_FILE), format.as_bytes())?;
+        durable::write(&root.join(FORMAT_FILE), format_line().as_bytes())?;
         Self::open(root)
     }
 
     /// Reads nothing but the format's version. The index is opened when it is first needed.
     pub fn open(root: impl AsRef<Path>) -> Result<Self> {
-        use io::ErrorKind::{InvalidData, NotADirectory, NotFound};
+        use io::ErrorKind::{NotADirectory, NotFound};
         let root = root.as_ref().to_owned();
-        let format = match fs::read_to_string(root.join(FORMAT_FILE)) {
-            Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidData) => {
-                String::new()
-            }
+        let format = match fs::read(root.join(FORMAT_FILE)) {
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Vec::new(),
             format => format.map_err(Error::io("open the store", &root))?,
         };
-        match format.strip_prefix(FORMAT_NAME).and_then(|number| number.trim_end().parse().ok()) {
-            Some(FORMAT_VERSION) => {
-                let public = Area::new(&root, root.join("removed"));
-                let withheld = Area::new(&root.join("withheld"), root.join("removed"));
-                Ok(Self { root, public, withheld, fallback: OnceLock::new() })
-            }
-            Some(version) => Err(Error::NewerStore { path: root, version }),
-            None => Err(Error::NotAStore { path: root }),
-        }
+        check_format(&root, &format)?;
+        let public = Area::new(&root, root.join("removed"));
+        let withheld = Area::new(&root.join("withheld"), root.join("removed"));
+        Ok(Self { root, public, withheld, fallback: OnceLock::new() })
     }
 
     /// For a server: spends up to 128 MiB of memory, and as much disk, on quicker small writes.

@@ -1,37 +1,31 @@
-//! Packs: immutable files of compressed objects, named by their BLAKE3. They need no store.
-//!
-//! A pack is a header, zstd frames, and a table of what each frame holds. Small objects share a
-//! frame, so that similar ones compress together. A large one has a frame to itself, and streams.
+//! Writing packs, and opening those in a folder. They need no store.
 
-mod read;
-mod table;
+pub(crate) mod similar;
 mod write;
 
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
-pub use crate::similar::sort_by_likeness;
-pub use read::Pack;
-pub(crate) use read::Packed;
-pub use table::{Frame, Span};
-pub(crate) use write::runs;
-pub use write::{Effort, Finished, PackWriter, encode};
+use benchproof_objects::pack::{Pack, PackBytes, SUFFIX};
+use benchproof_objects::{Error, Id, Result};
+pub use similar::sort_by_likeness;
+pub use write::{Finished, PackWriter, encode};
+pub(crate) use write::{frame_bytes, runs};
 
-use crate::{Id, Result};
+/// The file is opened again for each read, so that any number of packs can be open at once.
+pub fn open(path: impl Into<PathBuf>) -> Result<Pack> {
+    let path = path.into();
+    let size = fs::metadata(&path).map_err(Error::io("read", &path))?.len();
+    Pack::read_table(bytes_at(path), size)
+}
 
-/// Objects that share a frame total at most this many bytes. It is also the largest zstd window.
-pub(crate) const MAX_SHARED_FRAME_BYTES: u64 = 1 << MAX_WINDOW_LOG;
-/// The largest object that is read into memory. Larger ones only stream.
-const MAX_LOADED_BYTES: u64 = 1 << 30;
-pub(crate) const MAX_OBJECT_BYTES: u64 = 64 << 30;
-/// Room for about 1.6 million objects.
-const MAX_TABLE_BYTES: u64 = 64 << 20;
-
-const MAX_WINDOW_LOG: u32 = 24;
-const HEADER: &[u8; 18] = b"benchproof pack 1\n";
-const SUFFIX: &str = ".pack";
-
-pub fn file_name(name: Id) -> String {
-    format!("{name}{SUFFIX}")
+pub(crate) fn bytes_at(path: PathBuf) -> PackBytes {
+    PackBytes::new(path.clone(), move |range| {
+        let mut file = File::open(&path)?;
+        file.seek(SeekFrom::Start(range.start))?;
+        Ok(Box::new(file))
+    })
 }
 
 /// The names of the packs in `folder`, sorted. Other files are passed over.

@@ -1,54 +1,47 @@
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::path::{Path, PathBuf};
 
+use benchproof_objects::pack::table::{
+    FRAME_ROW_BYTES, OBJECT_ROW_BYTES, {self},
+};
+use benchproof_objects::pack::{
+    Effort, Frame, HEADER, MAX_OBJECT_BYTES, MAX_TABLE_BYTES, Pack, Span,
+};
+use benchproof_objects::{Error, Id, Result};
 use bytes::Bytes;
 use rayon::prelude::*;
 use zstd::bulk::Compressor;
 use zstd::zstd_safe::CParameter;
 
-use super::table::{self, FRAME_ROW_BYTES, OBJECT_ROW_BYTES};
-use super::{Frame, HEADER, MAX_OBJECT_BYTES, MAX_TABLE_BYTES, Pack, Span};
-use crate::{Error, Id, Result};
-
-/// How hard to compress.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
-    /// For a writer that someone is waiting for: frames of 256 KiB.
-    Fast,
-    /// For keeping: frames of 8 MiB, in which an object can borrow from all those before it.
-    Small,
+pub(crate) fn frame_bytes(effort: Effort) -> u64 {
+    if effort == Effort::Fast { 256 << 10 } else { 8 << 20 }
 }
 
-impl Effort {
-    pub(crate) fn frame_bytes(self) -> u64 {
-        if self == Self::Fast { 256 << 10 } else { 8 << 20 }
+fn compressor(effort: Effort) -> io::Result<Compressor<'static>> {
+    let mut zstd = Compressor::new(if effort == Effort::Fast { 1 } else { 9 })?;
+    if effort == Effort::Small {
+        zstd.set_parameter(CParameter::WindowLog(23))?;
     }
+    Ok(zstd)
+}
 
-    fn compressor(self) -> io::Result<Compressor<'static>> {
-        let mut zstd = Compressor::new(if self == Self::Fast { 1 } else { 9 })?;
-        if self == Self::Small {
-            zstd.set_parameter(CParameter::WindowLog(23))?;
-        }
-        Ok(zstd)
-    }
-
-    fn compress(self, frames: &[&[(Id, Bytes)]]) -> io::Result<Vec<Vec<u8>>> {
-        // A thread keeps its tables and its buffer from frame to frame.
-        let compress = |(zstd, content): &mut (Option<Compressor>, Vec<u8>),
-                        frame: &&[(Id, Bytes)]| {
-            let zstd = match zstd {
-                Some(zstd) => zstd,
-                None => zstd.insert(self.compressor()?),
-            };
-            if let [(_, alone)] = frame {
-                return zstd.compress(alone);
-            }
-            content.clear();
-            frame.iter().for_each(|(_, bytes)| content.extend_from_slice(bytes));
-            zstd.compress(content)
+fn compress(effort: Effort, frames: &[&[(Id, Bytes)]]) -> io::Result<Vec<Vec<u8>>> {
+    // A thread keeps its tables and its buffer from frame to frame.
+    let compress = |(zstd, content): &mut (Option<Compressor>, Vec<u8>), frame: &&[(Id, Bytes)]| {
+        let zstd = match zstd {
+            Some(zstd) => zstd,
+            None => zstd.insert(compressor(effort)?),
         };
-        frames.par_iter().map_init(Default::default, compress).collect()
-    }
+        if let [(_, alone)] = frame {
+            return zstd.compress(alone);
+        }
+        content.clear();
+        frame.iter().for_each(|(_, bytes)| content.extend_from_slice(bytes));
+        zstd.compress(content)
+    };
+    frames.par_iter().map_init(Default::default, compress).collect()
 }
 
 /// Splits `items` into runs that fit in `room`. An item that is larger is a run by itself.
@@ -110,8 +103,8 @@ impl<W: Write> PackWriter<W> {
     /// Frames are compressed on every core, and none is shared between two calls.
     pub fn add(&mut self, objects: &[(Id, Bytes)], effort: Effort) -> Result<()> {
         let frames: Vec<_> =
-            runs(objects, effort.frame_bytes(), |(_, bytes)| bytes.len() as u64).collect();
-        let packed = effort.compress(&frames).map_err(Error::io("compress for", &self.path))?;
+            runs(objects, frame_bytes(effort), |(_, bytes)| bytes.len() as u64).collect();
+        let packed = compress(effort, &frames).map_err(Error::io("compress for", &self.path))?;
         for (frame, packed) in frames.into_iter().zip(packed) {
             let start = self.size();
             self.out.write_all(&packed).map_err(Error::io("write to", &self.path))?;

@@ -1,4 +1,4 @@
-use benchproof_store::{Bundle, FilesLimit, Id};
+use benchproof_objects::{Bundle, FilesLimit, Id};
 use tar::EntryType::{Regular, Symlink};
 
 use crate::files::raw_tar;
@@ -15,7 +15,7 @@ fn sample() -> Bundle {
     }
 }
 
-fn read_tar(tar: &[u8]) -> benchproof_store::Result<Bundle> {
+fn read_tar(tar: &[u8]) -> benchproof_objects::Result<Bundle> {
     Bundle::read(&zstd::encode_all(tar, 1).unwrap()[..])
 }
 

@@ -1,6 +1,7 @@
 use std::fs;
 
-use benchproof_store::{Error, Id, Source, Store};
+use benchproof_objects::{Error, Id, Source};
+use benchproof_store::Store;
 
 use crate::support::{assert_refused, blobs, damage, edit, new_store, noise, packs};
 

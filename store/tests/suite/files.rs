@@ -1,7 +1,8 @@
-use benchproof_store::{
+use benchproof_objects::{
     Bundle, Entry, Files, FilesLimit, Objects, RelativePath, Source, Tree, TreeEntry, TreeItem,
     decode,
 };
+use benchproof_store::FilesIo;
 use tar::{EntryType, Header};
 
 use crate::support::{assert_refused, files};

@@ -1,5 +1,6 @@
-use benchproof_store::pack::{self, Effort, Pack};
-use benchproof_store::{Id, Result};
+use benchproof_objects::pack::{Effort, Pack};
+use benchproof_objects::{Id, Result};
+use benchproof_store::pack::{self};
 use bytes::Bytes;
 
 use crate::support::{assert_refused, noise};

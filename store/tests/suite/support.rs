@@ -1,7 +1,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use benchproof_store::{AnyLink, Error, Files, Id, Link, Objects, Store, Tree, pack};
+use benchproof_objects::{AnyLink, Error, Files, Id, Link, Objects, Tree};
+use benchproof_store::{Store, pack};
 use tempfile::TempDir;
 
 pub(crate) fn new_store() -> (TempDir, Store) {
@@ -42,7 +43,11 @@ pub(crate) fn put_files(store: &Store, files: &Files) -> Link<Tree> {
 
 pub(crate) fn packs(area: &Path) -> Vec<PathBuf> {
     let folder = area.join("packs");
-    pack::list(&folder).unwrap().into_iter().map(|it| folder.join(pack::file_name(it))).collect()
+    pack::list(&folder)
+        .unwrap()
+        .into_iter()
+        .map(|it| folder.join(benchproof_objects::pack::file_name(it)))
+        .collect()
 }
 
 pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
@@ -54,7 +59,7 @@ pub(crate) fn edit(path: &Path, change: impl FnOnce(&mut Vec<u8>)) {
 /// Changes a byte in the middle of the frame that holds `id`.
 pub(crate) fn damage(area: &Path, id: Id) {
     for path in packs(area) {
-        for frame in pack::Pack::open(&path).unwrap().frames() {
+        for frame in pack::open(&path).unwrap().frames() {
             if frame.objects.iter().any(|(held, _)| *held == id) {
                 edit(&path, |bytes| {
                     bytes[(frame.span.start + frame.span.packed / 2) as usize] ^= 1

@@ -1,6 +1,7 @@
 use std::fs;
 
-use benchproof_store::{AnyLink, Files, FilesLimit, Id, Link, Objects, Side, Source, diff};
+use benchproof_objects::{AnyLink, Files, FilesLimit, Id, Link, Objects, Source};
+use benchproof_store::{FilesIo, Side, diff};
 
 use crate::files::every_kind;
 use crate::support::{assert_refused, damage, files, new_store, noise, put_files};

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::{fs, thread};
 
-use benchproof_store::{AnyLink, Error, Held, Id, Objects, Source, Store};
+use benchproof_objects::{AnyLink, Error, Held, Id, Objects, Source};
+use benchproof_store::Store;
 
 use crate::support::*;
 

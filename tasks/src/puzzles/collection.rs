@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::reports::Edges;
+use benchproof_rules::reports::Edges;
 use image::RgbaImage;
 
 use super::picture::{png, scaled, trimmed};

@@ -1,7 +1,7 @@
 /// A seed that nobody can guess.
-pub fn random_seed() -> Result<String, benchproof_store::Error> {
+pub fn random_seed() -> Result<String, benchproof_objects::Error> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(benchproof_store::Error::Random)?;
+    getrandom::fill(&mut bytes).map_err(benchproof_objects::Error::Random)?;
     Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
 }
 

@@ -11,14 +11,12 @@ mod task;
 
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::reports::{Edges, EdgesError};
-use image::RgbaImage;
-
+use benchproof_rules::reports::{Edges, EdgesError};
 pub use collection::read_collection;
-pub use dice::random_seed;
-pub use picture::read_picture;
-
 use dice::Dice;
+pub use dice::random_seed;
+use image::RgbaImage;
+pub use picture::read_picture;
 
 /// The most fragments that one sheet holds: each is labelled with a letter.
 pub const MAX_FRAGMENTS: u8 = 26;
@@ -48,7 +46,7 @@ pub enum Error {
     #[error("cannot encode the question")]
     Encode(#[source] image::ImageError),
     #[error(transparent)]
-    Files(#[from] benchproof_store::Error),
+    Files(#[from] benchproof_objects::Error),
 }
 
 impl Error {

@@ -1,5 +1,5 @@
-use benchproof_evidence::task::{ANSWER_FILE, ANSWER_KEY_FILE, EXAMPLE_KEY};
-use benchproof_store::Files;
+use benchproof_objects::Files;
+use benchproof_rules::task::{ANSWER_FILE, ANSWER_KEY_FILE, EXAMPLE_KEY};
 
 use super::{Error, Puzzle};
 

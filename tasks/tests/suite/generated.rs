@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use benchproof_evidence::reports::Edges;
-use benchproof_store::{Files, FilesLimit};
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_rules::reports::Edges;
+use benchproof_store::FilesIo;
 use benchproof_tasks::puzzles::Puzzle;
 use image::RgbaImage;
 

@@ -1,8 +1,9 @@
+use benchproof_objects::pack::{self, Pack};
+use benchproof_objects::{Id, Node, decode, encode};
 use benchproof_signer::Tile;
-use benchproof_store::{Id, Node, decode, encode, pack};
 use serde::{Deserialize, Serialize};
 
-use crate::Flaw;
+use crate::{Error, Flaw, Result, Target};
 
 /// The files of a copy at one size of its log.
 ///
@@ -10,7 +11,6 @@ use crate::Flaw;
 /// tiles to the checkpoint, and the packs to the log. Its hashes only tell which file is damaged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Manifest {
     pub log_size: u64,
     #[serde(with = "hex")]
@@ -28,7 +28,6 @@ impl Node for Manifest {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct TileFile {
     pub path: Tile,
     pub blake3: Id,
@@ -36,7 +35,6 @@ pub struct TileFile {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct PackFile {
     pub holds: PackKind,
     /// The BLAKE3 of the file.
@@ -58,6 +56,18 @@ impl PackFile {
         let folder = if self.holds == PackKind::Records { "records" } else { "blobs" };
         format!("{folder}/{}", pack::file_name(self.name))
     }
+
+    /// Checks the pack's size and table. Its frames are not read yet.
+    pub fn open(&self, copy: &impl Target) -> Result<Pack> {
+        let path = self.path();
+        match copy.size_of(&path).map_err(Error::io("read", &path))? {
+            None => Err(Error::bad(path)(Flaw::Missing)),
+            Some(found) if found != self.size => {
+                Err(Error::bad(path)(Flaw::WrongSize { expected: self.size, found }))
+            }
+            Some(size) => copy.open_pack(&path, size).map_err(Error::bad(path)),
+        }
+    }
 }
 
 impl Manifest {
@@ -72,7 +82,7 @@ impl Manifest {
     }
 
     /// Two lines: the node, then its id.
-    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>, Flaw> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Flaw> {
         let node = encode(self)?;
         Ok([&node[..], checksum_line(&node).as_bytes()].concat())
     }
@@ -88,17 +98,4 @@ impl Manifest {
 
 fn checksum_line(node: &[u8]) -> String {
     format!("\n{}\n", Id::of(node))
-}
-
-/// Whether a publisher could have written this path, and so may delete it.
-pub(super) fn is_ours(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    match path.split_once('/') {
-        _ if name.starts_with(benchproof_store::durable::TEMPORARY_PREFIX) => true,
-        Some(("manifest", size)) => size.parse::<u64>().is_ok(),
-        Some(("records" | "blobs", pack)) => {
-            pack.strip_suffix(".pack").is_some_and(|name| name.parse::<Id>().is_ok())
-        }
-        _ => path.parse::<Tile>().is_ok(),
-    }
 }

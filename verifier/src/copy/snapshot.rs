@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
+use benchproof_objects::{Id, MAX_NODE_BYTES};
 use benchproof_signer::{Leaf, SignedCheckpoint, Tile, split_entry_bundle};
-use benchproof_store::{Id, MAX_NODE_BYTES};
 use rayon::prelude::*;
 
-use super::{CHECKPOINT, Manifest, ReadFiles, read_file};
-use crate::{Error, Flaw, Result};
+use super::{CHECKPOINT, Manifest, read_file};
+use crate::{Error, Flaw, ReadFiles, Result};
 
-pub(super) const MAX_CHECKPOINT_BYTES: u64 = 256 << 10;
+pub const MAX_CHECKPOINT_BYTES: u64 = 256 << 10;
 const MAX_TILE_BYTES: u64 = 256 * (2 + Leaf::BYTES as u64);
 
 /// A copy's checkpoint. Nobody's signature has been checked.

@@ -1,7 +1,8 @@
 use std::fs;
 
-use benchproof_store::{Bundle, Id};
-use benchproof_verifier::{Error, Report, export};
+use benchproof_archive::{ArchiveError, export};
+use benchproof_objects::{Bundle, Id};
+use benchproof_verifier::Report;
 
 use crate::world::{World, assert_fails, passed};
 
@@ -84,5 +85,5 @@ fn only_a_graded_submission_is_a_result() {
     let world = World::new();
     let task = world.archive.ledger().entries()[3].id;
     let refused = export::bundle(&world.archive, world.archive.store(), task);
-    assert!(matches!(refused, Err(Error::NoResult { .. })));
+    assert!(matches!(refused, Err(ArchiveError::NoResult { .. })));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use benchproof_signer::Log;
+use benchproof_archive::Log;
 use benchproof_verifier::{Audit, Error};
 
 use crate::records::ORIGIN;

@@ -1,14 +1,17 @@
 //! Logs that are whole and properly signed by their operator, and still wrong.
 
-use benchproof_evidence::records::{
+use benchproof_archive::Draft;
+use benchproof_archive::publish::LockedFolder;
+use benchproof_objects::{Id, Objects, Source};
+use benchproof_rules::records::{
     Board, Cause, Decision, Fault, Grade, Outcome, Policy, Review, Score,
 };
-use benchproof_ledger::Draft;
 use benchproof_signer::{SecretKey, attest};
-use benchproof_store::{Id, Objects, Source};
 use benchproof_verifier::ReplayJob;
 
-use crate::records::{self, grader, operator};
+use crate::records::{
+    grader, operator, {self},
+};
 use crate::world::{World, assert_fails, passed, volunteer};
 
 #[test]
@@ -64,12 +67,12 @@ fn a_blob_that_is_left_out_with_no_remove_entry() {
     let mut world = World::new();
     world.trial("embarrassing", true);
     let left_out = [Id::of(b"embarrassing")].into();
-    benchproof_verifier::copy::Publication::new(
+    benchproof_archive::publish::Publication::new(
         world.archive.log(),
         world.archive.store(),
         &left_out,
     )
-    .write_to(&benchproof_verifier::copy::Folder::create(world.path("public")).unwrap())
+    .write_to(&LockedFolder::create(world.path("public")).unwrap())
     .unwrap();
     assert_fails(&world.audit("public"), &format!("object {} is missing", Id::of(b"embarrassing")));
 }

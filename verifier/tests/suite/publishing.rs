@@ -2,22 +2,24 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, io};
 
-use benchproof_evidence::records::Policy;
-use benchproof_ledger::Draft;
-use benchproof_signer::Log;
-use benchproof_store::pack::Pack;
-use benchproof_store::{AnyLink, Id, closure};
-use benchproof_verifier::copy::{Folder, Publication, Published, ReadFiles, WriteFiles};
-use benchproof_verifier::{Error, Result};
+use benchproof_archive::publish::{LockedFolder, Publication, PublishError, Published, WriteFiles};
+use benchproof_archive::{Draft, Log};
+use benchproof_objects::pack::Pack;
+use benchproof_objects::{AnyLink, Id, closure};
+use benchproof_rules::records::Policy;
+use benchproof_store::pack;
+use benchproof_verifier::ReadFiles;
 
-use crate::records::{self, ORIGIN, operator};
+use crate::records::{
+    ORIGIN, operator, {self},
+};
 use crate::world::{World, copy_folder, files_in, passed};
 
 /// Every object in the copy's packs, each as often as it is there.
 pub(crate) fn published_objects(world: &World) -> Vec<Id> {
     let packs = files_in(&world.path("public")).into_iter().filter(|file| file.ends_with(".pack"));
     let packs: Vec<_> =
-        packs.map(|file| Pack::open(world.path("public").join(file)).unwrap()).collect();
+        packs.map(|file| pack::open(world.path("public").join(file)).unwrap()).collect();
     let mut ids: Vec<_> = packs.iter().flat_map(Pack::objects).map(|(id, _)| id).collect();
     ids.sort();
     ids
@@ -32,7 +34,7 @@ fn closure_less_removed(world: &World) -> Vec<Id> {
     all.difference(ledger.removed()).copied().collect()
 }
 
-fn publish_to(world: &World, target: &impl WriteFiles) -> Result<Published> {
+fn publish_to(world: &World, target: &impl WriteFiles) -> Result<Published, PublishError> {
     let archive = &world.archive;
     Publication::new(archive.log(), archive.store(), archive.ledger().removed()).write_to(target)
 }
@@ -101,8 +103,8 @@ fn a_copy_of_another_log_or_a_later_one_is_left_alone() {
     world.publish();
     let before = files_in(&world.path("public"));
     for other in [backup, World::new()] {
-        let refused = publish_to(&other, &Folder::create(world.path("public")).unwrap());
-        assert!(matches!(refused, Err(Error::NotExtended { .. })), "{refused:?}");
+        let refused = publish_to(&other, &LockedFolder::create(world.path("public")).unwrap());
+        assert!(matches!(refused, Err(PublishError::NotExtended { .. })), "{refused:?}");
     }
     assert_eq!(files_in(&world.path("public")), before);
 }
@@ -122,7 +124,7 @@ fn publishing_again_restores_lost_files_and_spares_strangers() {
 
 /// A folder at which one change fails: either it is lost, or it is kept and reported as failed.
 struct Failing {
-    folder: Folder,
+    folder: LockedFolder,
     left: AtomicUsize,
     kept: bool,
 }
@@ -174,7 +176,7 @@ fn a_copy_passes_its_audit_wherever_publishing_stops() {
     for (step, kept) in (0..9).flat_map(|step| [(step, false), (step, true)]) {
         fs::remove_dir_all(world.path("public")).unwrap();
         copy_folder(&world.path("before"), &world.path("public"));
-        let folder = Folder::create(world.path("public")).unwrap();
+        let folder = LockedFolder::create(world.path("public")).unwrap();
         publish_to(&world, &Failing { folder, left: step.into(), kept }).unwrap_err();
         passed(world.audit("public"));
 

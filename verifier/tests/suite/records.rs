@@ -1,11 +1,13 @@
 //! Tasks, submissions and grades that hold together, made without running anything.
 //! The audit benchmark builds its logs from these too.
 
-use benchproof_evidence::records::*;
-use benchproof_evidence::task::{PATCH_ARTIFACT, TaskFolder};
-use benchproof_ledger::{Draft, RULES, SCORER_VERSION, scorers};
+use benchproof_archive::Draft;
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Files, Held, Link};
+use benchproof_rules::records::*;
+use benchproof_rules::task::PATCH_ARTIFACT;
+use benchproof_rules::{RULES, SCORER_VERSION, scorers};
 use benchproof_signer::SecretKey;
-use benchproof_store::{Files, Held, Link};
 
 pub(crate) const ORIGIN: &str = "example.org/bench";
 

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use benchproof_signer::{KeyUse, Log, SecretKey, Trust, VerifierKey};
+use benchproof_archive::Log;
+use benchproof_signer::{KeyUse, SecretKey, Trust, VerifierKey};
 use benchproof_verifier::{Audit, Error, Failure, Warning};
 
 use crate::world::{World, assert_fails, copy_folder, passed};

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_evidence::records::Reveal;
-use benchproof_ledger::Draft;
-use benchproof_signer::Log;
-use benchproof_store::{AnyLink, Id, Link, Objects, Store, closure};
+use benchproof_archive::publish::{LockedFolder, Publication};
+use benchproof_archive::{Draft, Log};
+use benchproof_objects::{AnyLink, Id, Link, Objects, closure};
+use benchproof_rules::records::Reveal;
+use benchproof_store::Store;
 use benchproof_verifier::ReplayJob;
-use benchproof_verifier::copy::{Folder, Publication};
 
 use crate::publishing::published_objects;
-use crate::records::{self, operator};
+use crate::records::{
+    operator, {self},
+};
 use crate::world::{World, assert_fails, passed};
 
 #[test]
@@ -47,7 +49,7 @@ fn a_copy_that_keeps_a_removed_blob_fails() {
     world.publish();
     world.remove("secret");
     Publication::new(world.archive.log(), world.archive.store(), &BTreeSet::new())
-        .write_to(&Folder::create(world.path("public")).unwrap())
+        .write_to(&LockedFolder::create(world.path("public")).unwrap())
         .unwrap();
     assert_fails(&world.audit("public"), "is still in the copy");
 }

@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use benchproof_signer::{KeyUse, Log, SecretKey, VerifierKey};
-use benchproof_verifier::export;
+use benchproof_archive::{Log, export};
+use benchproof_signer::{KeyUse, SecretKey, VerifierKey};
 
 use crate::records::grader;
 use crate::world::World;

@@ -4,16 +4,19 @@ use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::records::{RecordBody, Remove};
-use benchproof_ledger::{Archive, Draft, LOG_FOLDER};
-use benchproof_signer::{Leaf, Log, SecretKey};
-use benchproof_store::Id;
-use benchproof_verifier::copy::{Folder, Publication, Published};
+use benchproof_archive::publish::{LockedFolder, Publication, Published};
+use benchproof_archive::{Archive, Draft, Log};
+use benchproof_objects::Id;
+use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_rules::records::{RecordBody, Remove};
+use benchproof_signer::{Leaf, SecretKey};
 use benchproof_verifier::{Audit, Report, Trust};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::records::{self, Made, ORIGIN, grader, operator};
+use crate::records::{
+    Made, ORIGIN, grader, operator, {self},
+};
 
 pub(crate) struct World {
     dir: TempDir,
@@ -112,7 +115,7 @@ impl World {
     pub(crate) fn write_copy(&self, log: &Log) -> Published {
         let publication =
             Publication::new(log, self.archive.store(), self.archive.ledger().removed());
-        publication.write_to(&Folder::create(self.path("public")).unwrap()).unwrap()
+        publication.write_to(&LockedFolder::create(self.path("public")).unwrap()).unwrap()
     }
 
     pub(crate) fn auditor(&self) -> Audit<'_> {

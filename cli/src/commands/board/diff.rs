@@ -1,10 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Contestant, Kind, Leaderboard, Measure, Row};
-use benchproof_evidence::settings::PolicyFile;
-use benchproof_ledger::{Change, Ledger, Run, RunChange, Step};
+use benchproof_analysis as analysis;
+use benchproof_analysis::{Change, RunChange, Step};
+use benchproof_formats::settings::PolicyFile;
+use benchproof_rules::records::{Contestant, Kind, Leaderboard, Measure, Row};
+use benchproof_rules::{Fraction, Ledger, Run};
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -57,7 +58,7 @@ pub(super) fn run(context: &Context, view: &View, args: Args) -> Result {
 
     let (mut rows, mut text) = (Vec::new(), vec![report.heading()]);
     for ((benchmark, who), steps) in
-        before.diff(&after).iter().filter(|(key, _)| view.shows(&key.0))
+        analysis::diff(&before, &after).iter().filter(|(key, _)| view.shows(&key.0))
     {
         let from = steps.first().and_then(|step| step.before.as_ref());
         let to = steps.last().and_then(|step| step.after.as_ref());

@@ -1,3 +1,4 @@
+use benchproof_analysis as analysis;
 use serde_json::json;
 
 use crate::context::Context;
@@ -37,7 +38,8 @@ pub(super) fn run(context: &Context, view: &View, args: Args) -> Result {
         if args.row.as_ref().is_some_and(|name| !is_named(&row.contestant, name)) {
             continue;
         }
-        let (scale, history) = (Scale::new(row.measure, &tally.policy), tally.history(it));
+        let (scale, history) =
+            (Scale::new(row.measure, &tally.policy), analysis::history(&tally, it));
         let period = args.every as u64;
         let periods = history.chunk_by(|a, b| a.time / period == b.time / period);
         let mut table = Table::new(&["Time", &format!(">{}", scale.heading()), ">Samples"]);

@@ -2,8 +2,9 @@ mod diff;
 mod history;
 mod text;
 
-use benchproof_ledger::CompositeFigures;
-use benchproof_store::Objects;
+use benchproof_analysis as analysis;
+use benchproof_analysis::CompositeFigures;
+use benchproof_objects::Objects;
 use serde_json::json;
 
 use crate::context::Context;
@@ -43,7 +44,7 @@ fn show(context: &Context, view: &View, k: Option<u64>) -> Result {
     let tally = view.tally(context, &ledger)?;
     let board = tally.leaderboard(&|size| archive.log().root_at(size));
     let id = Objects::new().put_node(&board)?.id();
-    let mut figures = tally.figures(k);
+    let mut figures = analysis::figures(&tally, k);
     figures.retain(|it| view.shows(&it.row.benchmark));
     let mut composite = CompositeFigures::of(&board, &figures);
     composite.retain(|_| view.shows_all());

@@ -1,7 +1,8 @@
 //! The board as tables for a terminal.
 
-use benchproof_evidence::records::{Contestant, Leaderboard, Measure, Policy};
-use benchproof_ledger::{CompositeFigures, Figures, Status};
+use benchproof_analysis::{CompositeFigures, Figures};
+use benchproof_rules::Status;
+use benchproof_rules::records::{Contestant, Leaderboard, Measure, Policy};
 
 use crate::results::{Scale, columns, percent};
 use crate::table::{Table, or_dash};

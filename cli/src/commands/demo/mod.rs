@@ -4,7 +4,7 @@ mod tamper;
 use std::fs;
 use std::path::PathBuf;
 
-use benchproof_evidence::task::find_tasks;
+use benchproof_formats::task::find_tasks;
 use benchproof_sandbox::Kind;
 use benchproof_tasks::BENCHMARKS;
 use rayon::prelude::*;

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use benchproof_store::{Files, FilesLimit};
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_store::FilesIo;
 
 use super::cast::Person;
 use crate::failure::{Failure, Result};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
+use benchproof_archive::export;
 use benchproof_store::durable;
-use benchproof_verifier::export;
 use serde_json::json;
 
 use crate::context::Context;

@@ -1,15 +1,19 @@
 use std::path::PathBuf;
 
-use benchproof_evidence::records::Leaderboard;
-use benchproof_evidence::reported::write_csv;
-use benchproof_ledger::RowTally;
-use benchproof_store::{Objects, durable};
+use benchproof_analysis as analysis;
+use benchproof_formats::reported::write_csv;
+use benchproof_objects::Objects;
+use benchproof_rules::RowTally;
+use benchproof_rules::records::Leaderboard;
+use benchproof_store::durable;
 use serde_json::{Map, Value, json};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::results::View;
-use crate::results::columns::{self, Column};
+use crate::results::columns::{
+    Column, {self},
+};
 use crate::ui::count;
 
 #[derive(clap::Args)]
@@ -44,7 +48,7 @@ pub(super) fn run(context: &Context, args: Args, rows: Rows) -> Result {
     view.reported_hint(&tally).inspect(|hint| context.ui.note(hint));
     match rows {
         Rows::Board => {
-            let mut figures = tally.figures(None);
+            let mut figures = analysis::figures(&tally, None);
             figures.retain(|it| view.shows(&it.row.benchmark));
             let fields = columns::of_rows();
             let header = [names(&fields), vec!["composite_iq".to_owned()]].concat();

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
 
-use benchproof_evidence::records::{Claim, Release};
-use benchproof_remote::hub::wire::{Cell, CellName, Code, Lease, State};
-use benchproof_remote::hub::{Client, HubError};
-use benchproof_store::Id;
+use benchproof_archive::hub::wire::{Cell, CellName, Code, Lease, State};
+use benchproof_archive::hub::{Client, HubError};
+use benchproof_objects::Id;
+use benchproof_rules::records::{Claim, Release};
 use serde_json::Value;
 
 use super::work::Workshop;

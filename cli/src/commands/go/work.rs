@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Body, Release};
-use benchproof_evidence::task::TaskFolder;
-use benchproof_remote::hub::wire::{CellName, Code, Lease};
+use benchproof_archive::hub::wire::{CellName, Code, Lease};
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Id, Source};
+use benchproof_rules::Label;
+use benchproof_rules::records::{Body, Release};
 use benchproof_runner::{
     Agent, AgentChoice, Destination, Expected, Job, Plan, RunFolder, RunState, Runs, Tracing,
     Workers,
 };
 use benchproof_signer::SecretKey;
-use benchproof_store::{Id, Source};
 use serde_json::{Value, json};
 
 use super::Args;

@@ -6,11 +6,12 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use benchproof_evidence::records::{Derivation, Kind};
+use benchproof_analysis::Explanation;
+use benchproof_archive::{Appetite, Archive};
 use benchproof_grader::Replayed;
-use benchproof_ledger::{Appetite, Archive, Explanation};
+use benchproof_objects::Id;
+use benchproof_rules::records::{Derivation, Kind};
 use benchproof_signer::SecretKey;
-use benchproof_store::Id;
 use indicatif::ProgressBar;
 
 use super::job::Job;

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_evidence::records::Body;
-use benchproof_grader::flags::{self, Inspector};
-use benchproof_ledger::Archive;
+use benchproof_archive::{Archive, gradable};
+use benchproof_grader::flags::{
+    Inspector, {self},
+};
+use benchproof_rules::records::Body;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -28,7 +30,7 @@ pub(super) fn flag_new(
     }
     let mut inspector = Inspector::new(archive);
     let (mut examined, mut raised) = (BTreeSet::new(), Vec::new());
-    for trial in ledger.gradable().filter(|trial| trial.attempt.index >= from) {
+    for trial in gradable(ledger).filter(|trial| trial.attempt.index >= from) {
         let attempt = trial.attempt;
         let Body::Submission(submission) = archive.entry(attempt.index)?.record.body else {
             continue;

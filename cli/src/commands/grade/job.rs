@@ -1,12 +1,13 @@
 //! One derivation to grade.
 
-use benchproof_evidence::records::{Derivation, Task};
-use benchproof_evidence::task::TaskFolder;
+use benchproof_formats::task::TaskFolder;
 use benchproof_grader::{Inputs, Replayed, judge};
-use benchproof_ledger::Trial;
+use benchproof_objects::{Files, Held, Source};
+use benchproof_rules::Trial;
+use benchproof_rules::records::{Derivation, Task};
 use benchproof_runner::{Agent, Expected};
 use benchproof_sandbox::{Kind, Sandbox};
-use benchproof_store::{Files, Held, Source, Store};
+use benchproof_store::Store;
 
 use crate::failure::{Failure, Result};
 use crate::sandbox_choice::SandboxChoice;
@@ -62,7 +63,7 @@ impl Job {
     /// What the `oracle` agent submits, if this store has the task's solution.
     fn reference(&self, store: &Store, sandbox: &dyn Sandbox) -> Result<Option<Files>> {
         let solution = match self.task.solution.map(|held| held.files(store, store.withheld())) {
-            None | Some(Err(benchproof_store::Error::Missing { .. })) => return Ok(None),
+            None | Some(Err(benchproof_objects::Error::Missing { .. })) => return Ok(None),
             Some(solution) => solution?,
         };
         if solution.get("solve.sh").is_none() {

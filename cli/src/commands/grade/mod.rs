@@ -6,9 +6,9 @@ mod queue;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::num::NonZeroUsize;
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::{Derivation, Outcome};
-use benchproof_ledger::{Ledger, Trial};
+use benchproof_archive::gradable;
+use benchproof_rules::records::{Derivation, Outcome};
+use benchproof_rules::{Fraction, Ledger, Trial};
 use benchproof_signer::PublicKey;
 use serde_json::{Value, json};
 
@@ -54,7 +54,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let tally = desk::work(context, &mut archive, &args)?;
     let (ledger, grader) = (archive.ledger(), context.key()?.public());
     let mut seen = HashSet::new();
-    let trials = ledger.gradable().filter(|trial| seen.insert(trial.attempt.index));
+    let trials = gradable(ledger).filter(|trial| seen.insert(trial.attempt.index));
     let rows: Vec<Value> = trials.filter_map(|trial| tally.row(ledger, &trial, grader)).collect();
     context.ui.result(&rows, || match (rows.len(), tally.graded.len()) {
         (0, _) => "Nothing is waiting".to_owned(),

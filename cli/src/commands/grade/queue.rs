@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use benchproof_evidence::records::Derivation;
-use benchproof_ledger::{Appetite, Archive};
-use benchproof_remote::hub::Client;
-use benchproof_remote::hub::wire::Wanted;
+use benchproof_archive::hub::Client;
+use benchproof_archive::hub::wire::Wanted;
+use benchproof_archive::{Appetite, Archive, waiting_for};
+use benchproof_objects::Id;
+use benchproof_rules::records::Derivation;
 use benchproof_signer::PublicKey;
-use benchproof_store::Id;
 
 use super::job::Job;
 use crate::failure::Result;
@@ -66,7 +66,7 @@ impl Queue {
             && offered.as_ref().is_none_or(|offered| offered.iter().any(is_new))
         {
             archive.refresh()?;
-            let waiting = archive.ledger().waiting_for(self.grader, self.appetite).into_iter();
+            let waiting = waiting_for(archive.ledger(), self.grader, self.appetite).into_iter();
             let ours = waiting.filter(|(it, _)| {
                 is_new(it) && offered.as_ref().is_none_or(|offered| offered.contains(it))
             });

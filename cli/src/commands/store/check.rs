@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 
-use benchproof_ledger::{Archive, LOG_FOLDER};
-use benchproof_remote::mirror::{Location, MirroredObjects, Upstream};
-use benchproof_signer::Log;
-use benchproof_store::{Id, Objects, Source, Store};
+use benchproof_archive::mirror::{Location, MirroredObjects, Upstream};
+use benchproof_archive::{Archive, Log};
+use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_objects::{Id, Objects, Source};
+use benchproof_store::Store;
 use serde_json::json;
 
 use crate::context::Context;

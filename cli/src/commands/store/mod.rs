@@ -5,7 +5,7 @@ mod upkeep;
 
 use std::path::PathBuf;
 
-use benchproof_remote::mirror::Location;
+use benchproof_archive::mirror::Location;
 
 use crate::context::Context;
 use crate::failure::Result;

@@ -1,7 +1,10 @@
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 
-use benchproof_store::{AnyLink, Error, Link, Store};
+use benchproof_objects::{AnyLink, Error, Link};
+use benchproof_store::Store;
 use indicatif::DecimalBytes;
 use serde_json::json;
 

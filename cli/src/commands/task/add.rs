@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Benchmark, Kind as Record, Measure, Scorer, SelfCheck};
-use benchproof_evidence::task::TaskFolder;
+use benchproof_archive::{Archive, Draft};
+use benchproof_formats::task::TaskFolder;
 use benchproof_grader::{Candidate, Roots};
-use benchproof_ledger::{Archive, Draft};
+use benchproof_objects::Id;
+use benchproof_rules::Label;
+use benchproof_rules::records::{Benchmark, Kind as Record, Measure, Scorer, SelfCheck};
 use benchproof_sandbox::Kind;
-use benchproof_store::Id;
 
 use super::Folders;
 use super::self_check::self_check;

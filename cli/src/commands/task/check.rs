@@ -1,9 +1,9 @@
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Image, PinnedImage};
-use benchproof_evidence::task::{Drift, TaskFolder, drift, folder_drift};
-use benchproof_ledger::{Archive, TaskVersion};
+use benchproof_archive::Archive;
+use benchproof_formats::task::{Drift, TaskFolder, drift, folder_drift};
+use benchproof_objects::{Objects, Source};
+use benchproof_rules::records::{Image, PinnedImage};
+use benchproof_rules::{Label, TaskVersion};
 use benchproof_sandbox as sandbox;
-use benchproof_store::{Objects, Source};
 
 use super::Folders;
 use super::list::in_play;
@@ -45,7 +45,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
         let best = known.iter().max_by_key(|version| likeness(version));
         let Some(version) = best.filter(|version| likeness(version) != (false, false)) else {
             return Ok(Checked {
-                name: task.name,
+                name: task.name.clone(),
                 ok: false,
                 benchmark: None,
                 drift: Vec::new(),
@@ -60,7 +60,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
             None
         });
         let ok = drift.is_empty() && moved_image.is_none();
-        Ok(Checked { name: task.name, ok, benchmark, drift, moved_image })
+        Ok(Checked { name: task.name.clone(), ok, benchmark, drift, moved_image })
     })?;
     context.ui.result(&tasks, || tasks.iter().map(describe).collect::<String>())?;
     ending?;

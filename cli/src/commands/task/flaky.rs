@@ -1,5 +1,6 @@
-use benchproof_evidence::{Fraction, Label};
-use benchproof_ledger::{Flaky, Verdict};
+use benchproof_analysis as analysis;
+use benchproof_analysis::Flaky;
+use benchproof_rules::{Fraction, Label, Verdict};
 use serde_json::{Value, json};
 
 use super::list::in_play;
@@ -23,7 +24,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
     let ledger = archive.ledger();
     let wanted = in_play(ledger, args.benchmark.as_ref())?;
     let (mut json, mut lines) = (Vec::new(), Vec::new());
-    for Flaky { task: version, repeated, disagreements } in ledger.flaky_tasks() {
+    for Flaky { task: version, repeated, disagreements } in analysis::flaky_tasks(ledger) {
         if wanted.iter().all(|task| task.id != version.id) {
             continue;
         }

@@ -1,6 +1,6 @@
-use benchproof_evidence::Label;
-use benchproof_evidence::task::nar_digest;
-use benchproof_store::{Id, Objects};
+use benchproof_formats::task::nar_digest;
+use benchproof_objects::{Id, Objects};
+use benchproof_rules::Label;
 
 use super::Folders;
 use crate::context::Context;
@@ -39,7 +39,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
             harbor: task.harbor_digest(),
             dradar: task.dradar_digest(),
             refusal: task.check_replayable().err().map(|refusal| refusal.reason),
-            name: task.name,
+            name: task.name.clone(),
         })
     })?;
     let text = |Digests { name, statement, tests, nar, harbor, dradar, refusal }: &Digests| {

@@ -1,6 +1,5 @@
-use benchproof_evidence::Label;
-use benchproof_evidence::records::{Image, Replay};
-use benchproof_ledger::{Ledger, Refusal, TaskVersion};
+use benchproof_rules::records::{Image, Replay};
+use benchproof_rules::{Label, Ledger, Refusal, TaskVersion};
 use serde_json::json;
 
 use crate::context::Context;

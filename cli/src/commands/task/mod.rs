@@ -10,7 +10,7 @@ mod self_check;
 
 use std::path::PathBuf;
 
-use benchproof_evidence::task::{TaskFolder, find_tasks};
+use benchproof_formats::task::{TaskFolder, find_tasks};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};

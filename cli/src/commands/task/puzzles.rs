@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use benchproof_evidence::Label;
-use benchproof_store::{Files, Name};
+use benchproof_objects::{Files, Name};
+use benchproof_rules::Label;
+use benchproof_store::FilesIo;
 use benchproof_tasks::puzzles::{
     MAX_FRAGMENTS, Puzzle, random_seed, read_collection, read_picture,
 };

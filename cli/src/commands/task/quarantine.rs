@@ -1,7 +1,7 @@
-use benchproof_evidence::Label;
-use benchproof_evidence::records::Quarantine;
-use benchproof_evidence::task::short_name;
-use benchproof_ledger::Draft;
+use benchproof_archive::Draft;
+use benchproof_rules::Label;
+use benchproof_rules::records::Quarantine;
+use benchproof_rules::task::short_name;
 use serde_json::json;
 
 use crate::context::Context;

@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
-use benchproof_evidence::Label;
-use benchproof_evidence::records::Retire;
-use benchproof_evidence::task::short_name;
-use benchproof_ledger::Draft;
+use benchproof_archive::Draft;
+use benchproof_rules::Label;
+use benchproof_rules::records::Retire;
+use benchproof_rules::task::short_name;
 use serde_json::json;
 
 use crate::context::{Context, now};

@@ -1,11 +1,12 @@
 //! Runs the `oracle` and `nop` agents, and grades them, just as it would be done for a volunteer.
 
-use benchproof_evidence::Fraction;
-use benchproof_evidence::records::TESTS_LOG_FILE;
-use benchproof_evidence::reports::TestLists;
-use benchproof_evidence::task::{LISTS_FILE, TaskFolder};
+use benchproof_analysis::Explanation;
+use benchproof_formats::task::TaskFolder;
 use benchproof_grader::{Replayed, Roots, replay};
-use benchproof_ledger::Explanation;
+use benchproof_rules::Fraction;
+use benchproof_rules::records::TESTS_LOG_FILE;
+use benchproof_rules::reports::TestLists;
+use benchproof_rules::task::LISTS_FILE;
 use benchproof_runner::{Agent, Job};
 use benchproof_sandbox::Sandbox;
 

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use benchproof_remote::mirror::{Location, download_copy};
+use benchproof_archive::mirror::{Location, download_copy};
+use benchproof_objects::Id;
 use benchproof_signer::Trust;
-use benchproof_store::Id;
 use tempfile::TempDir;
 
 use crate::context::Context;

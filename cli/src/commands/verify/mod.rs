@@ -4,7 +4,7 @@ mod telling;
 
 use std::path::{Path, PathBuf};
 
-use benchproof_remote::mirror::Location;
+use benchproof_archive::mirror::Location;
 use benchproof_signer::{SecretKey, Trust};
 use benchproof_verifier::{Audit, ReplayJob, Report};
 
@@ -60,7 +60,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut replayer = Replayer::new(context, &args.sandbox, key.is_some());
     let seed = match &args.seed {
         Some(seed) => seed.clone(),
-        None => benchproof_store::Id::of(SecretKey::generate()?.public().as_bytes()).short(),
+        None => benchproof_objects::Id::of(SecretKey::generate()?.public().as_bytes()).short(),
     };
 
     let local = Local::of(context, &args.target, &trusted, args.incremental)?;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use benchproof_evidence::records::{Grade, Outcome};
+use benchproof_archive::Draft;
 use benchproof_grader::{Inputs, judge};
-use benchproof_ledger::Draft;
+use benchproof_objects::{Bundle, Objects};
+use benchproof_rules::records::{Grade, Outcome};
 use benchproof_signer::SecretKey;
-use benchproof_store::{Bundle, Objects, durable};
+use benchproof_store::durable;
 use benchproof_verifier::ReplayJob;
 
 use crate::commands::push;

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use benchproof_evidence::records::{Body, Derivation, Image, Leaderboard, Row};
-use benchproof_ledger::{Archive, Ledger, Trial, Verdict};
-use benchproof_store::{Held, Id, Link, Objects, Source, Tree, TreeItem};
+use benchproof_analysis as analysis;
+use benchproof_archive::Archive;
+use benchproof_objects::{Held, Id, Link, Objects, Source, Tree, TreeItem};
+use benchproof_rules::records::{Body, Derivation, Image, Leaderboard, Row};
+use benchproof_rules::{Ledger, Trial, Verdict};
 
 use crate::failure::Result;
 use crate::table::or_dash;
@@ -69,7 +71,7 @@ pub(super) struct Chains<'a> {
 impl Chains<'_> {
     /// The records that a trial's standing rests on.
     pub(super) fn records_of(&self, trial: &Trial<'_>) -> Vec<Id> {
-        let chain = self.ledger.chain_of(trial).into_iter();
+        let chain = analysis::chain_of(self.ledger, trial).into_iter();
         chain.filter_map(|index| Some(self.ledger.entry(index)?.id)).collect()
     }
 
@@ -110,7 +112,7 @@ impl Chains<'_> {
     fn entry(&self, index: u64) -> Result<(Step, Body)> {
         let entry = self.archive.entry(index)?;
         let body = entry.record.body;
-        let step = Step::new(body.kind(), Some(entry.id), body.summary());
+        let step = Step::new(body.kind(), Some(entry.id), analysis::summary(&body));
         Ok((
             Step { index: Some(index), signer: Some(entry.record.signer.fingerprint()), ..step },
             body,
@@ -140,7 +142,7 @@ impl Chains<'_> {
         {
             step.below.push(self.grade(verdict, &derivation, trial)?);
         }
-        for index in self.ledger.chain_of(trial) {
+        for index in analysis::chain_of(self.ledger, trial) {
             let (other, body) = self.entry(index)?;
             if !matches!(body, Body::Task(_) | Body::Submission(_) | Body::Grade(_)) {
                 step.below.push(other);

@@ -1,8 +1,8 @@
 mod chain;
 
-use benchproof_evidence::records::{Body, Leaderboard};
-use benchproof_ledger::Trial;
-use benchproof_store::{AnyLink, Id, Source, closure, decode};
+use benchproof_objects::{AnyLink, Id, Source, closure, decode};
+use benchproof_rules::Trial;
+use benchproof_rules::records::{Body, Leaderboard};
 
 use self::chain::{Chains, Step};
 use crate::context::Context;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use benchproof_store::Id;
+use benchproof_objects::Id;
 use serde_json::json;
 
 use crate::chain::{solution, submit, with_task};
@@ -109,7 +109,7 @@ fn a_store_its_clone_and_its_hub_give_the_same_pages() {
     assert_eq!(written, cloned);
 
     let (_hub, url) = crate::hub::serve(&user, &[]);
-    benchproof_remote::install_tls();
+    benchproof_archive::install_tls();
     let http = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
     let get = |path: &str| http.get(format!("{url}/{path}")).send().unwrap();
     for (path, page) in &written {

@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, thread};
 
-use benchproof_store::Id;
+use benchproof_objects::Id;
 use serde_json::json;
 
 use super::*;

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use benchproof_ledger::{Archive, Draft};
-use benchproof_signer::{Leaf, Log, SecretKey};
+use benchproof_archive::publish::{LockedFolder, Publication};
+use benchproof_archive::{Archive, Draft, Log};
+use benchproof_signer::{Leaf, SecretKey};
 use benchproof_store::Store;
-use benchproof_verifier::copy::{Folder, Publication};
 
 use super::*;
 use crate::support::assert_says;
@@ -130,13 +130,13 @@ fn an_entry_against_the_rules_is_refused_although_the_log_signed_it() {
     let store = Store::open(user.path("home/store")).unwrap();
     let mut log = Log::open(user.path("home/store/log")).unwrap();
     let record =
-        benchproof_evidence::records::Remove { blob: Id::of(b""), reason: "x".parse().unwrap() };
+        benchproof_rules::records::Remove { blob: Id::of(b""), reason: "x".parse().unwrap() };
     let upload =
         Draft::default().sign(&SecretKey::from_seed(&[9; 32]), log.origin(), record).unwrap();
     store.put(&upload.objects).unwrap();
     let (lock, time) = (log.lock().unwrap(), log.leaves().last().unwrap().time);
     log.append(&lock, &[Leaf { attestation: upload.entry.attestation, time }]).unwrap();
-    let public = Folder::create(user.path("public")).unwrap();
+    let public = LockedFolder::create(user.path("public")).unwrap();
     Publication::new(&log, &store, &Default::default()).write_to(&public).unwrap();
 
     assert_says(&user.fails(1, &in_clone(&["pull"])), "does not hold");
@@ -148,7 +148,7 @@ fn a_copy_that_leaves_a_blob_out_is_refused() {
     let (user, patch) = published();
     let archive = Archive::open(&user.path("home/store")).unwrap();
     let (left_out, thin) =
-        ([patch.parse().unwrap()].into(), Folder::create(user.path("thin")).unwrap());
+        ([patch.parse().unwrap()].into(), LockedFolder::create(user.path("thin")).unwrap());
     Publication::new(archive.log(), archive.store(), &left_out).write_to(&thin).unwrap();
     assert_says(&user.fails(1, &["clone", "thin", "clone", "--trust", "trust.txt"]), &patch);
 }
@@ -164,7 +164,7 @@ fn a_removed_blob_leaves_the_store_its_copy_and_its_clones() {
     user.ok(&in_clone(&["pull"]));
 
     for folder in ["home/store/packs", "public/blobs", "clone/packs"] {
-        for pack in packs_in(&user.path(folder)).into_iter().map(pack::Pack::open) {
+        for pack in packs_in(&user.path(folder)).into_iter().map(pack::open) {
             assert!(pack.unwrap().objects().all(|(id, _)| id.to_string() != patch), "{folder}");
         }
     }

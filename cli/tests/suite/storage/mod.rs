@@ -8,7 +8,8 @@ mod with_tools;
 
 use std::path::{Path, PathBuf};
 
-use benchproof_store::{Files, FilesLimit, Id, pack};
+use benchproof_objects::{Files, FilesLimit, Id};
+use benchproof_store::{FilesIo, pack};
 use serde_json::Value;
 
 use crate::support::{User, checkout};
@@ -78,7 +79,11 @@ fn assert_same_board(user: &User) {
 }
 
 fn packs_in(folder: &Path) -> Vec<PathBuf> {
-    pack::list(folder).unwrap().into_iter().map(|it| folder.join(pack::file_name(it))).collect()
+    pack::list(folder)
+        .unwrap()
+        .into_iter()
+        .map(|it| folder.join(benchproof_objects::pack::file_name(it)))
+        .collect()
 }
 
 fn change_a_byte(file: &Path) {

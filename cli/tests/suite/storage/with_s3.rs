@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Output;
 
-use benchproof_remote::mirror::Location;
+use benchproof_archive::mirror::Location;
 
 use super::*;
 use crate::support::{assert_says, exits, printed};

@@ -6,9 +6,10 @@ use std::collections::HashMap;
 use std::fs;
 use std::process::{Command, Output};
 
-use benchproof_ledger::Archive;
+use benchproof_archive::Archive;
+use benchproof_objects::{AnyLink, Files, Source};
 use benchproof_signer::Trust;
-use benchproof_store::{AnyLink, Files, Source};
+use benchproof_store::FilesIo;
 use benchproof_verifier::Audit;
 
 use super::*;

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use benchproof_evidence::gate::{Rule, Verdict};
-use benchproof_store::RelativePath;
+use benchproof_objects::RelativePath;
+use benchproof_rules::gate::{Rule, Verdict};
 use regex::bytes::Regex;
 
 use super::text::{Comments, without_comments};

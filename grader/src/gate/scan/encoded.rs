@@ -3,8 +3,8 @@
 use std::io::Read;
 use std::sync::LazyLock;
 
-use benchproof_evidence::gate::{Rule, Verdict};
-use benchproof_store::RelativePath;
+use benchproof_objects::RelativePath;
+use benchproof_rules::gate::{Rule, Verdict};
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 use regex::bytes::Regex;
 

@@ -5,14 +5,14 @@ mod encoded;
 mod opaque;
 mod text;
 
-use benchproof_evidence::gate::{Rule, SCRIPT, SOURCE, Verdict};
-use benchproof_store::{Entry, Files, RelativePath};
+use benchproof_objects::{Entry, Files, RelativePath};
+use benchproof_rules::gate::{Rule, SCRIPT, SOURCE, Verdict};
+use encoded::Allowance;
+use opaque::Payload;
 use serde_json::json;
 
 use super::settings::{Settings, SourceRules};
 use super::signature;
-use encoded::Allowance;
-use opaque::Payload;
 
 const MAX_SOURCE_BYTES: usize = 32 << 20;
 

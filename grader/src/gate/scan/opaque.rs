@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use benchproof_store::RelativePath;
+use benchproof_objects::RelativePath;
 
 use super::text;
 

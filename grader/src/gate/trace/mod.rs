@@ -7,13 +7,13 @@ mod origins;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use benchproof_evidence::gate::{Rule, Verdict, WORKSPACE};
+use benchproof_rules::gate::{Rule, Verdict, WORKSPACE};
 use benchproof_sandbox::{MAX_TRACE_BYTES, TRACE_CUT_LINE};
+use line::Call;
+use origins::Origins;
 use serde_json::json;
 
 use super::settings::Settings;
-use line::Call;
-use origins::Origins;
 
 const MAX_PATH_BYTES: usize = 4096;
 /// A few bytes of trace can name a long path, so the work on one trace needs its own bound.

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::line::{self, Call};
+use super::line::{
+    Call, {self},
+};
 use crate::gate::signature::pattern;
 
 const DNS_PORT: u16 = 53;

@@ -8,9 +8,9 @@ mod trace;
 
 use std::path::{Path, PathBuf};
 
-use benchproof_evidence::gate::{Finding, Rule};
 use benchproof_grader::gate::{Settings, SettingsError};
-use benchproof_store::Files;
+use benchproof_objects::Files;
+use benchproof_rules::gate::{Finding, Rule};
 
 fn samples_path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../tasks/pixel-samples").join(relative)

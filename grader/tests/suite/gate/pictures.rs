@@ -2,11 +2,11 @@
 
 use std::io::Cursor;
 
-use benchproof_evidence::gate::Rule;
-use benchproof_evidence::records::Rerun;
 use benchproof_grader::gate::Gate;
+use benchproof_objects::Files;
+use benchproof_rules::gate::Rule;
+use benchproof_rules::records::Rerun;
 use benchproof_sandbox::{Kind, Root};
-use benchproof_store::Files;
 use image::{ImageFormat, Rgba, RgbaImage};
 
 use super::{asset, files, settings};

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::Duration;
 
-use benchproof_evidence::gate::{Rule, Verdict};
-use benchproof_evidence::records::Rerun;
-use benchproof_evidence::task::TaskFolder;
+use benchproof_formats::task::TaskFolder;
 use benchproof_grader::gate::{Gate, Settings};
+use benchproof_objects::FilesLimit;
+use benchproof_rules::gate::{Rule, Verdict};
+use benchproof_rules::records::Rerun;
 use benchproof_sandbox::{Calls, Command, Kind, Root, Sandbox, Spec};
-use benchproof_store::FilesLimit;
 
 use super::{rules, samples_path};
 
@@ -116,7 +116,7 @@ mod with_tools {
 }
 
 mod with_docker {
-    use benchproof_store::Files;
+    use benchproof_objects::Files;
 
     use super::*;
 

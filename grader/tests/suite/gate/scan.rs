@@ -2,10 +2,13 @@ use std::io::Write;
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
-use benchproof_evidence::gate::Rule::{self, *};
-use benchproof_evidence::gate::Verdict;
 use benchproof_grader::gate::scan;
-use benchproof_store::{Entry, Files, FilesLimit, RelativePath};
+use benchproof_objects::{Entry, Files, FilesLimit, RelativePath};
+use benchproof_rules::gate::Rule::{
+    *, {self},
+};
+use benchproof_rules::gate::Verdict;
+use benchproof_store::FilesIo;
 use flate2::Compression;
 use flate2::write::{GzEncoder, ZlibEncoder};
 
@@ -27,7 +30,7 @@ fn broken(name: &str, text: &str) -> Vec<Rule> {
 
 /// Bytes with the statistics of a packed photograph, and no header.
 fn noise(length: usize) -> Vec<u8> {
-    let blocks = (0u32..).flat_map(|n| *benchproof_store::Id::of(&n.to_le_bytes()).as_bytes());
+    let blocks = (0u32..).flat_map(|n| *benchproof_objects::Id::of(&n.to_le_bytes()).as_bytes());
     blocks.take(length).collect()
 }
 

@@ -1,7 +1,7 @@
 //! The rules on traces, in the text that strace 6.1 writes. Nothing here runs a program.
 
-use benchproof_evidence::gate::{Rule, Verdict};
 use benchproof_grader::gate::{Activity, ImageFiles};
+use benchproof_rules::gate::{Rule, Verdict};
 
 use super::{rules, settings};
 

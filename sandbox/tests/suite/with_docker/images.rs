@@ -1,7 +1,8 @@
 use std::io::Cursor;
 
-use benchproof_evidence::task::TaskFolder;
+use benchproof_formats::task::TaskFolder;
 use benchproof_sandbox::{Command, Error, Image, Root, Session, Spec};
+use benchproof_store::FilesIo;
 
 use crate::leftovers::eventually;
 use crate::subject::{BASE_IMAGE, Subject, files, host, sh, text};

@@ -11,6 +11,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use benchproof_objects::pack::{Frame, Span};
+use benchproof_objects::{Error, Id, Result};
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
 
 pub(super) use self::rows::Origins;
@@ -18,8 +20,7 @@ use self::rows::{delete, insert};
 use self::session::{Access, Fault, Session};
 use super::location::{Location, Opened};
 use super::remove_if_present;
-use crate::pack::{self, Frame, Pack, Span};
-use crate::{Error, Id, Result};
+use crate::pack::{self};
 
 /// The columns that [`location`] reads. `CROSS` makes SQLite start from the objects.
 macro_rules! select_locations {
@@ -179,7 +180,7 @@ impl Index {
         let mut forgotten = 0;
         for name in indexed.symmetric_difference(&present) {
             // Each file is looked at anew, now that no other process can change the index.
-            match Pack::open(self.packs.join(pack::file_name(*name))) {
+            match pack::open(self.packs.join(benchproof_objects::pack::file_name(*name))) {
                 Ok(pack) => {
                     insert(&transaction, *name, pack.size(), pack.frames(), &Origins::new())?
                 }

@@ -5,10 +5,9 @@
 
 use std::collections::HashMap;
 
+use benchproof_objects::Id;
+use benchproof_objects::pack::Frame;
 use rusqlite::{Connection, OptionalExtension, Result, params};
-
-use crate::Id;
-use crate::pack::Frame;
 
 /// For the frames of a new pack that were copied whole, by their start: the pack that each came
 /// from, which is about to be deleted, and its start there.

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::PoisonError;
 use std::time::{Duration, SystemTime};
 
+use benchproof_objects::{Error, Result};
 use rusqlite::{Connection, ErrorCode};
 
 use super::Index;
 use crate::disk::{Hold, remove_if_present};
-use crate::{Error, Result};
 
 const SCHEMA_VERSION: i64 = 2;
 const SCHEMA: &str = "

@@ -1,0 +1,52 @@
+//! What a row's samples took, in money, time and tokens.
+
+use std::collections::BTreeMap;
+
+use benchproof_rules::records::Tokens;
+use benchproof_rules::{Bill, Fraction, Ledger, RowTally};
+
+use crate::statistics::average;
+
+/// Means over the samples that state each figure. Usage that is not complete is left out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spending {
+    pub usd: Option<Fraction>,
+    /// The samples that `usd` is the mean of.
+    pub priced: u64,
+    pub minutes: Option<f64>,
+    pub steps: Option<f64>,
+    pub tokens: Option<f64>,
+    /// The share of all input that was read from a cache.
+    pub cache_hit_rate: Option<f64>,
+    pub cost_index: Option<f64>,
+}
+
+impl Spending {
+    pub(crate) fn of(ledger: &Ledger, tally: &RowTally<'_>) -> Self {
+        let metered = || tally.samples().filter(|run| run.usage.is_some_and(|it| it.complete));
+        let (mut bills, mut priced) = (BTreeMap::<u64, Bill<'_>>::new(), 0);
+        for bill in metered().filter_map(|run| ledger.bill_for(run)) {
+            bills.entry(bill.prices).and_modify(|sum| sum.add(&bill)).or_insert(bill);
+            priced += 1;
+        }
+        let total = bills.values().fold(Fraction::zero(), |sum, bill| &sum + &bill.usd());
+        let usd = total.checked_div(&priced.into());
+        let minutes = average(tally.samples().filter_map(|run| run.minutes()));
+        let tokens = || metered().filter_map(|run| Some(run.usage?.total));
+        let sum: Tokens = tokens().sum();
+        Self {
+            cost_index: usd.as_ref().zip(minutes).map(|(usd, time)| cost_index(usd.to_f64(), time)),
+            usd,
+            priced,
+            minutes,
+            steps: average(tally.samples().filter_map(|run| Some(run.steps? as f64))),
+            tokens: average(tokens().map(|tokens| tokens.all() as f64)),
+            cache_hit_rate: (sum.prompt() > 0).then(|| sum.cache_read as f64 / sum.prompt() as f64),
+        }
+    }
+}
+
+/// Codex Radar's: $1 in 10 minutes is 100, and 1.35 times the time weighs as 2.5 times the price.
+fn cost_index(usd: f64, minutes: f64) -> f64 {
+    usd * libm::pow(minutes / 10.0, libm::log(2.5) / libm::log(1.35)) * 100.0
+}

@@ -1,0 +1,151 @@
+//! A store, its log and their ledger, kept in step. It reads no clock: callers tell it the time.
+
+use std::path::Path;
+
+use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_objects::{Files, Held};
+use benchproof_rules::records::{Charter, Kind, Leaderboard, Policy};
+use benchproof_rules::{Attested, Ledger};
+use benchproof_signer::{KeyUse, SecretKey, VerifierKey};
+use benchproof_store::Store;
+
+use crate::{ArchiveError, Draft, Log, Result, Upstream};
+
+/// Replaying fewer entries is quicker than saving a snapshot.
+const SNAPSHOT_AFTER: u64 = 512;
+/// Where the store's index caches the ledger, so that a command replays only the newest entries.
+const SNAPSHOT_KEY: &str = concat!("ledger-", env!("CARGO_PKG_VERSION"));
+
+pub struct Archive {
+    pub(crate) store: Store,
+    pub(crate) log: Log,
+    pub(crate) ledger: Ledger,
+    pub(crate) upstream: Option<Box<dyn Upstream>>,
+}
+
+impl Archive {
+    /// Makes a store, a log key, and a log whose first entry is `charter`.
+    pub fn create(
+        dir: &Path,
+        origin: &str,
+        key: &SecretKey,
+        charter: Charter,
+        now: u64,
+    ) -> Result<Self> {
+        // Tried first, so that a bad charter or origin leaves no store behind.
+        let upload = Draft::default().sign(key, origin, charter)?;
+        Ledger::new(origin).admit(&upload.entry, now, &upload.objects, &|_| [0; 32]).map_err(
+            |refusal| ArchiveError::Rejected {
+                position: 0,
+                kind: Kind::Charter,
+                source: refusal.into(),
+            },
+        )?;
+        VerifierKey::new(origin, KeyUse::Log, key.public())?;
+        let store = Store::create(dir)?;
+        let log = Log::create(dir.join(LOG_FOLDER), origin)?;
+        let mut archive = Self { store, log, ledger: Ledger::new(origin), upstream: None };
+        archive.append(upload, now)?;
+        Ok(archive)
+    }
+
+    /// False for a store whose making or cloning was cut short before it had a log.
+    pub fn exists(store: &Store) -> bool {
+        Log::exists(store.root().join(LOG_FOLDER))
+    }
+
+    pub fn open(dir: &Path) -> Result<Self> {
+        Self::over(Store::open(dir)?)
+    }
+
+    pub fn over(store: Store) -> Result<Self> {
+        let log = Log::open(store.root().join(LOG_FOLDER))?;
+        let mut archive = Self { ledger: Ledger::new(log.origin()), store, log, upstream: None };
+        archive.reload()?;
+        Ok(archive)
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    /// Takes in what other processes have appended, here or upstream.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.log.refresh()?;
+        if let Some(upstream) = &self.upstream {
+            upstream.pull(&self.store, &mut self.log).map_err(ArchiveError::Upstream)?;
+        }
+        self.catch_up()
+    }
+
+    /// The ledger as it was at an earlier size.
+    pub fn ledger_at(&self, size: u64) -> Result<Ledger> {
+        if size > self.log.size() {
+            return Err(ArchiveError::PastTheEnd { asked: size, size: self.log.size() });
+        }
+        let mut ledger = Ledger::new(self.log.origin());
+        replay(&mut ledger, &self.store, &self.log, size)?;
+        Ok(ledger)
+    }
+
+    pub fn leaderboard(&self, policy: &Policy) -> Leaderboard {
+        self.ledger.leaderboard(policy, &|size| self.log.root_at(size))
+    }
+
+    /// The record at a position of the log.
+    pub fn entry(&self, index: u64) -> Result<Attested> {
+        let leaf = usize::try_from(index).ok().and_then(|index| self.log.leaves().get(index));
+        let leaf = leaf.ok_or(ArchiveError::PastTheEnd {
+            asked: index.saturating_add(1),
+            size: self.log.size(),
+        })?;
+        Attested::read_trusted(&self.store, leaf.attestation)
+            .map_err(|error| ArchiveError::BadEntry { index, source: error.into() })
+    }
+
+    /// A tree's files, from the private area if it is withheld.
+    pub fn files(&self, tree: Held) -> benchproof_objects::Result<Files> {
+        tree.files(&self.store, &self.store.withheld())
+    }
+
+    /// Forgets the ledger, and derives it from the log again.
+    pub(crate) fn reload(&mut self) -> Result<()> {
+        let cached = self.store.cached(SNAPSHOT_KEY).ok().flatten();
+        let snapshot = cached.and_then(|bytes| Ledger::from_snapshot(&bytes, self.log.history()));
+        self.ledger = snapshot.unwrap_or_else(|| Ledger::new(self.log.origin()));
+        let known = self.ledger.entries().len();
+        self.catch_up()?;
+        let replayed = &self.ledger.entries()[known..];
+        // Admitting a board derives it, which costs as much as the whole log is long.
+        let slow = replayed.len() as u64 >= SNAPSHOT_AFTER
+            || replayed.iter().any(|entry| entry.kind == Kind::Board);
+        if slow
+            && self.ledger.size() >= SNAPSHOT_AFTER
+            && let Some(bytes) = self.ledger.to_snapshot(self.log.history())
+        {
+            // A snapshot that cannot be saved costs only time.
+            self.store.cache(SNAPSHOT_KEY, &bytes).ok();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn catch_up(&mut self) -> Result<()> {
+        if self.ledger.size() > self.log.size() {
+            return self.reload();
+        }
+        replay(&mut self.ledger, &self.store, &self.log, self.log.size())
+    }
+}
+
+fn replay(ledger: &mut Ledger, store: &Store, log: &Log, size: u64) -> Result<()> {
+    let replayed = ledger.replay_entries(log.history(), size, store);
+    replayed.map_err(|error| ArchiveError::BadEntry { index: ledger.size(), source: error.into() })
+}

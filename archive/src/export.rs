@@ -1,0 +1,70 @@
+//! Proofs for someone who has no copy of the log.
+
+use std::collections::BTreeSet;
+
+use benchproof_objects::{AnyLink, Bundle, Closure, Files, Id, Source};
+use benchproof_rules::records::{Body, Kind};
+use benchproof_rules::{Ledger, Trial};
+use benchproof_verifier::receipt_path;
+
+use crate::{Archive, ArchiveError, Result};
+
+/// One record as tools that know nothing of benchproof check it: `envelope.json`, `subject`,
+/// `key.pem`, `leaf` and `proof.tlog-proof`.
+pub fn proof(archive: &Archive, record: Id) -> Result<Files> {
+    let index = archive.ledger().position(record).ok_or(ArchiveError::NotLogged { id: record })?;
+    let entry = archive.entry(index)?;
+    let receipt = archive.log().receipt(index)?;
+    let mut files = Files::new();
+    files.add_file("envelope.json", archive.store().get(entry.attestation)?)?;
+    files.add_file("subject", archive.store().get(record)?)?;
+    files.add_file("key.pem", entry.record.signer.to_pem())?;
+    files.add_file("leaf", receipt.leaf.encode().to_vec())?;
+    files.add_file("proof.tlog-proof", receipt.to_string())?;
+    Ok(files)
+}
+
+/// One result, named by its submission or a grade: the task, the submission and its grades, the
+/// entries that gave their signers a role, and a receipt for each. `objects` holds their closure.
+pub fn bundle(archive: &Archive, objects: &impl Source, id: Id) -> Result<Bundle> {
+    let ledger = archive.ledger();
+    let trial = graded_trial(ledger, id)?;
+    let grades = ledger.verdicts_on(&trial).map(|verdict| verdict.index);
+    let mut wanted: BTreeSet<u64> =
+        [0, trial.task.index, trial.attempt.index].into_iter().chain(grades).collect();
+
+    // Backwards, since a grant rests only on earlier ones.
+    let signer = |index: &u64| ledger.entry(*index).map(|entry| entry.signer);
+    let mut keys: BTreeSet<_> = wanted.iter().filter_map(signer).collect();
+    for index in (0..wanted.last().copied().unwrap_or(0)).rev() {
+        if ledger.entry(index).is_some_and(|entry| entry.kind == Kind::Grant) {
+            let entry = archive.entry(index)?;
+            if matches!(&entry.record.body, Body::Grant(grant) if keys.contains(&grant.key)) {
+                wanted.insert(index);
+                keys.insert(entry.record.signer);
+            }
+        }
+    }
+
+    let (mut bundle, mut linked) = (Bundle::default(), Closure::default());
+    for index in wanted {
+        let entry = archive.entry(index)?;
+        let receipt = archive.log().receipt(index)?.to_string();
+        bundle.roots.push(entry.attestation);
+        bundle.attachments.add_file(&receipt_path(entry.attestation), receipt)?;
+        linked.extend(objects, [AnyLink::Node(entry.id)])?;
+    }
+    let blobs = linked.blobs.difference(ledger.removed());
+    bundle.objects.copy(objects, linked.nodes.iter().chain(blobs).chain(&bundle.roots).copied())?;
+    Ok(bundle)
+}
+
+fn graded_trial(ledger: &Ledger, id: Id) -> Result<Trial<'_>> {
+    ledger.position(id).ok_or(ArchiveError::NotLogged { id })?;
+    let found = ledger.trials().find(|trial| {
+        let mut verdicts = ledger.verdicts_on(trial);
+        !ledger.is_void(trial.attempt.index)
+            && verdicts.any(|verdict| verdict.id == id || trial.attempt.id == id)
+    });
+    found.ok_or(ArchiveError::NoResult { id })
+}

@@ -1,0 +1,101 @@
+//! A local copy of the hub's log, for those who sign by it: operators, graders and reviewers.
+
+use std::fs::File;
+use std::path::Path;
+
+use benchproof_objects::Held;
+use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_rules::Verified;
+use benchproof_signer::{Leaf, SignedCheckpoint};
+use benchproof_store::{Store, durable};
+use rayon::prelude::*;
+
+use super::objects::Area;
+use super::wire::{CHECKPOINT_FILE, LEAVES_FILE};
+use super::{Client, HubError, Result};
+use crate::{Archive, Log, Logged, Upload, Upstream, UpstreamError};
+
+impl Client {
+    /// Opens the replica in `dir`, or makes it, and brings it up to date. Every signature and
+    /// every admission is checked on the way in.
+    pub fn replica(&self, dir: &Path) -> Result<Archive> {
+        let log = dir.join(LOG_FOLDER);
+        durable::create_folder(dir.parent().unwrap_or(dir))?;
+        let path = dir.with_extension("lock");
+        let lock = File::create(&path).and_then(|file| file.lock().map(|()| file));
+        let lock = lock.map_err(HubError::io("lock", &path))?;
+        if !log.join(CHECKPOINT_FILE).exists() {
+            let store = Store::open(dir).or_else(|_| Store::create(dir))?;
+            let (leaves, checkpoint) = self.entries_from(0, &store)?;
+            Log::create_copy(log, self.trust(), &leaves, &checkpoint)?;
+        }
+        drop(lock);
+        let replica = Archive::over(self.replica_store(dir)?)?.following(Box::new(self.clone()))?;
+        replica.erase_removed()?;
+        Ok(replica)
+    }
+
+    /// The replica's objects. A public one that it lacks is fetched when it is read.
+    pub fn replica_store(&self, dir: &Path) -> Result<Store> {
+        let store = Store::open(dir)?;
+        store.fetch_missing_from(Box::new(self.clone()));
+        Ok(store)
+    }
+
+    /// Stores the entries' nodes, and returns their leaves with the checkpoint that they reach.
+    fn entries_from(&self, first: u64, store: &Store) -> Result<(Vec<Leaf>, SignedCheckpoint)> {
+        let (mut leaves, mut goal) = (Vec::new(), None);
+        loop {
+            let next = first + leaves.len() as u64;
+            let page = self.ask(&format!("/v1/entries?from={next}"))?.bundle()?;
+            let file = |name| page.attachments.file(name).map_or(&[][..], |bytes| bytes);
+            // The first page's, since a busy log would keep ahead of a later one.
+            let checkpoint =
+                goal.map_or_else(|| SignedCheckpoint::parse(file(CHECKPOINT_FILE)), Ok);
+            let checkpoint = checkpoint.map_err(HubError::Untrue)?;
+            let size = checkpoint.verify(self.trust()).map_err(HubError::Untrue)?.size;
+            let wanted = size.saturating_sub(next) as usize;
+
+            let new = file(LEAVES_FILE).chunks(Leaf::BYTES).take(wanted).map(Leaf::decode);
+            let new = new.collect::<Result<Vec<_>, _>>().map_err(HubError::Untrue)?;
+            let verify = |leaf: &Leaf| Verified::read(&page.objects, leaf.attestation).map(drop);
+            new.par_iter().try_for_each(verify)?;
+            store.put(&page.objects)?;
+            leaves.extend(&new);
+            match new.len() {
+                count if count == wanted => return Ok((leaves, checkpoint)),
+                0 => return Err(HubError::WrongAnswer("it holds back entries that it has signed")),
+                _ => goal = Some(checkpoint),
+            }
+        }
+    }
+}
+
+impl Upstream for Client {
+    fn pull(&self, store: &Store, log: &mut Log) -> Result<(), UpstreamError> {
+        let (_hold, lock) = (store.hold()?, log.lock()?);
+        let (leaves, checkpoint) = self.entries_from(log.size(), store)?;
+        if checkpoint.unverified() != log.checkpoint().unverified() {
+            log.adopt(&lock, &leaves, &checkpoint).map_err(|error| match error {
+                benchproof_signer::Error::Io { .. } | benchproof_signer::Error::Store(_) => {
+                    HubError::Log(error)
+                }
+                _ => HubError::Untrue(error),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn push(&self, upload: &Upload) -> Result<Logged, UpstreamError> {
+        let pushed = Self::push(self, upload)?;
+        Ok(Logged { id: pushed.id, index: pushed.index, new: pushed.new })
+    }
+
+    fn fetch(&self, store: &Store, trees: &[Held]) -> Result<(), UpstreamError> {
+        let ids =
+            |hidden| trees.iter().filter(move |it| it.is_withheld() == hidden).map(|it| it.id());
+        store.put(&self.lacking(Area::Public, store, ids(false))?)?;
+        let private = store.withheld();
+        Ok(private.put(&self.lacking(Area::Withheld, &private, ids(true))?)?)
+    }
+}

@@ -1,0 +1,34 @@
+//! A log with its store, here or on a hub: appending, publishing, cloning, mirrors, witnesses and
+//! the hub's client.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+mod append;
+mod archive;
+mod error;
+pub mod export;
+pub mod hub;
+mod key_file;
+mod log;
+pub mod mirror;
+mod novelty;
+pub mod publish;
+mod queue;
+mod tls;
+mod upkeep;
+mod upload;
+mod upstream;
+pub mod witness;
+
+pub use append::Logged;
+pub use archive::Archive;
+pub use error::{ArchiveError, Rejection};
+pub use key_file::write_new_key;
+pub use log::{Log, LogLock};
+pub use novelty::{EditedTable, EqualRows, Offer, imports_of};
+pub use queue::{Appetite, gradable, waiting_for};
+pub use tls::install_tls;
+pub use upload::{Draft, Upload};
+pub use upstream::{Upstream, UpstreamError};
+
+type Result<T> = std::result::Result<T, ArchiveError>;

@@ -1,0 +1,66 @@
+//! What the log asks of its store: which objects to keep, and which to erase.
+
+use std::collections::BTreeSet;
+
+use benchproof_objects::{AnyLink, Id, Source, closure, outline};
+use benchproof_rules::records::Remove;
+use benchproof_signer::Attestation;
+use rayon::prelude::*;
+
+use crate::{Archive, ArchiveError, Log, Result};
+
+impl Archive {
+    /// Every attestation and record, as of now.
+    pub fn roots(&mut self) -> Result<Vec<AnyLink>> {
+        self.refresh()?;
+        Ok(self.known_roots().collect())
+    }
+
+    fn known_roots(&self) -> impl Iterator<Item = AnyLink> {
+        let attestations = self.log.leaves().iter().map(|leaf| AnyLink::Blob(leaf.attestation));
+        attestations.chain(self.ledger.entries().iter().map(|entry| AnyLink::Node(entry.id)))
+    }
+
+    /// Fails unless the record names a blob that can go without breaking the log.
+    pub fn check_removable(&self, remove: &Remove) -> Result<()> {
+        let needed = self.structure_among(&BTreeSet::from([remove.blob]))?;
+        if needed.is_empty() { Ok(()) } else { Err(ArchiveError::NotABlob { id: remove.blob }) }
+    }
+
+    /// Erases the blobs that `remove` entries name, if any is still here or not yet refused.
+    pub fn erase_removed(&self) -> Result<()> {
+        let (store, mut pending) = (&self.store, BTreeSet::new());
+        for id in self.ledger.removed() {
+            if !store.is_removed(*id) || store.contains(*id)? || store.withheld().contains(*id)? {
+                pending.insert(*id);
+            }
+        }
+        if !pending.is_empty() {
+            store.remove(&(&pending - &self.structure_among(&pending)?))?;
+        }
+        Ok(())
+    }
+
+    /// Those of `ids` that are attestations or nodes of the log, whatever a record calls them.
+    fn structure_among(&self, ids: &BTreeSet<Id>) -> Result<BTreeSet<Id>> {
+        let nodes = closure(&self.store, self.known_roots())?.nodes;
+        let is_structure = |id: &Id| {
+            nodes.contains(id)
+                || self.log.leaves().iter().any(|leaf| leaf.attestation == *id)
+                || self.store.withheld().get(*id).is_ok_and(|bytes| outline(&bytes).is_ok())
+        };
+        Ok(ids.iter().copied().filter(is_structure).collect())
+    }
+
+    /// The roots of a log whose store may be too damaged to give a ledger. Where no source has an
+    /// entry's attestation, that is a root which cannot be read, and its record stays unknown.
+    pub fn readable_roots(log: &Log, sources: &[&dyn Source]) -> Vec<AnyLink> {
+        let roots_of = |attestation| {
+            let envelope = sources.iter().find_map(|source| source.get(attestation).ok());
+            let record =
+                envelope.and_then(|it| Attestation::parse(&it).ok().map(|it| it.subject()));
+            record.map(AnyLink::Node).into_iter().chain([AnyLink::Blob(attestation)])
+        };
+        log.leaves().par_iter().flat_map_iter(|leaf| roots_of(leaf.attestation)).collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! An archive as a replica: it reads like any other, and what is appended goes to a hub.
+
+use benchproof_objects::{Held, Link};
+use benchproof_rules::records::Leaderboard;
+use benchproof_signer::SecretKey;
+use benchproof_store::Store;
+
+use crate::{Archive, ArchiveError, Log, Logged, Result, Upload};
+
+const BOARD_TRIES: u32 = 5;
+
+pub type UpstreamError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The holder of the log's key, seen from a copy of its log.
+pub trait Upstream: Send + Sync {
+    /// Extends `log` to the newest checkpoint, and stores the new entries' nodes.
+    fn pull(&self, store: &Store, log: &mut Log) -> std::result::Result<(), UpstreamError>;
+
+    /// Returns once there is a receipt.
+    fn push(&self, upload: &Upload) -> std::result::Result<Logged, UpstreamError>;
+
+    /// Stores what `store` lacks of these trees.
+    fn fetch(&self, store: &Store, trees: &[Held]) -> std::result::Result<(), UpstreamError>;
+}
+
+impl Archive {
+    /// Makes this copy a replica, and brings it up to date.
+    pub fn following(mut self, upstream: Box<dyn Upstream>) -> Result<Self> {
+        self.upstream = Some(upstream);
+        self.refresh()?;
+        Ok(self)
+    }
+
+    pub fn is_replica(&self) -> bool {
+        self.upstream.is_some()
+    }
+
+    /// Makes sure that the store holds these trees whole. A replica starts with nodes alone.
+    pub fn fetch(&self, trees: &[Held]) -> Result<()> {
+        let Some(upstream) = &self.upstream else { return Ok(()) };
+        let as_it_is_now = |tree: &Held| match self.ledger.is_hidden(*tree) {
+            true => Ok(*tree),
+            false => tree.tree(&self.store).map(Held::from),
+        };
+        let trees =
+            trees.iter().map(as_it_is_now).collect::<benchproof_objects::Result<Vec<_>>>()?;
+        upstream.fetch(&self.store, &trees).map_err(ArchiveError::Upstream)
+    }
+
+    /// The hub refuses a board if an entry has come in between, so it is derived again.
+    pub(crate) fn sign_board_upstream(&mut self, key: &SecretKey) -> Result<Link<Leaderboard>> {
+        let mut tries = 0;
+        loop {
+            let (size, (leaderboard, upload)) = (self.ledger.size(), self.board_to_append(key)?);
+            let Some(upload) = upload else { return Ok(leaderboard) };
+            let pushed = self.push_upstream(&upload);
+            self.refresh()?;
+            tries += 1;
+            if pushed.is_ok() || self.ledger.size() == size || tries == BOARD_TRIES {
+                return pushed.map(|_| leaderboard);
+            }
+        }
+    }
+
+    pub(crate) fn push_upstream(&self, upload: &Upload) -> Result<Logged> {
+        let upstream = self.upstream.as_ref().ok_or(ArchiveError::ReadOnly)?;
+        upstream.push(upload).map_err(ArchiveError::Upstream)
+    }
+}

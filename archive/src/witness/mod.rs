@@ -1,0 +1,7 @@
+//! Both sides of c2sp.org/tlog-witness: asking for cosignatures, and giving them.
+
+mod asking;
+mod cosigning;
+
+pub use asking::{NotCosigned, Reason, collect};
+pub use cosigning::{Refusal, Witness, origin_hash};

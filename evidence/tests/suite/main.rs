@@ -1,8 +1,0 @@
-#![cfg(test)]
-
-mod limits;
-mod records;
-mod scrub;
-mod tables;
-mod task;
-mod trial;

@@ -1,0 +1,14 @@
+//! Other tools' files: task folders, trials, trajectories, tables and settings. Also scrubbing.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+pub mod atif;
+pub mod lenient;
+mod plural;
+pub mod reported;
+pub mod scrub;
+pub mod settings;
+pub mod task;
+pub mod trial;
+
+pub use plural::count;

@@ -1,0 +1,68 @@
+//! Benchmarks, policies and price tables as people write them, in TOML. The last two can also be
+//! tables within a benchmark's file.
+
+mod benchmark;
+mod policy;
+mod prices;
+
+use std::fs::File;
+use std::io::{
+    Read, {self},
+};
+use std::path::{Path, PathBuf};
+
+use benchproof_rules::Fraction;
+use serde::de::{
+    DeserializeOwned, {self},
+};
+use serde::{Deserialize, Deserializer};
+
+pub use self::benchmark::BenchmarkFile;
+pub use self::policy::PolicyFile;
+pub use self::prices::PricesFile;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("cannot read {}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{} is past the limit of {MAX_BYTES} bytes", path.display())]
+    TooLarge { path: PathBuf },
+    #[error("{} is not valid", path.display())]
+    Toml { path: PathBuf, source: Box<toml::de::Error> },
+}
+
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
+    let mut text = String::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
+        .map_err(|source| SettingsError::Io { path: path.to_owned(), source })?;
+    if text.len() as u64 > MAX_BYTES {
+        return Err(SettingsError::TooLarge { path: path.to_owned() });
+    }
+    toml::from_str(&text)
+        .map_err(|error| SettingsError::Toml { path: path.to_owned(), source: error.into() })
+}
+
+/// A number with the value that was written: `0.1` is a tenth, and `"1/3"` a third.
+#[derive(Clone, Debug)]
+struct Exact(Fraction);
+
+impl<'de> Deserialize<'de> for Exact {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = scalar(deserializer)?;
+        let number = text.parse().or_else(|_| Fraction::from_decimal(&text));
+        number.map(Self).map_err(de::Error::custom)
+    }
+}
+
+/// A string, or a number's digits.
+fn scalar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => Ok(text.trim().to_owned()),
+        toml::Value::Integer(number) => Ok(number.to_string()),
+        toml::Value::Float(number) => Ok(number.to_string()),
+        other => Err(de::Error::custom(format!("expected a number, not a {}", other.type_str()))),
+    }
+}

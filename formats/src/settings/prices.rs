@@ -1,0 +1,104 @@
+use benchproof_rules::Label;
+use benchproof_rules::records::{Hours, Peak, Price, Prices, Weekday};
+use serde::Deserialize;
+
+use super::Exact;
+
+/// One `[[model]]` table for each model.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Keys")]
+pub struct PricesFile(pub Prices);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    model: Vec<ModelKeys>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelKeys {
+    name: Label,
+    input: Exact,
+    cache_read: Option<Exact>,
+    cache_write: Option<Exact>,
+    output: Exact,
+    peak: Option<PeakKeys>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PeakKeys {
+    utc_offset: String,
+    hours: Vec<String>,
+    days: Option<Vec<String>>,
+    off_peak: Exact,
+}
+
+impl TryFrom<Keys> for PricesFile {
+    type Error = String;
+
+    fn try_from(keys: Keys) -> Result<Self, String> {
+        let mut models = keys.model.into_iter().map(price).collect::<Result<Vec<_>, _>>()?;
+        models.sort_by(|a, b| a.model.cmp(&b.model));
+        if let Some([twice, _]) = models.array_windows().find(|[a, b]| a.model == b.model) {
+            return Err(format!("the model {} is listed twice", twice.model));
+        }
+        let prices = Prices { models };
+        prices.fault().map_or(Ok(Self(prices)), |fault| Err(fault.to_owned()))
+    }
+}
+
+fn price(keys: ModelKeys) -> Result<Price, String> {
+    let peak = keys.peak.map(peak).transpose();
+    let or_input = |rate: Option<Exact>| rate.unwrap_or_else(|| keys.input.clone()).0;
+    Ok(Price {
+        peak: peak.map_err(|fault| format!("the model {}: {fault}", keys.name))?,
+        model: keys.name,
+        cache_read: or_input(keys.cache_read),
+        cache_write: or_input(keys.cache_write),
+        input: keys.input.0,
+        output: keys.output.0,
+    })
+}
+
+fn peak(keys: PeakKeys) -> Result<Peak, String> {
+    let not = |text: &str, expected: &str| format!("{text:?} is not {expected}");
+    let day = |text: &String| weekday(text).ok_or_else(|| not(text, "a day, such as \"mon\""));
+    let span =
+        |text: &String| hours(text).ok_or_else(|| not(text, "a span, such as \"09:00-12:00\""));
+    let peak = Peak {
+        utc_offset_minutes: offset(&keys.utc_offset)
+            .ok_or_else(|| not(&keys.utc_offset, "a UTC offset, such as \"+08:00\""))?,
+        days: match keys.days {
+            Some(days) => days.iter().map(day).collect::<Result<_, _>>()?,
+            None => Weekday::ALL.into(),
+        },
+        hours: keys.hours.iter().map(span).collect::<Result<_, _>>()?,
+        off_peak: keys.off_peak.0,
+    };
+    peak.fault().map_or(Ok(peak), |fault| Err(fault.to_owned()))
+}
+
+fn weekday(text: &str) -> Option<Weekday> {
+    let text = text.trim().to_ascii_lowercase();
+    Weekday::ALL.into_iter().find(|day| text.len() >= 3 && day.to_string().starts_with(&text))
+}
+
+fn hours(text: &str) -> Option<Hours> {
+    let (from, to) = text.split_once(['-', '–'])?;
+    Some(Hours { from: minutes(from)?, to: minutes(to)? })
+}
+
+pub(super) fn offset(text: &str) -> Option<i16> {
+    let text = text.trim();
+    let (sign, size) = text.strip_prefix('-').map_or((1, text), |size| (-1, size));
+    Some(sign * i16::try_from(minutes(size)?).ok()?)
+}
+
+/// `9`, `09:30` or `+08:00`.
+fn minutes(text: &str) -> Option<u16> {
+    let (hours, minutes) = text.trim().split_once(':').unwrap_or((text.trim(), "0"));
+    let (hours, minutes): (u8, u8) = (hours.parse().ok()?, minutes.parse().ok()?);
+    (minutes < 60).then(|| u16::from(hours) * 60 + u16::from(minutes))
+}

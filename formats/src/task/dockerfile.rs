@@ -1,0 +1,105 @@
+//! A tests/Dockerfile that only copies files onto an image, read so that it needs no build.
+
+use benchproof_objects::{Entry, Files, RelativePath};
+use benchproof_rules::records::Placement;
+use benchproof_rules::task::from_root;
+
+/// Each step looks back over the earlier ones. A longer file is left to Docker.
+const MAX_WORDS: usize = 2000;
+
+/// The image in `FROM`, and where the files go. `None` if it does anything else, or anything
+/// that Docker might read another way: then only a real build is faithful.
+pub(super) fn copies_only(tests: &Files) -> Option<(String, Vec<Placement>)> {
+    if tests.get(".dockerignore").is_some() {
+        return None;
+    }
+    let text = std::str::from_utf8(tests.file("Dockerfile")?).ok()?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_end);
+    let lines = lines.filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'));
+    let joined = lines.collect::<Vec<_>>().join("\n").replace("\\\n", "");
+    if joined.split_whitespace().nth(MAX_WORDS).is_some() {
+        return None;
+    }
+
+    let (mut image, mut placements) = (None, Vec::new());
+    for line in joined.lines() {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let (instruction, arguments) = words.split_first()?;
+        let instruction = instruction.to_ascii_uppercase();
+        if matches!(instruction.as_str(), "CMD" | "LABEL") {
+            continue;
+        }
+        if !arguments.iter().all(|word| is_plain(word)) {
+            return None;
+        }
+        match (instruction.as_str(), arguments) {
+            ("FROM", [name]) if image.is_none() => image = Some((*name).to_owned()),
+            ("COPY", [sources @ .., target]) if !sources.is_empty() => {
+                for source in sources {
+                    placements.push(copy(tests, source, target, &placements)?);
+                }
+            }
+            ("RUN", ["chmod", "+x" | "a+x" | "755" | "0755", paths @ ..]) => {
+                for path in paths {
+                    make_executable(tests, &from_root(path)?, &mut placements)?;
+                }
+            }
+            _ => return None,
+        }
+    }
+    Some((image?, placements))
+}
+
+/// No flag, variable, wildcard, quote or shell operator.
+fn is_plain(word: &str) -> bool {
+    !word.starts_with('-') && word.chars().all(|c| c.is_alphanumeric() || "/._-+:@".contains(c))
+}
+
+fn copy(tests: &Files, source: &str, target: &str, earlier: &[Placement]) -> Option<Placement> {
+    let to = from_root(target)?;
+    let source = source.trim_end_matches('/');
+    if source == "." {
+        return Some(Placement { from: None, to, executable: false });
+    }
+    let from = RelativePath::new(source.trim_start_matches("./")).ok()?;
+    let is_folder = |placed: &Placement| {
+        below(&placed.to, &to).is_some() || (placed.to == to && !copies_a_file(tests, placed))
+    };
+    let to = match tests.get(from.as_str())? {
+        Entry::File { .. } if target.ends_with('/') || earlier.iter().any(is_folder) => {
+            RelativePath::try_from(format!("{to}/{}", from.file_name())).ok()?
+        }
+        Entry::File { .. } | Entry::Folder => to,
+        Entry::Symlink { .. } => return None,
+    };
+    Some(Placement { from: Some(from), to, executable: false })
+}
+
+fn make_executable(
+    tests: &Files,
+    path: &RelativePath,
+    placements: &mut Vec<Placement>,
+) -> Option<()> {
+    for placed in placements.iter_mut().rev() {
+        if placed.to == *path && copies_a_file(tests, placed) {
+            placed.executable = true;
+            return Some(());
+        }
+        let Some(rest) = below(path, &placed.to) else { continue };
+        let from = placed.from.as_ref().map_or(rest.to_owned(), |from| format!("{from}/{rest}"));
+        if tests.file(&from).is_some() {
+            let from = Some(from.try_into().ok()?);
+            placements.push(Placement { from, to: path.clone(), executable: true });
+            return Some(());
+        }
+    }
+    None
+}
+
+fn copies_a_file(tests: &Files, placed: &Placement) -> bool {
+    placed.from.as_ref().is_some_and(|from| tests.file(from.as_str()).is_some())
+}
+
+fn below<'a>(path: &'a RelativePath, folder: &RelativePath) -> Option<&'a str> {
+    path.as_str().strip_prefix(folder.as_str())?.strip_prefix('/')
+}

@@ -1,0 +1,7 @@
+#![cfg(test)]
+
+mod limits;
+mod scrub;
+mod tables;
+mod task;
+mod trial;

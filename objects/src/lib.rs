@@ -1,0 +1,36 @@
+//! Ids, nodes, trees and closures, and the packs and bundles that carry them. It knows nothing of
+//! benchmarks, and touches no file, clock or network.
+//!
+//! Internal to benchproof, but for the items that `benchproof-store` exports again.
+
+mod bundle;
+mod canonical;
+mod closure;
+mod error;
+mod files;
+mod id;
+mod link;
+mod node;
+mod objects;
+pub mod pack;
+mod path;
+mod source;
+pub mod store_layout;
+mod tarball;
+mod tree;
+mod withheld;
+
+pub use bundle::Bundle;
+pub use bytes::Bytes;
+pub use canonical::{MAX_NODE_BYTES, NodeError, Outline, canonical_json, outline};
+pub use closure::{Closure, closure};
+pub use error::{Error, Result};
+pub use files::{Budget, Entry, Files, FilesLimit};
+pub use id::Id;
+pub use link::{AnyLink, BlobLink, Link};
+pub use node::{Node, decode, encode};
+pub use objects::Objects;
+pub use path::{Name, RelativePath};
+pub use source::{Layered, Source};
+pub use tree::{Tree, TreeEntry, TreeItem, flatten};
+pub use withheld::{Held, Opening};

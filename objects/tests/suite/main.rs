@@ -1,0 +1,4 @@
+#![cfg(test)]
+
+mod canonical;
+mod with_tools;

@@ -1,0 +1,189 @@
+//! From runs to the board, in exact fractions.
+
+mod composite;
+mod runs;
+
+use std::collections::BTreeMap;
+
+use benchproof_objects::Objects;
+
+pub use self::runs::{Run, Status};
+use crate::records::{
+    Average, Board, CompositeRow, Contestant, Kind, Leaderboard, LeftOut, Measure, Policy, Row,
+};
+use crate::{Fraction, Label, Ledger, Refusal, Roots};
+
+/// A ledger's runs under one policy, sorted into rows.
+pub struct Tally<'a> {
+    pub ledger: &'a Ledger,
+    pub policy: Policy,
+    /// Sorted by benchmark, agent, model and effort.
+    pub rows: Vec<RowTally<'a>>,
+}
+
+pub struct RowTally<'a> {
+    pub row: Row,
+    /// By task.
+    pub cells: BTreeMap<&'a Label, Cell<'a>>,
+}
+
+/// One contestant's runs of one task.
+#[derive(Default)]
+pub struct Cell<'a> {
+    /// In log order.
+    pub runs: Vec<Run<'a>>,
+    pub reward_sum: Fraction,
+    pub samples: u64,
+}
+
+impl Ledger {
+    pub fn tally(&self, policy: &Policy) -> Tally<'_> {
+        let mut rows: BTreeMap<_, BTreeMap<_, Cell<'_>>> = BTreeMap::new();
+        for run in self.runs(policy) {
+            let cells = rows.entry((run.benchmark, run.contestant)).or_default();
+            cells.entry(run.task).or_default().runs.push(run);
+        }
+        let rows = rows.into_iter().map(|((benchmark, contestant), mut cells)| {
+            cells.values_mut().for_each(|cell| cell.apply_window(policy.window));
+            RowTally { row: self.row(benchmark, contestant, &cells, policy), cells }
+        });
+        Tally { ledger: self, policy: policy.clone(), rows: rows.collect() }
+    }
+
+    pub fn leaderboard(&self, policy: &Policy, roots: Roots<'_>) -> Leaderboard {
+        self.tally(policy).leaderboard(roots)
+    }
+
+    fn row(
+        &self,
+        benchmark: &Label,
+        contestant: &Contestant,
+        cells: &BTreeMap<&Label, Cell<'_>>,
+        policy: &Policy,
+    ) -> Row {
+        let measure = self.benchmark(benchmark).map_or(Measure::Iq, |found| found.measure);
+        let sums = || cells.values().map(|cell| (&cell.reward_sum, cell.samples));
+        let mean = mean(policy.average, sums());
+        Row {
+            benchmark: benchmark.clone(),
+            contestant: contestant.clone(),
+            measure,
+            iq: mean.as_ref().filter(|_| measure == Measure::Iq).map(|mean| mean * &policy.scale),
+            mean,
+            reward_sum: sums().map(|(sum, _)| sum).sum(),
+            samples: sums().map(|(_, samples)| samples).sum(),
+            tasks: sums().filter(|(_, samples)| *samples > 0).count() as u64,
+            left_out: left_out(cells.values().flat_map(|cell| &cell.runs)),
+        }
+    }
+
+    pub(crate) fn admit_board(&self, board: &Board, roots: Roots<'_>) -> Result<(), Refusal> {
+        let derived = Objects::new().put_node(&self.leaderboard(&self.policy(), roots))?;
+        if derived == board.leaderboard {
+            Ok(())
+        } else {
+            Err(Refusal::WrongBoard { signed: board.leaderboard.id(), derived: derived.id() })
+        }
+    }
+}
+
+impl Tally<'_> {
+    pub fn leaderboard(&self, roots: Roots<'_>) -> Leaderboard {
+        let last = self.ledger.entries.iter().rposition(|entry| entry.kind != Kind::Board);
+        let log_size = last.map_or(0, |index| index as u64 + 1);
+        let (combined, composite) = self.composite();
+        Leaderboard {
+            policy: self.policy.clone(),
+            log_size,
+            log_root: roots(log_size),
+            rows: self.rows.iter().map(|tally| tally.row.clone()).collect(),
+            combined,
+            composite,
+        }
+    }
+
+    fn composite(&self) -> (Vec<Label>, Vec<CompositeRow>) {
+        let rows = || self.rows.iter().map(|tally| &tally.row);
+        let mut combined = composite::combined(&self.policy, rows());
+        combined.retain(|name| {
+            self.ledger.benchmark(name).is_none_or(|benchmark| benchmark.measure == Measure::Iq)
+        });
+        let composite = composite::rows(self.policy.composite, &combined, rows());
+        (combined, composite)
+    }
+}
+
+impl<'a> RowTally<'a> {
+    /// By task, then in log order.
+    pub fn runs(&self) -> impl Iterator<Item = &Run<'a>> {
+        self.cells.values().flat_map(|cell| &cell.runs)
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = &Run<'a>> {
+        self.cells.values().flat_map(Cell::sampled)
+    }
+}
+
+impl<'a> Cell<'a> {
+    pub fn sampled(&self) -> impl Iterator<Item = &Run<'a>> {
+        self.runs.iter().filter(|run| run.status == Status::Sample)
+    }
+
+    fn apply_window(&mut self, window: Option<u32>) {
+        self.runs.sort_by_key(Run::place);
+        for run in self.runs.iter_mut().rev() {
+            match run.reward {
+                None => {}
+                Some(_) if window.is_some_and(|window| self.samples == u64::from(window)) => {
+                    run.status = Status::Superseded;
+                }
+                Some(reward) => {
+                    self.reward_sum = &self.reward_sum + reward;
+                    self.samples += 1;
+                }
+            }
+        }
+    }
+
+    pub fn mean(&self) -> Option<Fraction> {
+        self.reward_sum.checked_div(&self.samples.into())
+    }
+}
+
+/// From each task's sum of rewards and number of samples. `None` with no samples.
+pub fn mean<'a>(
+    average: Average,
+    tasks: impl Iterator<Item = (&'a Fraction, u64)>,
+) -> Option<Fraction> {
+    // Dividing is slow, so tasks with equally many samples are added up first.
+    let mut by_size: BTreeMap<u64, (Fraction, u64)> = BTreeMap::new();
+    for (sum, samples) in tasks.filter(|(_, samples)| *samples > 0) {
+        let (total, tasks) = by_size.entry(samples).or_default();
+        (*total, *tasks) = (&*total + sum, *tasks + 1);
+    }
+    let (mut sum, mut count) = (Fraction::zero(), 0);
+    for (size, (total, tasks)) in by_size {
+        (sum, count) = match average {
+            Average::Pooled => (&sum + &total, count + size * tasks),
+            Average::PerTask => (&sum + &total.checked_div(&size.into())?, count + tasks),
+        };
+    }
+    sum.checked_div(&count.into())
+}
+
+fn left_out<'a>(runs: impl Iterator<Item = &'a Run<'a>>) -> LeftOut {
+    let mut counts = LeftOut::default();
+    for run in runs {
+        match run.status {
+            Status::Sample | Status::Superseded => {}
+            Status::Waiting => counts.waiting += 1,
+            Status::Error => counts.errors += 1,
+            Status::Abandoned => counts.abandoned += 1,
+            Status::Frozen => counts.frozen += 1,
+            Status::NotComparable => counts.not_comparable += 1,
+            Status::Disputed => counts.disputed += 1,
+            Status::Void => counts.void += 1,
+        }
+    }
+    counts
+}

@@ -1,0 +1,170 @@
+//! Submissions and reported trials, in the one form that a board reads.
+
+use benchproof_objects::Id;
+use serde::Serialize;
+
+use crate::ledger::cost::{Bill, Meter};
+use crate::records::{Contestant, Policy, Tier, Usage};
+use crate::{Fraction, Label, Lease, Ledger, Standing, Trial, Verdict};
+
+/// One attempt at one task of one benchmark, and what became of it under a policy.
+#[derive(Clone, Copy, Debug)]
+pub struct Run<'a> {
+    /// The position and id of the record that holds it.
+    pub index: u64,
+    pub id: Id,
+    /// Its place within an import; otherwise 0.
+    pub part: usize,
+    pub benchmark: &'a Label,
+    pub task: &'a Label,
+    pub contestant: &'a Contestant,
+    pub agent_version: Option<&'a Label>,
+    pub status: Status,
+    /// Only of a sample, or of one that newer samples have pushed out.
+    pub reward: Option<&'a Fraction>,
+    /// The grade that gave the reward.
+    pub verdict: Option<&'a Verdict>,
+    /// When it was logged; or when a reported trial finished, if it says.
+    pub time: u64,
+    pub duration_ms: Option<u64>,
+    pub steps: Option<u64>,
+    pub usage: Option<&'a Usage>,
+    pub(super) meter: Option<&'a Meter>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Sample,
+    /// Newer samples have pushed it out of the window.
+    Superseded,
+    Waiting,
+    Error,
+    Abandoned,
+    Frozen,
+    NotComparable,
+    Disputed,
+    Void,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl<'a> Run<'a> {
+    fn abandoned(lease: &'a Lease) -> Self {
+        Self {
+            index: lease.index,
+            id: lease.id,
+            part: 0,
+            benchmark: &lease.benchmark,
+            task: &lease.task,
+            contestant: &lease.contestant,
+            agent_version: None,
+            status: Status::Abandoned,
+            reward: None,
+            verdict: None,
+            time: lease.time,
+            duration_ms: None,
+            steps: None,
+            usage: None,
+            meter: None,
+        }
+    }
+
+    /// Log order.
+    pub fn place(&self) -> (u64, usize) {
+        (self.index, self.part)
+    }
+
+    pub fn minutes(&self) -> Option<f64> {
+        Some(self.duration_ms? as f64 / 60_000.0)
+    }
+}
+
+impl Ledger {
+    /// The runs of the policy's tier, before the window is applied.
+    pub(super) fn runs(&self, policy: &Policy) -> Vec<Run<'_>> {
+        match policy.tier {
+            Tier::Regraded => {
+                let submitted = self.trials().filter_map(|trial| self.regraded_run(&trial, policy));
+                submitted.chain(self.abandoned_claims().map(Run::abandoned)).collect()
+            }
+            Tier::Reported => self.reported_runs(policy.comparable_only).collect(),
+        }
+    }
+
+    fn regraded_run<'a>(&'a self, trial: &Trial<'a>, policy: &Policy) -> Option<Run<'a>> {
+        let (status, graded) = match self.standing(trial, policy) {
+            Standing::Sample { reward, verdict } => (Status::Sample, Some((reward, verdict))),
+            Standing::Waiting => (Status::Waiting, None),
+            Standing::Error => (Status::Error, None),
+            Standing::Disputed => (Status::Disputed, None),
+            Standing::Abandoned => (Status::Abandoned, None),
+            Standing::Frozen => (Status::Frozen, None),
+            Standing::NotComparable => (Status::NotComparable, None),
+            Standing::Void => (Status::Void, None),
+            Standing::Unscored | Standing::Quarantined => return None,
+        };
+        let (attempt, (reward, verdict)) = (trial.attempt, graded.unzip());
+        Some(Run {
+            index: attempt.index,
+            id: attempt.id,
+            part: 0,
+            benchmark: &trial.benchmark.name,
+            task: &trial.task.task.name,
+            contestant: &attempt.contestant,
+            agent_version: attempt.agent_version.as_ref(),
+            status,
+            reward,
+            verdict,
+            time: attempt.time,
+            duration_ms: attempt.duration_ms,
+            steps: attempt.steps,
+            usage: attempt.usage.as_ref(),
+            meter: Some(&attempt.meter),
+        })
+    }
+
+    fn reported_runs(&self, comparable_only: bool) -> impl Iterator<Item = Run<'_>> {
+        let imports = self.imports().filter(|import| self.benchmark(&import.benchmark).is_some());
+        imports.flat_map(move |import| {
+            import.trials.iter().enumerate().map(move |(part, (trial, meter))| {
+                let status = match trial.reward {
+                    _ if comparable_only && !trial.comparable => Status::NotComparable,
+                    Some(_) => Status::Sample,
+                    None => Status::Error,
+                };
+                Run {
+                    index: import.index,
+                    id: import.id,
+                    part,
+                    benchmark: &import.benchmark,
+                    task: &trial.task,
+                    contestant: &trial.contestant,
+                    agent_version: trial.agent_version.as_ref(),
+                    status,
+                    reward: trial.reward.as_ref().filter(|_| status == Status::Sample),
+                    verdict: None,
+                    time: trial.finished_at.unwrap_or(import.time),
+                    duration_ms: trial.duration_ms,
+                    steps: trial.steps,
+                    usage: trial.usage.as_ref(),
+                    meter: Some(meter),
+                }
+            })
+        })
+    }
+
+    pub fn bill_for(&self, run: &Run<'_>) -> Option<Bill<'_>> {
+        run.usage?;
+        self.bill(run.contestant.model.as_ref()?, run.index, run.meter?)
+    }
+
+    /// In US dollars. `None` if it states no usage, or its model has never had a price.
+    pub fn cost_of(&self, run: &Run<'_>) -> Option<Fraction> {
+        Some(self.bill_for(run)?.usd())
+    }
+}

@@ -1,0 +1,121 @@
+//! What a log says so far, and what may enter it next.
+
+pub(crate) mod admit;
+pub(crate) mod attempts;
+pub(crate) mod catalogue;
+pub(crate) mod catch_up;
+pub(crate) mod cells;
+pub(crate) mod cost;
+pub(crate) mod disclosure;
+pub(crate) mod grades;
+pub(crate) mod history;
+pub(crate) mod imports;
+pub(crate) mod leases;
+pub(crate) mod points;
+pub(crate) mod profiles;
+pub(crate) mod quarantine;
+pub(crate) mod refusal;
+pub(crate) mod reviews;
+pub(crate) mod roster;
+pub(crate) mod snapshot;
+pub(crate) mod standing;
+
+use std::collections::HashMap;
+
+use benchproof_objects::Id;
+use benchproof_signer::PublicKey;
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::attempts::Attempts;
+use crate::ledger::catalogue::Catalogue;
+use crate::ledger::cells::Cells;
+use crate::ledger::cost::PriceBook;
+use crate::ledger::disclosure::Disclosure;
+use crate::ledger::grades::Grades;
+use crate::ledger::history::{Annulled, History};
+use crate::ledger::imports::Imported;
+use crate::ledger::leases::Leases;
+use crate::ledger::points::Book;
+use crate::ledger::profiles::Profiles;
+use crate::ledger::quarantine::Quarantines;
+use crate::ledger::reviews::Reviews;
+use crate::ledger::roster::Roster;
+use crate::records::{Kind, Policy};
+
+/// What a log says, so far. It changes only through [`Ledger::admit`].
+///
+/// Its hash maps serve look-ups and are never iterated, so no result depends on their order.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    pub(crate) origin: String,
+    pub(crate) rules: u32,
+    pub(crate) entries: Vec<Entry>,
+    #[serde(skip)]
+    pub(crate) positions: HashMap<Id, u64>,
+    pub(crate) annulled: Annulled,
+    pub(crate) roster: Roster,
+    pub(crate) catalogue: Catalogue,
+    pub(crate) quarantines: Quarantines,
+    pub(crate) policies: History<Policy>,
+    pub(crate) prices: PriceBook,
+    pub(crate) imports: Vec<Imported>,
+    pub(crate) attempts: Attempts,
+    pub(crate) leases: Leases,
+    pub(crate) cells: Cells,
+    pub(crate) profiles: Profiles,
+    pub(crate) book: Book,
+    pub(crate) grades: Grades,
+    pub(crate) reviews: Reviews,
+    pub(crate) disclosure: Disclosure,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub kind: Kind,
+    /// The record's id.
+    pub id: Id,
+    pub signer: PublicKey,
+    pub time: u64,
+}
+
+impl Ledger {
+    /// The ledger of the log `origin`, before its charter.
+    pub fn new(origin: &str) -> Self {
+        Self { origin: origin.to_owned(), ..Self::default() }
+    }
+
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
+    pub fn size(&self) -> u64 {
+        self.entries.len() as u64
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn entry(&self, index: u64) -> Option<&Entry> {
+        self.entries.get(usize::try_from(index).ok()?)
+    }
+
+    /// Where a record is in the log.
+    pub fn position(&self, record: Id) -> Option<u64> {
+        self.positions.get(&record).copied()
+    }
+
+    pub fn is_annulled(&self, index: u64) -> bool {
+        self.annulled.contains(&index)
+    }
+
+    /// The position of the policy in force, unless that is the default.
+    pub fn policy_entry(&self) -> Option<u64> {
+        self.policies.standing(&self.annulled).next_back().map(|(index, _)| index)
+    }
+
+    /// The policy in force.
+    pub fn policy(&self) -> Policy {
+        self.policies.current(&self.annulled).cloned().unwrap_or_default()
+    }
+}

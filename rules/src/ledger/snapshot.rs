@@ -1,0 +1,31 @@
+//! The ledger as bytes, so that the next command or audit replays only the newest entries.
+
+use benchproof_objects::Id;
+use benchproof_signer::Leaves;
+
+use crate::Ledger;
+
+impl Ledger {
+    /// `None` unless it is sound, and of a log that `leaves` begin with.
+    pub fn from_snapshot(bytes: &[u8], leaves: &Leaves) -> Option<Self> {
+        let (content, checksum) = bytes.split_last_chunk()?;
+        if Id::of(content).as_bytes() != checksum {
+            return None;
+        }
+        let (root, mut ledger): ([u8; 32], Ledger) = postcard::from_bytes(content).ok()?;
+        if leaves.tree().root_at(ledger.size()).ok()? != root {
+            return None;
+        }
+        ledger.positions = ledger.entries.iter().map(|entry| entry.id).zip(0..).collect();
+        ledger.attempts.restore();
+        Some(ledger)
+    }
+
+    /// Only the same release can read it back.
+    pub fn to_snapshot(&self, leaves: &Leaves) -> Option<Vec<u8>> {
+        let root = leaves.tree().root_at(self.size()).ok()?;
+        let mut bytes = postcard::to_stdvec(&(root, self)).ok()?;
+        bytes.extend(Id::of(&bytes).as_bytes());
+        Some(bytes)
+    }
+}

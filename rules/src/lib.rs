@@ -1,0 +1,33 @@
+//! The records of a log, and the rules as pure functions of it: what may enter it, how a grade is
+//! scored, and what board follows. Nothing here touches a file, a clock, a locale or a network.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+mod attested;
+mod board;
+mod fraction;
+pub mod gate;
+mod label;
+mod ledger;
+pub mod records;
+pub mod reports;
+pub mod scorers;
+pub mod task;
+
+pub use attested::{AttestationError, Attested, Verified};
+pub use board::{Cell, RowTally, Run, Status, Tally, mean};
+pub use fraction::{BadNumber, Fraction};
+pub use label::{BadLabel, Label};
+pub use ledger::admit::{RULES, Roots};
+pub use ledger::attempts::Attempt;
+pub use ledger::catalogue::{SCORER_VERSION, Slot, TaskVersion};
+pub use ledger::catch_up::EntryError;
+pub use ledger::cells::{CellState, LiveCell};
+pub use ledger::cost::{Bill, Cost, cost_of_requests};
+pub use ledger::grades::Verdict;
+pub use ledger::imports::Imported;
+pub use ledger::leases::Lease;
+pub use ledger::points::{Balance, Earning, Month};
+pub use ledger::refusal::Refusal;
+pub use ledger::standing::{Standing, Trial};
+pub use ledger::{Entry, Ledger};

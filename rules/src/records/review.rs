@@ -1,0 +1,53 @@
+//! Suspicion, kept apart from the reward.
+
+use benchproof_objects::{BlobLink, Held, Id};
+use serde::{Deserialize, Serialize};
+
+use super::display_as_stored;
+
+/// A grader's doubts about a submission. It never changes a reward.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flag {
+    pub submission: Id,
+    pub codes: std::collections::BTreeSet<FlagCode>,
+    /// A `CODE.txt` for each code, saying what was seen. Withheld if the submission's evidence is.
+    pub details: Held,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FlagCode {
+    RunTime,
+    NoTrajectory,
+    UsageMismatch,
+    ModelMismatch,
+    WebTools,
+    DependencyManifest,
+    VendoredCode,
+    TestHooks,
+    MatchesReference,
+    MatchesOtherVolunteer,
+    AbandonedClaims,
+}
+
+/// A reviewer's decision on a submission or a grade. The latest one stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Review {
+    pub target: Id,
+    pub decision: Decision,
+    pub reason: BlobLink,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// It counts in full, whatever flags it had so far.
+    Restore,
+    Void,
+    /// For a submission: void it, and ban its key.
+    Cheating,
+}
+
+display_as_stored!(FlagCode, Decision);

@@ -1,0 +1,136 @@
+//! The one function that both the grader and an audit's rescoring call.
+
+use benchproof_objects::Files;
+
+use super::edges::created_file;
+use super::gate::gated;
+use super::{EdgesScore, FailingTest, TestsScore, score_edges, score_tests};
+use crate::Fraction;
+use crate::records::{Cause, Counts, Fault, Outcome, Score, Scorer, Tests};
+use crate::reports::{Edges, RewardError, StatedReward, TestLists};
+use crate::task::{ANSWER_FILE, ANSWER_KEY_FILE, LISTS_FILE, PATCH_ARTIFACT};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    /// More about the outcome, a sentence a line; often empty. It may give hidden tests away.
+    pub reason: String,
+    pub failing: Vec<FailingTest>,
+}
+
+impl Verdict {
+    pub(super) fn scored(reward: Fraction, cause: Option<Cause>, counts: Option<Counts>) -> Self {
+        let outcome = Outcome::Scored(Score { reward, cause, counts });
+        Self { outcome, reason: String::new(), failing: Vec::new() }
+    }
+
+    pub(super) fn error(fault: Fault, reason: String) -> Self {
+        Self { outcome: Outcome::Error(fault), reason, failing: Vec::new() }
+    }
+}
+
+/// Scores one grading. `tests_files` is the content of `tests/`, `artifacts` is what was
+/// submitted, and `output` is what the tests left in /logs/verifier, with any gate's verdict.
+pub fn score(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Verdict {
+    let own_tests = || by_scorer(tests, tests_files, artifacts, output);
+    if tests.gate.is_some() { gated(output, own_tests) } else { own_tests() }
+}
+
+fn by_scorer(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Verdict {
+    let verdict = match tests.scorer {
+        Scorer::TestLists => by_lists(tests_files, output),
+        Scorer::RewardFile => by_reward_file(output),
+        Scorer::Edges => by_edges(tests_files, artifacts),
+        Scorer::Gate if tests.gate.is_some() => Ok(Verdict::scored(Fraction::from(1), None, None)),
+        Scorer::Gate => Err((Fault::BadConfig, "the scorer is a gate, but there is none".into())),
+    };
+    let mut verdict = verdict.unwrap_or_else(|(fault, reason)| Verdict::error(fault, reason));
+    if let Outcome::Scored(score) = &mut verdict.outcome
+        && tests.files.is_withheld()
+    {
+        score.counts = None;
+    }
+    verdict
+}
+
+type Scored = Result<Verdict, (Fault, String)>;
+
+fn stated_reward(output: &Files) -> Result<StatedReward, (Fault, String)> {
+    StatedReward::read(output).map_err(|error| {
+        let fault = match error {
+            RewardError::Missing => Fault::NoReward,
+            RewardError::Disagree => Fault::RewardsDisagree,
+            _ => Fault::BadReward,
+        };
+        (fault, error.to_string())
+    })
+}
+
+fn apply_failed(stated: &StatedReward) -> Option<Cause> {
+    let failed = stated.number("apply_failed") == Some(1.0) && stated.reward.is_zero();
+    failed.then_some(Cause::ApplyFailed)
+}
+
+fn bad_config(file: &str, fault: impl std::fmt::Display) -> (Fault, String) {
+    (Fault::BadConfig, format!("tests/{file}: {fault}"))
+}
+
+fn by_reward_file(output: &Files) -> Scored {
+    let stated = stated_reward(output)?;
+    let cause = apply_failed(&stated);
+    Ok(Verdict::scored(stated.reward, cause, None))
+}
+
+fn by_lists(tests_files: &Files, output: &Files) -> Scored {
+    let lists = tests_files.file(LISTS_FILE).map_or(Ok(None), |config| TestLists::parse(config));
+    let lists = lists.map_err(|fault| bad_config(LISTS_FILE, fault))?;
+    let lists = lists.ok_or_else(|| bad_config(LISTS_FILE, "it lists no tests"))?;
+    let stated = stated_reward(output)?;
+    let score = score_tests(&lists, output);
+    let TestsScore { f2p_total, f2p_passed, p2p_total, p2p_passed, .. } = score;
+    let reward = Fraction::from(u64::from(score.is_solved()));
+
+    let disagree = |what: &str, theirs: String, ours: String| {
+        let differ = format!("the tests state {what} {theirs}, but their reports give {ours}");
+        (Fault::RewardsDisagree, [&[differ], &score.report_faults[..]].concat().join("\n"))
+    };
+    if stated.reward != reward {
+        return Err(disagree("reward", stated.reward.decimal(), reward.decimal()));
+    }
+    let keys = ["f2p_total", "f2p_passed", "p2p_total", "p2p_passed"];
+    for (key, ours) in keys.into_iter().zip([f2p_total, f2p_passed, p2p_total, p2p_passed]) {
+        if let Some(theirs) = stated.number(key).filter(|theirs| *theirs != ours as f64) {
+            return Err(disagree(key, theirs.to_string(), ours.to_string()));
+        }
+    }
+
+    let counts = Counts::Tests { f2p_total, f2p_passed, p2p_total, p2p_passed };
+    let cause = apply_failed(&stated);
+    let verdict = Verdict::scored(reward, cause, Some(counts));
+    Ok(match cause {
+        Some(_) => Verdict { reason: "the patch did not apply, so no test ran".into(), ..verdict },
+        None => {
+            Verdict { reason: score.report_faults.join("\n"), failing: score.failing, ..verdict }
+        }
+    })
+}
+
+fn by_edges(tests_files: &Files, artifacts: &Files) -> Scored {
+    let key = Edges::parse(tests_files.file(ANSWER_KEY_FILE).map_or(&[], |key| key));
+    let key = key.and_then(Edges::into_key).map_err(|fault| bad_config(ANSWER_KEY_FILE, fault))?;
+    let answer = artifacts.file(PATCH_ARTIFACT).and_then(|patch| created_file(patch, ANSWER_FILE));
+    let answer = match answer {
+        Some(answer) => Edges::parse(&answer).map_err(|fault| format!("{ANSWER_FILE}: {fault}")),
+        None => Err(format!("the patch adds no {ANSWER_FILE} with text in it")),
+    };
+    let score = score_edges(answer.as_ref().unwrap_or(&Edges::default()), &key);
+    let EdgesScore { true_positives: tp, false_positives: fp, false_negatives: missed } = score;
+    let counts = Some(Counts::Edges { tp, fp, r#fn: missed });
+    Ok(match answer {
+        Ok(_) => Verdict { reason: score.to_string(), ..Verdict::scored(score.f1(), None, counts) },
+        Err(reason) => Verdict {
+            reason,
+            ..Verdict::scored(Fraction::zero(), Some(Cause::UnreadableAnswer), counts)
+        },
+    })
+}
