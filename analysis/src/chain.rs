@@ -1,16 +1,16 @@
 use std::collections::BTreeSet;
 
-use benchproof_rules::{Ledger, Trial};
+use benchproof_rules::{Ledger, SubmittedRun};
 
 /// The positions of the entries that a trial's standing rests on: its task, claim and
 /// submission, its grades, its flags, its review and any quarantine.
-pub fn chain_of(ledger: &Ledger, trial: &Trial<'_>) -> BTreeSet<u64> {
-    let attempt = trial.attempt;
-    let mut chain = BTreeSet::from([trial.task.index, attempt.index]);
-    chain.extend(ledger.lease_of(attempt).map(|lease| lease.index));
-    chain.extend(ledger.verdicts_on(trial).map(|verdict| verdict.index));
-    chain.extend(ledger.flags(attempt).map(|(index, _)| index));
-    chain.extend(ledger.decision(attempt.index).map(|(index, _)| index));
-    chain.extend(ledger.quarantine_entry(trial.task.slot));
+pub fn chain_of(ledger: &Ledger, run: &SubmittedRun<'_>) -> BTreeSet<u64> {
+    let submission = run.submission;
+    let mut chain = BTreeSet::from([run.task.index, submission.index]);
+    chain.extend(ledger.claim_of(submission).map(|claim| claim.index));
+    chain.extend(ledger.grades_on(run).map(|grade| grade.index));
+    chain.extend(ledger.flags(submission).map(|(index, _)| index));
+    chain.extend(ledger.decision(submission.index).map(|(index, _)| index));
+    chain.extend(ledger.quarantine_entry(run.task.slot));
     chain
 }

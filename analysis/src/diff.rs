@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use benchproof_rules::records::{Contestant, Kind, Policy, Row};
+use benchproof_rules::records::{Contestant, Kind, Policy, Row, SubmissionId};
 use benchproof_rules::{Label, Ledger, RowTally, Run, Status, Tally};
 
 type Setter = fn(&mut Policy, &Policy);
@@ -169,12 +169,15 @@ fn causes(old: &Ledger, new: &Ledger, run: &Run<'_>) -> BTreeSet<u64> {
 /// The run's own entry, and the flags and grades that stand on it.
 fn bearing_on(ledger: &Ledger, run: &Run<'_>) -> impl Iterator<Item = u64> {
     let mut entries = vec![run.index];
-    let trials = ledger.attempt(run.id).into_iter().flat_map(|attempt| ledger.trials_of(attempt));
-    for trial in trials.filter(|trial| trial.benchmark.name == *run.benchmark) {
-        let freezing = (ledger.flags(trial.attempt))
-            .filter(|(_, code)| trial.benchmark.freeze_on.contains(code));
+    let runs = ledger
+        .submission(SubmissionId::new(run.id))
+        .into_iter()
+        .flat_map(|submission| ledger.runs_of(submission));
+    for submitted in runs.filter(|submitted| submitted.benchmark.name == *run.benchmark) {
+        let freezing = (ledger.flags(submitted.submission))
+            .filter(|(_, code)| submitted.benchmark.freeze_on.contains(code));
         entries.extend(freezing.map(|(index, _)| index));
-        entries.extend(ledger.verdicts_on(&trial).map(|verdict| verdict.index));
+        entries.extend(ledger.grades_on(&submitted).map(|grade| grade.index));
     }
     entries.into_iter()
 }

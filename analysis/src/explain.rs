@@ -3,9 +3,7 @@
 use benchproof_archive::Archive;
 use benchproof_objects::{Files, Held, Source};
 use benchproof_rules::records::{Flag, FlagCode, Grade, REASON_FILE, REPORTS_FOLDER};
-use benchproof_rules::scorers::{
-    FailingTest, {self},
-};
+use benchproof_rules::scorers::{self, FailingTest};
 
 pub struct Explanation {
     pub reason: String,
@@ -22,11 +20,11 @@ impl Explanation {
         let tests = nodes.node(derivation.tests)?;
         let (tests_files, artifacts) = (files(tests.files)?, files(derivation.artifacts)?);
         let output = files(grade.output)?;
-        let verdict =
-            scorers::score(&tests, &tests_files, &artifacts, &output.folder(REPORTS_FOLDER));
+        let reports = output.folder(REPORTS_FOLDER);
+        let score = |scorer| scorers::score(scorer, &tests, &tests_files, &artifacts, &reports);
         Ok(Self {
             reason: text(&output, REASON_FILE).unwrap_or_default(),
-            failing: verdict.failing,
+            failing: derivation.scorer().map(|it| score(it).failing).unwrap_or_default(),
         })
     }
 }

@@ -135,7 +135,7 @@ fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, field: Field) -> 
 
 /// The shares that passed of all listed tests, and of the fail-to-pass tests.
 pub fn tests_passed(run: &Run<'_>) -> Option<(f64, f64)> {
-    let counts = run.verdict?.outcome.score()?.counts?;
+    let counts = run.grade?.outcome.score()?.counts?;
     let Counts::Tests { f2p_total, f2p_passed, p2p_total, p2p_passed } = counts else {
         return None;
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use benchproof_objects::{AnyLink, Bundle, Closure, Files, Id, Source};
 use benchproof_rules::records::{Body, Kind};
-use benchproof_rules::{Ledger, Trial};
+use benchproof_rules::{Ledger, SubmittedRun};
 use benchproof_verifier::receipt_path;
 
 use crate::{Archive, ArchiveError, Result};
@@ -28,10 +28,10 @@ pub fn proof(archive: &Archive, record: Id) -> Result<Files> {
 /// entries that gave their signers a role, and a receipt for each. `objects` holds their closure.
 pub fn bundle(archive: &Archive, objects: &impl Source, id: Id) -> Result<Bundle> {
     let ledger = archive.ledger();
-    let trial = graded_trial(ledger, id)?;
-    let grades = ledger.verdicts_on(&trial).map(|verdict| verdict.index);
+    let run = graded_run(ledger, id)?;
+    let grades = ledger.grades_on(&run).map(|grade| grade.index);
     let mut wanted: BTreeSet<u64> =
-        [0, trial.task.index, trial.attempt.index].into_iter().chain(grades).collect();
+        [0, run.task.index, run.submission.index].into_iter().chain(grades).collect();
 
     // Backwards, since a grant rests only on earlier ones.
     let signer = |index: &u64| ledger.entry(*index).map(|entry| entry.signer);
@@ -59,12 +59,12 @@ pub fn bundle(archive: &Archive, objects: &impl Source, id: Id) -> Result<Bundle
     Ok(bundle)
 }
 
-fn graded_trial(ledger: &Ledger, id: Id) -> Result<Trial<'_>> {
+fn graded_run(ledger: &Ledger, id: Id) -> Result<SubmittedRun<'_>> {
     ledger.position(id).ok_or(ArchiveError::NotLogged { id })?;
-    let found = ledger.trials().find(|trial| {
-        let mut verdicts = ledger.verdicts_on(trial);
-        !ledger.is_void(trial.attempt.index)
-            && verdicts.any(|verdict| verdict.id == id || trial.attempt.id == id)
+    let found = ledger.submitted_runs().find(|run| {
+        let mut grades = ledger.grades_on(run);
+        !ledger.is_void(run.submission.index)
+            && grades.any(|grade| [grade.id.id(), run.submission.id.id()].contains(&id))
     });
     found.ok_or(ArchiveError::NoResult { id })
 }

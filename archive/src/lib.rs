@@ -26,7 +26,7 @@ pub use error::{ArchiveError, Rejection};
 pub use key_file::write_new_key;
 pub use log::{Log, LogLock};
 pub use novelty::{EditedTable, EqualRows, Offer, imports_of};
-pub use queue::{Appetite, gradable, waiting_for};
+pub use queue::{Regrading, gradable, waiting_for};
 pub use tls::install_tls;
 pub use upload::{Draft, Upload};
 pub use upstream::{Upstream, UpstreamError};

@@ -4,12 +4,8 @@
 //! the leaves, then replaces the checkpoint, which is the moment that it takes effect. So readers
 //! need no lock, and what a crash leaves past the checkpoint is overwritten by the next append.
 
-use std::fs::{
-    File, OpenOptions, {self},
-};
-use std::io::{
-    Read, Seek, SeekFrom, Write, {self},
-};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 

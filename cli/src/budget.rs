@@ -4,9 +4,7 @@ use std::path::{PathBuf, absolute};
 use std::sync::Arc;
 use std::time::Duration;
 
-use benchproof_formats::settings::{
-    PricesFile, {self},
-};
+use benchproof_formats::settings::{self, PricesFile};
 use benchproof_rules::records::{Price, Request};
 use benchproof_rules::{Fraction, cost_of_requests};
 use benchproof_runner::{Budget, CostLimit, Job};

@@ -2,9 +2,7 @@
 
 use std::error::Error;
 use std::fmt::Display;
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io::{self, ErrorKind};
 
 use benchproof_archive::hub::HubError;
 use benchproof_archive::hub::wire::Code;

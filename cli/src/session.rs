@@ -13,10 +13,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use benchproof_archive::Upload;
-use benchproof_archive::hub::wire::{Lease, Pushed};
+use benchproof_archive::hub::wire::{HeldClaim, Pushed};
 use benchproof_archive::hub::{Client, HubError, Outbox, Sent};
 use benchproof_objects::{Bundle, Id};
-use benchproof_rules::records::Start;
+use benchproof_rules::records::{Start, SubmissionId};
 use benchproof_runner::{RunState, Runs, Sealed};
 use benchproof_signer::{SecretKey, VerifierKey};
 use benchproof_store::durable;
@@ -104,7 +104,7 @@ impl Session {
     pub(crate) fn start_run(
         &self,
         key: &SecretKey,
-        lease: &Lease,
+        lease: &HeldClaim,
     ) -> std::result::Result<(), HubError> {
         self.hub.say(key, Start { claim: lease.claim, earlier_starts: lease.starts }).map(drop)
     }
@@ -121,7 +121,7 @@ impl Session {
             if let Some(path) = run.bundle()
                 && run.state == RunState::Signed
                 && run.plan.destination.origin.as_deref() == Some(self.hub.origin())
-                && letters.iter().all(|letter| Some(letter.id) != run.submission)
+                && letters.iter().all(|letter| Some(SubmissionId::new(letter.id)) != run.submission)
             {
                 let put = || -> Result {
                     let upload = self.upload_of(Bundle::read(&fs::read(&path)?[..])?)?;
@@ -156,7 +156,7 @@ impl Session {
     fn deliver(&self, id: Id) -> std::result::Result<Pushed, HubError> {
         let pushed = self.outbox.send(&self.hub, id)?;
         // If this fails, `go` finds the run unsent, and its push gives the same entry.
-        drop(self.runs.after_receipt(id));
+        drop(self.runs.after_receipt(SubmissionId::new(id)));
         Ok(pushed)
     }
 }

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use benchproof_formats::count;

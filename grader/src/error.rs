@@ -13,6 +13,8 @@ pub enum Error {
     Store(#[from] benchproof_objects::Error),
     #[error("tests/gate.toml is not valid")]
     GateSettings(#[from] crate::gate::SettingsError),
+    #[error("version {0} of the scorers is unknown to this release; upgrade benchproof")]
+    UnknownScorer(u32),
     #[error("cannot write the gate's verdict")]
     Verdict(#[source] serde_json::Error),
     #[error("cannot run the tests")]

@@ -19,8 +19,8 @@ pub(crate) fn replay(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> R
         Ok(Some(settings)) => settings,
         unusable => {
             let why = unusable.map_or_else(|error| error.to_string(), |_| "it is missing".into());
-            let verdict = fault(Fault::BadConfig, format!("tests/{SETTINGS_FILE}: {why}"));
-            return Ok(Replayed { verdict, sandbox: None, evidence: Files::new() });
+            let scoring = fault(Fault::BadConfig, format!("tests/{SETTINGS_FILE}: {why}"));
+            return Ok(Replayed { scoring, sandbox: None, evidence: Files::new() });
         }
     };
     let gate = Gate::new(&settings, sandbox, inputs.root_in(sandbox.kind())?, rerun);
@@ -36,7 +36,8 @@ pub(crate) fn replay(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> R
         let mut evidence = Files::new();
         evidence.add_folder(REPORTS_FOLDER, &reports)?;
         Replayed {
-            verdict: scorers::score(
+            scoring: scorers::score(
+                inputs.scorer,
                 &inputs.tests,
                 &inputs.tests_files,
                 &inputs.artifacts,

@@ -1,7 +1,8 @@
 //! Everything that one grading needs, in memory, and where it goes in the sandbox.
 
-use benchproof_objects::{Entry, Files, Held, RelativePath, Source};
-use benchproof_rules::records::{Placement, Replay, Task, Tests};
+use benchproof_objects::{Entry, Files, RelativePath, Source};
+use benchproof_rules::ScorerVersion;
+use benchproof_rules::records::{Derivation, Placement, Replay, Task, Tests};
 use benchproof_sandbox::{Kind, Root};
 
 use crate::error::{Error, Result};
@@ -11,6 +12,7 @@ const SETUP_FILE: &str = "setup.sh";
 
 #[derive(Clone, Debug)]
 pub struct Inputs {
+    pub scorer: ScorerVersion,
     pub tests: Tests,
     pub tests_files: Files,
     /// As submitted. Only the declared ones reach the sandbox.
@@ -24,7 +26,7 @@ pub struct Inputs {
 impl Inputs {
     pub fn load(
         task: &Task,
-        artifacts: Held,
+        derivation: &Derivation,
         public: &impl Source,
         private: &impl Source,
     ) -> Result<Self> {
@@ -36,9 +38,10 @@ impl Inputs {
         };
         let tests = public.node(task.tests)?;
         Ok(Self {
+            scorer: derivation.scorer().ok_or(Error::UnknownScorer(derivation.scorer_version))?,
             tests_files: tests.files.files(public, private)?,
             tests,
-            artifacts: artifacts.files(public, private)?,
+            artifacts: derivation.artifacts.files(public, private)?,
             root: Root::from_record(&image, public)?,
             environment: public.files(task.files)?.folder("environment"),
         })

@@ -4,7 +4,7 @@ use benchproof_archive::{Archive, Draft};
 use benchproof_formats::task::{TaskFolder, TestsImage, drift};
 use benchproof_objects::{Files, Held, Objects, Source};
 use benchproof_rules::records::{Replay, Scorer, SelfCheck, Task};
-use benchproof_rules::{Label, TaskVersion};
+use benchproof_rules::{Label, ScorerVersion, TaskVersion};
 use benchproof_sandbox::{Kind, Root, Sandbox};
 
 use crate::error::{Error, Result};
@@ -38,8 +38,14 @@ impl Roots {
     }
 
     /// For grading these artifacts before the task is in any store.
-    pub fn inputs(&self, folder: &TaskFolder, artifacts: Files) -> Result<Inputs> {
+    pub fn inputs(
+        &self,
+        folder: &TaskFolder,
+        scorer: ScorerVersion,
+        artifacts: Files,
+    ) -> Result<Inputs> {
         Ok(Inputs {
+            scorer,
             tests: folder.tests(Objects::new().put_files(folder.tests_files())?.into()),
             tests_files: folder.tests_files().clone(),
             artifacts,

@@ -18,7 +18,7 @@ pub fn judge(
     reference: impl FnOnce() -> Option<Files>,
 ) -> Result<Replayed> {
     let mut replayed = replay_until_scored(sandbox, inputs)?;
-    let cause = match replayed.verdict.outcome {
+    let cause = match replayed.scoring.outcome {
         Outcome::Scored(_) | Outcome::Error(Fault::BadConfig) => return Ok(replayed),
         Outcome::Error(Fault::Timeout) => Cause::Timeout,
         Outcome::Error(Fault::OutOfMemory) => Cause::OutOfMemory,
@@ -29,12 +29,12 @@ pub fn judge(
         None => "there is no reference solution to compare with",
         Some(reference) if replay_until_scored(sandbox, &reference)?.passed() => {
             let score = Score { reward: Fraction::zero(), cause: Some(cause), counts: None };
-            replayed.verdict.outcome = Outcome::Scored(score);
+            replayed.scoring.outcome = Outcome::Scored(score);
             "the reference solution passes here"
         }
         Some(_) => "the reference solution does not pass here either",
     };
-    replayed.verdict.reason += &format!("\n{TRIES} tries gave no score, and {whose}");
+    replayed.scoring.reason += &format!("\n{TRIES} tries gave no score, and {whose}");
     Ok(replayed)
 }
 
@@ -45,7 +45,7 @@ fn replay_until_scored(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replaye
         match replay(sandbox, inputs) {
             Ok(replayed) => {
                 errors += 1;
-                if replayed.verdict.outcome.score().is_some() || errors == TRIES {
+                if replayed.scoring.outcome.score().is_some() || errors == TRIES {
                     return Ok(replayed);
                 }
             }

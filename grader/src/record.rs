@@ -17,7 +17,7 @@ impl Replayed {
         let grade = Grade {
             derivation: draft.objects.put_node(derivation)?,
             sandbox: self.sandbox.clone(),
-            outcome: self.verdict.outcome.clone(),
+            outcome: self.scoring.outcome.clone(),
             output: draft.hold(&self.output()?, hidden)?,
         };
         Ok((grade, draft))

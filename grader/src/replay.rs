@@ -6,9 +6,7 @@ use benchproof_objects::{Files, FilesLimit};
 use benchproof_rules::records::{
     Fault, Outcome, REASON_FILE, REPORTS_FOLDER, SandboxUsed, TESTS_LOG_FILE,
 };
-use benchproof_rules::scorers::{
-    Verdict, {self},
-};
+use benchproof_rules::scorers::{self, Scoring};
 use benchproof_sandbox::{Command, Ending, Sandbox, Spec};
 
 use crate::error::Result;
@@ -21,7 +19,7 @@ const REPORTS_LIMIT: FilesLimit = FilesLimit { bytes: 256 << 20, entries: 20_000
 
 #[derive(Clone, Debug)]
 pub struct Replayed {
-    pub verdict: Verdict,
+    pub scoring: Scoring,
     /// `None` if the scorer ran no code.
     pub sandbox: Option<SandboxUsed>,
     /// The reports and logs.
@@ -32,14 +30,14 @@ impl Replayed {
     /// What a grade keeps.
     pub fn output(&self) -> benchproof_objects::Result<Files> {
         let mut output = self.evidence.clone();
-        if !self.verdict.reason.is_empty() {
-            output.add_file(REASON_FILE, format!("{}\n", self.verdict.reason))?;
+        if !self.scoring.reason.is_empty() {
+            output.add_file(REASON_FILE, format!("{}\n", self.scoring.reason))?;
         }
         Ok(output)
     }
 
     pub fn passed(&self) -> bool {
-        self.verdict.outcome.reward().is_some_and(|reward| reward.is_one())
+        self.scoring.outcome.reward().is_some_and(|reward| reward.is_one())
     }
 }
 
@@ -54,11 +52,12 @@ pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
 /// `ours` joins the reports, in place of anything that the tests leave under the same names.
 pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) -> Result<Replayed> {
     let tests = &inputs.tests;
-    let score =
-        |reports: &Files| scorers::score(tests, &inputs.tests_files, &inputs.artifacts, reports);
+    let score = |reports: &Files| {
+        scorers::score(inputs.scorer, tests, &inputs.tests_files, &inputs.artifacts, reports)
+    };
     let mut evidence = Files::new();
     if !tests.scorer.runs_tests() {
-        return Ok(Replayed { verdict: score(&Files::new()), sandbox: None, evidence });
+        return Ok(Replayed { scoring: score(&Files::new()), sandbox: None, evidence });
     }
 
     let timeout = tests.limits.timeout_ms.map(Duration::from_millis);
@@ -75,7 +74,7 @@ pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) ->
     let ran = session.exec(&timeout.into_iter().fold(command, Command::timeout))?;
     evidence.add_file(TESTS_LOG_FILE, [ran.stdout, ran.stderr].concat())?;
 
-    let verdict = match session.copy_out(&format!("/{REPORTS_PATH}"), REPORTS_LIMIT) {
+    let scoring = match session.copy_out(&format!("/{REPORTS_PATH}"), REPORTS_LIMIT) {
         Ok(reports) => {
             let is_ours =
                 |path: &str| path.split('/').next().and_then(|top| ours.get(top)).is_some();
@@ -92,18 +91,18 @@ pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) ->
         Err(error) => return Err(error.into()),
     };
     let sandbox = Some(session.used(timeout));
-    let mut replayed = Replayed { verdict, sandbox, evidence };
+    let mut replayed = Replayed { scoring, sandbox, evidence };
     if ran.ending == Ending::TimedOut {
         let limit = timeout.unwrap_or_default();
-        replayed.verdict =
+        replayed.scoring =
             fault(Fault::Timeout, format!("the tests ran past their limit of {limit:?}"));
     } else if ran.out_of_memory && !replayed.passed() {
         let reason = "a process was killed at the memory limit".to_owned();
-        replayed.verdict = fault(Fault::OutOfMemory, reason);
+        replayed.scoring = fault(Fault::OutOfMemory, reason);
     }
     Ok(replayed)
 }
 
-pub(crate) fn fault(fault: Fault, reason: String) -> Verdict {
-    Verdict { outcome: Outcome::Error(fault), reason, failing: Vec::new() }
+pub(crate) fn fault(fault: Fault, reason: String) -> Scoring {
+    Scoring { outcome: Outcome::Error(fault), reason, failing: Vec::new() }
 }

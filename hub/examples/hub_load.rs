@@ -51,7 +51,7 @@ fn task(cell: usize) -> String {
 }
 
 /// A patch and a trajectory of about 2 KB each, and a run record; all differ from every other's.
-fn submission(cell: usize, claim: Id) -> Upload {
+fn submission(cell: usize, claim: ClaimId) -> Upload {
     let (submission, mut draft) = Bench::submission(&task(cell), "");
     let line = |number| format!("+    total_{number} = compute(items[{number}], {claim:.8}) + 1\n");
     let lines: String = (0..40).map(line).collect();
@@ -114,16 +114,20 @@ fn generate() {
         };
         let claims = append(&claim);
         append(&|_, at| {
-            let start = Start { claim: claims[at], earlier_starts: 0 };
+            let start = Start { claim: ClaimId::new(claims[at]), earlier_starts: 0 };
             Draft::default().sign(&volunteer(cells[at]), ORIGIN, start).unwrap()
         });
-        let submissions = append(&|_, at| submission(cells[at], claims[at]));
+        let submissions = append(&|_, at| submission(cells[at], ClaimId::new(claims[at])));
         append(&|bench, at| {
-            let (grade, draft) = bench.grade_of(submissions[at], scored(["0", "1"][at % 2]), "log");
+            let (grade, draft) = bench.grade_of(
+                SubmissionId::new(submissions[at]),
+                scored(["0", "1"][at % 2]),
+                "log",
+            );
             draft.sign(&key(GRADER), ORIGIN, grade).unwrap()
         });
         for (cell, claim) in cells.iter().zip(append(&claim)) {
-            let Upload { entry, objects, .. } = submission(*cell, claim);
+            let Upload { entry, objects, .. } = submission(*cell, ClaimId::new(claim));
             let bundle = Bundle { roots: vec![entry.attestation], objects, ..Bundle::default() };
             fs::write(waiting.join(entry.attestation.to_string()), bundle.to_bytes().unwrap())
                 .unwrap();

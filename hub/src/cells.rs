@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use axum::extract::Query;
 use axum::response::{IntoResponse, Response};
-use benchproof_archive::hub::wire::{
-    Cells, Problem, State, {self},
-};
+use benchproof_archive::hub::wire::{self, Cells, Problem, State};
 use benchproof_rules::records::{Benchmark, Contestant, Policy};
-use benchproof_rules::{Attempt, CellState, Label, Ledger, LiveCell};
+use benchproof_rules::{CellState, Label, Ledger, LiveCell, LoggedSubmission};
 use serde::Deserialize;
 
 use crate::problem::{Refused, Reply};
@@ -80,22 +78,22 @@ fn row(
     now: u64,
 ) -> wire::Cell {
     let (mut samples, [mut reward, mut minutes, mut cost]) = (0, [Mean::default(); 3]);
-    for (attempt, its_reward) in cell.samples(sampling) {
+    for (submission, its_reward) in cell.samples(sampling) {
         samples += 1;
         if sampling.window.is_none_or(|window| samples <= window.into()) {
             reward.add(Some(its_reward.to_f64()));
-            minutes.add(attempt.duration_ms.map(|ms| ms as f64 / 60_000.0));
-            cost.add(costs.of(ledger, attempt));
+            minutes.add(submission.duration_ms.map(|ms| ms as f64 / 60_000.0));
+            cost.add(costs.of(ledger, submission));
         }
     }
-    let (state, until, lease, idle) = match cell.state_under(sampling, now) {
+    let (state, until, claim, idle) = match cell.state_under(sampling, now) {
         CellState::Open { since } => (State::Open, None, None, now.saturating_sub(since)),
-        CellState::Leased(lease) => (State::Leased, Some(lease.expires), Some(lease), 0),
-        CellState::Running(lease) => (State::Running, Some(lease.expires), Some(lease), 0),
+        CellState::Leased(claim) => (State::Leased, Some(claim.expires), Some(claim), 0),
+        CellState::Running(claim) => (State::Running, Some(claim.expires), Some(claim), 0),
         CellState::Queued => (State::Queued, None, None, 0),
         CellState::Cooldown { until } => (State::Cooldown, Some(until), None, 0),
     };
-    let multiplier = lease.map_or_else(|| cell.multiplier(idle), |lease| lease.multiplier.clone());
+    let multiplier = claim.map_or_else(|| cell.multiplier(idle), |claim| claim.multiplier.clone());
     let priority = 1_000_000 / (samples + 1) + (idle / 3600).min(999);
     let Contestant { agent, model, effort } = cell.contestant.clone();
     wire::Cell {
@@ -116,10 +114,10 @@ fn row(
 }
 
 impl Costs {
-    fn of(&mut self, ledger: &Ledger, attempt: &Attempt) -> Option<f64> {
-        self.0.get(&attempt.index).copied().or_else(|| {
-            let usd = ledger.cost(attempt)?.usd.to_f64();
-            Some(*self.0.entry(attempt.index).or_insert(usd))
+    fn of(&mut self, ledger: &Ledger, submission: &LoggedSubmission) -> Option<f64> {
+        self.0.get(&submission.index).copied().or_else(|| {
+            let usd = ledger.cost(submission)?.usd.to_f64();
+            Some(*self.0.entry(submission.index).or_insert(usd))
         })
     }
 }

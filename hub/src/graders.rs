@@ -12,10 +12,10 @@ use axum::body::Bytes;
 use axum::http::{HeaderMap, header};
 use benchproof_archive::hub::wire::{Code, Ids, Problem, Wanted, Work};
 use benchproof_archive::hub::{RequestSignature, SignedRequest};
-use benchproof_archive::{Appetite, waiting_for};
+use benchproof_archive::{Regrading, waiting_for};
 use benchproof_objects::{Id, Source};
 use benchproof_rules::records::{Derivation, Kind};
-use benchproof_rules::{Ledger, Standing, Trial};
+use benchproof_rules::{Ledger, Standing, SubmittedRun};
 use benchproof_signer::PublicKey;
 
 use crate::objects::{asked, bundled};
@@ -102,7 +102,7 @@ impl Graders {
         let Wanted { worker, errors, scored_by_others, .. } = *wanted;
         let waiting = match wanted.more {
             0 => Vec::new(),
-            _ => waiting_for(ledger, grader, Appetite { errors, scored_by_others }),
+            _ => waiting_for(ledger, grader, Regrading { errors, scored_by_others }),
         };
         let own = Hold { grader, worker, renewed: Instant::now() };
         let mut holds = locked(&self.holds);
@@ -114,14 +114,14 @@ impl Graders {
         for derivation in &wanted.holding {
             holds.entry(*derivation).or_default().push(own);
         }
-        let is_free = |(derivation, trial): &(Derivation, Trial<'_>)| {
+        let is_free = |(derivation, run): &(Derivation, SubmittedRun<'_>)| {
             let held = holds.get(derivation).map_or(&[][..], Vec::as_slice);
             // A grader whose grade is in has no vote left to give, whatever it still holds.
             let has_graded =
-                |hold: &&Hold| ledger.verdicts_on(trial).any(|it| it.grader == hold.grader);
+                |hold: &&Hold| ledger.grades_on(run).any(|it| it.grader == hold.grader);
             let coming = held.iter().filter(|hold| !has_graded(hold)).count();
             held.iter().all(|hold| hold.grader != grader)
-                && (scored_by_others || coming < votes_needed(ledger, trial))
+                && (scored_by_others || coming < votes_needed(ledger, run))
         };
         let free = waiting.into_iter().filter(is_free).take(wanted.more as usize);
         let taken: Vec<Derivation> = free.map(|(derivation, _)| derivation).collect();
@@ -133,11 +133,11 @@ impl Graders {
 }
 
 /// A dispute needs one more.
-fn votes_needed(ledger: &Ledger, trial: &Trial<'_>) -> usize {
+fn votes_needed(ledger: &Ledger, run: &SubmittedRun<'_>) -> usize {
     let quorum = ledger.policy().graders;
-    let scored = ledger.verdicts_on(trial).filter(|verdict| verdict.outcome.score().is_some());
-    let voters: HashSet<PublicKey> = scored.map(|verdict| verdict.grader).collect();
-    match ledger.agreement(trial, quorum) {
+    let scored = ledger.grades_on(run).filter(|grade| grade.outcome.score().is_some());
+    let voters: HashSet<PublicKey> = scored.map(|grade| grade.grader).collect();
+    match ledger.agreement(run, quorum) {
         Standing::Sample { .. } => 0,
         _ => (quorum as usize).saturating_sub(voters.len()).max(1),
     }

@@ -49,9 +49,10 @@ fn render(hub: &Hub) -> String {
     let archive = hub.read();
     let (ledger, metrics) = (archive.ledger(), &hub.metrics);
     let (policy, now) = (ledger.policy(), now(ledger));
-    let waiting =
-        ledger.trials().filter(|it| matches!(ledger.standing(it, &policy), Standing::Waiting));
-    let waiting: Vec<u64> = waiting.map(|trial| now - trial.attempt.time).collect();
+    let waiting = ledger
+        .submitted_runs()
+        .filter(|it| matches!(ledger.standing(it, &policy), Standing::Waiting));
+    let waiting: Vec<u64> = waiting.map(|run| now - run.submission.time).collect();
     let plain = [
         ("log_entries", "Entries in the log", ledger.size()),
         (

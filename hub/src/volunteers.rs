@@ -1,14 +1,12 @@
-//! One volunteer's leases and results. All of it follows from the public log, so anyone may ask.
+//! One volunteer's claims and results. All of it follows from the public log, so anyone may ask.
 
 use std::time::Instant;
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use benchproof_archive::hub::wire::{
-    CellName, Results, Submitted, Volunteer, {self},
-};
+use benchproof_archive::hub::wire::{self, CellName, Results, Submitted, Volunteer};
 use benchproof_rules::records::Policy;
-use benchproof_rules::{Attempt, Balance, Fraction, Lease, Ledger, Month, Standing};
+use benchproof_rules::{Balance, Fraction, Ledger, LoggedClaim, LoggedSubmission, Month, Standing};
 use benchproof_signer::PublicKey;
 use serde::Deserialize;
 
@@ -35,7 +33,7 @@ pub(crate) struct Latest {
     limit: usize,
 }
 
-/// A volunteer's name, limit and leases
+/// A volunteer's name, limit and claims
 #[utoipa::path(get, path = "/v1/volunteers/{key}",
     params(("key" = String, Path, description = "An Ed25519 public key, in hex")),
     responses((status = 200, body = Volunteer, description = "Also for a key that is new")))]
@@ -49,7 +47,7 @@ pub(crate) async fn volunteer(hub: Shared, Path(key): Path<PublicKey>) -> Reply<
             github: profile.github,
             banned: ledger.is_banned(key),
             runs_at_once: ledger.run_limit(key, time),
-            leases: ledger.held_by(key, time).map(|held| lease(ledger, held)).collect(),
+            leases: ledger.held_by(key, time).map(|held| held_claim(ledger, held)).collect(),
             time,
         }))
     })
@@ -75,8 +73,8 @@ pub(crate) fn results_of(hub: &Hub, key: PublicKey, limit: usize) -> Results {
     let [all_time, this_month] = [&book.all_time, &book.this_month]
         .map(|balances| balances.iter().find(|balance| balance.volunteer == key));
     let points = |own: Option<&Balance>| own.map_or_else(|| "0".into(), |it| it.points.decimal());
-    let own = ledger.attempts().iter().rev().filter(|attempt| attempt.volunteer == key);
-    let own = own.filter_map(|attempt| submitted(ledger, attempt, &sampling));
+    let own = ledger.submissions().iter().rev().filter(|submission| submission.volunteer == key);
+    let own = own.filter_map(|submission| submitted(ledger, submission, &sampling));
     Results {
         points: points(all_time),
         month: book.of.1.to_string(),
@@ -97,47 +95,51 @@ impl Book {
     }
 }
 
-fn lease(ledger: &Ledger, lease: &Lease) -> wire::Lease {
-    let (benchmark, agent) = (ledger.benchmark(&lease.benchmark), &lease.contestant.agent);
-    wire::Lease {
-        claim: lease.id,
-        cell: CellName::new(&lease.benchmark, &lease.task, &lease.contestant),
-        task_id: lease.task_id,
-        withhold: ledger.task_in(lease.slot).is_some_and(|it| ledger.is_hidden(it.tests_files)),
+fn held_claim(ledger: &Ledger, claim: &LoggedClaim) -> wire::HeldClaim {
+    let (benchmark, agent) = (ledger.benchmark(&claim.benchmark), &claim.contestant.agent);
+    wire::HeldClaim {
+        claim: claim.id,
+        cell: CellName::new(&claim.benchmark, &claim.task, &claim.contestant),
+        task_id: claim.task_id,
+        withhold: ledger.task_in(claim.slot).is_some_and(|it| ledger.is_hidden(it.tests_files)),
         agent_version: benchmark.and_then(|it| Some(it.pinned_version(agent)?.to_string())),
         confirmed_agent_version: benchmark
             .and_then(|it| Some(it.confirmed_version(agent)?.to_string())),
-        multiplier: lease.multiplier.decimal(),
-        claimed: lease.time,
-        starts: lease.starts.len() as u32,
-        expires: lease.expires,
+        multiplier: claim.multiplier.decimal(),
+        claimed: claim.time,
+        starts: claim.starts.len() as u32,
+        expires: claim.expires,
     }
 }
 
-fn submitted(ledger: &Ledger, attempt: &Attempt, sampling: &Policy) -> Option<Submitted> {
-    let lease = ledger.lease_of(attempt);
-    let slot = lease.map(|lease| lease.slot).or_else(|| attempt.slots().next())?;
+fn submitted(
+    ledger: &Ledger,
+    submission: &LoggedSubmission,
+    sampling: &Policy,
+) -> Option<Submitted> {
+    let claim = ledger.claim_of(submission);
+    let slot = claim.map(|claim| claim.slot).or_else(|| submission.slots().next())?;
     let task = &ledger.versions_in(slot).next_back()?.task;
-    let trial = ledger.trials_of(attempt).find(|trial| trial.task.slot == slot);
+    let run = ledger.runs_of(submission).find(|run| run.task.slot == slot);
     // A frozen run shows its reward too: a flag never changes one.
-    let verdict = trial.and_then(|trial| match ledger.agreement(&trial, sampling.graders) {
-        Standing::Sample { verdict, .. } if !attempt.ending.is_invalid() => Some(verdict),
-        Standing::Error => ledger.verdicts_on(&trial).last(),
+    let logged = run.and_then(|run| match ledger.agreement(&run, sampling.graders) {
+        Standing::Sample { grade, .. } if !submission.ending.is_invalid() => Some(grade),
+        Standing::Error => ledger.grades_on(&run).last(),
         _ => None,
     });
-    let earning = ledger.earning(attempt, sampling);
+    let earning = ledger.earning(submission, sampling);
     Some(Submitted {
-        id: attempt.id,
-        index: attempt.index,
-        time: attempt.time,
-        cell: CellName::new(&task.benchmark, &task.name, &attempt.contestant),
-        standing: trial.map_or("retired", |trial| ledger.standing(&trial, sampling).name()).into(),
-        late: ledger.is_unexcused(attempt),
-        relayed: lease.is_some_and(Lease::is_relayed),
-        reward: verdict.and_then(|verdict| verdict.outcome.reward()).map(Fraction::decimal),
-        grade: verdict.map(|verdict| verdict.id),
-        outcome: verdict.map(|verdict| verdict.outcome.to_string()),
-        flags: ledger.open_flags(attempt).collect(),
+        id: submission.id,
+        index: submission.index,
+        time: submission.time,
+        cell: CellName::new(&task.benchmark, &task.name, &submission.contestant),
+        standing: run.map_or("retired", |run| ledger.standing(&run, sampling).name()).into(),
+        late: ledger.is_unexcused(submission),
+        relayed: claim.is_some_and(LoggedClaim::is_relayed),
+        reward: logged.and_then(|logged| logged.outcome.reward()).map(Fraction::decimal),
+        grade: logged.map(|logged| logged.id),
+        outcome: logged.map(|logged| logged.outcome.to_string()),
+        flags: ledger.open_flags(submission).collect(),
         points: earning.as_ref().map(|earning| earning.points.decimal()),
         estimated: earning.is_some_and(|earning| earning.estimated),
     })

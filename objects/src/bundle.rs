@@ -1,8 +1,6 @@
 //! Objects in one file, to be carried from a volunteer to a store or an auditor.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};

@@ -3,6 +3,8 @@
 //!
 //! Internal to benchproof, but for the items that `benchproof-store` exports again.
 
+#![forbid(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod bundle;
 mod canonical;
 mod closure;

@@ -3,6 +3,8 @@
 //!
 //! Internal to benchproof: this API may change in any release.
 
+#![forbid(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod attested;
 mod board;
 mod fraction;
@@ -13,21 +15,23 @@ pub mod records;
 pub mod reports;
 pub mod scorers;
 pub mod task;
+mod versions;
 
 pub use attested::{AttestationError, Attested, Verified};
 pub use board::{Cell, RowTally, Run, Status, Tally, mean};
 pub use fraction::{BadNumber, Fraction};
 pub use label::{BadLabel, Label};
-pub use ledger::admit::{RULES, Roots};
-pub use ledger::attempts::Attempt;
-pub use ledger::catalogue::{SCORER_VERSION, Slot, TaskVersion};
+pub use ledger::admit::Roots;
+pub use ledger::catalogue::{Slot, TaskVersion};
 pub use ledger::catch_up::EntryError;
 pub use ledger::cells::{CellState, LiveCell};
+pub use ledger::claims::LoggedClaim;
 pub use ledger::cost::{Bill, Cost, cost_of_requests};
-pub use ledger::grades::Verdict;
-pub use ledger::imports::Imported;
-pub use ledger::leases::Lease;
+pub use ledger::grades::LoggedGrade;
+pub use ledger::imports::LoggedImport;
 pub use ledger::points::{Balance, Earning, Month};
 pub use ledger::refusal::Refusal;
-pub use ledger::standing::{Standing, Trial};
+pub use ledger::standing::{Standing, SubmittedRun};
+pub use ledger::submissions::LoggedSubmission;
 pub use ledger::{Entry, Ledger};
+pub use versions::{RulesVersion, ScorerVersion};

@@ -17,12 +17,10 @@ use benchproof_store::{FilesIo, Store, durable};
 use flate2::read::ZlibDecoder;
 use serde::{Deserialize, Serialize};
 
-use crate::egress::Attempt;
+use crate::egress::EgressLine;
 use crate::error::{how_it_ended, last_words};
 use crate::evidence::without_credentials;
-use crate::runs::{
-    KEEP_SECONDS, {self},
-};
+use crate::runs::{self, KEEP_SECONDS};
 use crate::{Error, Result, RunFolder};
 
 pub(crate) const HEAD: &str = "checkpoint.json";
@@ -61,7 +59,7 @@ pub struct Checkpoint {
     pub(crate) drifted: bool,
     /// The agent had stopped, so no request to the model came after it.
     pub(crate) covers_all_requests: bool,
-    pub(crate) egress: Vec<Attempt>,
+    pub(crate) egress: Vec<EgressLine>,
 }
 
 impl Checkpoint {

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use benchproof_formats::scrub::{Scrubbed, Scrubber};
 use benchproof_formats::task::TaskFolder;
-use benchproof_objects::{Bundle, Entry, Files, Held, Id, Objects, RelativePath};
+use benchproof_objects::{Bundle, Entry, Files, Held, Objects, RelativePath};
 use benchproof_rules::records::{
-    Ending, Limits, Observed, Redaction, Request, Requests, SandboxUsed, Statement, Submission,
-    Tokens, Usage, {self},
+    self, ClaimId, Ending, Limits, Observed, Redaction, Request, Requests, SandboxUsed, Statement,
+    Submission, SubmissionId, Tokens, Usage,
 };
 use benchproof_rules::{Label, Verified};
 use benchproof_sandbox::Root;
@@ -50,7 +50,7 @@ pub struct Evidence {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Destination {
-    pub claim: Option<Id>,
+    pub claim: Option<ClaimId>,
     pub origin: Option<String>,
     /// The task's tests are hidden, so the evidence is only committed to in public.
     pub withhold: bool,
@@ -59,7 +59,7 @@ pub struct Destination {
 /// A signed submission.
 #[derive(Clone, Debug)]
 pub struct Sealed {
-    pub id: Id,
+    pub id: SubmissionId,
     pub submission: Submission,
     pub bundle: Bundle,
     /// The artifacts as they are in the bundle.
@@ -145,7 +145,7 @@ impl Evidence {
         let signed = Verified::sign(key, origin, submission.clone(), &mut objects)?;
         let roots = vec![signed.attestation];
         let bundle = Bundle { roots, objects, withheld, ..Bundle::default() };
-        Ok(Sealed { id: signed.id, submission, bundle, artifacts })
+        Ok(Sealed { id: SubmissionId::new(signed.id), submission, bundle, artifacts })
     }
 
     fn has_credential(&self, text: &str) -> bool {

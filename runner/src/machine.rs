@@ -1,7 +1,5 @@
 use std::collections::BTreeMap;
-use std::fs::{
-    DirBuilder, File, {self},
-};
+use std::fs::{self, DirBuilder, File};
 use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};

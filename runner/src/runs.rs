@@ -12,22 +12,18 @@
 //!         receipt            there once a log has taken it
 //! ```
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use benchproof_objects::{Bundle, Files, FilesLimit, Id};
-use benchproof_rules::records::Body;
+use benchproof_objects::{Bundle, Files, FilesLimit};
+use benchproof_rules::records::{Body, SubmissionId};
 use benchproof_rules::{Attested, Label};
 use benchproof_signer::SecretKey;
 use benchproof_store::{FilesIo, durable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{
-    Checkpoint, {self},
-};
+use crate::checkpoint::{self, Checkpoint};
 use crate::evidence::without_credentials;
 use crate::machine::{age, create_private_folder, folders_in, remove, try_lock, unix_now};
 use crate::{AgentChoice, Destination, Error, Evidence, Machine, Result, Sealed, Tracing};
@@ -82,7 +78,7 @@ pub struct RunSummary {
     pub plan: Plan,
     pub state: RunState,
     pub checkpoint: Option<Checkpoint>,
-    pub submission: Option<Id>,
+    pub submission: Option<SubmissionId>,
 }
 
 impl RunSummary {
@@ -154,7 +150,7 @@ impl Runs {
         Ok(runs)
     }
 
-    fn folder_of(&self, submission: Id) -> Result<Option<PathBuf>> {
+    fn folder_of(&self, submission: SubmissionId) -> Result<Option<PathBuf>> {
         Ok(folders_in(&self.root)?.into_iter().find(|it| submission_in(it) == Some(submission)))
     }
 
@@ -164,7 +160,8 @@ impl Runs {
         let signed =
             bundle.roots.first().map(|root| Attested::read_trusted(&bundle.objects, *root));
         let Some(Ok(Attested { id, record, .. })) = signed else { return Ok(()) };
-        let (Body::Submission(submission), Some(folder)) = (record.body, self.folder_of(id)?)
+        let (Body::Submission(submission), Some(folder)) =
+            (record.body, self.folder_of(SubmissionId::new(id))?)
         else {
             return Ok(());
         };
@@ -179,7 +176,7 @@ impl Runs {
 
     /// Lets [`Self::expire`] and `cleanup` remove the run. A claim takes one submission, so a
     /// claimed run can no longer be resumed.
-    pub fn after_receipt(&self, submission: Id) -> Result<()> {
+    pub fn after_receipt(&self, submission: SubmissionId) -> Result<()> {
         let Some(folder) = self.folder_of(submission)? else { return Ok(()) };
         durable::write(&folder.join(RECEIPT), b"")?;
         match read_json::<Plan>(&folder.join(PLAN))? {
@@ -280,8 +277,8 @@ fn is_bare(folder: &Path) -> bool {
     [checkpoint::HEAD, ORIGINAL, BUNDLE].iter().all(|name| !folder.join(name).exists())
 }
 
-fn submission_in(folder: &Path) -> Option<Id> {
-    fs::read_to_string(folder.join(SUBMISSION)).ok()?.parse().ok()
+fn submission_in(folder: &Path) -> Option<SubmissionId> {
+    fs::read_to_string(folder.join(SUBMISSION)).ok()?.parse().ok().map(SubmissionId::new)
 }
 
 fn in_use(id: &str) -> Error {

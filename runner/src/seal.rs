@@ -7,9 +7,7 @@ use benchproof_formats::task::TaskFolder;
 use benchproof_formats::trial::{MAX_TRIAL_FILE_BYTES, Trial};
 use benchproof_objects::{Files, FilesLimit, RelativePath};
 use benchproof_rules::Label;
-use benchproof_rules::records::{
-    Ending, Limits, RUN_FILE, TRAJECTORY_FILE, {self},
-};
+use benchproof_rules::records::{self, Ending, Limits, RUN_FILE, TRAJECTORY_FILE};
 use benchproof_rules::task::short_name;
 use benchproof_store::FilesIo;
 

@@ -1,9 +1,7 @@
 //! Tells whether the process that started a session is still alive. It holds a lock on a file,
 //! which the system releases however it dies, and which a reused process id cannot imitate.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 

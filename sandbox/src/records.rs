@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Objects, Source};
-use benchproof_rules::records::{
-    Engine, ImageSource, PinnedImage, Restriction, SandboxUsed, {self},
-};
+use benchproof_rules::records::{self, Engine, ImageSource, PinnedImage, Restriction, SandboxUsed};
 
 use crate::{Image, Kind, Limits, Result, Root, Sandbox, Session};
 

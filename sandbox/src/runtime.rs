@@ -1,8 +1,6 @@
 //! Lets the synchronous API drive asynchronous clients.
 
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::sync::LazyLock;
 
 use bytes::{Buf, Bytes};

@@ -1,9 +1,7 @@
 //! Files cross the sandbox's wall as tar, packed and unpacked on its inside, so that no path or
 //! symlink is ever resolved on the host.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::time::SystemTime;
 
 use benchproof_objects::{Entry, Files, FilesLimit, RelativePath};

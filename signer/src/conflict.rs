@@ -3,9 +3,7 @@
 use benchproof_objects::Id;
 use serde::{Deserialize, Serialize};
 
-use crate::merkle::{
-    Tree, {self},
-};
+use crate::merkle::{self, Tree};
 use crate::{Error, Result, SignedCheckpoint, VerifierKey};
 
 const FORMAT: &str = "benchproof-conflict-v1";

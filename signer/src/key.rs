@@ -106,6 +106,7 @@ impl SecretKey {
     }
 
     /// Reads an OpenSSH private key that has no passphrase.
+    #[expect(clippy::disallowed_types, reason = "it reads the key's file")]
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut pem) = (path.as_ref(), Vec::new());
         std::fs::File::open(path)

@@ -1,8 +1,6 @@
 use benchproof_objects::Id;
 
-use crate::merkle::{
-    Hash, Tree, {self},
-};
+use crate::merkle::{self, Hash, Tree};
 use crate::{Checkpoint, Error, Receipt, Result, SignedCheckpoint};
 
 const VERSION: u8 = 1;

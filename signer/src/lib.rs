@@ -4,6 +4,8 @@
 //! Attestations are DSSE envelopes over in-toto statements. The log follows C2SP's signed-note,
 //! tlog-checkpoint, tlog-tiles, tlog-proof, tlog-cosignature, tlog-witness and tlog-policy.
 
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod attestation;
 mod checkpoint;
 mod conflict;

@@ -3,9 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::merkle::{
-    Hash, {self},
-};
+use crate::merkle::{self, Hash};
 use crate::text::{array_from_base64, base64, from_base64, from_decimal, serde_as_text};
 use crate::{Error, Leaf, Result, SignedCheckpoint, VerifierKey};
 

@@ -3,7 +3,6 @@
 //! The verifier offers [`Trust`] to outsiders, so what is not hidden of it must stay.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
@@ -53,9 +52,10 @@ impl FromIterator<VerifierKey> for Trust {
 
 impl Trust {
     /// Reads a file of that text. `parse` reads the text itself.
+    #[expect(clippy::disallowed_types, reason = "it reads the trust file")]
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut text) = (path.as_ref(), String::new());
-        File::open(path)
+        std::fs::File::open(path)
             .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
             .map_err(Error::io("read", path))?;
         text.parse().map_err(Error::file(path))

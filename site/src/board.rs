@@ -6,9 +6,7 @@ use benchproof_objects::Objects;
 use benchproof_rules::records::{Leaderboard, Measure, Tier};
 use benchproof_rules::{Fraction, Tally};
 
-use crate::chart::{
-    Chart, Priced, {self},
-};
+use crate::chart::{self, Chart, Priced};
 use crate::page::{BOARD, Block, Cell, Page, Table, link, or_dash, plain, short, styled};
 use crate::{Result, Site, paths, words};
 

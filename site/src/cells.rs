@@ -42,8 +42,8 @@ fn shown(cell: &LiveCell<'_>, sampling: &Policy, now: u64) -> Cell {
             let multiplier = cell.multiplier(now.saturating_sub(since)).rounded(1);
             Cell::Command { summary: says(format!(" ×{multiplier}")), command: go(cell) }
         }
-        CellState::Leased(lease) | CellState::Running(lease) => {
-            says(format!(" ×{}", lease.multiplier.rounded(1))).into()
+        CellState::Leased(claim) | CellState::Running(claim) => {
+            says(format!(" ×{}", claim.multiplier.rounded(1))).into()
         }
         CellState::Queued => says(String::new()).into(),
         CellState::Cooldown { until } => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use benchproof_analysis as analysis;
 use benchproof_archive::Archive;
 use benchproof_formats::count;
-use benchproof_rules::records::{Body, Kind};
+use benchproof_rules::records::{Body, Kind, SubmissionId};
 use benchproof_signer::SignedCheckpoint;
 
 use crate::page::{Block, LOG, Page, Passage, Table, plain, short, styled};
@@ -82,9 +82,9 @@ pub(crate) fn entries(archive: &Archive, indexes: impl IntoIterator<Item = u64>)
     for (index, entry) in
         indexes.into_iter().filter_map(|index| Some((index, ledger.entry(index)?)))
     {
-        let kind = match ledger.attempt(entry.id) {
+        let kind = match ledger.submission(SubmissionId::new(entry.id)) {
             _ if ledger.is_void(index) => styled("bad", format!("{} (void)", entry.kind)),
-            Some(attempt) if ledger.trials_of(attempt).next().is_some() => {
+            Some(submission) if ledger.runs_of(submission).next().is_some() => {
                 crate::page::link(crate::paths::run(entry.id, 0), entry.kind)
             }
             _ => plain(entry.kind),

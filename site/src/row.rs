@@ -2,7 +2,7 @@
 
 use benchproof_analysis as analysis;
 use benchproof_analysis::Figures;
-use benchproof_rules::records::{Measure, Tier};
+use benchproof_rules::records::{Measure, SubmissionId, Tier};
 use benchproof_rules::{Fraction, RowTally, Run, Status};
 
 use crate::page::{BOARD, Block, Cell, Page, Span, Table, Text, link, or_dash, plain, styled};
@@ -48,7 +48,7 @@ fn shown(site: &Site<'_>, run: &Run<'_>) -> Result<Span> {
     };
     let has_page = match site.import(run.index)? {
         Some(import) => import.trials.get(run.part).is_some_and(|trial| trial.evidence.is_some()),
-        None => site.archive.ledger().attempt(run.id).is_some(),
+        None => site.archive.ledger().submission(SubmissionId::new(run.id)).is_some(),
     };
     Ok(if has_page { link(paths::run(run.id, run.part), text) } else { plain(text) }.class(class))
 }

@@ -7,7 +7,7 @@ use benchproof_analysis::Explanation;
 use benchproof_archive::Archive;
 use benchproof_objects::Source;
 use benchproof_rules::records::{Body, Contestant, Submission, Tier, Usage};
-use benchproof_rules::{Label, Trial};
+use benchproof_rules::{Label, SubmittedRun};
 
 use crate::evidence::{add_listing, add_trajectory, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, Passage, Table, Text, link, or_dash, plain, styled};
@@ -15,11 +15,15 @@ use crate::{Result, paths, words};
 
 const MAX_FAILURES_SHOWN: usize = 200;
 
-pub(crate) fn submission(archive: &Archive, trial: &Trial<'_>, run: &Submission) -> Result<Page> {
-    let (ledger, attempt) = (archive.ledger(), trial.attempt);
-    let mut page = Page::new(BOARD, &trial.task.task.name, format!("why {}", attempt.id));
+pub(crate) fn submission(
+    archive: &Archive,
+    submitted: &SubmittedRun<'_>,
+    run: &Submission,
+) -> Result<Page> {
+    let (ledger, submission) = (archive.ledger(), submitted.submission);
+    let mut page = Page::new(BOARD, &submitted.task.task.name, format!("why {}", submission.id));
     let policy = ledger.policy();
-    let standing = match ledger.standing(trial, &policy) {
+    let standing = match ledger.standing(submitted, &policy) {
         benchproof_rules::Standing::Sample { reward, .. } => styled(
             if reward.is_zero() { "bad" } else { "good" },
             format!("reward {}", reward.decimal()),
@@ -28,8 +32,8 @@ pub(crate) fn submission(archive: &Archive, trial: &Trial<'_>, run: &Submission)
     };
     let mut facts = vec![
         ("Result", vec![standing]),
-        row_fact(Tier::Regraded, &trial.benchmark.name, &attempt.contestant),
-        ("Agent version", vec![or_dash(attempt.agent_version.as_ref())]),
+        row_fact(Tier::Regraded, &submitted.benchmark.name, &submission.contestant),
+        ("Agent version", vec![or_dash(submission.agent_version.as_ref())]),
         ("Ending", vec![plain(words::spaced(run.ending))]),
         (
             "Image",
@@ -45,9 +49,9 @@ pub(crate) fn submission(archive: &Archive, trial: &Trial<'_>, run: &Submission)
     facts.extend(effort_facts(run.duration_ms, run.steps, run.usage.as_ref()));
     page.add(Block::Facts(facts));
 
-    add_grades(&mut page, archive, trial)?;
-    add_remarks(&mut page, archive, trial)?;
-    add_chain(&mut page, archive, trial)?;
+    add_grades(&mut page, archive, submitted)?;
+    add_remarks(&mut page, archive, submitted)?;
+    add_chain(&mut page, archive, submitted)?;
     page.heading("Patch");
     if let Some(artifacts) = public_files(&mut page, archive, run.artifacts) {
         patch_in(&artifacts).into_iter().for_each(|patch| page.add(patch));
@@ -88,12 +92,12 @@ pub(crate) fn effort_facts(
     facts.into_iter().filter_map(|(name, value)| Some((name, vec![plain(value?)]))).collect()
 }
 
-fn add_grades(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<()> {
+fn add_grades(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Result<()> {
     let ledger = archive.ledger();
-    for verdict in ledger.verdicts_on(trial) {
-        let Body::Grade(grade) = archive.entry(verdict.index)?.record.body else { continue };
+    for logged in ledger.grades_on(run) {
+        let Body::Grade(grade) = archive.entry(logged.index)?.record.body else { continue };
         page.heading(format!("Grade: {}", grade.outcome));
-        let hidden = ledger.is_hidden(trial.task.tests_files);
+        let hidden = ledger.is_hidden(run.task.tests_files);
         if hidden {
             page.note(
                 "The tests are withheld, so until they are revealed this is the grader's word.",
@@ -111,7 +115,7 @@ fn add_grades(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<(
             if let Some(more @ 1..) = failing.len().checked_sub(MAX_FAILURES_SHOWN) {
                 page.note(format!(
                     "And {more} more, which `benchproof show {}` lists.",
-                    verdict.id.short()
+                    logged.id.short()
                 ));
             }
         }
@@ -119,17 +123,17 @@ fn add_grades(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<(
     Ok(())
 }
 
-fn add_remarks(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<()> {
+fn add_remarks(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Result<()> {
     let ledger = archive.ledger();
     let mut table = Table::new(&["Remark", "Says"]).unsortable();
-    for (index, code) in ledger.flags(trial.attempt) {
+    for (index, code) in ledger.flags(run.submission) {
         let Body::Flag(flag) = archive.entry(index)?.record.body else { continue };
         let seen = (!ledger.is_hidden(flag.details))
             .then(|| analysis::flag_detail(archive, &flag, code))
             .flatten();
         table.row([styled("warn", words::spaced(code)), or_dash(seen)]);
     }
-    if let Some((index, decision)) = ledger.decision(trial.attempt.index)
+    if let Some((index, decision)) = ledger.decision(run.submission.index)
         && let Body::Review(review) = archive.entry(index)?.record.body
     {
         let reason = archive.store().blob(review.reason).unwrap_or_default();
@@ -143,10 +147,10 @@ fn add_remarks(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<
     Ok(())
 }
 
-fn add_chain(page: &mut Page, archive: &Archive, trial: &Trial<'_>) -> Result<()> {
+fn add_chain(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Result<()> {
     let ledger = archive.ledger();
     let mut chain = BTreeSet::from([0]);
-    chain.extend(analysis::chain_of(ledger, trial));
+    chain.extend(analysis::chain_of(ledger, run));
     page.heading("Who signed what");
     page.add(Block::Table(crate::log::entries(archive, chain)?.unsortable()));
     Ok(())

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use benchproof_archive::Archive;
 use benchproof_objects::Id;
 use benchproof_rules::Tally;
-use benchproof_rules::records::{Body, Import, Kind, Policy, Tier};
+use benchproof_rules::records::{Body, Import, Kind, Policy, SubmissionId, Tier};
 use benchproof_signer::SignedCheckpoint;
 
 use crate::page::{BOARD, CELLS, LOG, Page, VOLUNTEERS};
@@ -68,9 +68,11 @@ impl<'a> Site<'a> {
             let rows = self.tally(tier).rows.iter().map(|tally| &tally.row);
             all.extend(rows.map(|row| paths::row(tier, &row.benchmark, &row.contestant)));
         }
-        let current =
-            ledger.attempts().iter().filter(|attempt| ledger.trials_of(attempt).next().is_some());
-        all.extend(current.map(|attempt| paths::run(attempt.id, 0)));
+        let current = ledger
+            .submissions()
+            .iter()
+            .filter(|submission| ledger.runs_of(submission).next().is_some());
+        all.extend(current.map(|submission| paths::run(submission.id.into(), 0)));
         for (index, entry) in (0..).zip(ledger.entries()) {
             let Some(import) = self.import(index)? else { continue };
             let with_evidence =
@@ -139,10 +141,12 @@ impl<'a> Site<'a> {
                 .map(|trial| reported::page(self.archive, (index, record), &import, trial))
                 .transpose();
         }
-        let trial = ledger.attempt(record).and_then(|attempt| ledger.trials_of(attempt).next());
-        match (trial.filter(|_| part == 0), self.archive.entry(index)?.record.body) {
-            (Some(trial), Body::Submission(run)) => {
-                sample::submission(self.archive, &trial, &run).map(Some)
+        let run = ledger
+            .submission(SubmissionId::new(record))
+            .and_then(|submission| ledger.runs_of(submission).next());
+        match (run.filter(|_| part == 0), self.archive.entry(index)?.record.body) {
+            (Some(run), Body::Submission(submission)) => {
+                sample::submission(self.archive, &run, &submission).map(Some)
             }
             _ => Ok(None),
         }

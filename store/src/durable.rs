@@ -2,12 +2,8 @@
 //!
 //! The hole that remains: a disk that acknowledges a flush which it has not done.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::Path;
 
 use benchproof_objects::{Error, Result};

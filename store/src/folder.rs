@@ -1,11 +1,7 @@
 //! [`Files`] to and from a folder on disk.
 
-use std::fs::{
-    Metadata, OpenOptions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, Metadata, OpenOptions};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use benchproof_objects::{Budget, Entry, Error, Files, FilesLimit, RelativePath, Result};

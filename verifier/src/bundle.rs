@@ -1,13 +1,13 @@
 //! The audit of a bundle that proves one result.
 
 use benchproof_objects::{AnyLink, Bundle, Id, Objects, Source, closure};
-use benchproof_rules::records::{Body, Grade, Kind, Replay};
-use benchproof_rules::{Ledger, SCORER_VERSION, Verified};
+use benchproof_rules::records::{Body, Grade, GradeId, Kind, Replay, TaskId};
+use benchproof_rules::{Ledger, Verified};
 use benchproof_signer::Receipt;
 
 use crate::file::audit_checkpoint;
 use crate::replay::Candidate;
-use crate::report::{Cause, ProvenGrade, ProvenResult};
+use crate::report::{Cause, EntryFlaw, ProvenGrade, ProvenResult};
 use crate::rescore::rescore;
 use crate::{Audit, Error, Failure, Flaw, Report, Result, Warning, tasks};
 
@@ -79,13 +79,13 @@ fn admit(ledger: &mut Ledger, objects: &Objects, receipt: &Receipt) -> Result<Ve
     let entry = Verified::read(objects, receipt.leaf.attestation)?;
     match entry.record.body.kind() {
         _ if ledger.size() == 0 && receipt.index > 0 => {
-            return Err("the log's first entry is not in the bundle".into());
+            return Err(EntryFlaw::NoFirstEntry.into());
         }
         Kind::Charter | Kind::Grant => {
             ledger.admit(&entry, receipt.leaf.time, objects, &|_| [0; 32])?;
         }
         _ if entry.record.origin.as_ref().is_some_and(|origin| origin != ledger.origin()) => {
-            return Err("it is meant for another log".into());
+            return Err(EntryFlaw::OtherLog.into());
         }
         kind => ledger.check_signer(kind, entry.record.signer)?,
     }
@@ -117,7 +117,7 @@ fn check_closure(
     Ok(())
 }
 
-type Linked = (ProvenResult, (u64, Id), Vec<Candidate>);
+type Linked = (ProvenResult, (u64, TaskId), Vec<Candidate>);
 
 /// Checks that the grades are of this submission, under this task's tests.
 fn link_up(objects: &Objects, entries: &[(u64, Verified)]) -> Result<Linked, &'static str> {
@@ -140,8 +140,8 @@ fn link_up(objects: &Objects, entries: &[(u64, Verified)]) -> Result<Linked, &'s
     }
     let graded = |(_, _, grade): &(_, _, &Grade)| {
         objects.node(grade.derivation).is_ok_and(|derivation| {
-            (derivation.tests, derivation.artifacts, derivation.scorer_version)
-                == (task.tests, submission.artifacts, SCORER_VERSION)
+            (derivation.tests, derivation.artifacts) == (task.tests, submission.artifacts)
+                && derivation.scorer().is_some()
                 && task.replay == Replay::Possible { image: derivation.image }
         })
     };
@@ -157,7 +157,10 @@ fn link_up(objects: &Objects, entries: &[(u64, Verified)]) -> Result<Linked, &'s
             .map(|(_, id, grade)| ProvenGrade { id: *id, outcome: grade.outcome.to_string() })
             .collect(),
     };
-    let candidates =
-        grades.iter().map(|&(index, grade, _)| Candidate { index, grade, task: task_id });
-    Ok((result, (task_index, task_id), candidates.collect()))
+    let candidates = grades.iter().map(|&(index, grade, _)| Candidate {
+        index,
+        grade: GradeId::new(grade),
+        task: TaskId::new(task_id),
+    });
+    Ok((result, (task_index, TaskId::new(task_id)), candidates.collect()))
 }

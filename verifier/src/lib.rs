@@ -21,6 +21,8 @@
 //! benchproof's own crates, and may change in any release. So may the errors that stand behind
 //! ours as their causes: rely only on their being [`std::error::Error`]s.
 
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod audit;
 mod bundle;
 #[doc(hidden)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use benchproof_objects::{Id, Objects};
 use benchproof_rules::Ledger;
-use benchproof_rules::records::Kind;
+use benchproof_rules::records::{GradeId, Kind, TaskId};
 use benchproof_signer::Leaves;
 use rayon::prelude::*;
 
@@ -13,6 +13,7 @@ use crate::memory::{Memory, Progress};
 use crate::opened::{Form, Opened};
 use crate::packs::Packs;
 use crate::replay::Candidate;
+use crate::report::EntryFlaw;
 use crate::rescore::rescore;
 use crate::{Audit, Error, Failure, Report, Result, Warning, tasks};
 
@@ -40,12 +41,21 @@ pub(crate) fn audit(audit: &mut Audit<'_>, target: Opened, report: &mut Report) 
     if !report.ok() {
         return Ok(());
     }
-    tasks::check_statements(&packs, &stages.standing(Kind::Task, stages.first), report)?;
+    tasks::check_statements(
+        &packs,
+        &stages.standing(Kind::Task, TaskId::new, stages.first),
+        report,
+    )?;
     let mut rescored = progress.rescored;
     if audit.rescore {
         // A reveal opens grades that could not be rescored before.
         let from = if stages.has_since(Kind::Reveal, rescored) { 0 } else { rescored };
-        rescore(&packs, |id| packs.frame_of(id), stages.standing(Kind::Grade, from), report)?;
+        rescore(
+            &packs,
+            |id| packs.frame_of(id),
+            stages.standing(Kind::Grade, GradeId::new, from),
+            report,
+        )?;
         rescored = leaves.size();
     }
     if let Some(replay) = &mut audit.replay {
@@ -90,7 +100,7 @@ impl Stages<'_> {
     fn admit(&mut self, report: &mut Report) -> Result<()> {
         match self.ledger.verify_entries(self.leaves, self.packs) {
             Err(cause) => report.note_entry(self.ledger.size(), cause),
-            Ok(()) if self.ledger.size() == 0 => report.note_entry(0, "the log has no charter"),
+            Ok(()) if self.ledger.size() == 0 => report.note_entry(0, EntryFlaw::NoCharter),
             Ok(()) => Ok(()),
         }
     }
@@ -115,7 +125,8 @@ impl Stages<'_> {
         let unseen = &mut report.unseen;
         unseen.entries_without_blobs =
             gaps.iter().filter(|gaps| *gaps & LEFT_BEHIND != 0).count() as u64;
-        let hidden = ledger.attempts().iter().filter(|attempt| ledger.is_hidden(attempt.artifacts));
+        let hidden =
+            ledger.submissions().iter().filter(|submission| ledger.is_hidden(submission.artifacts));
         unseen.withheld = hidden.count() as u64;
 
         if !ledger.removed().is_empty() {
@@ -123,12 +134,12 @@ impl Stages<'_> {
                 let gaps = (index as usize).checked_sub(from).and_then(|at| gaps.get(at));
                 gaps.is_some_and(|gaps| gaps & REMOVED != 0)
             };
-            let affected = ledger.attempts().iter().filter(|attempt| {
-                let mut trials = ledger.trials_of(attempt);
-                lost(attempt.index)
-                    || trials.any(|trial| ledger.verdicts_on(&trial).any(|v| lost(v.index)))
+            let affected = ledger.submissions().iter().filter(|submission| {
+                let mut runs = ledger.runs_of(submission);
+                lost(submission.index)
+                    || runs.any(|run| ledger.grades_on(&run).any(|v| lost(v.index)))
             });
-            unseen.removed = affected.map(|attempt| attempt.id).collect();
+            unseen.removed = affected.map(|submission| submission.id.into()).collect();
         }
         // A store may also hold what is pinned, or waits for `gc`.
         if matches!(self.form, Form::Copy) && from == 0 {
@@ -158,25 +169,23 @@ impl Stages<'_> {
 
     /// The positions and ids of the records of one kind that still count. Voiding a false grade
     /// is how an operator mends it, so that must also mend the audit.
-    fn standing(&self, kind: Kind, from: u64) -> Vec<(u64, Id)> {
+    fn standing<I>(&self, kind: Kind, typed: fn(Id) -> I, from: u64) -> Vec<(u64, I)> {
         let entries = (0..).zip(self.ledger.entries()).skip(from as usize);
         let standing =
             entries.filter(|(index, entry)| entry.kind == kind && !self.ledger.is_void(*index));
-        standing.map(|(index, entry)| (index, entry.id)).collect()
+        standing.map(|(index, entry)| (index, typed(entry.id))).collect()
     }
 
     fn grades_on_board(&self) -> Vec<Candidate> {
         let mut found = Vec::new();
-        for trial in
-            self.ledger.trials().filter(|trial| !self.ledger.is_hidden(trial.attempt.artifacts))
+        for run in self
+            .ledger
+            .submitted_runs()
+            .filter(|run| !self.ledger.is_hidden(run.submission.artifacts))
         {
-            let verdicts = self.ledger.verdicts_on(&trial);
-            let new = verdicts.filter(|v| v.index >= self.first && v.outcome.score().is_some());
-            found.extend(new.map(|v| Candidate {
-                index: v.index,
-                grade: v.id,
-                task: trial.task.id,
-            }));
+            let grades = self.ledger.grades_on(&run);
+            let new = grades.filter(|v| v.index >= self.first && v.outcome.score().is_some());
+            found.extend(new.map(|v| Candidate { index: v.index, grade: v.id, task: run.task.id }));
         }
         found
     }

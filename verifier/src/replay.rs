@@ -1,7 +1,7 @@
 //! Running a sample of the grades again, through the caller.
 
-use benchproof_objects::{Error, Id, Link, Source};
-use benchproof_rules::records::{Cause, Derivation, Grade, Outcome, Record, Task};
+use benchproof_objects::{Error, Id, Source};
+use benchproof_rules::records::{Cause, Derivation, Grade, GradeId, Outcome, Task, TaskId};
 
 use crate::report::NotReplayed;
 use crate::{Failure, Report, Result};
@@ -10,7 +10,7 @@ use crate::{Failure, Report, Result};
 #[non_exhaustive]
 pub struct ReplayJob<'a> {
     /// The id of the grade's record.
-    pub id: Id,
+    pub id: GradeId,
     pub grade: &'a Grade,
     pub derivation: &'a Derivation,
     pub task: &'a Task,
@@ -29,8 +29,8 @@ pub(crate) struct Replay<'a> {
 
 pub(crate) struct Candidate {
     pub(crate) index: u64,
-    pub(crate) grade: Id,
-    pub(crate) task: Id,
+    pub(crate) grade: GradeId,
+    pub(crate) task: TaskId,
 }
 
 impl Replay<'_> {
@@ -40,8 +40,9 @@ impl Replay<'_> {
         mut grades: Vec<Candidate>,
         report: &mut Report,
     ) -> Result<()> {
-        grades
-            .sort_by_cached_key(|found| Id::of(&[&self.seed[..], found.grade.as_bytes()].concat()));
+        grades.sort_by_cached_key(|found| {
+            Id::of(&[&self.seed[..], found.grade.id().as_bytes()].concat())
+        });
         grades.dedup_by_key(|found| found.grade);
         for found in grades.into_iter().take(self.count) {
             if let Err(error) = self.one(objects, &found, report) {
@@ -58,7 +59,7 @@ impl Replay<'_> {
         report: &mut Report,
     ) -> Result<(), Error> {
         let (id, (grade, derivation)) = (found.grade, read_grade(objects, found.grade)?);
-        let task = objects.node(Link::<Record<Task>>::new(found.task))?.body;
+        let task = objects.node(found.task.link())?.body;
         match (self.run)(&ReplayJob {
             id,
             grade: &grade,
@@ -66,11 +67,13 @@ impl Replay<'_> {
             task: &task,
             objects,
         }) {
-            Err(reason) => report.unseen.not_replayed.push(NotReplayed { grade: id, reason }),
+            Err(reason) => {
+                report.unseen.not_replayed.push(NotReplayed { grade: id.into(), reason })
+            }
             Ok(outcome) if confirms(&outcome, &grade.outcome) => report.checked.replayed += 1,
             Ok(outcome) => {
                 let (signed, found) = (grade.outcome.to_string(), outcome.to_string());
-                report.failures.push(Failure::Replay { grade: id, signed, found });
+                report.failures.push(Failure::Replay { grade: id.into(), signed, found });
             }
         }
         Ok(())
@@ -96,8 +99,8 @@ fn confirms(again: &Outcome, signed: &Outcome) -> bool {
     again.reward() == signed.reward() || is_excused(again, signed)
 }
 
-pub(crate) fn read_grade(objects: &impl Source, id: Id) -> Result<(Grade, Derivation), Error> {
-    let grade = objects.node(Link::<Record<Grade>>::new(id))?.body;
+pub(crate) fn read_grade(objects: &impl Source, id: GradeId) -> Result<(Grade, Derivation), Error> {
+    let grade = objects.node(id.link())?.body;
     let derivation = objects.node(grade.derivation)?;
     Ok((grade, derivation))
 }

@@ -75,6 +75,17 @@ impl Report {
 
 pub(crate) type Cause = Box<dyn StdError + Send + Sync>;
 
+/// Why an entry does not hold, where admission has no refusal for it.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum EntryFlaw {
+    #[error("the log has no charter")]
+    NoCharter,
+    #[error("the log's first entry is not in the bundle")]
+    NoFirstEntry,
+    #[error("it is meant for another log")]
+    OtherLog,
+}
+
 /// A full disk or a refused permission says nothing about the log.
 fn is_machines_fault(error: &(dyn StdError + 'static)) -> bool {
     let causes = std::iter::successors(Some(error), |error| (*error).source());

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use benchproof_objects::{Error, Files, Id, Link, Source, Tree, TreeItem, closure};
-use benchproof_rules::records::{Cause, Derivation, Fault, Grade, Outcome, REPORTS_FOLDER, Tests};
-use benchproof_rules::scorers;
+use benchproof_rules::records::{
+    Cause, Derivation, Fault, Grade, GradeId, Outcome, REPORTS_FOLDER, Tests,
+};
+use benchproof_rules::{ScorerVersion, scorers};
 use rayon::prelude::*;
 
 use crate::replay::{blames_patch, is_excused, read_grade};
@@ -17,7 +19,7 @@ const BATCH: usize = 256;
 pub(crate) fn rescore(
     objects: &impl Source,
     frame_of: impl Fn(Id) -> Option<u32> + Sync,
-    mut grades: Vec<(u64, Id)>,
+    mut grades: Vec<(u64, GradeId)>,
     report: &mut Report,
 ) -> Result<()> {
     grades.par_sort_by_cached_key(|(_, id)| {
@@ -35,7 +37,7 @@ pub(crate) fn rescore(
                 }
                 Ok(Some(outcome)) => {
                     let (signed, found) = (signed.to_string(), outcome.to_string());
-                    report.failures.push(Failure::Rescore { grade, signed, found });
+                    report.failures.push(Failure::Rescore { grade: grade.into(), signed, found });
                 }
                 Ok(None) => report.unseen.not_rescored += 1,
                 Err(error) => report.note_entry(index, error)?,
@@ -60,9 +62,9 @@ fn score_all(
     let score_group = |(tests, group): (Link<Tests>, Vec<usize>)| -> Result<Vec<_>, Error> {
         let tests = objects.node(tests)?;
         let files = if_visible(tests.files.tree(objects).and_then(|tree| objects.files(tree)))?;
-        let score = |at: usize| match &files {
-            Some(files) if has_reports(&grades[at].0.outcome) => {
-                if_visible(score_one(objects, &grades[at], &tests, files))
+        let score = |at: usize| match (&files, grades[at].1.scorer()) {
+            (Some(files), Some(scorer)) if has_reports(&grades[at].0.outcome) => {
+                if_visible(score_one(objects, scorer, &grades[at], &tests, files))
             }
             _ => Ok(None),
         };
@@ -75,6 +77,7 @@ fn score_all(
 /// Reads no more than the scorer does, so a removed patch or log does not stand in the way.
 fn score_one(
     objects: &impl Source,
+    scorer: ScorerVersion,
     (grade, derivation): &(Grade, Derivation),
     tests: &Tests,
     tests_files: &Files,
@@ -83,7 +86,7 @@ fn score_one(
     let read = |tree: Option<Link<Tree>>| tree.map_or(Ok(Files::new()), |tree| objects.files(tree));
     let (artifacts, reports) =
         (read(artifacts.transpose()?)?, read(reports_tree(objects, grade)?)?);
-    Ok(scorers::score(tests, tests_files, &artifacts, &reports).outcome)
+    Ok(scorers::score(scorer, tests, tests_files, &artifacts, &reports).outcome)
 }
 
 fn reports_tree(objects: &impl Source, grade: &Grade) -> Result<Option<Link<Tree>>, Error> {

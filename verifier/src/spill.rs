@@ -1,9 +1,9 @@
 //! Scratch space for unpacked nodes: memory at first, then a temporary file.
 
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "it has a scratch file")]
+
 use std::fs::File;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use benchproof_objects::Error;

@@ -1,8 +1,8 @@
 //! Admission reads only nodes, so it takes a task's statement on the operator's word. An audit
 //! has the files, and works it out again.
 
-use benchproof_objects::{Error, Id, Link, Objects, Source};
-use benchproof_rules::records::{Record, Task};
+use benchproof_objects::{Error, Objects, Source};
+use benchproof_rules::records::TaskId;
 use benchproof_rules::task::ParsedTask;
 use rayon::prelude::*;
 
@@ -18,7 +18,7 @@ enum Found {
 /// `tasks` are positions and record ids. Their closure is complete but for excused blobs.
 pub(crate) fn check_statements(
     objects: &impl Source,
-    tasks: &[(u64, Id)],
+    tasks: &[(u64, TaskId)],
     report: &mut Report,
 ) -> Result<()> {
     let results: Vec<_> = tasks.par_iter().map(|(_, id)| check(objects, *id)).collect();
@@ -33,8 +33,8 @@ pub(crate) fn check_statements(
     Ok(())
 }
 
-fn check(objects: &impl Source, id: Id) -> Result<Found, Cause> {
-    let task = objects.node(Link::<Record<Task>>::new(id))?.body;
+fn check(objects: &impl Source, id: TaskId) -> Result<Found, Cause> {
+    let task = objects.node(id.link())?.body;
     let files = match objects.files(task.files) {
         Err(Error::Missing { .. }) => return Ok(Found::FilesAbsent),
         files => files?,

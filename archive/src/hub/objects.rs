@@ -36,7 +36,8 @@ impl Source for Client {
 
 impl Client {
     /// A record that is proved to be in the log, with the nodes that it links to.
-    pub fn record(&self, id: Id) -> Result<(Verified, Objects)> {
+    pub fn record(&self, id: impl Into<Id>) -> Result<(Verified, Objects)> {
+        let id = id.into();
         let bundle = self.ask(&format!("/v1/records/{id}"))?.bundle()?;
         let receipt = bundle.attachments.file(RECEIPT_FILE).map_or(&[][..], |bytes| bytes);
         let receipt = String::from_utf8_lossy(receipt).parse::<Receipt>();

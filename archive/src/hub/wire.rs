@@ -6,7 +6,9 @@ use std::fmt;
 
 use benchproof_objects::Id;
 use benchproof_rules::Label;
-use benchproof_rules::records::{Contestant, Derivation, FlagCode};
+use benchproof_rules::records::{
+    ClaimId, Contestant, Derivation, FlagCode, GradeId, SubmissionId, TaskId,
+};
 use benchproof_signer::{Receipt, SignedCheckpoint, VerifierKey};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -182,9 +184,9 @@ pub struct Cell {
     #[schema(value_type = Option<String>)]
     pub effort: Option<Label>,
     pub state: State,
-    /// When its lease or cooldown ends.
+    /// When its claim or cooldown ends.
     pub until: Option<u64>,
-    /// That of its lease, or the one that a claim would get.
+    /// That of its claim, or the one that a new claim would get.
     pub multiplier: f64,
     pub samples: u64,
     /// The mean reward within the policy's window.
@@ -211,14 +213,15 @@ pub struct Cells {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Lease {
+#[schema(as = Lease)]
+pub struct HeldClaim {
     #[schema(value_type = String)]
-    pub claim: Id,
+    pub claim: ClaimId,
     #[serde(flatten)]
     pub cell: CellName,
     /// The task's record.
     #[schema(value_type = String)]
-    pub task_id: Id,
+    pub task_id: TaskId,
     /// The task's tests are hidden, so the run's evidence must be withheld.
     pub withhold: bool,
     /// The version that the benchmark pins the agent to.
@@ -241,7 +244,7 @@ pub struct Volunteer {
     pub github: Option<Label>,
     pub banned: bool,
     pub runs_at_once: u32,
-    pub leases: Vec<Lease>,
+    pub leases: Vec<HeldClaim>,
     pub time: u64,
 }
 
@@ -259,20 +262,20 @@ pub struct Results {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Submitted {
     #[schema(value_type = String)]
-    pub id: Id,
+    pub id: SubmissionId,
     pub index: u64,
     pub time: u64,
     #[serde(flatten)]
     pub cell: CellName,
     /// `sample`, or why it is none: `waiting`, `frozen` and so on.
     pub standing: String,
-    /// It came after its lease, and counts only once a review restores it.
+    /// It came after its claim had ended, and counts only once a review restores it.
     pub late: bool,
     pub relayed: bool,
     pub reward: Option<String>,
     /// The grade's record, and its outcome in words.
     #[schema(value_type = Option<String>)]
-    pub grade: Option<Id>,
+    pub grade: Option<GradeId>,
     pub outcome: Option<String>,
     #[schema(value_type = Vec<String>)]
     pub flags: Vec<FlagCode>,

@@ -1,12 +1,8 @@
 //! Fetching whole files.
 
 use std::collections::HashSet;
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Read, Write, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,9 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use benchproof_objects::MAX_NODE_BYTES;
 use benchproof_signer::Trust;
 use benchproof_verifier::Flaw;
-use benchproof_verifier::copy::{
-    CHECKPOINT, Manifest, PackFile, Snapshot, {self},
-};
+use benchproof_verifier::copy::{self, CHECKPOINT, Manifest, PackFile, Snapshot};
 use rayon::prelude::*;
 
 use super::{Error, Mirror, Result};

@@ -10,9 +10,7 @@ mod upstream;
 
 use std::fmt;
 use std::fs::File;
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;

@@ -2,9 +2,7 @@
 //! has an entry that was not checked, or whose objects it lacks.
 
 use std::collections::HashSet;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use benchproof_objects::pack::Pack;
@@ -16,9 +14,7 @@ use benchproof_store::pack::{self};
 use benchproof_store::{
     Store, durable, {self as store},
 };
-use benchproof_verifier::copy::{
-    CHECKPOINT, PackFile, PackKind, Snapshot, {self},
-};
+use benchproof_verifier::copy::{self, CHECKPOINT, PackFile, PackKind, Snapshot};
 use benchproof_verifier::{Flaw, ReadFiles};
 use rayon::prelude::*;
 

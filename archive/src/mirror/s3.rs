@@ -1,6 +1,4 @@
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;

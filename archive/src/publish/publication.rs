@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use benchproof_objects::pack::Effort;
 use benchproof_objects::{AnyLink, Id, Source, outline};
 use benchproof_signer::{Attestation, SignedCheckpoint, Tile};
-use benchproof_store::pack::{
-    Finished, PackWriter, {self},
-};
+use benchproof_store::pack::{self, Finished, PackWriter};
 use benchproof_verifier::copy::{
     CHECKPOINT, MAX_CHECKPOINT_BYTES, Manifest, PackFile, PackKind, Snapshot, TileFile,
 };

@@ -4,9 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use benchproof_signer::merkle::{
-    Hash, Tree, {self},
-};
+use benchproof_signer::merkle::{self, Tree};
 use benchproof_signer::witness::Request;
 use benchproof_signer::{
     Conflict, Error, KeyUse, Result, SecretKey, SignedCheckpoint, Trust, VerifierKey,

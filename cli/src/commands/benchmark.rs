@@ -1,9 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use benchproof_archive::{Archive, Draft};
-use benchproof_formats::settings::{
-    BenchmarkFile, {self},
-};
+use benchproof_formats::settings::{self, BenchmarkFile};
 use benchproof_rules::records::{Kind, RecordBody};
 use serde_json::{Value, json};
 

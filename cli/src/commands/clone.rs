@@ -1,6 +1,4 @@
-use std::path::{
-    PathBuf, {self},
-};
+use std::path::{self, PathBuf};
 
 use benchproof_archive::Archive;
 use benchproof_archive::mirror::{Error, Location, Mirror, Upstream};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use benchproof_archive::Archive;
-use benchproof_rules::RULES;
+use benchproof_rules::RulesVersion;
 use benchproof_rules::records::{Charter, Grant, Role};
 use benchproof_signer::{SecretKey, SignedCheckpoint};
 use serde_json::json;
@@ -56,7 +56,7 @@ pub(super) fn create(context: &Context, args: Args) -> Result<Archive> {
     };
     let key = context.key_or_new()?;
     let charter = Charter {
-        rules: RULES,
+        rules: RulesVersion::NEWEST.number(),
         grants: vec![Grant { key: key.public(), roles: Role::ALL.into() }],
         recovery_key,
         open_enrolment: !args.closed_enrolment,

@@ -1,4 +1,4 @@
-use benchproof_archive::hub::wire::Lease;
+use benchproof_archive::hub::wire::HeldClaim;
 use benchproof_rules::records::Release;
 
 use crate::context::Context;
@@ -33,9 +33,9 @@ pub(super) fn run(context: &Context) -> Result {
     })
 }
 
-pub(super) fn table(leases: &[Lease]) -> Table {
+pub(super) fn table(leases: &[HeldClaim]) -> Table {
     let mut table = Table::new(&["Claim", "Benchmark", "Cell", "State", ">Multiplier", "Until"]);
-    for Lease { claim, cell, starts, multiplier, expires, .. } in leases {
+    for HeldClaim { claim, cell, starts, multiplier, expires, .. } in leases {
         table.row([
             claim.short(),
             cell.benchmark.to_string(),
@@ -51,7 +51,7 @@ pub(super) fn table(leases: &[Lease]) -> Table {
 pub(super) fn release(context: &Context, args: ReleaseArgs) -> Result {
     let (hub, key) = (Session::start(context)?.hub, context.key()?);
     let mut leases = hub.volunteer(key.public())?.leases;
-    let names = |text: &str, lease: &Lease| {
+    let names = |text: &str, lease: &HeldClaim| {
         let is_prefix = text.len() >= 4 && lease.claim.to_string().starts_with(text);
         is_prefix || *lease.cell.task == *text || lease.cell.to_string() == text
     };
@@ -65,7 +65,7 @@ pub(super) fn release(context: &Context, args: ReleaseArgs) -> Result {
     for lease in &released {
         hub.say(&key, Release { claim: lease.claim })?;
     }
-    for Lease { cell, .. } in &spared {
+    for HeldClaim { cell, .. } in &spared {
         context.ui.warn(format!("{cell} has started, and is kept; --force gives it back too"));
     }
     context.ui.result(&released, || format!("Released {}", count(released.len(), "cell")))

@@ -1,9 +1,7 @@
 use std::path::PathBuf;
 
 use benchproof_archive::Draft;
-use benchproof_formats::settings::{
-    PolicyFile, {self},
-};
+use benchproof_formats::settings::{self, PolicyFile};
 use serde_json::json;
 
 use crate::context::Context;

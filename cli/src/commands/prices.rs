@@ -1,9 +1,7 @@
 use std::path::PathBuf;
 
 use benchproof_archive::Draft;
-use benchproof_formats::settings::{
-    PricesFile, {self},
-};
+use benchproof_formats::settings::{self, PricesFile};
 use benchproof_rules::Ledger;
 use benchproof_rules::records::{Peak, Price};
 use serde_json::json;

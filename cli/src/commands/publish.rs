@@ -2,9 +2,7 @@ use std::path::PathBuf;
 
 use benchproof_archive::mirror::Location;
 use benchproof_archive::publish::{Publication, Published, WriteFiles, check_extends};
-use benchproof_archive::witness::{
-    NotCosigned, {self},
-};
+use benchproof_archive::witness::{self, NotCosigned};
 use benchproof_archive::{Archive, Log};
 use benchproof_objects::Id;
 use benchproof_rules::records::Role;

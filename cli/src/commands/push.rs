@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use benchproof_archive::hub::wire::{Code, Pushed};
 use benchproof_archive::{Archive, ArchiveError, Logged, Upload};
 use benchproof_objects::{Bundle, Id};
-use benchproof_rules::records::Body;
+use benchproof_rules::records::{Body, SubmissionId};
 use benchproof_runner::Runs;
 use serde_json::json;
 
@@ -89,7 +89,7 @@ fn send(context: &Context, session: &Session, upload: Upload) -> Result<Pushed> 
     let pushed = sent.map_err(unsent)?;
     note_receipt(context, id);
     let mut latest = session.hub.results(signer, 1).into_iter().flat_map(|it| it.submissions);
-    if latest.any(|it| it.id == pushed.id && it.standing == "not_comparable") {
+    if latest.any(|it| it.id.id() == pushed.id && it.standing == "not_comparable") {
         let causes = format!("{UNCLAIMED}, or {UNLIKE}");
         context.ui.warn(format!("{} is logged, but will not count: {causes}", pushed.id.short()));
     }
@@ -99,7 +99,7 @@ fn send(context: &Context, session: &Session, upload: Upload) -> Result<Pushed> 
 /// If this fails, the run's folder is only kept for longer.
 fn note_receipt(context: &Context, id: Id) {
     if let Ok(machine) = machine(context) {
-        drop(Runs::of(&machine).after_receipt(id));
+        drop(Runs::of(&machine).after_receipt(SubmissionId::new(id)));
     }
 }
 
@@ -128,12 +128,12 @@ fn read(context: &Context, archive: &Archive, path: &Path) -> Result<(Id, Upload
 
 fn warn_if_no_sample(context: &Context, archive: &Archive, path: &Path, id: Id) {
     let ledger = archive.ledger();
-    let Some(attempt) = ledger.attempt(id) else { return };
-    let reason = match ledger.trials_of(attempt).next() {
-        _ if attempt.ending.is_invalid() => format!("it is invalid ({})", attempt.ending),
+    let Some(submission) = ledger.submission(SubmissionId::new(id)) else { return };
+    let reason = match ledger.runs_of(submission).next() {
+        _ if submission.ending.is_invalid() => format!("it is invalid ({})", submission.ending),
         None => "its task has been retired, or has a new statement".to_owned(),
-        Some(trial) if trial.comparable => return,
-        Some(trial) if trial.benchmark.claims_required && ledger.lease_of(attempt).is_none() => {
+        Some(run) if run.comparable => return,
+        Some(run) if run.benchmark.claims_required && ledger.claim_of(submission).is_none() => {
             format!("it is not comparable: {UNCLAIMED}")
         }
         Some(_) => format!("it is not comparable: {UNLIKE}"),

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use benchproof_archive::{Archive, Draft};
 use benchproof_objects::{AnyLink, Held, Link, Source, closure};
-use benchproof_rules::records::{Body, Kind, Reveal};
+use benchproof_rules::records::{Body, Kind, Reveal, SubmissionId, TaskId};
 use benchproof_rules::{Label, TaskVersion};
 use serde_json::json;
 
@@ -62,7 +62,7 @@ fn chosen<'a>(archive: &'a Archive, args: &Args) -> Result<Vec<&'a TaskVersion>>
     }
     let mut slots = BTreeSet::new();
     for name in &args.tasks {
-        let id = archive.store().resolve(name).ok();
+        let id = archive.store().resolve(name).ok().map(TaskId::new);
         let named =
             all.iter().filter(|version| *version.task.name == **name || Some(version.id) == id);
         let found: BTreeSet<_> = named.map(|version| version.slot).collect();
@@ -87,7 +87,9 @@ fn hidden_trees(archive: &Archive, tasks: &[&TaskVersion]) -> Result<BTreeSet<He
     let tests: BTreeSet<_> = tasks.iter().map(|version| version.task.tests).collect();
     // Evidence that also serves a task that stays hidden must stay hidden too.
     let opens = |id| {
-        ledger.attempt(id).is_some_and(|attempt| attempt.slots().all(|slot| slots.contains(&slot)))
+        ledger
+            .submission(id)
+            .is_some_and(|submission| submission.slots().all(|slot| slots.contains(&slot)))
     };
     let mut trees: BTreeSet<Held> = tasks.iter().map(|version| version.tests_files).collect();
     for (index, entry) in (0..).zip(ledger.entries()) {
@@ -95,7 +97,9 @@ fn hidden_trees(archive: &Archive, tasks: &[&TaskVersion]) -> Result<BTreeSet<He
             continue;
         }
         match archive.entry(index)?.record.body {
-            Body::Submission(run) if opens(entry.id) => trees.extend([run.artifacts, run.evidence]),
+            Body::Submission(run) if opens(SubmissionId::new(entry.id)) => {
+                trees.extend([run.artifacts, run.evidence])
+            }
             Body::Flag(flag) if opens(flag.submission) => trees.extend([flag.details]),
             Body::Grade(grade)
                 if tests.contains(&archive.store().node(grade.derivation)?.tests) =>

@@ -1,5 +1,5 @@
 use benchproof_archive::Draft;
-use benchproof_rules::records::{Decision, Review};
+use benchproof_rules::records::{Decision, Review, ReviewedId};
 use serde_json::json;
 
 use crate::context::Context;
@@ -40,7 +40,11 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let target = lookup::entry(&archive, prefix)?.1.id;
     let mut draft = Draft::default();
     let reason = draft.objects.put_blob(args.reason.unwrap_or_default());
-    let logged = context.sign(&mut archive, draft, Review { target, decision, reason })?;
+    let logged = context.sign(
+        &mut archive,
+        draft,
+        Review { target: ReviewedId::new(target), decision, reason },
+    )?;
     let json =
         json!({"id": logged.id, "index": logged.index, "target": target, "decision": decision});
     context.ui.result(&json, || format!("{}: {decision} (entry {})", target.short(), logged.index))
@@ -51,14 +55,14 @@ fn list(context: &Context) -> Result {
     let (ledger, policy) = (archive.ledger(), archive.ledger().policy());
     let (mut json, mut table) =
         (Vec::new(), Table::new(&["Submission", "Task", "Model", "Standing", "Flags"]));
-    for trial in ledger.trials().filter(|trial| !ledger.is_void(trial.attempt.index)) {
-        let late = ledger.is_unexcused(trial.attempt).then(|| "late".to_owned());
-        let flags = ledger.open_flags(trial.attempt).map(|code| code.to_string());
+    for run in ledger.submitted_runs().filter(|run| !ledger.is_void(run.submission.index)) {
+        let late = ledger.is_unexcused(run.submission).then(|| "late".to_owned());
+        let flags = ledger.open_flags(run.submission).map(|code| code.to_string());
         let flags: Vec<String> = flags.chain(late).collect();
-        let standing = ledger.standing(&trial, &policy).name();
+        let standing = ledger.standing(&run, &policy).name();
         if !flags.is_empty() {
             let (id, task, model) =
-                (trial.attempt.id, &trial.task.task.name, &trial.attempt.contestant.model);
+                (run.submission.id, &run.task.task.name, &run.submission.contestant.model);
             json.push(
                 json!({"submission": id, "task": task, "standing": standing, "flags": flags}),
             );

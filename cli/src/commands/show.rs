@@ -2,8 +2,8 @@ use std::fmt::Write;
 
 use benchproof_analysis as analysis;
 use benchproof_archive::Archive;
-use benchproof_objects::{Id, outline};
-use benchproof_rules::records::Body;
+use benchproof_objects::outline;
+use benchproof_rules::records::{Body, SubmissionId};
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -60,7 +60,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
                 }
             }
             Body::Submission(_) => {
-                let flags = flags(&archive, id)?;
+                let flags = flags(&archive, SubmissionId::new(id))?;
                 after.extend(flags.iter().map(|(code, seen)| format!("flag {code}: {seen}\n")));
                 json["flags"] =
                     flags.iter().map(|(code, seen)| json!({"code": code, "seen": seen})).collect();
@@ -72,11 +72,11 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 }
 
 /// Each flag on a submission, with what was seen.
-fn flags(archive: &Archive, submission: Id) -> Result<Vec<(String, String)>> {
+fn flags(archive: &Archive, submission: SubmissionId) -> Result<Vec<(String, String)>> {
     let ledger = archive.ledger();
     let mut flags = Vec::new();
     for (index, code) in
-        ledger.attempt(submission).into_iter().flat_map(|attempt| ledger.flags(attempt))
+        ledger.submission(submission).into_iter().flat_map(|logged| ledger.flags(logged))
     {
         if let Body::Flag(flag) = archive.entry(index)?.record.body {
             let seen = analysis::flag_detail(archive, &flag, code)

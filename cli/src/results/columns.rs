@@ -126,7 +126,7 @@ pub(crate) fn of_trials<'a>() -> Vec<Column<Trial<'a>>> {
         ("entry", |(run, _)| json!(run.index)),
         ("part", |(run, _)| json!(run.part)),
         ("record", |(run, _)| json!(run.id)),
-        ("grade", |(run, _)| json!(run.verdict.map(|verdict| verdict.id))),
+        ("grade", |(run, _)| json!(run.grade.map(|grade| grade.id))),
     ]
 }
 

@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use benchproof_archive::Archive;
-use benchproof_formats::settings::{
-    PolicyFile, {self},
-};
+use benchproof_formats::settings::{self, PolicyFile};
 use benchproof_rules::records::{Contestant, Measure, Policy, Row, Tier};
 use benchproof_rules::{Fraction, Label, Ledger, Tally};
 use jiff::Timestamp;

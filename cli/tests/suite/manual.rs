@@ -1,8 +1,6 @@
 //! The docs: their examples run, and their links lead somewhere.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 

@@ -1,8 +1,6 @@
 //! The volunteer's commands, with scripts for agents.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};

@@ -2,18 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::Path;
 
 use benchproof_rules::records::{Contestant, ReportedTrial, Tokens, Usage};
 use benchproof_rules::{Fraction, Label};
 
 use super::columns::Column;
-use super::dates::{
-    Readings, {self},
-};
+use super::dates::{self, Readings};
 use super::grid::{Cells, Grid};
 use super::numbers;
 

@@ -6,15 +6,11 @@ mod policy;
 mod prices;
 
 use std::fs::File;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use benchproof_rules::Fraction;
-use serde::de::{
-    DeserializeOwned, {self},
-};
+use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 
 pub use self::benchmark::BenchmarkFile;

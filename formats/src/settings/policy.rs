@@ -1,7 +1,7 @@
 use std::fmt;
 
 use benchproof_rules::Label;
-use benchproof_rules::records::{Average, Composite, Policy, Tier};
+use benchproof_rules::records::{Average, Composite, Policy, PolicyFault, Tier};
 use serde::{Deserialize, Deserializer, de};
 
 use super::{Exact, scalar};
@@ -39,7 +39,7 @@ impl<'de> Deserialize<'de> for Window {
 }
 
 impl TryFrom<Keys> for PolicyFile {
-    type Error = &'static str;
+    type Error = PolicyFault;
 
     fn try_from(keys: Keys) -> Result<Self, Self::Error> {
         let default = Policy::default();

@@ -45,7 +45,7 @@ impl TryFrom<Keys> for PricesFile {
             return Err(format!("the model {} is listed twice", twice.model));
         }
         let prices = Prices { models };
-        prices.fault().map_or(Ok(Self(prices)), |fault| Err(fault.to_owned()))
+        prices.fault().map_or(Ok(Self(prices)), |fault| Err(fault.to_string()))
     }
 }
 
@@ -77,7 +77,7 @@ fn peak(keys: PeakKeys) -> Result<Peak, String> {
         hours: keys.hours.iter().map(span).collect::<Result<_, _>>()?,
         off_peak: keys.off_peak.0,
     };
-    peak.fault().map_or(Ok(peak), |fault| Err(fault.to_owned()))
+    peak.fault().map_or(Ok(peak), |fault| Err(fault.to_string()))
 }
 
 fn weekday(text: &str) -> Option<Weekday> {

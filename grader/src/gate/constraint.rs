@@ -6,9 +6,7 @@ use image::RgbaImage;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::picture::{
-    hundredths, {self},
-};
+use super::picture::{self, hundredths};
 use super::settings::Size;
 
 /// Left, top, right and bottom, in pixels. The right and bottom edges lie just outside.

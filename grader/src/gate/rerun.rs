@@ -8,9 +8,7 @@ use image::RgbaImage;
 use serde_json::json;
 
 use super::Gate;
-use super::picture::{
-    Comparison, Likeness, hundredths, {self},
-};
+use super::picture::{self, Comparison, Likeness, hundredths};
 
 const MAX_LOG_BYTES: usize = 1 << 20;
 

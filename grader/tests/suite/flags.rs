@@ -71,7 +71,7 @@ impl Run {
 
     /// Each flag's code, and what it saw.
     fn flags(self, bench: &mut Bench) -> String {
-        let (mut run, mut draft) = Bench::answer(bench.say(self.volunteer, claim("t")).id, "t");
+        let (mut run, mut draft) = Bench::answer(bench.claim(self.volunteer, "t"), "t");
         let evidence = self.trajectory.map(|it| file(TRAJECTORY_FILE, &it.to_string()));
         run.evidence = draft.objects.put_files(&evidence.unwrap_or_default()).unwrap().into();
         run.artifacts = draft.objects.put_files(&file(PATCH_ARTIFACT, &self.patch)).unwrap().into();
@@ -80,10 +80,10 @@ impl Run {
         (self.change)(&mut run);
         bench.now += 600;
         let id = bench.append(self.volunteer, (run.clone(), draft)).unwrap().id;
-        bench.grade(GRADER, id, scored("1"));
+        bench.grade(GRADER, SubmissionId::new(id), scored("1"));
 
-        let trial = bench.ledger().trials().next_back().unwrap();
-        let doubts = Inspector::new(&bench.archive).examine(&trial, &run).unwrap();
+        let submitted = bench.ledger().submitted_runs().next_back().unwrap();
+        let doubts = Inspector::new(&bench.archive).examine(&submitted, &run).unwrap();
         Vec::from_iter(doubts.iter().map(|(code, seen)| format!("{code}: {seen}"))).join("\n")
     }
 }
@@ -186,7 +186,7 @@ fn a_patch_is_compared_with_the_earlier_ones_of_other_volunteers() {
     assert_eq!([flags(VOLUNTEER, 100..120), flags(VOLUNTEER, 100..120)], ["", ""]);
     assert_eq!(flags(OTHER, 110..130), "");
     let said = flags(OTHER, 102..130);
-    let first = bench.ledger().attempts()[0].id;
+    let first = bench.ledger().submissions()[0].id;
     let seen = format!("the patch repeats 90% of the lines of that of submission {first}");
     assert_eq!(said, format!("matches_other_volunteer: {seen}"));
 }
@@ -198,7 +198,7 @@ fn a_high_share_of_abandoned_claims_is_flagged_until_it_falls() {
         bench.say(VOLUNTEER, claim("t"));
         bench.now += 3600;
     }
-    let unstarted = bench.say(VOLUNTEER, claim("t")).id;
+    let unstarted = bench.claim(VOLUNTEER, "t");
     bench.say(VOLUNTEER, Release { claim: unstarted });
     assert_eq!(Run::default().flags(&mut bench), "");
     bench.claimed_run(VOLUNTEER, "t", |run| run.ending = Ending::Cancelled);

@@ -2,6 +2,7 @@
 
 use benchproof_grader::{Inputs, Replayed, judge, replay};
 use benchproof_objects::{Entry, Files, Objects, RelativePath};
+use benchproof_rules::ScorerVersion;
 use benchproof_rules::records::{Limits, Placement, Scorer, Tests};
 use benchproof_sandbox::{Kind, Root, Sandbox};
 
@@ -34,6 +35,7 @@ fn inputs(script: &str, artifacts: Files) -> Inputs {
         gate: None,
     };
     Inputs {
+        scorer: ScorerVersion::V1,
         tests,
         tests_files,
         artifacts,
@@ -47,7 +49,7 @@ fn builtin() -> Box<dyn Sandbox> {
 }
 
 fn outcome(replayed: Result<Replayed, benchproof_grader::Error>) -> String {
-    replayed.unwrap().verdict.outcome.to_string()
+    replayed.unwrap().scoring.outcome.to_string()
 }
 
 fn printed(inputs: &Inputs) -> String {
@@ -59,7 +61,7 @@ fn printed(inputs: &Inputs) -> String {
 fn every_report_and_log_is_kept() {
     let script = "echo out; echo err >&2; cd /logs/verifier; mkdir raw; echo x >raw/a; echo 0.25 >reward.txt";
     let replayed = replay(&*builtin(), &inputs(script, patch(""))).unwrap();
-    assert_eq!(replayed.verdict.outcome.to_string(), "reward 0.250000");
+    assert_eq!(replayed.scoring.outcome.to_string(), "reward 0.250000");
     assert!(replayed.sandbox.as_ref().unwrap().host_image);
     let output = replayed.output().unwrap();
     assert_eq!(output.file("tests.log").unwrap(), "out\nerr\n");

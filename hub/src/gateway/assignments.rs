@@ -2,8 +2,8 @@
 
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::Source;
-use benchproof_rules::records::{Claim, Release};
-use benchproof_rules::{Label, Lease, Refusal, TaskVersion};
+use benchproof_rules::records::{Claim, ClaimId, Release};
+use benchproof_rules::{Label, LoggedClaim, Refusal, TaskVersion};
 use serde_json::{Value, json};
 
 use super::call::{Answer, Call, assignment_id, iso};
@@ -12,7 +12,7 @@ use super::runners::Run;
 use crate::problem::Refused;
 use crate::state::{clock, now};
 
-pub(super) fn held(call: &Call<'_>, benchmark: Option<&Label>) -> Answer<Vec<Lease>> {
+pub(super) fn held(call: &Call<'_>, benchmark: Option<&Label>) -> Answer<Vec<LoggedClaim>> {
     let volunteer = call.volunteer()?;
     let archive = call.hub.read();
     let held = archive.ledger().held_by(volunteer, now(archive.ledger()));
@@ -20,27 +20,27 @@ pub(super) fn held(call: &Call<'_>, benchmark: Option<&Label>) -> Answer<Vec<Lea
 }
 
 /// As it was when it was claimed.
-pub(super) fn task_of(call: &Call<'_>, lease: &Lease) -> Answer<TaskVersion> {
+pub(super) fn task_of(call: &Call<'_>, claim: &LoggedClaim) -> Answer<TaskVersion> {
     let archive = call.hub.read();
-    let found = archive.ledger().versions_in(lease.slot).find(|it| it.id == lease.task_id).cloned();
-    Ok(found.ok_or_else(|| Refused::not_found(format_args!("task {}", lease.task)))?)
+    let found = archive.ledger().versions_in(claim.slot).find(|it| it.id == claim.task_id).cloned();
+    Ok(found.ok_or_else(|| Refused::not_found(format_args!("task {}", claim.task)))?)
 }
 
-pub(super) fn describe(call: &Call<'_>, lease: &Lease) -> Answer {
-    let (task, run) = (task_of(call, lease)?, Run::of(call, lease));
-    let combo = Combo::of(&lease.contestant).ok_or(Refusal::InvalidCell)?;
+pub(super) fn describe(call: &Call<'_>, claim: &LoggedClaim) -> Answer {
+    let (task, run) = (task_of(call, claim)?, Run::of(call, claim));
+    let combo = Combo::of(&claim.contestant).ok_or(Refusal::InvalidCell)?;
     let files = call.hub.store.files(task.task.files).map_err(Refused::fault)?;
-    let folder = TaskFolder::new(&lease.task, files).map_err(Refused::fault)?;
-    let benchmark = call.hub.read().ledger().benchmark(&lease.benchmark).cloned();
-    let agent = &lease.contestant.agent;
+    let folder = TaskFolder::new(&claim.task, files).map_err(Refused::fault)?;
+    let benchmark = call.hub.read().ledger().benchmark(&claim.benchmark).cloned();
+    let agent = &claim.contestant.agent;
     let version =
         benchmark.as_ref().and_then(|it| it.pinned_version(agent).or(it.confirmed_version(agent)));
-    let is_running = run.is_running(lease);
+    let is_running = run.is_running(claim);
     Ok(json!({
-        "assignment_id": assignment_id(lease),
-        "nonce": lease.id,
-        "benchmark_id": lease.benchmark,
-        "task_id": lease.task,
+        "assignment_id": assignment_id(claim),
+        "nonce": claim.id,
+        "benchmark_id": claim.benchmark,
+        "task_id": claim.task,
         "task_content_hash": folder.dradar_digest(),
         "agent": combo.harness.agent,
         "agent_version": version,
@@ -48,21 +48,21 @@ pub(super) fn describe(call: &Call<'_>, lease: &Lease) -> Answer {
         "provider": combo.harness.provider,
         "model": combo.model,
         "effort": combo.effort,
-        "expires_at": iso(lease.expires),
+        "expires_at": iso(claim.expires),
         // dradar kills a run at four times this, which must not come before the task's own limit.
         "est_minutes": task.limits.timeout_ms.map(|limit| limit.div_ceil(3 * 60_000)),
         "resume_generation": run.generation,
         "checkpoint_id": run.checkpoint,
-        "started_at": lease.starts.last().filter(|_| !run.stopped).map(|time| iso(*time)),
+        "started_at": claim.starts.last().filter(|_| !run.stopped).map(|time| iso(*time)),
         "retry_after": (run.deferred_until > clock()).then(|| iso(run.deferred_until)),
         "execution_state": if run.paused { Some("paused") } else { is_running.then_some("running") },
-        "runner_state": run.state(lease),
+        "runner_state": run.state(claim),
     }))
 }
 
 pub(super) fn list(call: &Call<'_>) -> Answer {
     let held = held(call, Some(&call.benchmark()?))?;
-    let active = held.iter().map(|lease| describe(call, lease)).collect::<Answer<Vec<_>>>()?;
+    let active = held.iter().map(|claim| describe(call, claim)).collect::<Answer<Vec<_>>>()?;
     Ok(json!({"active": active, "free_pick": true}))
 }
 
@@ -75,34 +75,34 @@ pub(super) fn claim(call: &Call<'_>) -> Answer {
     let contestant = lineup.find(|it| Combo::of(it).is_some_and(is_asked)).cloned();
     drop(archive);
     let (task, contestant) = (call.parsed("task_id")?, contestant.ok_or(Refusal::InvalidCell)?);
-    let id = call.say(Claim { benchmark, task, contestant, relayed_for })?.id;
+    let id = ClaimId::new(call.say(Claim { benchmark, task, contestant, relayed_for })?.id);
     Ok(json!({"assignment": describe(call, &refreshed(call, id)?)?}))
 }
 
-pub(super) fn refreshed(call: &Call<'_>, claim: benchproof_objects::Id) -> Answer<Lease> {
-    let lease = call.hub.read().ledger().lease(claim).cloned();
-    Ok(lease.ok_or_else(|| Refused::not_found(format_args!("claim {claim}")))?)
+pub(super) fn refreshed(call: &Call<'_>, claim: ClaimId) -> Answer<LoggedClaim> {
+    let logged = call.hub.read().ledger().claim(claim).cloned();
+    Ok(logged.ok_or_else(|| Refused::not_found(format_args!("claim {claim}")))?)
 }
 
 pub(super) fn release(call: &Call<'_>) -> Answer {
     let is_set = |name| call.field(name) == Some("true");
     let (held, named) = (held(call, None)?, call.list("assignment_ids"));
-    let is_held = |id: &&str| held.iter().any(|lease| assignment_id(lease) == *id);
+    let is_held = |id: &&str| held.iter().any(|logged| assignment_id(logged) == *id);
     let ended: Vec<&str> = named.iter().copied().filter(|id| !is_held(id)).collect();
     let (mut released, mut skipped) = (Vec::<Value>::new(), Vec::<Value>::new());
-    for lease in &held {
-        let (id, who) = (assignment_id(lease), &lease.contestant);
+    for logged in &held {
+        let (id, who) = (assignment_id(logged), &logged.contestant);
         if !is_set("release_all") && !named.contains(&id.as_str()) {
             continue;
         }
         let mut said = json!({
-            "assignment_id": id, "task_id": lease.task, "model": who.model, "effort": who.effort,
+            "assignment_id": id, "task_id": logged.task, "model": who.model, "effort": who.effort,
         });
-        if Run::of(call, lease).is_running(lease) && !is_set("force") {
+        if Run::of(call, logged).is_running(logged) && !is_set("force") {
             said["reason"] = "running".into();
             skipped.push(said);
         } else {
-            call.say(Release { claim: lease.id })?;
+            call.say(Release { claim: logged.id })?;
             released.push(said);
         }
     }

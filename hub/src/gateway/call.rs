@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use benchproof_archive::hub::wire::Pushed;
 use benchproof_archive::{Draft, Upload};
 use benchproof_rules::records::{Account, RecordBody};
-use benchproof_rules::{Label, Lease, Refusal};
+use benchproof_rules::{Label, LoggedClaim, Refusal};
 use benchproof_signer::PublicKey;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
@@ -144,15 +144,15 @@ impl Call<'_> {
     }
 
     /// The caller's claim that `assignment_id` names, ended or not.
-    pub(super) fn lease(&self) -> Answer<Lease> {
+    pub(super) fn claim(&self) -> Answer<LoggedClaim> {
         let id: String = self.parsed("assignment_id")?;
-        self.lease_named(&id)?.ok_or_else(|| Refused::not_found("such assignment of yours").into())
+        self.claim_named(&id)?.ok_or_else(|| Refused::not_found("such assignment of yours").into())
     }
 
-    pub(super) fn lease_named(&self, id: &str) -> Answer<Option<Lease>> {
+    pub(super) fn claim_named(&self, id: &str) -> Answer<Option<LoggedClaim>> {
         let volunteer = self.volunteer()?;
         let archive = self.hub.read();
-        let found = archive.ledger().leases_of(volunteer).rfind(|it| assignment_id(it) == id);
+        let found = archive.ledger().claims_of(volunteer).rfind(|it| assignment_id(it) == id);
         Ok(found.cloned())
     }
 
@@ -171,8 +171,8 @@ impl Call<'_> {
 }
 
 /// dradar wants 32 hex digits.
-pub(super) fn assignment_id(lease: &Lease) -> String {
-    format!("{:.32}", lease.id)
+pub(super) fn assignment_id(claim: &LoggedClaim) -> String {
+    format!("{:.32}", claim.id)
 }
 
 pub(super) fn iso(time: u64) -> String {

@@ -18,7 +18,7 @@ pub(super) fn register(call: &Call<'_>) -> Answer {
         return Err(Failed::new(404, "not_found", "this hub knows no such version of intents"));
     }
     let intent = (call.parsed("upload_intent_id")?, call.parsed("session_id")?);
-    Run::change(call, &call.lease()?, |run| run.intent = Some(intent));
+    Run::change(call, &call.claim()?, |run| run.intent = Some(intent));
     Ok(json!({}))
 }
 

@@ -20,7 +20,7 @@ use axum::routing::{get, post};
 use benchproof_archive::hub::wire::Submitted;
 use benchproof_objects::Id;
 use benchproof_rules::Ledger;
-use benchproof_rules::records::{Account, Profile, Role};
+use benchproof_rules::records::{Account, ClaimId, Profile, Role};
 use benchproof_signer::SecretKey;
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ pub(crate) const MAX_SUBMISSION_BYTES: u64 = 100 << 20;
 pub(crate) struct Gateway {
     key: SecretKey,
     /// By claim.
-    runs: Mutex<HashMap<Id, runners::Run>>,
+    runs: Mutex<HashMap<ClaimId, runners::Run>>,
     /// Held while a run changes hands, so that two workers never get one.
     turn: Mutex<()>,
     packs: Mutex<catalogue::Packs>,

@@ -3,7 +3,7 @@
 //! The log knows only of starts. The rest is a courtesy between one volunteer's workers, so it is
 //! kept in memory, and a restart forgets it.
 
-use benchproof_rules::Lease;
+use benchproof_rules::LoggedClaim;
 use benchproof_rules::records::{Release, Start};
 use serde_json::json;
 
@@ -35,30 +35,30 @@ pub(super) struct Run {
 type Short = benchproof_rules::Label;
 
 impl Run {
-    pub(super) fn of(call: &Call<'_>, lease: &Lease) -> Self {
-        locked(&call.gateway.runs).get(&lease.id).cloned().unwrap_or_default()
+    pub(super) fn of(call: &Call<'_>, claim: &LoggedClaim) -> Self {
+        locked(&call.gateway.runs).get(&claim.id).cloned().unwrap_or_default()
     }
 
-    pub(super) fn change(call: &Call<'_>, lease: &Lease, change: impl FnOnce(&mut Self)) {
+    pub(super) fn change(call: &Call<'_>, claim: &LoggedClaim, change: impl FnOnce(&mut Self)) {
         let (mut runs, now) = (locked(&call.gateway.runs), clock());
-        if !runs.contains_key(&lease.id) {
+        if !runs.contains_key(&claim.id) {
             runs.retain(|_, run| run.heard + KEPT_SECONDS > now);
         }
-        let run = runs.entry(lease.id).or_default();
+        let run = runs.entry(claim.id).or_default();
         run.heard = now;
         change(run);
     }
 
-    pub(super) fn is_running(&self, lease: &Lease) -> bool {
-        !lease.starts.is_empty() && !self.stopped && !self.paused
+    pub(super) fn is_running(&self, claim: &LoggedClaim) -> bool {
+        !claim.starts.is_empty() && !self.stopped && !self.paused
     }
 
     fn is_healthy(&self) -> bool {
         self.session.is_some() && clock() < self.heard + HEALTHY_SECONDS
     }
 
-    pub(super) fn state(&self, lease: &Lease) -> &'static str {
-        match (self.paused, self.is_running(lease)) {
+    pub(super) fn state(&self, claim: &LoggedClaim) -> &'static str {
+        match (self.paused, self.is_running(claim)) {
             (true, _) => "paused",
             (_, true) if self.is_healthy() => "running",
             (_, true) => "stale",
@@ -68,43 +68,43 @@ impl Run {
 }
 
 /// The caller's assignment, unless a later generation has taken it over.
-pub(super) fn fenced(call: &Call<'_>) -> Answer<Lease> {
-    let (lease, sent) = (call.lease()?, call.optional::<u64>("resume_generation")?);
-    if lease.submission.is_none() && sent.is_some_and(|it| it < Run::of(call, &lease).generation) {
+pub(super) fn fenced(call: &Call<'_>) -> Answer<LoggedClaim> {
+    let (claim, sent) = (call.claim()?, call.optional::<u64>("resume_generation")?);
+    if claim.submission.is_none() && sent.is_some_and(|it| it < Run::of(call, &claim).generation) {
         return Err(Failed::new(409, "stale_generation", "another runner has resumed this run"));
     }
-    Ok(lease)
+    Ok(claim)
 }
 
-fn still_held(call: &Call<'_>) -> Answer<Lease> {
-    let lease = fenced(call)?;
-    let is_held = held(call, None)?.iter().any(|held| held.id == lease.id);
-    is_held.then_some(lease).ok_or_else(|| Failed::new(410, "claim_ended", "the lease has ended"))
+fn still_held(call: &Call<'_>) -> Answer<LoggedClaim> {
+    let claim = fenced(call)?;
+    let is_held = held(call, None)?.iter().any(|held| held.id == claim.id);
+    is_held.then_some(claim).ok_or_else(|| Failed::new(410, "claim_ended", "the lease has ended"))
 }
 
-fn start(call: &Call<'_>, lease: &Lease) -> Answer<Lease> {
+fn start(call: &Call<'_>, logged: &LoggedClaim) -> Answer<LoggedClaim> {
     let session = call.optional("session_id")?;
-    call.say(Start { claim: lease.id, earlier_starts: lease.starts.len() as u32 })?;
-    Run::change(call, lease, |run| {
+    call.say(Start { claim: logged.id, earlier_starts: logged.starts.len() as u32 })?;
+    Run::change(call, logged, |run| {
         (run.stopped, run.paused, run.session) = (false, false, session)
     });
-    refreshed(call, lease.id)
+    refreshed(call, logged.id)
 }
 
 pub(super) fn checkout(call: &Call<'_>) -> Answer {
     let _turn = locked(&call.gateway.turn);
     let (held, excluded) =
         (held(call, Some(&call.benchmark()?))?, call.list("exclude_assignment_ids"));
-    let waiting = held.iter().filter(|lease| Run::of(call, lease).state(lease) == "waiting");
-    let waiting: Vec<&Lease> = waiting.collect();
+    let waiting = held.iter().filter(|claim| Run::of(call, claim).state(claim) == "waiting");
+    let waiting: Vec<&LoggedClaim> = waiting.collect();
     let mut assignment = None;
-    for lease in &waiting {
-        if excluded.contains(&assignment_id(lease).as_str())
-            || Run::of(call, lease).deferred_until > clock()
+    for claim in &waiting {
+        if excluded.contains(&assignment_id(claim).as_str())
+            || Run::of(call, claim).deferred_until > clock()
         {
             continue;
         }
-        match start(call, lease) {
+        match start(call, claim) {
             // It has had all its starts.
             Err(failed) if failed.code == "claim_ended" => {}
             started => {
@@ -119,9 +119,9 @@ pub(super) fn checkout(call: &Call<'_>) -> Answer {
 
 pub(super) fn started(call: &Call<'_>) -> Answer {
     let _turn = locked(&call.gateway.turn);
-    let lease = still_held(call)?;
-    if !Run::of(call, &lease).is_running(&lease) {
-        start(call, &lease)?;
+    let claim = still_held(call)?;
+    if !Run::of(call, &claim).is_running(&claim) {
+        start(call, &claim)?;
     }
     Ok(json!({}))
 }
@@ -144,16 +144,16 @@ pub(super) fn pause(call: &Call<'_>) -> Answer {
 
 pub(super) fn resume(call: &Call<'_>) -> Answer {
     let _turn = locked(&call.gateway.turn);
-    let (lease, checkpoint) = (still_held(call)?, Some(call.parsed("checkpoint_id")?));
-    let (run, sent) = (Run::of(call, &lease), call.parsed::<u32>("resume_generation")?);
+    let (claim, checkpoint) = (still_held(call)?, Some(call.parsed("checkpoint_id")?));
+    let (run, sent) = (Run::of(call, &claim), call.parsed::<u32>("resume_generation")?);
     if run.is_healthy() && run.session.as_deref() != call.field("session_id") {
         let detail = "another runner is still working on it";
         return Err(Failed::new(409, "checkpoint_runner_healthy", detail));
     }
-    let lease = start(call, &lease)?;
+    let claim = start(call, &claim)?;
     let generation = u64::from(sent) + 1;
-    Run::change(call, &lease, |run| (run.generation, run.checkpoint) = (generation, checkpoint));
-    Ok(json!({"assignment": describe(call, &lease)?}))
+    Run::change(call, &claim, |run| (run.generation, run.checkpoint) = (generation, checkpoint));
+    Ok(json!({"assignment": describe(call, &claim)?}))
 }
 
 pub(super) fn discard(call: &Call<'_>) -> Answer {
@@ -162,18 +162,18 @@ pub(super) fn discard(call: &Call<'_>) -> Answer {
 }
 
 pub(super) fn heartbeat(call: &Call<'_>) -> Answer {
-    let active = call.lease_named(call.field("active_assignment_id").unwrap_or_default())?;
+    let active = call.claim_named(call.field("active_assignment_id").unwrap_or_default())?;
     let session = call.optional("session_id")?;
-    if let Some(lease) = active.filter(|lease| Run::of(call, lease).is_running(lease)) {
-        Run::change(call, &lease, |run| run.session = session);
+    if let Some(claim) = active.filter(|claim| Run::of(call, claim).is_running(claim)) {
+        Run::change(call, &claim, |run| run.session = session);
     }
     Ok(json!({"next_heartbeat_sec": HEARTBEAT_SECONDS}))
 }
 
 pub(super) fn close(call: &Call<'_>) -> Answer {
-    for lease in held(call, None)? {
-        if Run::of(call, &lease).session.as_deref() == call.field("session_id") {
-            Run::change(call, &lease, |run| run.session = None);
+    for claim in held(call, None)? {
+        if Run::of(call, &claim).session.as_deref() == call.field("session_id") {
+            Run::change(call, &claim, |run| run.session = None);
         }
     }
     Ok(json!({}))

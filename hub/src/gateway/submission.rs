@@ -10,7 +10,7 @@ use benchproof_archive::Draft;
 use benchproof_formats::lenient::parse_json;
 use benchproof_formats::scrub::{Scrubbed, Scrubber};
 use benchproof_objects::{Files, Objects, RelativePath};
-use benchproof_rules::Lease;
+use benchproof_rules::LoggedClaim;
 use benchproof_rules::records::{
     Agent, Ending, Limits, Observed, RUN_FILE, Redaction, Request, Requests, Submission,
     TRAJECTORY_FILE, Tokens, Usage,
@@ -62,13 +62,13 @@ pub(super) async fn submit(
 }
 
 fn relay(call: &Call<'_>, parts: &Parts) -> Answer {
-    let lease = fenced(call)?;
-    if call.field("nonce") != Some(&lease.id.to_string()) {
+    let claim = fenced(call)?;
+    if call.field("nonce") != Some(&claim.id.to_string()) {
         return Err(Failed::new(409, "wrong_nonce", "the nonce is not this assignment's"));
     }
     let meta: Value = call.optional("client_meta")?.unwrap_or_default();
-    intent::check(call, &Run::of(call, &lease), parts)?;
-    let (submission, draft) = submission(call, &lease, parts, &meta)?;
+    intent::check(call, &Run::of(call, &claim), parts)?;
+    let (submission, draft) = submission(call, &claim, parts, &meta)?;
     let status = if submission.ending.is_invalid() { "invalid" } else { "pending" };
     let pushed = call.commit(call.sign(draft, submission)?)?;
     Ok(json!({"submission_id": pushed.id, "grade_status": status, "receipt": pushed.receipt}))
@@ -76,25 +76,25 @@ fn relay(call: &Call<'_>, parts: &Parts) -> Answer {
 
 fn submission(
     call: &Call<'_>,
-    lease: &Lease,
+    logged: &LoggedClaim,
     parts: &Parts,
     meta: &Value,
 ) -> Answer<(Submission, Draft)> {
-    let (task, mut redactions) = (task_of(call, lease)?, Vec::new());
+    let (task, mut redactions) = (task_of(call, logged)?, Vec::new());
     let (artifacts, evidence) = scrubbed(parts, meta, &mut redactions)?;
     let withhold = call.hub.read().ledger().is_hidden(task.tests_files);
     let mut draft = Draft::default();
     let artifacts = draft.hold(&artifacts, withhold)?;
     let evidence = draft.hold(&evidence, withhold)?;
-    let who = lease.contestant.clone();
+    let who = logged.contestant.clone();
     let version = VERSION_FIELDS.iter().find_map(|field| meta[field].as_str()?.parse().ok());
     let agent =
         Agent { name: who.agent, version, package: None, command: None, allowed_hosts: None };
     let duration_ms = agent_millis(parts, meta);
     let submission = Submission {
-        task: lease.task.clone(),
+        task: logged.task.clone(),
         statement: task.task.statement,
-        claim: Some(lease.id),
+        claim: Some(logged.id),
         image: None,
         agent: draft.objects.put_node(&agent)?,
         model: who.model,

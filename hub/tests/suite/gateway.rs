@@ -109,15 +109,15 @@ fn a_run_is_relayed_graded_and_reported_back() {
     assert!(status == 409 && again["detail"].as_str().unwrap().contains("already submitted"));
 
     bench.archive.refresh().unwrap();
-    let attempt = bench.ledger().attempts()[0].clone();
-    assert!(bench.ledger().lease_of(&attempt).unwrap().is_relayed());
-    assert!(bench.ledger().trials().all(|trial| trial.comparable));
-    assert_eq!(attempt.duration_ms, Some(30_000));
+    let submission = bench.ledger().submissions()[0].clone();
+    assert!(bench.ledger().claim_of(&submission).unwrap().is_relayed());
+    assert!(bench.ledger().submitted_runs().all(|trial| trial.comparable));
+    assert_eq!(submission.duration_ms, Some(30_000));
     assert_eq!(
-        attempt.usage.unwrap().total,
+        submission.usage.unwrap().total,
         Tokens { input: 70, cache_read: 30, cache_write: 0, output: 7 }
     );
-    hub.push(GRADER, bench.grade_of(attempt.id, scored("1"), "log")).unwrap();
+    hub.push(GRADER, bench.grade_of(submission.id, scored("1"), "log")).unwrap();
     let listed = ann.get("my-submissions")["submissions"][0].take();
     assert_eq!((&listed["grade_status"], &listed["reward"]), (&json!("graded"), &json!(1.0)));
 }
@@ -129,8 +129,8 @@ fn a_run_that_outlasts_the_tasks_time_limit_is_not_comparable() {
     let ann = Dradar::register(&hub, "ann");
     assert_eq!(ann.submit_with(&ann.claim(), "completed", PATCH, json!({})).0, 200);
     bench.archive.refresh().unwrap();
-    let trial = bench.ledger().trials().next().unwrap();
-    assert_eq!((trial.attempt.duration_ms, trial.comparable), (Some(9_000_500), false));
+    let trial = bench.ledger().submitted_runs().next().unwrap();
+    assert_eq!((trial.submission.duration_ms, trial.comparable), (Some(9_000_500), false));
 }
 
 #[test]

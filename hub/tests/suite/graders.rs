@@ -99,7 +99,7 @@ fn a_replica_signs_through_the_hub_and_derives_its_board() {
     assert_eq!(bench.archive.sign_board(&key(OPERATOR), bench.now).unwrap(), board);
     assert_eq!(replica.log().checkpoint(), bench.archive.log().checkpoint());
     assert_eq!(
-        replica.files(replica.ledger().attempts()[1].artifacts).unwrap(),
+        replica.files(replica.ledger().submissions()[1].artifacts).unwrap(),
         one_file("meanwhile")
     );
 }

@@ -57,7 +57,7 @@ fn claims_are_refused_with_409_and_a_code() {
     bench.say(OPERATOR, Incentives { runs_at_once: 1, ..Incentives::default() });
     ["u", "v"].into_iter().for_each(|task| _ = bench.add_task(task, task, "tests"));
     let hub = Hub::over(&bench);
-    let [t, u] = ["t", "u"].map(|task| hub.say(VOLUNTEER, claim(task)).unwrap().id);
+    let [t, u] = ["t", "u"].map(|task| ClaimId::new(hub.say(VOLUNTEER, claim(task)).unwrap().id));
     hub.say(VOLUNTEER, Start { claim: t, earlier_starts: 0 }).unwrap();
     let claiming = |who, task| signed(who, (claim(task), Default::default()));
     let starting = signed(VOLUNTEER, (Start { claim: u, earlier_starts: 0 }, Default::default()));
@@ -76,7 +76,7 @@ fn claims_are_refused_with_409_and_a_code() {
 fn another_keys_claim_and_a_banned_key_are_refused() {
     let bench = Bench::with_cells(Terms::default());
     let hub = Hub::over(&bench);
-    let held = hub.say(VOLUNTEER, claim("t")).unwrap().id;
+    let held = ClaimId::new(hub.say(VOLUNTEER, claim("t")).unwrap().id);
     assert_eq!(code(hub.push(9, Bench::answer(held, "t"))), Code::Forbidden);
     let ban = Revoke { key: key(VOLUNTEER).public(), roles: [Role::Volunteer].into(), since: None };
     hub.say(OPERATOR, ban).unwrap();
@@ -90,7 +90,7 @@ fn a_replayed_claim_gives_its_old_entry_and_no_new_lease() {
     let bench = Bench::with_cells(Terms::default());
     let (hub, upload) = (Hub::over(&bench), signed(VOLUNTEER, (claim("t"), Default::default())));
     let first = hub.client().push(&upload).unwrap();
-    hub.say(VOLUNTEER, Release { claim: first.id }).unwrap();
+    hub.say(VOLUNTEER, Release { claim: ClaimId::new(first.id) }).unwrap();
     let again = hub.client().push(&upload).unwrap();
     assert_eq!((again.index, again.new), (first.index, false));
     assert!(hub.client().volunteer(key(VOLUNTEER).public()).unwrap().leases.is_empty());

@@ -7,7 +7,7 @@ use benchproof_archive::hub::{Client, HubError};
 use benchproof_archive::mirror::Location;
 use benchproof_hub::{Error, Options, Server};
 use benchproof_objects::{Files, FilesLimit};
-use benchproof_rules::RULES;
+use benchproof_rules::RulesVersion;
 use benchproof_rules::records::*;
 use benchproof_store::FilesIo;
 use reqwest::Method;
@@ -49,7 +49,7 @@ fn a_clock_that_is_days_ahead_is_asked_about() {
     let (store, home) = (scratch.path().join("store"), scratch.path().join("home"));
     let grants = vec![Grant { key: key(OPERATOR).public(), roles: Role::ALL.into() }];
     let charter = Charter {
-        rules: RULES,
+        rules: RulesVersion::NEWEST.number(),
         grants,
         recovery_key: None,
         open_enrolment: true,

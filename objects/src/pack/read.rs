@@ -1,15 +1,11 @@
 use std::fmt;
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use bytes::{Buf, Bytes};
 
-use super::table::{
-    TRAILER_BYTES, {self},
-};
+use super::table::{self, TRAILER_BYTES};
 use super::{Frame, HEADER, MAX_LOADED_BYTES, MAX_TABLE_BYTES, MAX_WINDOW_LOG, Span};
 use crate::{Error, Id, Result};
 

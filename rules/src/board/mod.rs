@@ -77,7 +77,7 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn admit_board(&self, board: &Board, roots: Roots<'_>) -> Result<(), Refusal> {
+    pub(crate) fn check_board(&self, board: &Board, roots: Roots<'_>) -> Result<(), Refusal> {
         let derived = Objects::new().put_node(&self.leaderboard(&self.policy(), roots))?;
         if derived == board.leaderboard {
             Ok(())

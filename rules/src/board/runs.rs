@@ -3,11 +3,12 @@
 use benchproof_objects::Id;
 use serde::Serialize;
 
-use crate::ledger::cost::{Bill, Meter};
+use crate::ledger::cost::{Bill, TimedTokens};
 use crate::records::{Contestant, Policy, Tier, Usage};
-use crate::{Fraction, Label, Lease, Ledger, Standing, Trial, Verdict};
+use crate::{Fraction, Label, Ledger, LoggedClaim, LoggedGrade, Standing, SubmittedRun};
 
-/// One attempt at one task of one benchmark, and what became of it under a policy.
+/// One run of one task, whether submitted, reported or abandoned, and what became of it under a
+/// policy.
 #[derive(Clone, Copy, Debug)]
 pub struct Run<'a> {
     /// The position and id of the record that holds it.
@@ -23,13 +24,13 @@ pub struct Run<'a> {
     /// Only of a sample, or of one that newer samples have pushed out.
     pub reward: Option<&'a Fraction>,
     /// The grade that gave the reward.
-    pub verdict: Option<&'a Verdict>,
+    pub grade: Option<&'a LoggedGrade>,
     /// When it was logged; or when a reported trial finished, if it says.
     pub time: u64,
     pub duration_ms: Option<u64>,
     pub steps: Option<u64>,
     pub usage: Option<&'a Usage>,
-    pub(super) meter: Option<&'a Meter>,
+    pub(super) tokens_by_time: Option<&'a TimedTokens>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -54,23 +55,23 @@ impl std::fmt::Display for Status {
 }
 
 impl<'a> Run<'a> {
-    fn abandoned(lease: &'a Lease) -> Self {
+    fn abandoned(claim: &'a LoggedClaim) -> Self {
         Self {
-            index: lease.index,
-            id: lease.id,
+            index: claim.index,
+            id: claim.id.into(),
             part: 0,
-            benchmark: &lease.benchmark,
-            task: &lease.task,
-            contestant: &lease.contestant,
+            benchmark: &claim.benchmark,
+            task: &claim.task,
+            contestant: &claim.contestant,
             agent_version: None,
             status: Status::Abandoned,
             reward: None,
-            verdict: None,
-            time: lease.time,
+            grade: None,
+            time: claim.time,
             duration_ms: None,
             steps: None,
             usage: None,
-            meter: None,
+            tokens_by_time: None,
         }
     }
 
@@ -89,16 +90,17 @@ impl Ledger {
     pub(super) fn runs(&self, policy: &Policy) -> Vec<Run<'_>> {
         match policy.tier {
             Tier::Regraded => {
-                let submitted = self.trials().filter_map(|trial| self.regraded_run(&trial, policy));
+                let submitted =
+                    self.submitted_runs().filter_map(|run| self.regraded_run(&run, policy));
                 submitted.chain(self.abandoned_claims().map(Run::abandoned)).collect()
             }
             Tier::Reported => self.reported_runs(policy.comparable_only).collect(),
         }
     }
 
-    fn regraded_run<'a>(&'a self, trial: &Trial<'a>, policy: &Policy) -> Option<Run<'a>> {
-        let (status, graded) = match self.standing(trial, policy) {
-            Standing::Sample { reward, verdict } => (Status::Sample, Some((reward, verdict))),
+    fn regraded_run<'a>(&'a self, run: &SubmittedRun<'a>, policy: &Policy) -> Option<Run<'a>> {
+        let (status, graded) = match self.standing(run, policy) {
+            Standing::Sample { reward, grade } => (Status::Sample, Some((reward, grade))),
             Standing::Waiting => (Status::Waiting, None),
             Standing::Error => (Status::Error, None),
             Standing::Disputed => (Status::Disputed, None),
@@ -108,30 +110,30 @@ impl Ledger {
             Standing::Void => (Status::Void, None),
             Standing::Unscored | Standing::Quarantined => return None,
         };
-        let (attempt, (reward, verdict)) = (trial.attempt, graded.unzip());
+        let (submission, (reward, grade)) = (run.submission, graded.unzip());
         Some(Run {
-            index: attempt.index,
-            id: attempt.id,
+            index: submission.index,
+            id: submission.id.into(),
             part: 0,
-            benchmark: &trial.benchmark.name,
-            task: &trial.task.task.name,
-            contestant: &attempt.contestant,
-            agent_version: attempt.agent_version.as_ref(),
+            benchmark: &run.benchmark.name,
+            task: &run.task.task.name,
+            contestant: &submission.contestant,
+            agent_version: submission.agent_version.as_ref(),
             status,
             reward,
-            verdict,
-            time: attempt.time,
-            duration_ms: attempt.duration_ms,
-            steps: attempt.steps,
-            usage: attempt.usage.as_ref(),
-            meter: Some(&attempt.meter),
+            grade,
+            time: submission.time,
+            duration_ms: submission.duration_ms,
+            steps: submission.steps,
+            usage: submission.usage.as_ref(),
+            tokens_by_time: Some(&submission.tokens_by_time),
         })
     }
 
     fn reported_runs(&self, comparable_only: bool) -> impl Iterator<Item = Run<'_>> {
         let imports = self.imports().filter(|import| self.benchmark(&import.benchmark).is_some());
         imports.flat_map(move |import| {
-            import.trials.iter().enumerate().map(move |(part, (trial, meter))| {
+            import.trials.iter().enumerate().map(move |(part, (trial, tokens_by_time))| {
                 let status = match trial.reward {
                     _ if comparable_only && !trial.comparable => Status::NotComparable,
                     Some(_) => Status::Sample,
@@ -139,7 +141,7 @@ impl Ledger {
                 };
                 Run {
                     index: import.index,
-                    id: import.id,
+                    id: import.id.into(),
                     part,
                     benchmark: &import.benchmark,
                     task: &trial.task,
@@ -147,12 +149,12 @@ impl Ledger {
                     agent_version: trial.agent_version.as_ref(),
                     status,
                     reward: trial.reward.as_ref().filter(|_| status == Status::Sample),
-                    verdict: None,
+                    grade: None,
                     time: trial.finished_at.unwrap_or(import.time),
                     duration_ms: trial.duration_ms,
                     steps: trial.steps,
                     usage: trial.usage.as_ref(),
-                    meter: Some(meter),
+                    tokens_by_time: Some(tokens_by_time),
                 }
             })
         })
@@ -160,7 +162,7 @@ impl Ledger {
 
     pub fn bill_for(&self, run: &Run<'_>) -> Option<Bill<'_>> {
         run.usage?;
-        self.bill(run.contestant.model.as_ref()?, run.index, run.meter?)
+        self.bill(run.contestant.model.as_ref()?, run.index, run.tokens_by_time?)
     }
 
     /// In US dollars. `None` if it states no usage, or its model has never had a price.

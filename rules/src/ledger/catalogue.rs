@@ -2,25 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use benchproof_objects::{Held, Id, Link, Source};
+use benchproof_objects::{Held, Link, Source};
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::Place;
+use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::ledger::refusal::require;
 use crate::records::{
-    Benchmark, Derivation, Image, Limits, Measure, Replay, Retire, Scorer, Statement, Task, Tests,
+    Benchmark, Derivation, Image, Limits, Measure, Replay, Scorer, Statement, Task, TaskId, Tests,
 };
-use crate::{Label, Ledger, Refusal};
+use crate::{Label, Ledger, Refusal, ScorerVersion};
 
-/// The version of the scorers that the rules call for.
-pub const SCORER_VERSION: u32 = 1;
-const NO_IQ: &str = "a task with the gate alone belongs in a benchmark that shows a pass rate";
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Catalogue {
     benchmarks: BTreeMap<Label, History<Benchmark>>,
-    /// One for each benchmark and task name. `None` is a retirement.
+    /// For each benchmark and task name, the task's versions. `None` stands for a `retire` entry.
     slots: Vec<History<Option<TaskVersion>>>,
     by_name: BTreeMap<(Label, Label), Slot>,
     by_statement: BTreeMap<Link<Statement>, BTreeSet<Slot>>,
@@ -33,29 +29,35 @@ pub(crate) struct Catalogue {
 pub struct Slot(usize);
 
 /// A task record, with what the rules need from the nodes that it links.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskVersion {
     pub slot: Slot,
     pub index: u64,
-    pub id: Id,
+    pub id: TaskId,
     pub task: Task,
-    /// The agent's.
+    /// The agent's limits.
     pub limits: Limits,
     pub image: Option<Image>,
     pub tests_files: Held,
     pub(crate) gate_only: bool,
+    /// The scorer in force when these tests first entered with this image.
+    pub(crate) tests_scorer: ScorerVersion,
+}
+
+/// A task record, with what the check read from the nodes that it links.
+pub(crate) struct CheckedTask<'a> {
+    task: &'a Task,
+    limits: Limits,
+    image: Option<Image>,
+    tests_files: Held,
+    gate_only: bool,
 }
 
 impl TaskVersion {
-    /// How these artifacts are graded, if the task can be replayed.
-    pub fn derivation(&self, artifacts: Held) -> Option<Derivation> {
-        let Replay::Possible { image } = self.task.replay else { return None };
-        Some(Derivation {
-            tests: self.task.tests,
-            image,
-            artifacts,
-            scorer_version: SCORER_VERSION,
-        })
+    /// A run's scorer is the one in force when the later of its submission and its tests entered.
+    /// So new rules regrade nothing by themselves.
+    pub(crate) fn scorer_for(&self, at_submission: ScorerVersion) -> ScorerVersion {
+        self.tests_scorer.max(at_submission)
     }
 }
 
@@ -133,38 +135,43 @@ impl Ledger {
         self.catalogue.gradable.get(&(derivation.tests, derivation.image))
     }
 
-    pub(crate) fn admit_benchmark(
-        &mut self,
-        at: Place,
-        benchmark: &Benchmark,
-    ) -> Result<(), Refusal> {
+    pub(crate) fn check_benchmark(&self, benchmark: &Benchmark) -> Result<(), Refusal> {
         let is_gate_only = |it: &TaskVersion| it.gate_only && it.task.benchmark == benchmark.name;
-        require(benchmark.measure == Measure::PassRate || !self.tasks().any(is_gate_only), NO_IQ)?;
-        let history = self.catalogue.benchmarks.entry(benchmark.name.clone()).or_default();
-        history.push(at.index, benchmark.clone());
-        Ok(())
+        require(
+            benchmark.measure == Measure::PassRate || !self.tasks().any(is_gate_only),
+            Refusal::GateWithIq,
+        )
     }
 
-    pub(crate) fn admit_task(
-        &mut self,
-        at: Place,
-        task: &Task,
+    pub(crate) fn apply_benchmark(&mut self, at: NewEntry, benchmark: &Benchmark) {
+        let history = self.catalogue.benchmarks.entry(benchmark.name.clone()).or_default();
+        history.push(at.index, benchmark.clone());
+    }
+
+    pub(crate) fn check_task<'a>(
+        &self,
+        task: &'a Task,
         nodes: &impl Source,
-    ) -> Result<(), Refusal> {
+    ) -> Result<CheckedTask<'a>, Refusal> {
         let Some(benchmark) = self.benchmark(&task.benchmark) else {
             return Err(Refusal::UnknownBenchmark(task.benchmark.clone()));
         };
-        require(task.solution.is_none_or(Held::is_withheld), "a solution is always withheld")?;
+        require(task.solution.is_none_or(Held::is_withheld), Refusal::PublicSolution)?;
         let limits = nodes.node(task.statement)?.limits;
         let Tests { files: tests_files, scorer, .. } = nodes.node(task.tests)?;
         let gate_only = scorer == Scorer::Gate;
-        require(benchmark.measure == Measure::PassRate || !gate_only, NO_IQ)?;
+        require(benchmark.measure == Measure::PassRate || !gate_only, Refusal::GateWithIq)?;
         let image = task.image.map(|image| nodes.node(image)).transpose()?;
         if let Replay::Possible { image: tests_image } = task.replay {
-            require(image.is_some(), "a task that can be replayed has an image")?;
+            require(image.is_some(), Refusal::NoImage)?;
             nodes.node(tests_image)?;
         }
+        Ok(CheckedTask { task, limits, image, tests_files, gate_only })
+    }
 
+    pub(crate) fn apply_task(&mut self, at: NewEntry, checked: CheckedTask<'_>) {
+        let CheckedTask { task, limits, image, tests_files, gate_only } = checked;
+        let in_force = self.rules().scorer();
         self.disclosure.commit(task.solution.into_iter().chain([tests_files]));
         let Catalogue { slots, by_name, by_statement, gradable, .. } = &mut self.catalogue;
         let slot =
@@ -173,18 +180,27 @@ impl Ledger {
                 Slot(slots.len() - 1)
             });
         by_statement.entry(task.statement).or_default().insert(slot);
-        let (index, id, task) = (at.index, at.id, task.clone());
-        let version = TaskVersion { slot, index, id, task, limits, image, tests_files, gate_only };
+        let (index, id, task) = (at.index, TaskId::new(at.id), task.clone());
+        let mut version = TaskVersion {
+            slot,
+            index,
+            id,
+            task,
+            limits,
+            image,
+            tests_files,
+            gate_only,
+            tests_scorer: in_force,
+        };
         if let Replay::Possible { image } = version.task.replay {
-            gradable.entry((version.task.tests, image)).or_insert_with(|| version.clone());
+            let first =
+                gradable.entry((version.task.tests, image)).or_insert_with(|| version.clone());
+            version.tests_scorer = first.tests_scorer;
         }
         slots[slot.0].push(index, Some(version));
-        Ok(())
     }
 
-    pub(crate) fn admit_retire(&mut self, at: Place, retire: &Retire) -> Result<(), Refusal> {
-        let slot = self.current_task(&retire.benchmark, &retire.name)?.slot;
+    pub(crate) fn apply_retire(&mut self, at: NewEntry, slot: Slot) {
         self.catalogue.slots[slot.0].push(at.index, None);
-        Ok(())
     }
 }

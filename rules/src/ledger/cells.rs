@@ -6,19 +6,22 @@ use benchproof_objects::Link;
 use serde::{Deserialize, Serialize};
 
 use crate::records::{Benchmark, Contestant, Multiplier, Policy, Replay, Statement};
-use crate::{Attempt, Fraction, Label, Lease, Ledger, Slot, Standing, TaskVersion, Trial};
+use crate::{
+    Fraction, Label, Ledger, LoggedClaim, LoggedSubmission, Slot, Standing, SubmittedRun,
+    TaskVersion,
+};
 
-/// A new statement starts a task's cells afresh.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Cells(BTreeMap<(Slot, Link<Statement>), BTreeMap<Contestant, Past>>);
+/// Keyed by statement too, so that a task with a new statement starts with empty cells.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Cells(BTreeMap<(Slot, Link<Statement>), BTreeMap<Contestant, CellHistory>>);
 
-/// Places in the ledger's lists of leases and attempts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Past {
-    /// The latest.
-    pub(crate) lease: Option<usize>,
-    /// Those that could become samples, oldest first.
-    pub(crate) attempts: Vec<usize>,
+/// What has happened in one cell, as places in the ledger's lists of claims and submissions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CellHistory {
+    /// The latest claim.
+    pub(crate) claim: Option<usize>,
+    /// The submissions that could become samples, oldest first.
+    pub(crate) submissions: Vec<usize>,
 }
 
 impl Cells {
@@ -27,11 +30,11 @@ impl Cells {
         slot: Slot,
         statement: Link<Statement>,
         contestant: &Contestant,
-    ) -> &mut Past {
+    ) -> &mut CellHistory {
         self.0.entry((slot, statement)).or_default().entry(contestant.clone()).or_default()
     }
 
-    fn of(&self, task: &TaskVersion) -> Option<&BTreeMap<Contestant, Past>> {
+    fn of(&self, task: &TaskVersion) -> Option<&BTreeMap<Contestant, CellHistory>> {
         self.0.get(&(task.slot, task.task.statement))
     }
 }
@@ -42,7 +45,7 @@ pub struct LiveCell<'a> {
     pub task: &'a TaskVersion,
     pub contestant: &'a Contestant,
     ledger: &'a Ledger,
-    past: Option<&'a Past>,
+    history: Option<&'a CellHistory>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,8 +53,8 @@ pub enum CellState<'a> {
     Open {
         since: u64,
     },
-    Leased(&'a Lease),
-    Running(&'a Lease),
+    Leased(&'a LoggedClaim),
+    Running(&'a LoggedClaim),
     /// Its latest submission waits for a grade.
     Queued,
     Cooldown {
@@ -76,10 +79,10 @@ impl Ledger {
     pub fn cells<'a>(&'a self, benchmark: &'a Benchmark) -> impl Iterator<Item = LiveCell<'a>> {
         let tasks = self.tasks().filter(|task| task.task.benchmark == benchmark.name);
         tasks.filter(|task| self.has_cells(task)).flat_map(move |task| {
-            let pasts = self.cells.of(task);
+            let histories = self.cells.of(task);
             benchmark.lineup.iter().map(move |contestant| {
-                let past = pasts.and_then(|pasts| pasts.get(contestant));
-                LiveCell { benchmark, task, contestant, ledger: self, past }
+                let history = histories.and_then(|histories| histories.get(contestant));
+                LiveCell { benchmark, task, contestant, ledger: self, history }
             })
         })
     }
@@ -88,11 +91,11 @@ impl Ledger {
         let task = self.task(benchmark, task).filter(|task| self.has_cells(task))?;
         let benchmark = self.benchmark(benchmark)?;
         let contestant = benchmark.lineup.get(who)?;
-        let past = self.cells.of(task).and_then(|pasts| pasts.get(contestant));
-        Some(LiveCell { benchmark, task, contestant, ledger: self, past })
+        let history = self.cells.of(task).and_then(|histories| histories.get(contestant));
+        Some(LiveCell { benchmark, task, contestant, ledger: self, history })
     }
 
-    /// The policy in force, for asking whether one trial is a sample. Whatever the board counts,
+    /// The policy in force, for asking whether one run is a sample. Whatever the board counts,
     /// only a comparable run fills a cell or earns points.
     pub fn sampling(&self) -> Policy {
         Policy { comparable_only: true, ..self.policy() }
@@ -108,37 +111,40 @@ impl<'a> LiveCell<'a> {
         self.state_under(&self.ledger.sampling(), now)
     }
 
-    /// For many cells in a row: `sampling` is [`Ledger::sampling`].
+    /// Like [`Self::state`], for a caller with many cells. `sampling` is [`Ledger::sampling`].
     pub fn state_under(&self, sampling: &Policy, now: u64) -> CellState<'a> {
         let ledger = self.ledger;
-        let lease = self.past.and_then(|past| ledger.leases().get(past.lease?));
-        match lease.filter(|lease| ledger.is_held(lease, now)) {
-            Some(lease) if lease.starts.is_empty() => return CellState::Leased(lease),
-            Some(lease) => return CellState::Running(lease),
+        let claim = self.history.and_then(|history| ledger.claims().get(history.claim?));
+        match claim.filter(|claim| ledger.is_held(claim, now)) {
+            Some(claim) if claim.starts.is_empty() => return CellState::Leased(claim),
+            Some(claim) => return CellState::Running(claim),
             None => {}
         }
         let time_of = |index| ledger.entry(index).map_or(0, |entry| entry.time);
-        let Some(latest) = self.latest_first().find(|trial| !trial.attempt.late) else {
+        let Some(latest) = self.latest_first().find(|run| !run.submission.late) else {
             return CellState::Open { since: time_of(self.task.index) };
         };
         match ledger.standing(&latest, sampling) {
             Standing::Waiting => CellState::Queued,
-            Standing::Sample { verdict, .. } => {
+            Standing::Sample { grade, .. } => {
                 // An equal patch may have been graded before this one came.
-                let graded = time_of(verdict.index).max(latest.attempt.time);
+                let graded = time_of(grade.index).max(latest.submission.time);
                 match graded.saturating_add(self.benchmark.terms.cooldown_seconds.into()) {
                     until if now < until => CellState::Cooldown { until },
                     since => CellState::Open { since },
                 }
             }
-            _ => CellState::Open { since: latest.attempt.time },
+            _ => CellState::Open { since: latest.submission.time },
         }
     }
 
     /// Latest first, each with its reward.
-    pub fn samples(&self, sampling: &Policy) -> impl Iterator<Item = (&'a Attempt, &'a Fraction)> {
-        self.latest_first().filter_map(|trial| match self.ledger.standing(&trial, sampling) {
-            Standing::Sample { reward, .. } => Some((trial.attempt, reward)),
+    pub fn samples(
+        &self,
+        sampling: &Policy,
+    ) -> impl Iterator<Item = (&'a LoggedSubmission, &'a Fraction)> {
+        self.latest_first().filter_map(|run| match self.ledger.standing(&run, sampling) {
+            Standing::Sample { reward, .. } => Some((run.submission, reward)),
             _ => None,
         })
     }
@@ -165,11 +171,16 @@ impl<'a> LiveCell<'a> {
             && rule.samples_below.is_none_or(|limit| has_fewer(limit as usize))
     }
 
-    fn latest_first(&self) -> impl Iterator<Item = Trial<'a>> + use<'a> {
-        let Self { benchmark, task, ledger, past, .. } = *self;
-        let numbers = past.into_iter().flat_map(|past| past.attempts.iter().rev());
-        let attempts = numbers.filter_map(move |number| ledger.attempts().get(*number));
-        let allowed = attempts.filter(move |it| it.has_image_allowed_by(benchmark));
-        allowed.map(move |attempt| Trial { attempt, task, benchmark, comparable: true })
+    fn latest_first(&self) -> impl Iterator<Item = SubmittedRun<'a>> + use<'a> {
+        let Self { benchmark, task, ledger, history, .. } = *self;
+        let numbers = history.into_iter().flat_map(|history| history.submissions.iter().rev());
+        let submissions = numbers.filter_map(move |number| ledger.submissions().get(*number));
+        let allowed = submissions.filter(move |it| it.has_image_allowed_by(benchmark));
+        allowed.map(move |submission| SubmittedRun {
+            submission,
+            task,
+            benchmark,
+            comparable: true,
+        })
     }
 }

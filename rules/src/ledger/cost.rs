@@ -5,26 +5,26 @@ use std::collections::BTreeMap;
 use benchproof_objects::Source;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::Place;
+use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::records::{
     MINUTES_A_DAY, PRICE_STEP_MINUTES, Peak, Price, Prices, Request, Tokens, Usage, Weekday,
 };
-use crate::{Attempt, Fraction, Label, Ledger, Refusal};
+use crate::{Fraction, Label, Ledger, LoggedSubmission, Refusal};
 
 const STEP_SECONDS: u64 = PRICE_STEP_MINUTES as u64 * 60;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PriceBook(BTreeMap<Label, History<Price>>);
 
 /// A run's tokens, by the quarter of an hour in which they were spent.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Meter(Vec<(u64, Tokens)>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TimedTokens(Vec<(u64, Tokens)>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cost {
     pub usd: Fraction,
-    /// As the run's usage says.
+    /// Whether the run says that its usage is complete.
     pub complete: bool,
 }
 
@@ -38,7 +38,7 @@ pub struct Bill<'a> {
     off_peak: Tokens,
 }
 
-impl Meter {
+impl TimedTokens {
     /// A request with no time counts at `start`. So does everything, if the requests do not add up
     /// to the total.
     pub(crate) fn read(
@@ -62,9 +62,9 @@ impl Meter {
 }
 
 impl<'a> Bill<'a> {
-    fn new(prices: u64, price: &'a Price, meter: &Meter) -> Self {
+    fn new(prices: u64, price: &'a Price, tokens_by_time: &TimedTokens) -> Self {
         let mut bill = Self { prices, price, full: Tokens::default(), off_peak: Tokens::default() };
-        for (step, tokens) in &meter.0 {
+        for (step, tokens) in &tokens_by_time.0 {
             let is_full = price.peak.as_ref().is_none_or(|peak| is_peak(peak, *step));
             let band = if is_full { &mut bill.full } else { &mut bill.off_peak };
             *band = *band + *tokens;
@@ -108,7 +108,7 @@ fn is_peak(peak: &Peak, step: u64) -> bool {
 /// For a run that is still going. A request with no time counts at `now`.
 pub fn cost_of_requests(price: &Price, requests: &[Request], now: u64) -> Fraction {
     let steps = requests.iter().map(|it| (it.time.unwrap_or(now) / STEP_SECONDS, it.tokens));
-    Bill::new(0, price, &Meter(steps.collect())).usd()
+    Bill::new(0, price, &TimedTokens(steps.collect())).usd()
 }
 
 impl Ledger {
@@ -118,29 +118,36 @@ impl Ledger {
     }
 
     /// `None` if it states no usage, or its model has never had a price.
-    pub fn cost(&self, attempt: &Attempt) -> Option<Cost> {
-        let complete = attempt.usage?.complete;
-        let bill = self.bill(attempt.contestant.model.as_ref()?, attempt.index, &attempt.meter)?;
+    pub fn cost(&self, submission: &LoggedSubmission) -> Option<Cost> {
+        let complete = submission.usage?.complete;
+        let bill = self.bill(
+            submission.contestant.model.as_ref()?,
+            submission.index,
+            &submission.tokens_by_time,
+        )?;
         Some(Cost { usd: bill.usd(), complete })
     }
 
     /// Under the price in force when entry `index` was logged, or else the model's first price.
     /// So once a run has a cost, no later price changes it.
-    pub(crate) fn bill(&self, model: &Label, index: u64, meter: &Meter) -> Option<Bill<'_>> {
+    pub(crate) fn bill(
+        &self,
+        model: &Label,
+        index: u64,
+        tokens_by_time: &TimedTokens,
+    ) -> Option<Bill<'_>> {
         let history = || {
             let all = self.prices.0.get(model).into_iter();
             all.flat_map(|history| history.standing(&self.annulled))
         };
         let (prices, price) =
             history().rfind(|(at, _)| *at < index).or_else(|| history().next())?;
-        Some(Bill::new(prices, price, meter))
+        Some(Bill::new(prices, price, tokens_by_time))
     }
 
-    pub(crate) fn admit_prices(&mut self, at: Place, prices: &Prices) -> Result<(), Refusal> {
-        prices.fault().map_or(Ok(()), |fault| Err(Refusal::Malformed(fault)))?;
+    pub(crate) fn apply_prices(&mut self, at: NewEntry, prices: &Prices) {
         for price in &prices.models {
             self.prices.0.entry(price.model.clone()).or_default().push(at.index, price.clone());
         }
-        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use crate::ledger::refusal::require;
 use crate::records::{Remove, Reveal};
 use crate::{Ledger, Refusal};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Disclosure {
     committed: BTreeSet<Id>,
     revealed: BTreeSet<Id>,
@@ -22,14 +22,19 @@ impl Disclosure {
         self.committed.extend(trees.into_iter().filter(|tree| tree.is_withheld()).map(Held::id));
     }
 
-    /// Commitments are public. Were one allowed twice, anyone could submit a hidden solution, or
-    /// another's hidden patch, without having seen it.
-    pub(crate) fn commit_fresh<const N: usize>(&mut self, trees: [Held; N]) -> Result<(), Refusal> {
-        let used =
-            trees.iter().any(|tree| tree.is_withheld() && self.committed.contains(&tree.id()));
-        require(!used, "it uses the commitment of an earlier entry")?;
-        self.commit(trees);
-        Ok(())
+    /// Commitments are public. If one could be used twice, anyone could submit a hidden solution,
+    /// or another's hidden patch, without having seen it.
+    pub(crate) fn check_fresh<const N: usize>(&self, trees: [Held; N]) -> Result<(), Refusal> {
+        let is_used = |tree: &Held| tree.is_withheld() && self.committed.contains(&tree.id());
+        require(!trees.iter().any(is_used), Refusal::CommitmentReused)
+    }
+
+    pub(crate) fn reveal(&mut self, reveal: &Reveal) {
+        self.revealed.extend(reveal.openings.iter().map(|opening| opening.id()));
+    }
+
+    pub(crate) fn remove(&mut self, blob: Id) {
+        self.removed.insert(blob);
     }
 }
 
@@ -44,24 +49,19 @@ impl Ledger {
         &self.disclosure.removed
     }
 
-    pub(crate) fn admit_reveal(
-        &mut self,
-        reveal: &Reveal,
-        nodes: &impl Source,
-    ) -> Result<(), Refusal> {
-        require(!reveal.openings.is_empty(), "it reveals nothing")?;
+    pub(crate) fn check_reveal(&self, reveal: &Reveal, nodes: &impl Source) -> Result<(), Refusal> {
+        require(!reveal.openings.is_empty(), Refusal::EmptyReveal)?;
         for opening in &reveal.openings {
             if !self.disclosure.committed.contains(&opening.id()) {
-                return Err(Refusal::UnknownTarget { id: opening.id(), expected: "a commitment" });
+                return Err(Refusal::UnknownCommitment(*opening));
             }
             nodes.node(*opening)?;
         }
-        self.disclosure.revealed.extend(reveal.openings.iter().map(|opening| opening.id()));
         Ok(())
     }
 
-    pub(crate) fn admit_remove(&mut self, remove: &Remove) -> Result<(), Refusal> {
-        require(self.position(remove.blob).is_none(), "a record cannot be removed")?;
-        require(self.disclosure.removed.insert(remove.blob), "that blob is removed already")
+    pub(crate) fn check_remove(&self, remove: &Remove) -> Result<(), Refusal> {
+        require(self.position(remove.blob).is_none(), Refusal::RemovesRecord)?;
+        require(!self.removed().contains(&remove.blob), Refusal::AlreadyRemoved)
     }
 }

@@ -2,64 +2,80 @@
 
 use std::collections::HashMap;
 
-use benchproof_objects::{Id, Source};
+use benchproof_objects::{Held, Source};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::Place;
+use crate::ledger::admit::NewEntry;
 use crate::ledger::refusal::require;
-use crate::records::{Derivation, Grade, Outcome};
-use crate::{Ledger, Refusal, SCORER_VERSION};
+use crate::records::{Derivation, Grade, GradeId, Outcome};
+use crate::{Ledger, Refusal, ScorerVersion};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Grades(HashMap<Derivation, Vec<Verdict>>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Grades(HashMap<Derivation, Vec<LoggedGrade>>);
 
 /// What the rules keep of a grade.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verdict {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoggedGrade {
     pub index: u64,
-    pub id: Id,
+    pub id: GradeId,
     pub grader: PublicKey,
     pub outcome: Outcome,
     pub host_image: bool,
 }
 
+pub(crate) struct CheckedGrade {
+    derivation: Derivation,
+    output: Held,
+    logged: LoggedGrade,
+}
+
 impl Ledger {
     /// Every grade of a derivation that is neither void nor annulled, in log order.
-    pub fn verdicts(&self, derivation: &Derivation) -> impl Iterator<Item = &Verdict> + use<'_> {
+    pub fn grades(&self, derivation: &Derivation) -> impl Iterator<Item = &LoggedGrade> + use<'_> {
         let all = self.grades.0.get(derivation).into_iter().flatten();
-        all.filter(|verdict| !self.is_void(verdict.index))
+        all.filter(|grade| !self.is_void(grade.index))
     }
 
-    pub(crate) fn admit_grade(
-        &mut self,
-        at: Place,
+    pub(crate) fn check_grade(
+        &self,
+        at: NewEntry,
         grade: &Grade,
         nodes: &impl Source,
-    ) -> Result<(), Refusal> {
+    ) -> Result<CheckedGrade, Refusal> {
         let derivation = nodes.node(grade.derivation)?;
-        require(derivation.scorer_version == SCORER_VERSION, "its scorer is not the one in force")?;
-        let task = self.task_graded_by(&derivation);
-        let Some(version) = task.filter(|_| self.attempts.has_artifacts(derivation.artifacts))
-        else {
-            let expected = "the derivation of a task and a submission";
-            return Err(Refusal::UnknownTarget { id: grade.derivation.id(), expected });
-        };
+        let scorer = derivation.scorer().filter(|scorer| *scorer <= self.rules().scorer());
+        let scorer = scorer.ok_or(Refusal::WrongScorer)?;
+        let version = self.task_graded_by(&derivation).filter(|task| {
+            ScorerVersion::ALL.into_iter().any(|at_submission| {
+                task.scorer_for(at_submission) == scorer
+                    && self.submissions.has_artifacts(derivation.artifacts, at_submission)
+            })
+        });
+        let version = version.ok_or(Refusal::UnknownDerivation(grade.derivation))?;
         let score = grade.outcome.score();
-        require(score.is_none_or(|score| score.reward.is_reward()), "a reward lies from 0 to 1")?;
-        let tells =
+        require(score.is_none_or(|score| score.reward.is_reward()), Refusal::RewardOutOfRange)?;
+        let shows_detail =
             !grade.output.is_withheld() || score.is_some_and(|score| score.counts.is_some());
-        if tells && self.is_hidden(version.tests_files) {
+        if shows_detail && self.is_hidden(version.tests_files) {
             return Err(Refusal::MustWithhold(version.task.name.clone()));
         }
-        self.disclosure.commit_fresh([grade.output])?;
-        self.grades.0.entry(derivation).or_insert_with(|| Vec::with_capacity(1)).push(Verdict {
+        self.disclosure.check_fresh([grade.output])?;
+        let logged = LoggedGrade {
             index: at.index,
-            id: at.id,
+            id: GradeId::new(at.id),
             grader: at.signer,
             outcome: grade.outcome.clone(),
             host_image: grade.sandbox.as_ref().is_some_and(|sandbox| sandbox.host_image),
-        });
-        Ok(())
+        };
+        Ok(CheckedGrade { derivation, output: grade.output, logged })
+    }
+
+    pub(crate) fn apply_grade(
+        &mut self,
+        CheckedGrade { derivation, output, logged }: CheckedGrade,
+    ) {
+        self.disclosure.commit([output]);
+        self.grades.0.entry(derivation).or_insert_with(|| Vec::with_capacity(1)).push(logged);
     }
 }

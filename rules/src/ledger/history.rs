@@ -7,7 +7,7 @@ pub(crate) type Annulled = BTreeSet<u64>;
 
 /// Every value that something has had, each with the position of the entry that set it. Older
 /// values are kept because annulling an entry brings back the one before.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct History<T>(Vec<(u64, T)>);
 
 impl<T> Default for History<T> {

@@ -1,16 +1,15 @@
 //! What a log says so far, and what may enter it next.
 
 pub(crate) mod admit;
-pub(crate) mod attempts;
 pub(crate) mod catalogue;
 pub(crate) mod catch_up;
 pub(crate) mod cells;
+pub(crate) mod claims;
 pub(crate) mod cost;
 pub(crate) mod disclosure;
 pub(crate) mod grades;
 pub(crate) mod history;
 pub(crate) mod imports;
-pub(crate) mod leases;
 pub(crate) mod points;
 pub(crate) mod profiles;
 pub(crate) mod quarantine;
@@ -19,6 +18,7 @@ pub(crate) mod reviews;
 pub(crate) mod roster;
 pub(crate) mod snapshot;
 pub(crate) mod standing;
+pub(crate) mod submissions;
 
 use std::collections::HashMap;
 
@@ -26,29 +26,32 @@ use benchproof_objects::Id;
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::attempts::Attempts;
+use crate::RulesVersion;
 use crate::ledger::catalogue::Catalogue;
 use crate::ledger::cells::Cells;
+use crate::ledger::claims::Claims;
 use crate::ledger::cost::PriceBook;
 use crate::ledger::disclosure::Disclosure;
 use crate::ledger::grades::Grades;
 use crate::ledger::history::{Annulled, History};
-use crate::ledger::imports::Imported;
-use crate::ledger::leases::Leases;
-use crate::ledger::points::Book;
+use crate::ledger::imports::LoggedImport;
+use crate::ledger::points::Points;
 use crate::ledger::profiles::Profiles;
 use crate::ledger::quarantine::Quarantines;
 use crate::ledger::reviews::Reviews;
 use crate::ledger::roster::Roster;
+use crate::ledger::submissions::Submissions;
 use crate::records::{Kind, Policy};
 
 /// What a log says, so far. It changes only through [`Ledger::admit`].
 ///
 /// Its hash maps serve look-ups and are never iterated, so no result depends on their order.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     pub(crate) origin: String,
-    pub(crate) rules: u32,
+    /// Each version that has been in force, with the first position that it governs. Annulling
+    /// an entry does not change it, since later entries were admitted under it.
+    pub(crate) rules: Vec<(u64, RulesVersion)>,
     pub(crate) entries: Vec<Entry>,
     #[serde(skip)]
     pub(crate) positions: HashMap<Id, u64>,
@@ -58,18 +61,18 @@ pub struct Ledger {
     pub(crate) quarantines: Quarantines,
     pub(crate) policies: History<Policy>,
     pub(crate) prices: PriceBook,
-    pub(crate) imports: Vec<Imported>,
-    pub(crate) attempts: Attempts,
-    pub(crate) leases: Leases,
+    pub(crate) imports: Vec<LoggedImport>,
+    pub(crate) submissions: Submissions,
+    pub(crate) claims: Claims,
     pub(crate) cells: Cells,
     pub(crate) profiles: Profiles,
-    pub(crate) book: Book,
+    pub(crate) points: Points,
     pub(crate) grades: Grades,
     pub(crate) reviews: Reviews,
     pub(crate) disclosure: Disclosure,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub kind: Kind,
     /// The record's id.
@@ -101,10 +104,22 @@ impl Ledger {
     }
 
     /// Where a record is in the log.
-    pub fn position(&self, record: Id) -> Option<u64> {
-        self.positions.get(&record).copied()
+    pub fn position(&self, record: impl Into<Id>) -> Option<u64> {
+        self.positions.get(&record.into()).copied()
     }
 
+    /// The rules that govern the entry at `index`.
+    pub fn rules_at(&self, index: u64) -> RulesVersion {
+        let governing = self.rules.iter().rfind(|(first, _)| *first <= index);
+        governing.map_or(RulesVersion::V1, |(_, version)| *version)
+    }
+
+    /// The rules that govern the next entry.
+    pub fn rules(&self) -> RulesVersion {
+        self.rules_at(self.size())
+    }
+
+    /// Whether a revocation has reached back to the entry at `index`.
     pub fn is_annulled(&self, index: u64) -> bool {
         self.annulled.contains(&index)
     }

@@ -1,4 +1,4 @@
-//! Points: a second book, derived from the log like the board.
+//! Volunteers' points, which follow from the log as the board does.
 
 use std::collections::BTreeMap;
 
@@ -7,25 +7,25 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::Place;
+use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::ledger::refusal::require;
 use crate::records::{Incentives, Policy};
-use crate::{Attempt, Fraction, Ledger, Refusal, Standing, Trial};
+use crate::{Fraction, Ledger, LoggedSubmission, Refusal, Standing, SubmittedRun};
 
 const DAY_SECONDS: i64 = 24 * 60 * 60;
 const MAX_OFFSET_MINUTES: u16 = 14 * 60;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Book {
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Points {
     incentives: History<Incentives>,
     /// As of the first entry of the month that the log has reached.
-    pub(crate) ranks: Ranks,
+    ranks: Ranks,
 }
 
 /// The ranks that hold during one month, which are those that the month before ended with.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Ranks {
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Ranks {
     during: Month,
     ranks: BTreeMap<PublicKey, u32>,
 }
@@ -60,7 +60,7 @@ pub struct Earning {
     pub estimated: bool,
 }
 
-/// One volunteer's line in the book.
+/// One volunteer's points.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Balance {
     pub volunteer: PublicKey,
@@ -76,9 +76,9 @@ pub struct Balance {
 }
 
 impl Ledger {
-    /// Those in force, if any have been signed.
+    /// The incentives in force, if any have been signed.
     pub fn incentives(&self) -> Option<&Incentives> {
-        self.book.incentives.current(&self.annulled)
+        self.points.incentives.current(&self.annulled)
     }
 
     pub fn month_at(&self, time: u64) -> Month {
@@ -89,31 +89,37 @@ impl Ledger {
     pub fn run_limit(&self, volunteer: PublicKey, now: u64) -> u32 {
         let Some(incentives) = self.incentives() else { return Incentives::default().runs_at_once };
         let turned = self.ranks_if_month_turns(now);
-        let rank = turned.as_ref().unwrap_or(&self.book.ranks).ranks.get(&volunteer);
+        let rank = turned.as_ref().unwrap_or(&self.points.ranks).ranks.get(&volunteer);
         let covering = incentives.ranks.iter().filter(|it| rank.is_some_and(|at| *at <= it.top));
         covering.map(|allowance| allowance.runs_at_once).fold(incentives.runs_at_once, u32::max)
     }
 
-    /// Ranks are fixed once a month, so that admitting a start need not derive the whole book.
-    pub(crate) fn ranks_if_month_turns(&self, time: u64) -> Option<Ranks> {
+    /// Ranks are fixed once a month, so that admitting a start need not add up everyone's points.
+    pub(crate) fn turn_month(&mut self, time: u64) {
+        if let Some(ranks) = self.ranks_if_month_turns(time) {
+            self.points.ranks = ranks;
+        }
+    }
+
+    fn ranks_if_month_turns(&self, time: u64) -> Option<Ranks> {
         let during = self.month_at(time);
-        (during > self.book.ranks.during).then(|| {
+        (during > self.points.ranks.during).then(|| {
             let balances = self.points(Some(Month(during.0 - 1)));
             Ranks { during, ranks: balances.iter().map(|it| (it.volunteer, it.rank)).collect() }
         })
     }
 
-    /// The book for one month or for all time, best first.
+    /// Everyone's points for one month or for all time, best first.
     pub fn points(&self, month: Option<Month>) -> Vec<Balance> {
         let sampling = self.sampling();
         let mut streaks: BTreeMap<PublicKey, (i64, u32)> = BTreeMap::new();
         let mut balances: BTreeMap<PublicKey, Balance> = BTreeMap::new();
-        for attempt in self.attempts() {
-            let Some(earning) = self.earning(attempt, &sampling) else { continue };
-            let incentives = self.incentives_at(attempt.index);
-            let time = local(attempt.time, incentives);
+        for submission in self.submissions() {
+            let Some(earning) = self.earning(submission, &sampling) else { continue };
+            let incentives = self.incentives_at(submission.index);
+            let time = local(submission.time, incentives);
             let day = time.div_euclid(DAY_SECONDS);
-            let (last_day, streak) = streaks.entry(attempt.volunteer).or_insert((i64::MIN, 0));
+            let (last_day, streak) = streaks.entry(submission.volunteer).or_insert((i64::MIN, 0));
             let is_new_day = day > *last_day;
             if is_new_day {
                 *streak = if day - 1 == *last_day { *streak + 1 } else { 1 };
@@ -122,8 +128,8 @@ impl Ledger {
             if month.is_some_and(|month| month != Month::of(time)) {
                 continue;
             }
-            let balance = balances.entry(attempt.volunteer);
-            let balance = balance.or_insert_with(|| Balance::new(attempt.volunteer));
+            let balance = balances.entry(submission.volunteer);
+            let balance = balance.or_insert_with(|| Balance::new(submission.volunteer));
             balance.add_run(&earning, *streak);
             if let Some(incentives) = incentives.filter(|_| is_new_day) {
                 balance.add_day(incentives);
@@ -134,43 +140,43 @@ impl Ledger {
 
     /// `None` unless it is a claimed sample, by a volunteer who is not banned. `sampling` is
     /// [`Self::sampling`].
-    pub fn earning(&self, attempt: &Attempt, sampling: &Policy) -> Option<Earning> {
-        let lease = self.lease_of(attempt).filter(|lease| !self.is_banned(lease.volunteer))?;
-        let claimed = (lease.slot, lease.statement);
-        let target = attempt.targets.iter().find(|it| (it.slot, it.statement) == claimed)?;
-        let benchmark = self.benchmark(&lease.benchmark)?;
-        let comparable = target.faithful && attempt.has_image_allowed_by(benchmark);
+    pub fn earning(&self, submission: &LoggedSubmission, sampling: &Policy) -> Option<Earning> {
+        let claim = self.claim_of(submission).filter(|claim| !self.is_banned(claim.volunteer))?;
+        let claimed = (claim.slot, claim.statement);
+        let target = submission.targets.iter().find(|it| (it.slot, it.statement) == claimed)?;
+        let benchmark = self.benchmark(&claim.benchmark)?;
+        let comparable = target.faithful && submission.has_image_allowed_by(benchmark);
         // Any version will do: retiring a task, or mending its tests, takes nobody's points away.
-        let versions = self.versions_in(lease.slot).rev();
-        let mut trials = versions
+        let versions = self.versions_in(claim.slot).rev();
+        let mut runs = versions
             .filter(|version| version.task.statement == target.statement)
-            .map(|task| Trial { attempt, task, benchmark, comparable });
-        trials.find(|trial| {
-            matches!(self.standing_on_merit(trial, sampling), Standing::Sample { .. })
-        })?;
+            .map(|task| SubmittedRun { submission, task, benchmark, comparable });
+        runs.find(|run| matches!(self.standing_on_merit(run, sampling), Standing::Sample { .. }))?;
 
-        let cost = self.cost(attempt).filter(|cost| cost.complete);
-        let points = match (&cost, self.incentives_at(attempt.index)) {
-            (Some(cost), _) => &cost.usd * &lease.multiplier,
-            (None, Some(incentives)) => &incentives.fallback_usd * &lease.multiplier,
+        let cost = self.cost(submission).filter(|cost| cost.complete);
+        let points = match (&cost, self.incentives_at(submission.index)) {
+            (Some(cost), _) => &cost.usd * &claim.multiplier,
+            (None, Some(incentives)) => &incentives.fallback_usd * &claim.multiplier,
             (None, None) => Fraction::zero(),
         };
         Some(Earning { points, estimated: cost.is_none() })
     }
 
     fn incentives_at(&self, index: u64) -> Option<&Incentives> {
-        let earlier = self.book.incentives.standing(&self.annulled).rfind(|(at, _)| *at < index);
+        let earlier = self.points.incentives.standing(&self.annulled).rfind(|(at, _)| *at < index);
         earlier.map(|(_, incentives)| incentives)
     }
 
-    pub(crate) fn admit_incentives(&mut self, at: Place, new: &Incentives) -> Result<(), Refusal> {
+    pub(crate) fn check_incentives(new: &Incentives) -> Result<(), Refusal> {
         let is_zone = new.utc_offset_minutes.unsigned_abs() <= MAX_OFFSET_MINUTES;
-        require(is_zone, "an offset from UTC is at most 14 hours")?;
-        require(new.runs_at_once > 0, "runs_at_once is at least 1")?;
+        require(is_zone, Refusal::OffsetOutOfRange)?;
+        require(new.runs_at_once > 0, Refusal::NoRunsAllowed)?;
         let rises = new.multipliers.iter().all(|rule| rule.from <= rule.up_to);
-        require(rises, "a multiplier's up_to is not below its from")?;
-        self.book.incentives.push(at.index, new.clone());
-        Ok(())
+        require(rises, Refusal::FallingMultiplier)
+    }
+
+    pub(crate) fn apply_incentives(&mut self, at: NewEntry, new: &Incentives) {
+        self.points.incentives.push(at.index, new.clone());
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::Place;
+use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::ledger::refusal::require;
 use crate::records::{Profile, Role};
@@ -14,7 +14,7 @@ use crate::{Ledger, Refusal};
 const MAX_NICKNAME_CHARS: usize = 32;
 const MAX_GITHUB_BYTES: usize = 39;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Profiles {
     by_volunteer: BTreeMap<PublicKey, History<Profile>>,
     /// Who first took each nickname, in lower case. It stays theirs after a rename, so that
@@ -42,23 +42,34 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn admit_profile(&mut self, at: Place, profile: &Profile) -> Result<(), Refusal> {
+    /// Returns whose profile it is.
+    pub(crate) fn check_profile(
+        &self,
+        at: NewEntry,
+        profile: &Profile,
+    ) -> Result<PublicKey, Refusal> {
         let volunteer = profile.relayed_for.map_or(at.signer, |account| account.volunteer());
         self.check_volunteer(at.signer, volunteer)?;
         let is_login = |name: &str| {
             name.len() <= MAX_GITHUB_BYTES
                 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
-        require(profile.github.as_deref().is_none_or(is_login), "that is not a GitHub name")?;
+        require(profile.github.as_deref().is_none_or(is_login), Refusal::BadGithubName)?;
         if let Some(nickname) = &profile.nickname {
             let fits = nickname.chars().count() <= MAX_NICKNAME_CHARS;
-            require(fits, "a nickname has at most 32 characters")?;
-            let owner = self.profiles.nicknames.entry(nickname.to_ascii_lowercase());
-            if *owner.or_insert(volunteer) != volunteer {
+            require(fits, Refusal::LongNickname)?;
+            let owner = self.profiles.nicknames.get(&nickname.to_ascii_lowercase());
+            if owner.is_some_and(|owner| *owner != volunteer) {
                 return Err(Refusal::NicknameTaken(nickname.clone()));
             }
         }
+        Ok(volunteer)
+    }
+
+    pub(crate) fn apply_profile(&mut self, at: NewEntry, volunteer: PublicKey, profile: &Profile) {
+        if let Some(nickname) = &profile.nickname {
+            self.profiles.nicknames.insert(nickname.to_ascii_lowercase(), volunteer);
+        }
         self.profiles.by_volunteer.entry(volunteer).or_default().push(at.index, profile.clone());
-        Ok(())
     }
 }

@@ -5,33 +5,36 @@ use std::collections::BTreeMap;
 use benchproof_objects::Link;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::Place;
-use crate::ledger::history::History;
-use crate::ledger::refusal::require;
+use super::admit::NewEntry;
+use super::history::History;
+use super::refusal::require;
 use crate::records::{Quarantine, Replay, Tests};
 use crate::{Ledger, Refusal, Slot, TaskVersion};
 
-/// `None` lifts the one before.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Quarantines(BTreeMap<Slot, History<Option<Grading>>>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Quarantines(BTreeMap<Slot, History<Quarantined>>);
 
-/// What a task brings to its derivations.
+/// What a `quarantine` entry says of a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Grading {
-    tests: Link<Tests>,
-    replay: Replay,
+pub(crate) enum Quarantined {
+    /// The task is in quarantine for as long as it has these tests and this image.
+    While {
+        tests: Link<Tests>,
+        replay: Replay,
+    },
+    Lifted,
 }
 
-impl Grading {
-    fn of(version: &TaskVersion) -> Self {
-        Self { tests: version.task.tests, replay: version.task.replay.clone() }
+impl Quarantined {
+    fn as_it_is(version: &TaskVersion) -> Self {
+        Self::While { tests: version.task.tests, replay: version.task.replay.clone() }
     }
 }
 
 impl Ledger {
     pub fn is_quarantined(&self, version: &TaskVersion) -> bool {
         self.latest_quarantine(version.slot)
-            .is_some_and(|(_, doubted)| *doubted == Some(Grading::of(version)))
+            .is_some_and(|(_, said)| *said == Quarantined::as_it_is(version))
     }
 
     /// Whether its samples reach the board.
@@ -44,17 +47,25 @@ impl Ledger {
         Some(self.latest_quarantine(slot)?.0)
     }
 
-    fn latest_quarantine(&self, slot: Slot) -> Option<(u64, &Option<Grading>)> {
+    fn latest_quarantine(&self, slot: Slot) -> Option<(u64, &Quarantined)> {
         self.quarantines.0.get(&slot)?.standing(&self.annulled).next_back()
     }
 
-    pub(crate) fn admit_quarantine(&mut self, at: Place, new: &Quarantine) -> Result<(), Refusal> {
+    pub(crate) fn check_quarantine(
+        &self,
+        new: &Quarantine,
+    ) -> Result<(Slot, Quarantined), Refusal> {
         let version = self.current_task(&new.benchmark, &new.name)?;
-        let quarantined = self.is_quarantined(version);
-        require(new.lifted || !quarantined, "the task is in quarantine already")?;
-        require(!new.lifted || quarantined, "the task is not in quarantine")?;
-        let (slot, doubted) = (version.slot, (!new.lifted).then(|| Grading::of(version)));
-        self.quarantines.0.entry(slot).or_default().push(at.index, doubted);
-        Ok(())
+        if new.lifted {
+            require(self.is_quarantined(version), Refusal::NotQuarantined)?;
+            Ok((version.slot, Quarantined::Lifted))
+        } else {
+            require(!self.is_quarantined(version), Refusal::AlreadyQuarantined)?;
+            Ok((version.slot, Quarantined::as_it_is(version)))
+        }
+    }
+
+    pub(crate) fn apply_quarantine(&mut self, at: NewEntry, slot: Slot, said: Quarantined) {
+        self.quarantines.0.entry(slot).or_default().push(at.index, said);
     }
 }

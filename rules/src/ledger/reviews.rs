@@ -2,25 +2,37 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::Place;
+use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::ledger::refusal::require;
-use crate::records::{Decision, Flag, FlagCode, Kind, Review, Role};
-use crate::{Attempt, Ledger, Refusal};
+use crate::records::{Decision, Flag, FlagCode, Kind, Review, Role, SubmissionId};
+use crate::{Ledger, LoggedSubmission, Refusal};
 
-/// Both by the position of the entry that they are about.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// Flags and decisions, each under the position of the entry that it is about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reviews {
     flags: BTreeMap<u64, History<BTreeSet<FlagCode>>>,
     decisions: BTreeMap<u64, History<Decision>>,
 }
 
+pub(crate) struct CheckedReview {
+    /// The position of the entry that it is about.
+    target: u64,
+    decision: Decision,
+    /// The volunteer that it bans.
+    cheat: Option<PublicKey>,
+}
+
 impl Ledger {
     /// Each flag on a submission, with the position of its entry.
-    pub fn flags(&self, attempt: &Attempt) -> impl Iterator<Item = (u64, FlagCode)> + use<'_> {
-        let history = self.reviews.flags.get(&attempt.index).into_iter();
+    pub fn flags(
+        &self,
+        submission: &LoggedSubmission,
+    ) -> impl Iterator<Item = (u64, FlagCode)> + use<'_> {
+        let history = self.reviews.flags.get(&submission.index).into_iter();
         let entries = history.flat_map(|history| history.standing(&self.annulled));
         entries.flat_map(|(index, codes)| codes.iter().map(move |code| (index, *code)))
     }
@@ -37,47 +49,57 @@ impl Ledger {
             || self.decision(index).is_some_and(|(_, decision)| decision != Decision::Restore)
     }
 
-    /// It came after its lease, and no review has restored it.
-    pub fn is_unexcused(&self, attempt: &Attempt) -> bool {
-        attempt.late && self.decision(attempt.index).is_none()
+    /// It came after its claim had ended, and no review has restored it.
+    pub fn is_unexcused(&self, submission: &LoggedSubmission) -> bool {
+        submission.late && self.decision(submission.index).is_none()
     }
 
     /// The flags that no review has answered.
-    pub fn open_flags(&self, attempt: &Attempt) -> impl Iterator<Item = FlagCode> + use<'_> {
-        let reviewed = self.decision(attempt.index).map(|(position, _)| position);
-        self.flags(attempt).filter(move |(index, _)| Some(*index) > reviewed).map(|(_, code)| code)
+    pub fn open_flags(
+        &self,
+        submission: &LoggedSubmission,
+    ) -> impl Iterator<Item = FlagCode> + use<'_> {
+        let reviewed = self.decision(submission.index).map(|(position, _)| position);
+        self.flags(submission)
+            .filter(move |(index, _)| Some(*index) > reviewed)
+            .map(|(_, code)| code)
     }
 
-    pub(crate) fn admit_flag(&mut self, at: Place, flag: &Flag) -> Result<(), Refusal> {
-        let unknown = Refusal::UnknownTarget { id: flag.submission, expected: "a submission" };
-        let attempt = self.attempt(flag.submission).ok_or(unknown)?;
-        require(!flag.codes.is_empty(), "it raises no flag")?;
-        let tells = self.is_hidden(attempt.artifacts) && !flag.details.is_withheld();
-        require(!tells, "the details of a flag on withheld evidence must be withheld too")?;
-        let index = attempt.index;
-        self.disclosure.commit_fresh([flag.details])?;
-        self.reviews.flags.entry(index).or_default().push(at.index, flag.codes.clone());
-        Ok(())
+    /// Returns the position of the submission that it is about.
+    pub(crate) fn check_flag(&self, flag: &Flag) -> Result<u64, Refusal> {
+        let submission = self.submission(flag.submission);
+        let submission = submission.ok_or(Refusal::UnknownSubmission(flag.submission))?;
+        require(!flag.codes.is_empty(), Refusal::EmptyFlag)?;
+        let leaks = self.is_hidden(submission.artifacts) && !flag.details.is_withheld();
+        require(!leaks, Refusal::PublicFlagDetails)?;
+        self.disclosure.check_fresh([flag.details])?;
+        Ok(submission.index)
     }
 
-    pub(crate) fn admit_review(&mut self, at: Place, review: &Review) -> Result<(), Refusal> {
-        let target =
-            self.position(review.target).and_then(|index| Some((index, *self.entry(index)?)));
-        let reviewable = target.filter(|(_, entry)| {
-            matches!(entry.kind, Kind::Submission | Kind::Grade | Kind::Import)
-        });
-        let unknown = Refusal::UnknownTarget {
-            id: review.target,
-            expected: "a submission, a grade or an import",
+    pub(crate) fn apply_flag(&mut self, at: NewEntry, submission_index: u64, flag: &Flag) {
+        self.disclosure.commit([flag.details]);
+        self.reviews.flags.entry(submission_index).or_default().push(at.index, flag.codes.clone());
+    }
+
+    pub(crate) fn check_review(&self, review: &Review) -> Result<CheckedReview, Refusal> {
+        let is_reviewable = |index: &u64| {
+            let kind = self.entry(*index).map(|entry| entry.kind);
+            matches!(kind, Some(Kind::Submission | Kind::Grade | Kind::Import))
         };
-        let (index, _) = reviewable.ok_or(unknown)?;
+        let target = self.position(review.target).filter(is_reviewable);
+        let target = target.ok_or(Refusal::NotReviewable(review.target))?;
+        let mut cheat = None;
         if review.decision == Decision::Cheating {
-            let cheat = self.attempt(review.target).map(|attempt| attempt.volunteer);
-            let cheat =
-                cheat.ok_or(Refusal::Malformed("only a submission can be found to cheat"))?;
+            let submission = self.submission(SubmissionId::new(review.target.id()));
+            cheat = Some(submission.ok_or(Refusal::CheatingNotSubmission)?.volunteer);
+        }
+        Ok(CheckedReview { target, decision: review.decision, cheat })
+    }
+
+    pub(crate) fn apply_review(&mut self, at: NewEntry, review: CheckedReview) {
+        if let Some(cheat) = review.cheat {
             self.roster.set(at.index, cheat, &[Role::Volunteer].into(), false);
         }
-        self.reviews.decisions.entry(index).or_default().push(at.index, review.decision);
-        Ok(())
+        self.reviews.decisions.entry(review.target).or_default().push(at.index, review.decision);
     }
 }

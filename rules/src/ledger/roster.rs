@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::admit::{Place, role_for};
+use crate::ledger::admit::{NewEntry, role_for};
 use crate::ledger::history::{Annulled, History};
 use crate::ledger::refusal::require;
 use crate::records::{Charter, Grant, Kind, Revoke, Role};
-use crate::{Ledger, Refusal};
+use crate::{Ledger, Refusal, RulesVersion};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Roster {
-    /// True for a grant, false for a revocation.
+    /// Each time that a key was granted a role (true), or had it revoked (false).
     changes: BTreeMap<(PublicKey, Role), History<bool>>,
     /// The revocations that reach back, by position.
     reaching_back: BTreeMap<u64, Revoke>,
@@ -21,7 +21,21 @@ pub(crate) struct Roster {
     open_enrolment: bool,
 }
 
+/// The roster and the annulled entries, as they are after a revocation.
+pub(crate) struct CheckedRevoke {
+    pub(crate) roster: Roster,
+    pub(crate) annulled: Annulled,
+}
+
 impl Roster {
+    pub(crate) fn found(&mut self, charter: &Charter) {
+        self.recovery_key = charter.recovery_key;
+        self.open_enrolment = charter.open_enrolment;
+        for grant in &charter.grants {
+            self.set(0, grant.key, &grant.roles, true);
+        }
+    }
+
     pub(crate) fn set(&mut self, index: u64, key: PublicKey, roles: &BTreeSet<Role>, held: bool) {
         for role in roles {
             self.changes.entry((key, *role)).or_default().push(index, held);
@@ -36,11 +50,12 @@ impl Roster {
 
 impl Ledger {
     pub fn holds(&self, key: PublicKey, role: Role) -> bool {
-        self.last_word(key, role).unwrap_or(role == Role::Volunteer && self.roster.open_enrolment)
+        self.latest_change(key, role)
+            .unwrap_or(role == Role::Volunteer && self.roster.open_enrolment)
     }
 
     pub fn is_banned(&self, key: PublicKey) -> bool {
-        self.last_word(key, Role::Volunteer) == Some(false)
+        self.latest_change(key, Role::Volunteer) == Some(false)
     }
 
     /// Every role that has been granted and not revoked.
@@ -48,7 +63,7 @@ impl Ledger {
         self.roster.granted(&self.annulled)
     }
 
-    fn last_word(&self, key: PublicKey, role: Role) -> Option<bool> {
+    fn latest_change(&self, key: PublicKey, role: Role) -> Option<bool> {
         self.roster.changes.get(&(key, role))?.current(&self.annulled).copied()
     }
 
@@ -66,33 +81,33 @@ impl Ledger {
         }
     }
 
-    pub(crate) fn admit_charter(&mut self, at: Place, charter: &Charter) -> Result<(), Refusal> {
+    pub(crate) fn check_charter(
+        &self,
+        at: NewEntry,
+        charter: &Charter,
+    ) -> Result<RulesVersion, Refusal> {
         let operates =
             |grant: &Grant| grant.key == at.signer && grant.roles.contains(&Role::Operator);
-        require(charter.grants.iter().any(operates), "a charter makes its signer an operator")?;
+        require(charter.grants.iter().any(operates), Refusal::FounderNotOperator)?;
         let recovers = |grant: &Grant| Some(grant.key) == charter.recovery_key;
-        require(!charter.grants.iter().any(recovers), "the recovery key can hold no role")?;
-        self.admit_rules(charter.rules)?;
-        self.roster.recovery_key = charter.recovery_key;
-        self.roster.open_enrolment = charter.open_enrolment;
-        for grant in &charter.grants {
-            self.roster.set(at.index, grant.key, &grant.roles, true);
-        }
-        Ok(())
+        require(!charter.grants.iter().any(recovers), Refusal::RecoveryKeyGranted)?;
+        self.check_rules(charter.rules)
     }
 
-    pub(crate) fn admit_grant(&mut self, at: Place, grant: &Grant) -> Result<(), Refusal> {
-        require(!grant.roles.is_empty(), "it names no role")?;
-        require(Some(grant.key) != self.roster.recovery_key, "the recovery key can hold no role")?;
-        self.roster.set(at.index, grant.key, &grant.roles, true);
-        Ok(())
+    pub(crate) fn check_grant(&self, grant: &Grant) -> Result<(), Refusal> {
+        require(!grant.roles.is_empty(), Refusal::NoRole)?;
+        require(Some(grant.key) != self.roster.recovery_key, Refusal::RecoveryKeyGranted)
     }
 
-    pub(crate) fn admit_revoke(&mut self, at: Place, revoke: &Revoke) -> Result<(), Refusal> {
-        require(!revoke.roles.is_empty(), "it names no role")?;
-        require(Some(revoke.key) != self.roster.recovery_key, "the recovery key stays for good")?;
+    pub(crate) fn check_revoke(
+        &self,
+        at: NewEntry,
+        revoke: &Revoke,
+    ) -> Result<CheckedRevoke, Refusal> {
+        require(!revoke.roles.is_empty(), Refusal::NoRole)?;
+        require(Some(revoke.key) != self.roster.recovery_key, Refusal::RecoveryKeyRevoked)?;
         let in_range = revoke.since.is_none_or(|since| (1..=at.index).contains(&since));
-        require(in_range, "a revocation reaches back to a position after the charter")?;
+        require(in_range, Refusal::SinceOutOfRange)?;
 
         let mut roster = self.roster.clone();
         roster.set(at.index, revoke.key, &revoke.roles, false);
@@ -104,11 +119,11 @@ impl Ledger {
         if !has_operator && roster.recovery_key.is_none() {
             return Err(Refusal::LastOperator);
         }
-        (self.roster, self.annulled) = (roster, annulled);
-        Ok(())
+        Ok(CheckedRevoke { roster, annulled })
     }
 
-    /// Newest first, since annulling a thief's revocation must restore what that had annulled.
+    /// The entries that `revocations` annul. It takes the newest first, since a revocation that is
+    /// itself annulled, such as one by a stolen key, annuls nothing.
     fn annulled_by(&self, revocations: &BTreeMap<u64, Revoke>) -> Annulled {
         let mut annulled = Annulled::new();
         for (position, revoke) in revocations.iter().rev() {

@@ -5,6 +5,11 @@ use benchproof_signer::Leaves;
 
 use crate::Ledger;
 
+/// Raise the number with any change to the ledger's fields: the encoding does not describe itself,
+/// so an older snapshot could be misread.
+const HEADER: &[u8] =
+    concat!("ledger 2 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+
 impl Ledger {
     /// `None` unless it is sound, and of a log that `leaves` begin with.
     pub fn from_snapshot(bytes: &[u8], leaves: &Leaves) -> Option<Self> {
@@ -12,19 +17,20 @@ impl Ledger {
         if Id::of(content).as_bytes() != checksum {
             return None;
         }
+        let content = content.strip_prefix(HEADER)?;
         let (root, mut ledger): ([u8; 32], Ledger) = postcard::from_bytes(content).ok()?;
         if leaves.tree().root_at(ledger.size()).ok()? != root {
             return None;
         }
         ledger.positions = ledger.entries.iter().map(|entry| entry.id).zip(0..).collect();
-        ledger.attempts.restore();
+        ledger.submissions.restore();
         Some(ledger)
     }
 
     /// Only the same release can read it back.
     pub fn to_snapshot(&self, leaves: &Leaves) -> Option<Vec<u8>> {
         let root = leaves.tree().root_at(self.size()).ok()?;
-        let mut bytes = postcard::to_stdvec(&(root, self)).ok()?;
+        let mut bytes = postcard::to_extend(&(root, self), HEADER.to_vec()).ok()?;
         bytes.extend(Id::of(&bytes).as_bytes());
         Some(bytes)
     }

@@ -1,21 +1,28 @@
 //! What becomes of a submission: a sample, or a reason why not.
 
-use crate::records::{Benchmark, Derivation, Policy};
-use crate::{Attempt, Fraction, Ledger, TaskVersion, Verdict};
+use crate::records::{Benchmark, Derivation, Policy, Replay};
+use crate::{Fraction, Ledger, LoggedGrade, LoggedSubmission, ScorerVersion, TaskVersion};
 
-/// A submission, for a task whose statement is still the one that it faced.
+/// A submission as a run of one task, whose statement is still the one that the run faced.
 #[derive(Clone, Copy, Debug)]
-pub struct Trial<'a> {
-    pub attempt: &'a Attempt,
-    /// The current version, so that new tests regrade old patches.
+pub struct SubmittedRun<'a> {
+    pub submission: &'a LoggedSubmission,
+    /// The task's current version, so that new tests regrade old patches.
     pub task: &'a TaskVersion,
     pub benchmark: &'a Benchmark,
     pub comparable: bool,
 }
 
-impl Trial<'_> {
+impl SubmittedRun<'_> {
+    pub fn scorer(&self) -> ScorerVersion {
+        self.task.scorer_for(self.submission.scorer)
+    }
+
+    /// How it is graded, if the task can be replayed.
     pub fn derivation(&self) -> Option<Derivation> {
-        self.task.derivation(self.attempt.artifacts)
+        let Replay::Possible { image } = self.task.task.replay else { return None };
+        let (tests, artifacts) = (self.task.task.tests, self.submission.artifacts);
+        Some(Derivation { tests, image, artifacts, scorer_version: self.scorer().number() })
     }
 }
 
@@ -24,7 +31,7 @@ pub enum Standing<'a> {
     /// With the first grade that gave the agreed reward.
     Sample {
         reward: &'a Fraction,
-        verdict: &'a Verdict,
+        grade: &'a LoggedGrade,
     },
     Waiting,
     Error,
@@ -57,82 +64,82 @@ impl Standing<'_> {
 
 impl Ledger {
     /// In log order.
-    pub fn trials(&self) -> impl DoubleEndedIterator<Item = Trial<'_>> {
-        self.attempts().iter().flat_map(|attempt| self.trials_of(attempt))
+    pub fn submitted_runs(&self) -> impl DoubleEndedIterator<Item = SubmittedRun<'_>> {
+        self.submissions().iter().flat_map(|submission| self.runs_of(submission))
     }
 
     /// Empty if the task has been retired, or has a new statement.
-    pub fn trials_of<'a>(
+    pub fn runs_of<'a>(
         &'a self,
-        attempt: &'a Attempt,
-    ) -> impl DoubleEndedIterator<Item = Trial<'a>> {
-        attempt.targets.iter().filter_map(move |target| {
+        submission: &'a LoggedSubmission,
+    ) -> impl DoubleEndedIterator<Item = SubmittedRun<'a>> {
+        submission.targets.iter().filter_map(move |target| {
             let task =
                 self.task_in(target.slot).filter(|now| now.task.statement == target.statement)?;
             let benchmark = self.benchmark(&task.task.benchmark)?;
-            let comparable = target.faithful && attempt.has_image_allowed_by(benchmark);
-            Some(Trial { attempt, task, benchmark, comparable })
+            let comparable = target.faithful && submission.has_image_allowed_by(benchmark);
+            Some(SubmittedRun { submission, task, benchmark, comparable })
         })
     }
 
-    pub fn standing<'a>(&'a self, trial: &Trial<'a>, policy: &Policy) -> Standing<'a> {
-        if self.is_quarantined(trial.task) {
+    pub fn standing<'a>(&'a self, run: &SubmittedRun<'a>, policy: &Policy) -> Standing<'a> {
+        if self.is_quarantined(run.task) {
             Standing::Quarantined
         } else {
-            self.standing_on_merit(trial, policy)
+            self.standing_on_merit(run, policy)
         }
     }
 
     /// Leaves aside a quarantine, which is not the volunteer's doing.
     pub(crate) fn standing_on_merit<'a>(
         &'a self,
-        trial: &Trial<'a>,
+        run: &SubmittedRun<'a>,
         policy: &Policy,
     ) -> Standing<'a> {
-        let attempt = trial.attempt;
-        if attempt.redteam || !trial.task.task.scored {
+        let submission = run.submission;
+        if submission.redteam || !run.task.task.scored {
             Standing::Unscored
-        } else if self.is_void(attempt.index) {
+        } else if self.is_void(submission.index) {
             Standing::Void
-        } else if attempt.ending.is_invalid() {
+        } else if submission.ending.is_invalid() {
             Standing::Abandoned
-        } else if self.is_unexcused(attempt)
-            || self.open_flags(attempt).any(|code| trial.benchmark.freeze_on.contains(&code))
+        } else if self.is_unexcused(submission)
+            || self.open_flags(submission).any(|code| run.benchmark.freeze_on.contains(&code))
         {
             Standing::Frozen
-        } else if policy.comparable_only && !trial.comparable {
+        } else if policy.comparable_only && !run.comparable {
             Standing::NotComparable
         } else {
-            self.agreement(trial, policy.graders)
+            self.agreement(run, policy.graders)
         }
     }
 
-    /// The grades that a trial's benchmark accepts, in log order.
-    pub fn verdicts_on<'a>(
+    /// The grades that a run's benchmark accepts, in log order.
+    pub fn grades_on<'a>(
         &'a self,
-        trial: &Trial<'a>,
-    ) -> impl Iterator<Item = &'a Verdict> + use<'a> {
-        let allow_host_image = trial.benchmark.allow_host_image;
-        let all = trial.derivation().into_iter().flat_map(|derivation| self.verdicts(&derivation));
-        all.filter(move |verdict| allow_host_image || !verdict.host_image)
+        run: &SubmittedRun<'a>,
+    ) -> impl Iterator<Item = &'a LoggedGrade> + use<'a> {
+        let allow_host_image = run.benchmark.allow_host_image;
+        let all = run.derivation().into_iter().flat_map(|derivation| self.grades(&derivation));
+        all.filter(move |grade| allow_host_image || !grade.host_image)
     }
 
     /// Each grader's first scored grade is its vote. One reward alone must reach `quorum`.
-    pub fn agreement<'a>(&'a self, trial: &Trial<'a>, quorum: u32) -> Standing<'a> {
-        let mut votes: Vec<(&Fraction, &Verdict)> = Vec::new();
+    pub fn agreement<'a>(&'a self, run: &SubmittedRun<'a>, quorum: u32) -> Standing<'a> {
+        let mut votes: Vec<(&Fraction, &LoggedGrade)> = Vec::new();
         let mut errors = false;
-        for verdict in self.verdicts_on(trial) {
-            match verdict.outcome.reward() {
+        for grade in self.grades_on(run) {
+            match grade.outcome.reward() {
                 None => errors = true,
-                Some(_) if votes.iter().any(|(_, vote)| vote.grader == verdict.grader) => {}
-                Some(reward) => votes.push((reward, verdict)),
+                Some(_) if votes.iter().any(|(_, vote)| vote.grader == grade.grader) => {}
+                Some(reward) => votes.push((reward, grade)),
             }
         }
         let support = |reward: &Fraction| votes.iter().filter(|vote| vote.0 == reward).count();
         let mut agreed = votes.iter().filter(|(reward, _)| support(reward) >= quorum as usize);
         match (agreed.next(), votes.first()) {
-            (Some(&(reward, verdict)), _) if agreed.all(|other| other.0 == reward) => {
-                Standing::Sample { reward, verdict }
+            (Some(&(reward, grade)), _) if agreed.all(|other| other.0 == reward) => {
+                Standing::Sample { reward, grade }
             }
             (_, Some((reward, _))) if support(reward) < votes.len() => Standing::Disputed,
             (_, None) if errors => Standing::Error,

@@ -4,10 +4,10 @@ use benchproof_objects::Id;
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use super::Contestant;
+use super::{ClaimId, Contestant};
 use crate::Label;
 
-/// A lease on one cell. It is logged before the run, so that an abandoned run shows.
+/// Takes one cell for a time. It is logged before the run, so that an abandoned run shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
@@ -18,11 +18,11 @@ pub struct Claim {
     pub relayed_for: Option<Account>,
 }
 
-/// The run of a claim begins, or resumes. It extends the lease.
+/// The run of a claim begins, or resumes. The claim then lasts until the run's time limit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Start {
-    pub claim: Id,
+    pub claim: ClaimId,
     /// Of two workers that both mean to make the next start, only one is admitted.
     pub earlier_starts: u32,
 }
@@ -31,7 +31,7 @@ pub struct Start {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Release {
-    pub claim: Id,
+    pub claim: ClaimId,
 }
 
 /// What a volunteer is called. The latest one stands.

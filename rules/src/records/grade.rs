@@ -4,7 +4,7 @@ use benchproof_objects::{Held, Link};
 use serde::{Deserialize, Serialize};
 
 use super::{Image, SandboxUsed, Tests, display_as_stored, node};
-use crate::Fraction;
+use crate::{Fraction, ScorerVersion};
 
 /// Every input of one grading. Equal inputs give an equal id, so each grader runs it once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -17,6 +17,13 @@ pub struct Derivation {
 }
 
 node!(Derivation, "derivation");
+
+impl Derivation {
+    /// `None` if this release does not know it. No grade of such a derivation is admitted.
+    pub fn scorer(&self) -> Option<ScorerVersion> {
+        ScorerVersion::from_number(self.scorer_version)
+    }
+}
 
 /// The result of a derivation. It applies to every submission that has that derivation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

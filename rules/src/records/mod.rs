@@ -2,7 +2,7 @@
 //!
 //! Every field is always written, with `null` for what is unknown, so equal content has one id.
 //! The ledger's snapshot uses these types in a binary format, which rules out serde's `flatten`,
-//! `untagged` and `skip_serializing_if`. A record names an earlier record by its plain id.
+//! `untagged` and `skip_serializing_if`.
 
 mod authority;
 mod benchmark;

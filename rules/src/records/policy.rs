@@ -23,17 +23,17 @@ pub struct Policy {
 
 impl Policy {
     /// What keeps it out of a log, if anything does.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn fault(&self) -> Option<PolicyFault> {
         if self.name.parse::<Label>().is_err() {
-            Some("a policy's name is one line of at most 200 bytes")
+            Some(PolicyFault::Name)
         } else if self.window == Some(0) {
-            Some("a policy's window is at least 1")
+            Some(PolicyFault::Window)
         } else if self.graders == 0 {
-            Some("a policy needs at least one grader")
+            Some(PolicyFault::Graders)
         } else if self.scale.is_zero() || self.scale > 1_000_000.into() {
-            Some("a policy's scale is above 0, and at most 1,000,000")
+            Some(PolicyFault::Scale)
         } else if !self.composite_of.is_sorted_by(|a, b| a < b) {
-            Some("a policy's composite_of names each benchmark once, in order")
+            Some(PolicyFault::CompositeOf)
         } else {
             None
         }
@@ -79,3 +79,18 @@ pub enum Tier {
 }
 
 display_as_stored!(Average, Composite, Tier);
+
+/// Why a policy cannot enter a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PolicyFault {
+    #[error("a policy's name is one line of at most 200 bytes")]
+    Name,
+    #[error("a policy's window is at least 1")]
+    Window,
+    #[error("a policy needs at least one grader")]
+    Graders,
+    #[error("a policy's scale is above 0, and at most 1,000,000")]
+    Scale,
+    #[error("a policy's composite_of names each benchmark once, in order")]
+    CompositeOf,
+}

@@ -76,11 +76,11 @@ impl Weekday {
 
 impl Prices {
     /// What keeps it out of a log, if anything does.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn fault(&self) -> Option<PricesFault> {
         if self.models.is_empty() {
-            Some("a price table lists at least one model")
+            Some(PricesFault::NoModel)
         } else if !self.models.is_sorted_by(|a, b| a.model < b.model) {
-            Some("a price table lists each model once, in order")
+            Some(PricesFault::Unsorted)
         } else {
             self.models.iter().find_map(|price| price.peak.as_ref()?.fault())
         }
@@ -88,21 +88,38 @@ impl Prices {
 }
 
 impl Peak {
-    pub fn fault(&self) -> Option<&'static str> {
+    pub fn fault(&self) -> Option<PricesFault> {
         let on_step = |minutes: u16| minutes.is_multiple_of(PRICE_STEP_MINUTES);
         let offset = self.utc_offset_minutes.unsigned_abs();
         if self.days.is_empty() || self.hours.is_empty() {
-            Some("a peak has at least one day and one span of hours")
+            Some(PricesFault::EmptyPeak)
         } else if self.hours.iter().any(|span| span.from >= span.to || span.to > MINUTES_A_DAY) {
-            Some("peak hours end after they start, and by 24:00; split a span that passes midnight")
+            Some(PricesFault::PeakHours)
         } else if offset > 14 * 60 {
-            Some("a UTC offset is at most 14 hours")
+            Some(PricesFault::Offset)
         } else if !on_step(offset)
             || !self.hours.iter().all(|it| on_step(it.from) && on_step(it.to))
         {
-            Some("peak hours and their UTC offset fall on a quarter of an hour")
+            Some(PricesFault::OffStep)
         } else {
             None
         }
     }
+}
+
+/// Why a price table cannot enter a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PricesFault {
+    #[error("a price table lists at least one model")]
+    NoModel,
+    #[error("a price table lists each model once, in order")]
+    Unsorted,
+    #[error("a peak has at least one day and one span of hours")]
+    EmptyPeak,
+    #[error("peak hours end after they start, and by 24:00; split a span that passes midnight")]
+    PeakHours,
+    #[error("a UTC offset is at most 14 hours")]
+    Offset,
+    #[error("peak hours and their UTC offset fall on a quarter of an hour")]
+    OffStep,
 }

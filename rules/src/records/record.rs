@@ -1,4 +1,6 @@
-use benchproof_objects::{Node, NodeError, Outline};
+use std::fmt;
+
+use benchproof_objects::{Id, Link, Node, NodeError, Outline};
 use benchproof_signer::PublicKey;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -27,8 +29,52 @@ impl<B: RecordBody> Node for Record<B> {
     const KIND: &'static str = B::KIND;
 }
 
+/// An id type of its own, so that a claim's id cannot be passed as a submission's. It is stored
+/// as a plain id, not a link, so a record's closure does not hold the records that it names.
+macro_rules! record_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Id);
+
+        impl $name {
+            /// Whether the record is of this kind is checked where it is looked up.
+            pub const fn new(id: Id) -> Self {
+                Self(id)
+            }
+
+            pub const fn id(self) -> Id {
+                self.0
+            }
+
+            /// The first twelve digits, for people to read.
+            pub fn short(self) -> String {
+                self.0.short()
+            }
+        }
+
+        impl From<$name> for Id {
+            fn from(record: $name) -> Self {
+                record.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+record_id! {
+    /// The id of what a review is about: a submission, a grade or an import.
+    ReviewedId
+}
+
 macro_rules! record_kinds {
-    ($($body:ident = $kind:literal,)+) => {
+    ($($body:ident($id:ident) = $kind:literal,)+) => {
         /// The body of a record of any kind.
         #[derive(Clone, Debug, PartialEq)]
         pub enum Body {
@@ -42,6 +88,18 @@ macro_rules! record_kinds {
 
         $(impl RecordBody for $body {
             const KIND: &'static str = $kind;
+        })+
+
+        $(record_id! {
+            #[doc = concat!("The id of a record of the kind `", $kind, "`.")]
+            $id
+        }
+
+        impl $id {
+            /// For reading the record, which checks its kind.
+            pub const fn link(self) -> Link<Record<$body>> {
+                Link::new(self.0)
+            }
         })+
 
         impl Body {
@@ -68,29 +126,29 @@ macro_rules! record_kinds {
 }
 
 record_kinds! {
-    Charter = "charter",
-    Grant = "grant",
-    Revoke = "revoke",
-    Rules = "rules",
-    Benchmark = "benchmark",
-    Task = "task",
-    Retire = "retire",
-    Quarantine = "quarantine",
-    Policy = "policy",
-    Prices = "prices",
-    Import = "import",
-    Incentives = "incentives",
-    Profile = "profile",
-    Claim = "claim",
-    Start = "start",
-    Release = "release",
-    Submission = "submission",
-    Grade = "grade",
-    Flag = "flag",
-    Review = "review",
-    Reveal = "reveal",
-    Remove = "remove",
-    Board = "board",
+    Charter(CharterId) = "charter",
+    Grant(GrantId) = "grant",
+    Revoke(RevokeId) = "revoke",
+    Rules(RulesId) = "rules",
+    Benchmark(BenchmarkId) = "benchmark",
+    Task(TaskId) = "task",
+    Retire(RetireId) = "retire",
+    Quarantine(QuarantineId) = "quarantine",
+    Policy(PolicyId) = "policy",
+    Prices(PricesId) = "prices",
+    Import(ImportId) = "import",
+    Incentives(IncentivesId) = "incentives",
+    Profile(ProfileId) = "profile",
+    Claim(ClaimId) = "claim",
+    Start(StartId) = "start",
+    Release(ReleaseId) = "release",
+    Submission(SubmissionId) = "submission",
+    Grade(GradeId) = "grade",
+    Flag(FlagId) = "flag",
+    Review(ReviewId) = "review",
+    Reveal(RevealId) = "reveal",
+    Remove(RemoveId) = "remove",
+    Board(BoardId) = "board",
 }
 
 display_as_stored!(Kind);

@@ -1,15 +1,15 @@
 //! Suspicion, kept apart from the reward.
 
-use benchproof_objects::{BlobLink, Held, Id};
+use benchproof_objects::{BlobLink, Held};
 use serde::{Deserialize, Serialize};
 
-use super::display_as_stored;
+use super::{ReviewedId, SubmissionId, display_as_stored};
 
 /// A grader's doubts about a submission. It never changes a reward.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Flag {
-    pub submission: Id,
+    pub submission: SubmissionId,
     pub codes: std::collections::BTreeSet<FlagCode>,
     /// A `CODE.txt` for each code, saying what was seen. Withheld if the submission's evidence is.
     pub details: Held,
@@ -31,11 +31,11 @@ pub enum FlagCode {
     AbandonedClaims,
 }
 
-/// A reviewer's decision on a submission or a grade. The latest one stands.
+/// A reviewer's decision on a submission, a grade or an import. The latest one stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Review {
-    pub target: Id,
+    pub target: ReviewedId,
     pub decision: Decision,
     pub reason: BlobLink,
 }

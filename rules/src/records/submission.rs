@@ -1,7 +1,7 @@
 use benchproof_objects::{Held, Id, Link, RelativePath};
 use serde::{Deserialize, Serialize};
 
-use super::{Image, Limits, SandboxUsed, Statement, Usage, display_as_stored, node};
+use super::{ClaimId, Image, Limits, SandboxUsed, Statement, Usage, display_as_stored, node};
 use crate::Label;
 
 /// One run, as its volunteer states it. It holds no reward and no cost, and no free text: that
@@ -11,7 +11,7 @@ use crate::Label;
 pub struct Submission {
     pub task: Label,
     pub statement: Link<Statement>,
-    pub claim: Option<Id>,
+    pub claim: Option<ClaimId>,
     pub image: Option<Link<Image>>,
     pub agent: Link<Agent>,
     /// As asked for.

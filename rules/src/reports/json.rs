@@ -4,9 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{
-    Deserializer, {self},
-};
+use serde::de::{self, Deserializer};
 use serde_json::value::RawValue;
 
 pub(super) type Object<'a> = BTreeMap<String, &'a RawValue>;

@@ -2,24 +2,22 @@
 
 use benchproof_objects::Files;
 
-use super::Verdict;
+use super::Scoring;
 use crate::Fraction;
-use crate::gate::{
-    VERDICT_FILE, {self},
-};
+use crate::gate::{self, VERDICT_FILE};
 use crate::records::{Cause, Fault};
 
 /// Any violation makes the reward 0. Otherwise it is what `own_tests` gives.
-pub(super) fn gated(output: &Files, own_tests: impl FnOnce() -> Verdict) -> Verdict {
+pub(super) fn gated(output: &Files, own_tests: impl FnOnce() -> Scoring) -> Scoring {
     let text = output.file(VERDICT_FILE).map_or(&[][..], |text| text);
     let gate: gate::Verdict = match serde_json::from_slice(text) {
         Ok(gate) => gate,
-        Err(error) => return Verdict::error(Fault::NoReward, format!("{VERDICT_FILE}: {error}")),
+        Err(error) => return Scoring::error(Fault::NoReward, format!("{VERDICT_FILE}: {error}")),
     };
-    let mut verdict = match gate.passes() {
+    let mut scoring = match gate.passes() {
         true => own_tests(),
-        false => Verdict::scored(Fraction::zero(), Some(Cause::GateViolation), None),
+        false => Scoring::scored(Fraction::zero(), Some(Cause::GateViolation), None),
     };
-    verdict.reason = format!("{gate}{}", verdict.reason).trim_end().to_owned();
-    verdict
+    scoring.reason = format!("{gate}{}", scoring.reason).trim_end().to_owned();
+    scoring
 }

@@ -3,8 +3,8 @@
 mod edges;
 mod gate;
 mod listed_tests;
-mod verdict;
+mod scoring;
 
 pub use edges::{EdgesScore, score_edges};
 pub use listed_tests::{FailingTest, TestsScore, score_tests};
-pub use verdict::{Verdict, score};
+pub use scoring::{Scoring, score};

@@ -7,9 +7,7 @@ use benchproof_objects::RelativePath;
 use toml::Value;
 
 use super::Problem;
-use super::schema::{
-    Env, Environment, Mode, Network, TaskToml, User, {self},
-};
+use super::schema::{self, Env, Environment, Mode, Network, TaskToml, User};
 use crate::records::Limits;
 
 // Harbor's defaults, in seconds.

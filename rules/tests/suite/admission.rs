@@ -69,7 +69,7 @@ fn an_unknown_statement_is_drift_unless_the_run_admits_it() {
     submission.task = label("t");
     bench.refuses(VOLUNTEER, (submission.clone(), draft.clone()), "drift");
     submission.drifted = true;
-    let id = bench.append(VOLUNTEER, (submission, draft)).unwrap().id;
+    let id = SubmissionId::new(bench.append(VOLUNTEER, (submission, draft)).unwrap().id);
     assert_eq!(bench.standing(id), "not_comparable");
 }
 

@@ -1,6 +1,6 @@
 use benchproof_archive::Archive;
 use benchproof_objects::{Id, Link, Source, Tree, TreeEntry, TreeItem};
-use benchproof_rules::records::{Body, Policy};
+use benchproof_rules::records::{Body, Policy, SubmissionId};
 
 use crate::bench::*;
 
@@ -12,7 +12,7 @@ fn a_push_sent_again_is_the_same_entry() {
     let again = Archive::open(bench.dir.path()).unwrap().append(upload, bench.now + 9).unwrap();
     assert_eq!([logged[1].index, again.index], [logged[0].index; 2]);
     assert_eq!([logged[0].new, logged[1].new, again.new], [true, false, false]);
-    assert_eq!(bench.ledger().attempts().len(), 1);
+    assert_eq!(bench.ledger().submissions().len(), 1);
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn two_writers_share_one_log_and_its_time_never_goes_back() {
     let mut other = Archive::open(bench.dir.path()).unwrap();
     let first = other.append(Bench::upload("t", "a"), bench.now + 100).unwrap();
     let second = bench.submit("t", "b");
-    let second = bench.ledger().attempt(second).unwrap();
+    let second = bench.ledger().submission(second).unwrap();
     assert_eq!((second.index, second.time), (first.index + 1, bench.now + 100));
     assert!(matches!(bench.archive.entry(first.index).unwrap().record.body, Body::Submission(_)));
 }
@@ -76,11 +76,11 @@ fn a_snapshot_and_a_replay_give_the_same_ledger() {
     let mut bench = Bench::new();
     let uploads = (0..520).map(|n| Bench::upload("t", &format!("patch {n}"))).collect();
     let logged = bench.archive.append_all(uploads, bench.now).unwrap();
-    bench.grade(GRADER, logged[7].id, scored("2/3"));
+    bench.grade(GRADER, SubmissionId::new(logged[7].id), scored("2/3"));
     // The first opening saves a snapshot, and the second starts from it.
     Archive::open(bench.dir.path()).unwrap();
     bench.archive = Archive::open(bench.dir.path()).unwrap();
-    bench.grade(GRADER, logged[8].id, scored("1/3"));
+    bench.grade(GRADER, SubmissionId::new(logged[8].id), scored("1/3"));
 
     let (policy, log) = (Policy::default(), bench.archive.log());
     let replayed = bench.archive.ledger_at(log.size()).unwrap();

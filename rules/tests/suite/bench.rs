@@ -3,7 +3,7 @@
 use benchproof_archive::{Archive, ArchiveError, Draft, Logged, Upload};
 use benchproof_objects::{Files, Held, Id};
 use benchproof_rules::records::*;
-use benchproof_rules::{Fraction, Label, Ledger, RULES};
+use benchproof_rules::{Fraction, Label, Ledger, RulesVersion};
 use benchproof_signer::SecretKey;
 use tempfile::TempDir;
 
@@ -77,7 +77,7 @@ impl Bench {
             roles: roles.iter().copied().collect(),
         };
         let mut charter = Charter {
-            rules: RULES,
+            rules: RulesVersion::NEWEST.number(),
             grants: vec![
                 grant(OPERATOR, &[Role::Operator, Role::Reviewer]),
                 grant(GRADER, &[Role::Grader]),
@@ -108,9 +108,14 @@ impl Bench {
     }
 
     /// A submission for a claim, with a patch of its own.
-    pub(crate) fn answer(claim: Id, task: &str) -> (Submission, Draft) {
+    pub(crate) fn answer(claim: ClaimId, task: &str) -> (Submission, Draft) {
         let (submission, draft) = Self::submission(task, &claim.short());
         (Submission { claim: Some(claim), ..submission }, draft)
+    }
+
+    #[track_caller]
+    pub(crate) fn claim(&mut self, who: u8, task: &str) -> ClaimId {
+        ClaimId::new(self.say(who, claim(task)).id)
     }
 
     pub(crate) fn claimed_run(
@@ -118,10 +123,10 @@ impl Bench {
         who: u8,
         task: &str,
         change: impl FnOnce(&mut Submission),
-    ) -> Id {
-        let (mut submission, draft) = Self::answer(self.say(who, claim(task)).id, task);
+    ) -> SubmissionId {
+        let (mut submission, draft) = Self::answer(self.claim(who, task), task);
         change(&mut submission);
-        self.append(who, (submission, draft)).unwrap().id
+        SubmissionId::new(self.append(who, (submission, draft)).unwrap().id)
     }
 
     pub(crate) fn ledger(&self) -> &Ledger {
@@ -224,7 +229,7 @@ impl Bench {
         draft.sign(&key(VOLUNTEER), ORIGIN, submission).unwrap()
     }
 
-    pub(crate) fn submit(&mut self, task: &str, patch: &str) -> Id {
+    pub(crate) fn submit(&mut self, task: &str, patch: &str) -> SubmissionId {
         self.submit_changed(task, patch, |_, _| {})
     }
 
@@ -233,47 +238,48 @@ impl Bench {
         task: &str,
         patch: &str,
         change: impl FnOnce(&mut Submission, &mut Draft),
-    ) -> Id {
+    ) -> SubmissionId {
         let (mut submission, mut draft) = Self::submission(task, patch);
         change(&mut submission, &mut draft);
-        self.append(VOLUNTEER, (submission, draft)).unwrap().id
+        SubmissionId::new(self.append(VOLUNTEER, (submission, draft)).unwrap().id)
     }
 
     pub(crate) fn grade_of(
         &self,
-        submission: Id,
+        submission: SubmissionId,
         outcome: Outcome,
         output: &str,
     ) -> (Grade, Draft) {
-        let trial =
-            self.ledger().trials_of(self.ledger().attempt(submission).unwrap()).next().unwrap();
+        let run =
+            self.ledger().runs_of(self.ledger().submission(submission).unwrap()).next().unwrap();
         let mut draft = Draft::default();
-        let derivation = draft.objects.put_node(&trial.derivation().unwrap()).unwrap();
+        let derivation = draft.objects.put_node(&run.derivation().unwrap()).unwrap();
         (Grade { derivation, sandbox: None, outcome, output: held(output, &mut draft) }, draft)
     }
 
-    pub(crate) fn grade(&mut self, who: u8, submission: Id, outcome: Outcome) -> Logged {
+    pub(crate) fn grade(&mut self, who: u8, submission: SubmissionId, outcome: Outcome) -> Logged {
         self.append(who, self.grade_of(submission, outcome, "log")).unwrap()
     }
 
     /// A new submission, graded.
-    pub(crate) fn sample(&mut self, task: &str, reward: &str) -> Id {
+    pub(crate) fn sample(&mut self, task: &str, reward: &str) -> SubmissionId {
         let id = self.submit(task, &format!("patch {}", self.ledger().size()));
         self.grade(GRADER, id, scored(reward));
         id
     }
 
-    pub(crate) fn review(&mut self, target: Id, decision: Decision) -> Logged {
+    pub(crate) fn review(&mut self, target: impl Into<Id>, decision: Decision) -> Logged {
+        let target = ReviewedId::new(target.into());
         let mut draft = Draft::default();
         let reason = draft.objects.put_blob("because");
         self.append(OPERATOR, (Review { target, decision, reason }, draft)).unwrap()
     }
 
-    /// Its reward if it is a sample, `retired` if it is no trial, and else why not.
-    pub(crate) fn standing(&self, submission: Id) -> String {
+    /// Its reward if it is a sample, `retired` if its task is, and else why not.
+    pub(crate) fn standing(&self, submission: SubmissionId) -> String {
         let ledger = self.ledger();
-        let trial = ledger.trials_of(ledger.attempt(submission).unwrap()).next();
-        match trial.map(|trial| ledger.standing(&trial, &ledger.policy())) {
+        let run = ledger.runs_of(ledger.submission(submission).unwrap()).next();
+        match run.map(|run| ledger.standing(&run, &ledger.policy())) {
             Some(benchproof_rules::Standing::Sample { reward, .. }) => reward.to_string(),
             other => other.map_or("retired", |standing| standing.name()).to_owned(),
         }

@@ -13,7 +13,7 @@ fn bare<B>(body: B) -> (B, Draft) {
     (body, Draft::default())
 }
 
-fn start(claim: Id, earlier_starts: u32) -> Start {
+fn start(claim: ClaimId, earlier_starts: u32) -> Start {
     Start { claim, earlier_starts }
 }
 
@@ -26,11 +26,11 @@ fn state(bench: &Bench) -> &'static str {
 fn a_cell_goes_round_its_states() {
     let mut bench = Bench::with_cells(Terms::default());
     assert_eq!(state(&bench), "open");
-    let claim = bench.say(VOLUNTEER, claim("t")).id;
+    let claim = bench.claim(VOLUNTEER, "t");
     assert_eq!(state(&bench), "leased");
     bench.say(VOLUNTEER, start(claim, 0));
     assert_eq!(state(&bench), "running");
-    let id = bench.append(VOLUNTEER, Bench::answer(claim, "t")).unwrap().id;
+    let id = SubmissionId::new(bench.append(VOLUNTEER, Bench::answer(claim, "t")).unwrap().id);
     bench.now += HOUR;
     assert_eq!(state(&bench), "queued");
     bench.grade(GRADER, id, scored("0"));
@@ -53,17 +53,17 @@ fn an_error_or_an_invalid_run_reopens_the_cell() {
 #[test]
 fn a_claim_that_is_not_started_lapses_and_shows_as_abandoned() {
     let mut bench = Bench::with_cells(Terms::default());
-    let first = bench.say(VOLUNTEER, claim("t")).id;
+    let first = bench.claim(VOLUNTEER, "t");
     bench.now += 20 * MINUTE - 1;
     bench.refuses(OTHER, bare(claim("t")), "its state is leased");
     bench.now += 1;
     bench.refuses(VOLUNTEER, bare(start(first, 0)), "has lapsed");
-    let second = bench.say(OTHER, claim("t")).id;
+    let second = bench.claim(OTHER, "t");
     assert_eq!(bench.row().left_out.abandoned, 1);
 
     bench.say(OTHER, Release { claim: second });
     assert_eq!(bench.row().left_out.abandoned, 1, "given back unused");
-    let third = bench.say(OTHER, claim("t")).id;
+    let third = bench.claim(OTHER, "t");
     bench.say(OTHER, start(third, 0));
     bench.say(OTHER, Release { claim: third });
     assert_eq!(bench.row().left_out.abandoned, 2);
@@ -72,10 +72,10 @@ fn a_claim_that_is_not_started_lapses_and_shows_as_abandoned() {
 #[test]
 fn a_late_submission_is_graded_but_counts_only_after_review() {
     let mut bench = Bench::with_cells(Terms::default());
-    let claim = bench.say(VOLUNTEER, claim("t")).id;
+    let claim = bench.claim(VOLUNTEER, "t");
     bench.say(VOLUNTEER, start(claim, 0));
     bench.now += MINUTE + HOUR;
-    let id = bench.append(VOLUNTEER, Bench::answer(claim, "t")).unwrap().id;
+    let id = SubmissionId::new(bench.append(VOLUNTEER, Bench::answer(claim, "t")).unwrap().id);
     assert_eq!(waiting_for(bench.ledger(), key(GRADER).public(), Default::default()).len(), 1);
     bench.grade(GRADER, id, scored("1"));
     assert_eq!((bench.standing(id).as_str(), state(&bench)), ("frozen", "open"));
@@ -88,7 +88,7 @@ fn a_late_submission_is_graded_but_counts_only_after_review() {
 fn a_claim_takes_one_submission_of_its_own_cell_from_its_own_key() {
     let mut bench = Bench::with_cells(Terms::default());
     bench.add_task("u", "u", "tests");
-    let claim = bench.say(VOLUNTEER, claim("t")).id;
+    let claim = bench.claim(VOLUNTEER, "t");
     bench.refuses(OTHER, Bench::answer(claim, "t"), "is another key's");
     bench.refuses(OTHER, bare(start(claim, 0)), "is another key's");
     bench.refuses(OTHER, bare(Release { claim }), "is another key's");
@@ -116,7 +116,7 @@ fn limits_hold_for_claims_runs_and_starts() {
     bench.refuses(VOLUNTEER, bare(claim("u")), "no such task");
     bench.add_task("u", "u", "tests");
     bench.add_task("v", "v", "tests");
-    let [t, u] = ["t", "u"].map(|task| bench.say(VOLUNTEER, claim(task)).id);
+    let [t, u] = ["t", "u"].map(|task| bench.claim(VOLUNTEER, task));
     bench.refuses(VOLUNTEER, bare(claim("v")), "already holding 2");
     bench.say(VOLUNTEER, start(t, 0));
     bench.refuses(VOLUNTEER, bare(start(t, 0)), "another worker has started");
@@ -135,9 +135,9 @@ fn a_cheat_behind_the_gateway_is_banned_and_the_gateway_is_not() {
         |name: &str| Claim { relayed_for: Some(Account(Id::of(name.as_bytes()))), ..claim("t") };
     bench.refuses(GATEWAY, bare(relayed("ann")), "does not hold the role gateway");
     bench.say(OPERATOR, Grant { key: key(GATEWAY).public(), roles: [Role::Gateway].into() });
-    let claim = bench.say(GATEWAY, relayed("ann")).id;
-    let id = bench.append(GATEWAY, Bench::answer(claim, "t")).unwrap().id;
-    assert!(bench.ledger().lease(claim).unwrap().is_relayed());
+    let claim = ClaimId::new(bench.say(GATEWAY, relayed("ann")).id);
+    let id = SubmissionId::new(bench.append(GATEWAY, Bench::answer(claim, "t")).unwrap().id);
+    assert!(bench.ledger().claim(claim).unwrap().is_relayed());
     bench.review(id, Decision::Cheating);
     bench.refuses(GATEWAY, bare(relayed("ann")), "is banned");
     bench.say(GATEWAY, relayed("bo"));

@@ -1,8 +1,5 @@
 use benchproof_analysis as analysis;
-use benchproof_formats::settings::{
-    PricesFile, {self},
-};
-use benchproof_objects::Id;
+use benchproof_formats::settings::{self, PricesFile};
 use benchproof_rules::records::*;
 
 use crate::bench::*;
@@ -24,7 +21,7 @@ fn price(bench: &mut Bench, model: &str, rates: &str) {
     bench.say(OPERATOR, settings::read::<PricesFile>(&path).unwrap().0);
 }
 
-fn spend(bench: &mut Bench, total: Tokens, times: &[u64]) -> Id {
+fn spend(bench: &mut Bench, total: Tokens, times: &[u64]) -> SubmissionId {
     bench.submit_changed("t", "patch", |run, draft| {
         let requests = times.iter().map(|time| Request { time: Some(*time), tokens: MILLION_OUT });
         let requests = draft.objects.put_node(&Requests { requests: requests.collect() }).ok();
@@ -33,8 +30,8 @@ fn spend(bench: &mut Bench, total: Tokens, times: &[u64]) -> Id {
     })
 }
 
-fn cost(bench: &Bench, id: Id) -> Option<String> {
-    Some(bench.ledger().cost(bench.ledger().attempt(id).unwrap())?.usd.to_string())
+fn cost(bench: &Bench, id: SubmissionId) -> Option<String> {
+    Some(bench.ledger().cost(bench.ledger().submission(id).unwrap())?.usd.to_string())
 }
 
 #[test]

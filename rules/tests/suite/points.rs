@@ -1,9 +1,6 @@
 use std::path::Path;
 
-use benchproof_formats::settings::{
-    BenchmarkFile, {self},
-};
-use benchproof_objects::Id;
+use benchproof_formats::settings::{self, BenchmarkFile};
 use benchproof_rules::records::*;
 use benchproof_rules::{Fraction, Month};
 
@@ -27,7 +24,7 @@ fn bench() -> Bench {
 }
 
 /// A graded run that cost $3.
-fn run(bench: &mut Bench, who: u8, complete: bool) -> Id {
+fn run(bench: &mut Bench, who: u8, complete: bool) -> SubmissionId {
     let total = Tokens { output: 100_000, ..Tokens::default() };
     let id = bench
         .claimed_run(who, "t", |run| run.usage = Some(Usage { total, complete, requests: None }));
@@ -46,7 +43,7 @@ fn a_run_earns_its_cost_times_the_multiplier_at_its_claim() {
         bench.now += idle;
         let id = run(bench, VOLUNTEER, complete);
         let ledger = bench.ledger();
-        let earning = ledger.earning(ledger.attempt(id).unwrap(), &ledger.sampling()).unwrap();
+        let earning = ledger.earning(ledger.submission(id).unwrap(), &ledger.sampling()).unwrap();
         (earning.points.rounded(2), earning.estimated)
     };
     assert_eq!(earned(&mut bench, HOUR - 1, true), ("3.00".into(), false));
@@ -62,7 +59,7 @@ fn a_thin_cell_pays_by_its_own_rule() {
     incentives.multipliers.iter_mut().for_each(|rule| rule.benchmark = None);
     bench.say(OPERATOR, incentives);
     (0..4).for_each(|_| _ = run(&mut bench, VOLUNTEER, true));
-    let paid: Vec<_> = bench.ledger().leases().iter().map(|it| it.multiplier.to_string()).collect();
+    let paid: Vec<_> = bench.ledger().claims().iter().map(|it| it.multiplier.to_string()).collect();
     assert_eq!(paid, ["5", "5/2", "5/2", "1"]);
 }
 

@@ -1,10 +1,10 @@
-use benchproof_archive::{Appetite, Draft, waiting_for};
+use benchproof_archive::{Draft, Regrading, waiting_for};
 use benchproof_rules::records::*;
 
 use crate::bench::*;
 
 fn waiting(bench: &Bench, grader: u8) -> usize {
-    waiting_for(bench.ledger(), key(grader).public(), Appetite::default()).len()
+    waiting_for(bench.ledger(), key(grader).public(), Regrading::default()).len()
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn only_a_pinned_agent_version_makes_another_not_comparable() {
     {
         let mut bench = Bench::new();
         let first = bench.submit("t", "first");
-        let agent = bench.ledger().attempt(first).unwrap().contestant.agent.clone();
+        let agent = bench.ledger().submission(first).unwrap().contestant.agent.clone();
         let listed =
             benchproof_rules::records::AgentVersion { agent, version: label("1.0.0"), pinned };
         bench.say(
@@ -167,7 +167,7 @@ fn only_a_pinned_agent_version_makes_another_not_comparable() {
         );
         let (mut submission, draft) = Bench::submission("t", "second");
         submission.observed.agent_version = Some(label(used));
-        let id = bench.append(VOLUNTEER, (submission, draft)).unwrap().id;
+        let id = SubmissionId::new(bench.append(VOLUNTEER, (submission, draft)).unwrap().id);
         assert_eq!(bench.standing(id), standing);
     }
 }

@@ -39,7 +39,7 @@ fn withholding_a_public_bundle_twice_gives_one_entry_and_leaks_nothing() {
     let (first, again) = (push(), push());
     assert_eq!((first.id, first.new, again.new), (again.id, true, false));
     assert!(!bench.archive.store().contains(Id::of(b"the answer")).unwrap());
-    let artifacts = bench.ledger().attempt(first.id).unwrap().artifacts;
+    let artifacts = bench.ledger().submission(SubmissionId::new(first.id)).unwrap().artifacts;
     assert_eq!(bench.archive.files(artifacts).unwrap(), one_file("the answer"));
 }
 
@@ -81,7 +81,7 @@ fn a_removed_blob_leaves_the_board_alone_and_is_refused_afterwards() {
     bench.grade(GRADER, id, scored("1"));
     bench.refuses(
         OPERATOR,
-        (Remove { blob: id, reason: label("no") }, Draft::default()),
+        (Remove { blob: id.into(), reason: label("no") }, Draft::default()),
         "a record cannot",
     );
     bench.say(OPERATOR, Remove { blob: Id::of(b"a leaked secret"), reason: label("a secret") });

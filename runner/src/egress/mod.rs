@@ -60,7 +60,7 @@ impl fmt::Display for Endpoint {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
+pub(crate) enum Answer {
     Allowed,
     Denied,
     /// Allowed, but it did not answer.
@@ -69,10 +69,10 @@ pub(crate) enum Verdict {
 
 /// One line of the egress log. It never holds a path or a header.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Attempt {
+pub(crate) struct EgressLine {
     time: u64,
     pub(crate) target: String,
-    pub(crate) verdict: Verdict,
+    pub(crate) verdict: Answer,
     count: u64,
 }
 
@@ -80,16 +80,16 @@ pub(crate) struct Proxy {
     allowed: Vec<Endpoint>,
     route: Route,
     open: AtomicUsize,
-    log: Mutex<Vec<Attempt>>,
+    log: Mutex<Vec<EgressLine>>,
 }
 
 impl Proxy {
     /// `earlier` is the log of the run that this one resumes.
-    pub(crate) fn new(allowed: Vec<Endpoint>, route: Route, earlier: Vec<Attempt>) -> Self {
+    pub(crate) fn new(allowed: Vec<Endpoint>, route: Route, earlier: Vec<EgressLine>) -> Self {
         Self { allowed, route, open: AtomicUsize::new(0), log: Mutex::new(earlier) }
     }
 
-    pub(crate) fn log(&self) -> MutexGuard<'_, Vec<Attempt>> {
+    pub(crate) fn log(&self) -> MutexGuard<'_, Vec<EgressLine>> {
         self.log.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
@@ -114,17 +114,17 @@ impl Proxy {
         let target = request.as_ref().map_or("(not a proxy request)", |request| request.target);
         let endpoint = request.as_ref().and_then(Request::endpoint);
         let Some(endpoint) = endpoint.filter(|it| has_room && self.allowed.contains(it)) else {
-            self.record(target, Verdict::Denied);
+            self.record(target, Answer::Denied);
             return refuse(&mut writer, "403 Forbidden", "this host is not on the agent's list");
         };
         let mut server = match self.route.connect(&endpoint) {
             Ok(server) => server,
             Err(error) => {
-                self.record(target, Verdict::Unreachable);
+                self.record(target, Answer::Unreachable);
                 return refuse(&mut writer, "502 Bad Gateway", &error.to_string());
             }
         };
-        self.record(target, Verdict::Allowed);
+        self.record(target, Answer::Allowed);
         match request.and_then(|request| request.plain_head) {
             Some(head) => server.write_all(head.as_bytes())?,
             None => {
@@ -135,18 +135,18 @@ impl Proxy {
         splice(reader, writer, &server)
     }
 
-    fn record(&self, target: &str, verdict: Verdict) {
+    fn record(&self, target: &str, verdict: Answer) {
         let mut log = self.log();
         let is_full = log.len() >= MAX_LOG_LINES;
         let is_odd = target.len() > 260;
         let target =
-            if is_odd || is_full && verdict == Verdict::Denied { "(other)" } else { target };
+            if is_odd || is_full && verdict == Answer::Denied { "(other)" } else { target };
         let is_same =
-            |line: &&mut Attempt| is_full && line.target == target && line.verdict == verdict;
+            |line: &&mut EgressLine| is_full && line.target == target && line.verdict == verdict;
         match log.iter_mut().rfind(is_same) {
             Some(line) => line.count += 1,
             None => {
-                log.push(Attempt { time: unix_now(), target: target.into(), verdict, count: 1 })
+                log.push(EgressLine { time: unix_now(), target: target.into(), verdict, count: 1 })
             }
         }
     }

@@ -1,8 +1,6 @@
 //! How the host reaches a provider: directly, or through the volunteer's own proxy.
 
-use std::io::{
-    BufReader, Write, {self},
-};
+use std::io::{self, BufReader, Write};
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 

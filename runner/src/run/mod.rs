@@ -181,10 +181,10 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
         session.stop_processes()?;
     }
     watch.keep_login_in_step();
-    let attempts = proxy.log().clone();
+    let egress = proxy.log().clone();
     let transcript = watch.native_transcript();
     let ending =
-        outcome::ending(job, &output, stopped, transcript.as_ref(), &attempts, logged_before)
+        outcome::ending(job, &output, stopped, transcript.as_ref(), &egress, logged_before)
             .map_err(|log| Error::NotStarted {
                 log: last_words(&watch.login().scrubber().document(log).bytes),
             })?;
@@ -209,7 +209,7 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     }
     tracing::keep(&session, job, trace, earlier.is_some(), &mut evidence)?;
     watch.finish(transcript, &mut evidence)?;
-    outcome::add_logs(&mut evidence, job, &build, &output, &attempts, earlier.as_ref())?;
+    outcome::add_logs(&mut evidence, job, &build, &output, &egress, earlier.as_ref())?;
     Ok(evidence)
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Job;
 use crate::agent::{Build, Role};
-use crate::egress::{Attempt, Verdict};
+use crate::egress::{Answer, EgressLine};
 use crate::error::{how_it_ended, last_words};
 use crate::logs::Transcript;
 use crate::{Checkpoint, Evidence, Result};
@@ -20,17 +20,17 @@ pub(super) fn ending<'a>(
     output: &'a Output,
     stopped: Option<Ending>,
     transcript: Option<&Transcript>,
-    attempts: &[Attempt],
+    egress: &[EgressLine],
     logged_before: usize,
 ) -> Result<Ending, &'a [u8]> {
     let file = &job.agent.file;
-    let any = |verdict| attempts.iter().skip(logged_before).any(|it| it.verdict == verdict);
-    let never_connected = !file.hosts.is_empty() && !any(Verdict::Allowed);
-    let last_try = attempts.iter().rfind(|attempt| attempt.verdict != Verdict::Denied);
-    let is_cut_off = last_try.map_or(never_connected, |it| it.verdict == Verdict::Unreachable);
+    let any = |verdict| egress.iter().skip(logged_before).any(|it| it.verdict == verdict);
+    let never_connected = !file.hosts.is_empty() && !any(Answer::Allowed);
+    let last_try = egress.iter().rfind(|line| line.verdict != Answer::Denied);
+    let is_cut_off = last_try.map_or(never_connected, |it| it.verdict == Answer::Unreachable);
     Ok(match stopped {
         Some(ending) if ending.is_invalid() => ending,
-        _ if never_connected && any(Verdict::Unreachable) => Ending::ProviderFailed,
+        _ if never_connected && any(Answer::Unreachable) => Ending::ProviderFailed,
         // It spent its time waiting for a provider that it could not reach.
         Some(_) if is_cut_off => Ending::ProviderFailed,
         Some(ending) => ending,
@@ -48,10 +48,10 @@ pub(super) fn add_logs(
     job: &Job,
     build: &Build,
     output: &Output,
-    attempts: &[Attempt],
+    egress: &[EgressLine],
     earlier: Option<&Checkpoint>,
 ) -> Result<()> {
-    let denied = attempts.iter().filter(|attempt| attempt.verdict == Verdict::Denied).count();
+    let denied = egress.iter().filter(|line| line.verdict == Answer::Denied).count();
     if denied > 0 {
         evidence.warnings.push(format!("{denied} attempts to reach other hosts were denied"));
     }
@@ -69,7 +69,7 @@ pub(super) fn add_logs(
         "resumes": earlier.map_or(0, |earlier| earlier.resumes + 1),
         "warnings": evidence.warnings,
     });
-    let egress: String = attempts.iter().map(|attempt| format!("{}\n", json!(attempt))).collect();
+    let egress: String = egress.iter().map(|line| format!("{}\n", json!(line))).collect();
     // What the reference solution prints could give it away.
     let is_told = job.agent.role != Role::Oracle;
     let script = build.files.file("script").filter(|script| !script.contains(&0));

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use benchproof_formats::task::{TaskFolder, drift};
-use benchproof_rules::records::{
-    PinnedImage, Statement, {self},
-};
+use benchproof_rules::records::{self, PinnedImage, Statement};
 use benchproof_sandbox::{
     Image, Kind, Root, Sandbox, Session, Spec, {self as sandbox},
 };

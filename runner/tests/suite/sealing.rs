@@ -1,5 +1,5 @@
 use benchproof_objects::{Files, Id};
-use benchproof_rules::records::Ending;
+use benchproof_rules::records::{ClaimId, Ending};
 use benchproof_runner::{Destination, Stated, seal_patch, seal_trial};
 use benchproof_signer::SecretKey;
 use serde_json::{Value, json};
@@ -102,7 +102,7 @@ fn a_bad_trial_or_patch_is_named() {
 fn withheld_evidence_is_only_committed_to() {
     let stated = Stated { agent: "me".parse().ok(), ..Stated::default() };
     let evidence = seal_patch(&task(), &Volunteer::new().write("a.patch", PATCH), stated).unwrap();
-    let claim = Some(Id::of(b"a claim"));
+    let claim = Some(ClaimId::new(Id::of(b"a claim")));
     let destination = Destination { claim, origin: Some("log.invalid".into()), withhold: true };
     let sealed = evidence.sign(&SecretKey::from_seed(&[1; 32]), &destination).unwrap();
     let holds_patch =

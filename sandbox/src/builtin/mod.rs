@@ -13,9 +13,7 @@ use cgroup::Groups;
 use namespaces::Namespaces;
 
 use crate::backend::{Backend, Launch, Process};
-use crate::owner::{
-    Life, Owner, {self},
-};
+use crate::owner::{self, Life, Owner};
 use crate::session::unless_root;
 use crate::{Command, Error, Kind, Resources, Result, Root, Sandbox, Session, Spec};
 

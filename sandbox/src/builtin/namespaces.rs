@@ -1,15 +1,11 @@
 //! A session's namespaces: making them, entering them, and ending them.
 
 use std::fs;
-use std::io::{
-    BufRead, BufReader, Read, {self},
-};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::mpsc::{Sender, channel};
-use std::thread::{
-    JoinHandle, {self},
-};
+use std::thread::{self, JoinHandle};
 
 use hakoniwa::{Child, Container, Namespace, Runctl, Stdio};
 use rustix::process::{Pid, Signal};

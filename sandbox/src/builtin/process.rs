@@ -1,8 +1,6 @@
 //! A child of ours as a stream of events.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Sender, SyncSender, channel};
 use std::thread;

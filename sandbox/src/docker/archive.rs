@@ -1,9 +1,7 @@
 //! Images as the archives of `docker save`.
 
 use std::collections::BTreeSet;
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::thread;
 
 use bollard::errors::Error as ApiError;

@@ -19,9 +19,7 @@ use endpoint::Endpoint;
 use tokio::runtime::Handle;
 
 use crate::error::Cause;
-use crate::owner::{
-    Life, {self},
-};
+use crate::owner::{self, Life};
 use crate::{Error, Image, Kind, Resources, Result, Root, Sandbox, Session, Spec, runtime};
 
 /// Marks our containers. Its value is the folder that tells whether their process is alive.

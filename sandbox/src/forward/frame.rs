@@ -1,8 +1,6 @@
 //! Many connections on one pair of byte streams. Both the host and the relay compile this file.
 
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 
 pub(crate) const MAX_DATA: usize = 32 * 1024;
 /// How many of a connection's frames the relay may send before the host has taken one. So the

@@ -9,9 +9,7 @@ use kube::ResourceExt;
 use kube::api::{ListParams, PostParams};
 
 use super::Namespace;
-use super::manifest::{
-    Network, {self},
-};
+use super::manifest::{self, Network};
 use super::pod::RunningPod;
 use crate::owner::Owner;
 use crate::session::unless_root;

@@ -18,9 +18,7 @@ use manifest::Network;
 use tokio::runtime::Handle;
 
 use crate::error::Cause;
-use crate::owner::{
-    Life, {self},
-};
+use crate::owner::{self, Life};
 use crate::{Error, Image, Kind, Result, Root, Sandbox, Session, Spec, runtime};
 
 const ADVICE: &str = "set KUBECONFIG, and give the account the role in deploy/grading.yaml";

@@ -1,6 +1,4 @@
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::net::TcpListener;
 use std::sync::mpsc;
 use std::time::Duration;

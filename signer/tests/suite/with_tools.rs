@@ -7,9 +7,7 @@ use std::process::Command;
 use base64::prelude::*;
 use benchproof_archive::write_new_key;
 use benchproof_objects::{Id, canonical_json};
-use benchproof_signer::merkle::{
-    Hash, Tree, {self},
-};
+use benchproof_signer::merkle::{self, Hash, Tree};
 use benchproof_signer::{
     Note, PublicKey, SecretKey, SignedCheckpoint, Tile, pre_authentication_encoding,
     split_entry_bundle,

@@ -1,9 +1,7 @@
 //! Taking files of any size, and whole packs, into a store.
 
 use std::collections::HashSet;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::path::Path;
 
 use benchproof_objects::pack::{MAX_OBJECT_BYTES, MAX_SHARED_FRAME_BYTES, Pack};

@@ -1,11 +1,7 @@
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use benchproof_objects::pack::table::{
-    FRAME_ROW_BYTES, OBJECT_ROW_BYTES, {self},
-};
+use benchproof_objects::pack::table::{self, FRAME_ROW_BYTES, OBJECT_ROW_BYTES};
 use benchproof_objects::pack::{
     Effort, Frame, HEADER, MAX_OBJECT_BYTES, MAX_TABLE_BYTES, Pack, Span,
 };

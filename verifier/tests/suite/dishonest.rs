@@ -4,14 +4,12 @@ use benchproof_archive::Draft;
 use benchproof_archive::publish::LockedFolder;
 use benchproof_objects::{Id, Objects, Source};
 use benchproof_rules::records::{
-    Board, Cause, Decision, Fault, Grade, Outcome, Policy, Review, Score,
+    Board, Cause, Decision, Fault, Grade, Outcome, Policy, Review, ReviewedId, Score, SubmissionId,
 };
 use benchproof_signer::{SecretKey, attest};
 use benchproof_verifier::ReplayJob;
 
-use crate::records::{
-    grader, operator, {self},
-};
+use crate::records::{self, grader, operator};
 use crate::world::{World, assert_fails, passed, volunteer};
 
 #[test]
@@ -101,7 +99,11 @@ fn a_wrong_reward_is_caught_by_rescoring_until_it_is_voided() {
     assert_eq!(rescored(&world).checked.rescored, 1);
 
     let mut objects = Objects::new();
-    let review = Review { target, decision: Decision::Void, reason: objects.put_blob("wrong") };
+    let review = Review {
+        target: ReviewedId::new(target),
+        decision: Decision::Void,
+        reason: objects.put_blob("wrong"),
+    };
     world.log_with(&operator(), (review, Draft { objects, ..Draft::default() }));
     passed(rescored(&world));
 }
@@ -127,7 +129,8 @@ fn a_zero_cannot_be_blamed_on_a_patch_whose_reports_pass() {
 fn forged_reports_are_caught_by_replay_and_stay_off_a_board_of_two_graders() {
     let mut world = World::new();
     let forged = world.trial("fails", true);
-    let artifacts = world.archive.ledger().attempt(forged.submission).unwrap().artifacts;
+    let artifacts =
+        world.archive.ledger().submission(SubmissionId::new(forged.submission)).unwrap().artifacts;
     let truth = world.task.grade(artifacts, false);
     passed(world.auditor().rescore(true).run(world.path("store")).unwrap());
 

@@ -10,9 +10,7 @@ use benchproof_rules::records::Policy;
 use benchproof_store::pack;
 use benchproof_verifier::ReadFiles;
 
-use crate::records::{
-    ORIGIN, operator, {self},
-};
+use crate::records::{self, ORIGIN, operator};
 use crate::world::{World, copy_folder, files_in, passed};
 
 /// Every object in the copy's packs, each as often as it is there.

@@ -6,7 +6,7 @@ use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Held, Link};
 use benchproof_rules::records::*;
 use benchproof_rules::task::PATCH_ARTIFACT;
-use benchproof_rules::{RULES, SCORER_VERSION, scorers};
+use benchproof_rules::{RulesVersion, ScorerVersion, scorers};
 use benchproof_signer::SecretKey;
 
 pub(crate) const ORIGIN: &str = "example.org/bench";
@@ -35,7 +35,7 @@ pub(crate) fn grader() -> SecretKey {
 pub(crate) fn charter() -> Charter {
     let grant = Grant { key: operator().public(), roles: [Role::Operator, Role::Reviewer].into() };
     Charter {
-        rules: RULES,
+        rules: RulesVersion::NEWEST.number(),
         grants: vec![grant],
         recovery_key: None,
         open_enrolment: true,
@@ -158,18 +158,24 @@ impl Made {
         );
         let reports =
             files(&[("junit.xml", &junit), ("reward.txt", if passes { "1" } else { "0" })]);
-        let verdict =
-            scorers::score(&self.tests, self.folder.tests_files(), &Files::new(), &reports);
+        let scoring = scorers::score(
+            ScorerVersion::V1,
+            &self.tests,
+            self.folder.tests_files(),
+            &Files::new(),
+            &reports,
+        );
         let mut output = files(&[(TESTS_LOG_FILE, &format!("Run {run}: 2 tests\n"))]);
         output.add_folder(REPORTS_FOLDER, &reports).unwrap();
 
         let mut draft = Draft::default();
         let (tests, image): (_, Link<Image>) = (self.task.tests, self.task.image.unwrap());
-        let derivation = Derivation { tests, image, artifacts, scorer_version: SCORER_VERSION };
+        let derivation =
+            Derivation { tests, image, artifacts, scorer_version: ScorerVersion::V1.number() };
         let grade = Grade {
             derivation: draft.objects.put_node(&derivation).unwrap(),
             sandbox: None,
-            outcome: verdict.outcome,
+            outcome: scoring.outcome,
             output: hold(&output, artifacts.is_withheld(), &mut draft),
         };
         (grade, draft)

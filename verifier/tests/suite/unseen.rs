@@ -10,9 +10,7 @@ use benchproof_store::Store;
 use benchproof_verifier::ReplayJob;
 
 use crate::publishing::published_objects;
-use crate::records::{
-    operator, {self},
-};
+use crate::records::{self, operator};
 use crate::world::{World, assert_fails, passed};
 
 #[test]

@@ -14,9 +14,7 @@ use benchproof_verifier::{Audit, Report, Trust};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use crate::records::{
-    Made, ORIGIN, grader, operator, {self},
-};
+use crate::records::{self, Made, ORIGIN, grader, operator};
 
 pub(crate) struct World {
     dir: TempDir,

@@ -11,9 +11,7 @@ use serde_json::{Map, Value, json};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::results::View;
-use crate::results::columns::{
-    Column, {self},
-};
+use crate::results::columns::{self, Column};
 use crate::ui::count;
 
 #[derive(clap::Args)]

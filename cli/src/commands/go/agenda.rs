@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
 
-use benchproof_archive::hub::wire::{Cell, CellName, Code, Lease, State};
+use benchproof_archive::hub::wire::{Cell, CellName, Code, HeldClaim, State};
 use benchproof_archive::hub::{Client, HubError};
 use benchproof_objects::Id;
-use benchproof_rules::records::{Claim, Release};
+use benchproof_rules::records::{Claim, ClaimId, Release};
 use serde_json::Value;
 
 use super::work::Workshop;
@@ -18,7 +18,7 @@ use crate::failure::{About, Failure, Result};
 const LAST_PART: u64 = 10;
 
 pub(super) struct Turn {
-    pub(super) lease: Lease,
+    pub(super) lease: HeldClaim,
     /// The run on this machine to resume.
     pub(super) run: Option<String>,
     /// False once it has been given back.
@@ -132,7 +132,7 @@ impl<'a> Agenda<'a> {
 
     pub(super) fn give_back_before_lapse(&mut self) {
         let now = now().saturating_add_signed(self.skew);
-        let is_due = |Lease { claimed, expires, starts, .. }: &Lease| {
+        let is_due = |HeldClaim { claimed, expires, starts, .. }: &HeldClaim| {
             *starts == 0 && now + expires.saturating_sub(*claimed).div_ceil(LAST_PART) >= *expires
         };
         for turn in self.waiting.iter_mut().filter(|turn| turn.is_held && is_due(&turn.lease)) {
@@ -216,7 +216,7 @@ impl<'a> Agenda<'a> {
     fn claim(&self, cell: &CellName) -> std::result::Result<Turn, HubError> {
         let (key, CellName { benchmark, task, .. }) = (&self.workshop.key, cell.clone());
         let claim = Claim { benchmark, task, contestant: cell.contestant(), relayed_for: None };
-        let id = self.hub.say(key, claim)?.id;
+        let id = ClaimId::new(self.hub.say(key, claim)?.id);
         let lease = self.hub.volunteer(key.public())?.leases.into_iter().find(|it| it.claim == id);
         let lease = lease.filter(|lease| lease.cell == *cell);
         let lease =
@@ -226,7 +226,7 @@ impl<'a> Agenda<'a> {
 }
 
 /// If this fails, the claim lapses by itself.
-fn release(workshop: &Workshop<'_>, claim: Id) {
+fn release(workshop: &Workshop<'_>, claim: ClaimId) {
     drop(workshop.session.hub.say(&workshop.key, Release { claim }));
 }
 

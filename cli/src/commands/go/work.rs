@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use benchproof_archive::hub::wire::{CellName, Code, Lease};
+use benchproof_archive::hub::wire::{CellName, Code, HeldClaim};
 use benchproof_formats::task::TaskFolder;
-use benchproof_objects::{Id, Source};
+use benchproof_objects::Source;
 use benchproof_rules::Label;
-use benchproof_rules::records::{Body, Release};
+use benchproof_rules::records::{Body, ClaimId, Release};
 use benchproof_runner::{
     Agent, AgentChoice, Destination, Expected, Job, Plan, RunFolder, RunState, Runs, Tracing,
     Workers,
@@ -42,7 +42,7 @@ impl<'a> Workshop<'a> {
         Ok(Self { context, session, args, key, runner, runs, agents: Mutex::default() })
     }
 
-    pub(super) fn resumable(&self, claim: Id) -> Result<Option<String>> {
+    pub(super) fn resumable(&self, claim: ClaimId) -> Result<Option<String>> {
         let mut runs = self.runs.list()?.into_iter();
         let found = runs.find(|run| run.plan.destination.claim == Some(claim));
         Ok(found.filter(|run| run.state == RunState::Resumable).map(|run| run.id))
@@ -84,7 +84,7 @@ impl<'a> Workshop<'a> {
         }
     }
 
-    pub(super) fn workers<'l>(&self, leases: impl Iterator<Item = &'l Lease>) -> Result<usize> {
+    pub(super) fn workers<'l>(&self, leases: impl Iterator<Item = &'l HeldClaim>) -> Result<usize> {
         if let Workers::Exactly(count) = self.args.workers {
             return Ok(count.get());
         }
@@ -95,7 +95,7 @@ impl<'a> Workshop<'a> {
     }
 
     /// By id, with the proof that it is in the log.
-    fn task(&self, lease: &Lease) -> Result<KnownTask> {
+    fn task(&self, lease: &HeldClaim) -> Result<KnownTask> {
         let (entry, nodes) = self.session.hub.record(lease.task_id)?;
         let record = match &entry.record.body {
             Body::Task(task) if task.name == lease.cell.task => task,

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use benchproof_analysis::Explanation;
-use benchproof_archive::{Appetite, Archive};
+use benchproof_archive::{Archive, Regrading};
 use benchproof_grader::Replayed;
 use benchproof_objects::Id;
 use benchproof_rules::records::{Derivation, Kind};
@@ -47,7 +47,7 @@ pub(super) fn work(context: &Context, archive: &mut Archive, args: &Args) -> Res
         hub: context.session()?.map(|session| session.hub),
         grader: context.key()?.public(),
         worker: Id::of(SecretKey::generate()?.public().as_bytes()),
-        appetite: Appetite { errors: args.retry_errors, scored_by_others: args.confirm },
+        regrading: Regrading { errors: args.retry_errors, scored_by_others: args.confirm },
         watching: args.watch,
         memory: Default::default(),
     };
@@ -141,10 +141,10 @@ impl Desk<'_> {
     }
 
     fn sign(&mut self, job: &Job, replayed: &Replayed) -> Result {
-        let (ledger, verdict) = (self.archive.ledger(), &replayed.verdict);
+        let (ledger, scoring) = (self.archive.ledger(), &replayed.scoring);
         // The answer to an earlier push may have been lost, or a twin with this key was quicker.
-        let mut own = ledger.verdicts(&job.derivation).filter(|it| it.grader == self.queue.grader);
-        if !own.any(|it| it.index >= job.log_size && it.outcome == verdict.outcome) {
+        let mut own = ledger.grades(&job.derivation).filter(|it| it.grader == self.queue.grader);
+        if !own.any(|it| it.index >= job.log_size && it.outcome == scoring.outcome) {
             let (grade, draft) = replayed.grade(ledger, &job.derivation)?;
             drop(own);
             self.context.sign(self.archive, draft, grade)?;
@@ -152,14 +152,14 @@ impl Desk<'_> {
         self.in_hand.remove(&job.derivation);
         self.tally.failed.remove(&job.derivation);
         self.tally.graded.insert(job.derivation);
-        if verdict.outcome.score().is_none() && self.args.retry_errors {
+        if scoring.outcome.score().is_none() && self.args.retry_errors {
             self.queue.set_aside(job.derivation);
         }
-        let why = Explanation { reason: verdict.reason.clone(), failing: verdict.failing.clone() };
+        let why = Explanation { reason: scoring.reason.clone(), failing: scoring.failing.clone() };
         let text = format!(
             "{}: {}\n{}",
             job.title,
-            verdict.outcome,
+            scoring.outcome,
             failing::text(&why, TESTS_SHOWN, LINES_SHOWN)
         );
         self.progress.suspend(|| self.context.ui.say(text.trim_end()));

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use benchproof_archive::{Archive, gradable};
-use benchproof_grader::flags::{
-    Inspector, {self},
-};
+use benchproof_grader::flags::{self, Inspector};
 use benchproof_rules::records::Body;
 
 use crate::context::Context;
@@ -25,23 +23,23 @@ pub(super) fn flag_new(
     let (from, to) = (saved.map_or(0, u64::from_be_bytes), archive.ledger().size());
 
     let ledger = archive.ledger();
-    if ledger.attempts().last().is_none_or(|last| last.index < from) {
+    if ledger.submissions().last().is_none_or(|last| last.index < from) {
         return Ok(BTreeSet::new());
     }
     let mut inspector = Inspector::new(archive);
     let (mut examined, mut raised) = (BTreeSet::new(), Vec::new());
-    for trial in gradable(ledger).filter(|trial| trial.attempt.index >= from) {
-        let attempt = trial.attempt;
-        let Body::Submission(submission) = archive.entry(attempt.index)?.record.body else {
+    for run in gradable(ledger).filter(|run| run.submission.index >= from) {
+        let logged = run.submission;
+        let Body::Submission(submission) = archive.entry(logged.index)?.record.body else {
             continue;
         };
-        if !examined.insert(attempt.index) {
+        if !examined.insert(logged.index) {
             continue;
         }
-        let mut doubts = inspector.examine(&trial, &submission)?;
-        doubts.retain(|code, _| ledger.flags(attempt).all(|(_, earlier)| earlier != *code));
+        let mut doubts = inspector.examine(&run, &submission)?;
+        doubts.retain(|code, _| ledger.flags(logged).all(|(_, earlier)| earlier != *code));
         if !doubts.is_empty() {
-            raised.push((flags::flag(ledger, &trial, &doubts)?, doubts));
+            raised.push((flags::flag(ledger, &run, &doubts)?, doubts));
         }
     }
     for ((flag, draft), doubts) in raised {

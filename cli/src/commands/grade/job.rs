@@ -3,7 +3,7 @@
 use benchproof_formats::task::TaskFolder;
 use benchproof_grader::{Inputs, Replayed, judge};
 use benchproof_objects::{Files, Held, Source};
-use benchproof_rules::Trial;
+use benchproof_rules::SubmittedRun;
 use benchproof_rules::records::{Derivation, Task};
 use benchproof_runner::{Agent, Expected};
 use benchproof_sandbox::{Kind, Sandbox};
@@ -25,21 +25,26 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub(super) fn new(derivation: Derivation, trial: &Trial<'_>, log_size: u64) -> Self {
-        let (task, attempt) = (trial.task.task.clone(), trial.attempt);
-        let trees = [task.files.into(), trial.task.tests_files, derivation.artifacts];
+    pub(super) fn new(derivation: Derivation, run: &SubmittedRun<'_>, log_size: u64) -> Self {
+        let (task, submission) = (run.task.task.clone(), run.submission);
+        let trees = [task.files.into(), run.task.tests_files, derivation.artifacts];
         Self {
             derivation,
-            title: format!("{}  {} by {}", attempt.id.short(), task.name, attempt.contestant.agent),
+            title: format!(
+                "{}  {} by {}",
+                submission.id.short(),
+                task.name,
+                submission.contestant.agent
+            ),
             log_size,
             trees: trees.into_iter().chain(task.solution).collect(),
             task,
-            allow_host_image: trial.benchmark.allow_host_image,
+            allow_host_image: run.benchmark.allow_host_image,
         }
     }
 
     pub(super) fn run(&self, store: &Store, choice: &SandboxChoice) -> Result<Replayed> {
-        let inputs = Inputs::load(&self.task, self.derivation.artifacts, store, store.withheld())?;
+        let inputs = Inputs::load(&self.task, &self.derivation, store, store.withheld())?;
         let usual = inputs.usual_sandbox();
         if choice.kind(usual) == Kind::Builtin && !self.allow_host_image && inputs.tests.runs_code()
         {

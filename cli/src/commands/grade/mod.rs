@@ -8,7 +8,7 @@ use std::num::NonZeroUsize;
 
 use benchproof_archive::gradable;
 use benchproof_rules::records::{Derivation, Outcome};
-use benchproof_rules::{Fraction, Ledger, Trial};
+use benchproof_rules::{Fraction, Ledger, SubmittedRun};
 use benchproof_signer::PublicKey;
 use serde_json::{Value, json};
 
@@ -54,8 +54,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let tally = desk::work(context, &mut archive, &args)?;
     let (ledger, grader) = (archive.ledger(), context.key()?.public());
     let mut seen = HashSet::new();
-    let trials = gradable(ledger).filter(|trial| seen.insert(trial.attempt.index));
-    let rows: Vec<Value> = trials.filter_map(|trial| tally.row(ledger, &trial, grader)).collect();
+    let runs = gradable(ledger).filter(|run| seen.insert(run.submission.index));
+    let rows: Vec<Value> = runs.filter_map(|run| tally.row(ledger, &run, grader)).collect();
     context.ui.result(&rows, || match (rows.len(), tally.graded.len()) {
         (0, _) => "Nothing is waiting".to_owned(),
         (rows, graded) => {
@@ -67,32 +67,32 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 
 impl Tally {
     /// `None` if this command changed nothing for the trial.
-    fn row(&self, ledger: &Ledger, trial: &Trial<'_>, grader: PublicKey) -> Option<Value> {
-        let derivation = trial.derivation()?;
+    fn row(&self, ledger: &Ledger, run: &SubmittedRun<'_>, grader: PublicKey) -> Option<Value> {
+        let derivation = run.derivation()?;
         let failure = self.failed.get(&derivation);
-        if !(self.examined.contains(&trial.attempt.index)
+        if !(self.examined.contains(&run.submission.index)
             || self.graded.contains(&derivation)
             || failure.is_some())
         {
             return None;
         }
-        let verdict = (ledger.verdicts_on(trial))
-            .max_by_key(|verdict| {
-                (verdict.grader == grader, verdict.outcome.score().is_some(), verdict.index)
+        let grade = (ledger.grades_on(run))
+            .max_by_key(|grade| {
+                (grade.grader == grader, grade.outcome.score().is_some(), grade.index)
             })
             .filter(|_| failure.is_none());
-        let outcome = verdict.map(|verdict| &verdict.outcome);
+        let outcome = grade.map(|grade| &grade.outcome);
         let score = outcome.and_then(Outcome::score);
         let cause = match outcome {
             Some(Outcome::Scored(score)) => score.cause.map(|cause| cause.to_string()),
             Some(Outcome::Error(fault)) => Some(fault.to_string()),
             None => Some(failure?.message.clone()),
         };
-        let flags: BTreeSet<_> = ledger.flags(trial.attempt).map(|(_, code)| code).collect();
+        let flags: BTreeSet<_> = ledger.flags(run.submission).map(|(_, code)| code).collect();
         Some(json!({
-            "submission": trial.attempt.id,
-            "task": trial.task.task.name,
-            "grade": verdict.map(|verdict| verdict.id),
+            "submission": run.submission.id,
+            "task": run.task.task.name,
+            "grade": grade.map(|grade| grade.id),
             "outcome": if score.is_some() { "scored" } else { "error" },
             "reward": score.map(|score| Fraction::decimal(&score.reward)),
             "cause": cause,

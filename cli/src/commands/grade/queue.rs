@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use benchproof_archive::hub::Client;
 use benchproof_archive::hub::wire::Wanted;
-use benchproof_archive::{Appetite, Archive, waiting_for};
+use benchproof_archive::{Archive, Regrading, waiting_for};
 use benchproof_objects::Id;
 use benchproof_rules::records::Derivation;
 use benchproof_signer::PublicKey;
@@ -21,7 +21,7 @@ pub(super) struct Queue {
     pub(super) grader: PublicKey,
     /// Tells this process apart from others with the same key.
     pub(super) worker: Id,
-    pub(super) appetite: Appetite,
+    pub(super) regrading: Regrading,
     pub(super) watching: bool,
     pub(super) memory: Memory,
 }
@@ -55,7 +55,7 @@ impl Queue {
                 } else {
                     u32::try_from(free + tried.len()).unwrap_or(u32::MAX)
                 };
-                let Appetite { errors, scored_by_others } = self.appetite;
+                let Regrading { errors, scored_by_others } = self.regrading;
                 let (worker, holding) = (self.worker, holding.iter().copied().collect());
                 Some(hub.take_work(&Wanted { worker, more, holding, errors, scored_by_others })?)
             }
@@ -66,12 +66,12 @@ impl Queue {
             && offered.as_ref().is_none_or(|offered| offered.iter().any(is_new))
         {
             archive.refresh()?;
-            let waiting = waiting_for(archive.ledger(), self.grader, self.appetite).into_iter();
+            let waiting = waiting_for(archive.ledger(), self.grader, self.regrading).into_iter();
             let ours = waiting.filter(|(it, _)| {
                 is_new(it) && offered.as_ref().is_none_or(|offered| offered.contains(it))
             });
             listed.extend(
-                ours.map(|(derivation, trial)| Job::new(derivation, &trial, archive.log().size())),
+                ours.map(|(derivation, run)| Job::new(derivation, &run, archive.log().size())),
             );
         }
         let jobs = listed.drain(..free.min(listed.len())).collect();

@@ -1,6 +1,4 @@
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::Path;
 
 use benchproof_objects::{AnyLink, Error, Link};

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use benchproof_archive::{Archive, Draft};
 use benchproof_formats::task::TaskFolder;
 use benchproof_grader::{Candidate, Roots};
-use benchproof_objects::Id;
 use benchproof_rules::Label;
-use benchproof_rules::records::{Benchmark, Kind as Record, Measure, Scorer, SelfCheck};
+use benchproof_rules::records::{Benchmark, Kind as Record, Measure, Scorer, SelfCheck, TaskId};
 use benchproof_sandbox::Kind;
 
 use super::Folders;
@@ -43,7 +42,7 @@ pub(crate) struct Args {
 #[derive(serde::Serialize)]
 pub(crate) struct Added {
     name: Label,
-    id: Id,
+    id: TaskId,
     index: u64,
     /// `added`, `updated` or `unchanged`.
     status: &'static str,
@@ -123,7 +122,13 @@ fn add(
         && !args.skip_self_check
         && candidate.task.self_check == SelfCheck::Skipped
     {
-        self_check(context, args.sandbox.open(usual)?, folder, roots)?;
+        self_check(
+            context,
+            args.sandbox.open(usual)?,
+            folder,
+            roots,
+            archive.ledger().rules().scorer(),
+        )?;
         candidate.task.self_check = SelfCheck::Passed;
     }
 
@@ -135,7 +140,7 @@ fn add(
         Some(known) if known.task == candidate.task => (known.id, "unchanged"),
         known => {
             let upload = candidate.draft.sign(&key, &origin, candidate.task)?;
-            let id = upload.entry.id;
+            let id = TaskId::new(upload.entry.id);
             uploads.push(upload);
             (id, if known.is_some() { "updated" } else { "added" })
         }

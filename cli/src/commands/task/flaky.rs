@@ -1,6 +1,6 @@
 use benchproof_analysis as analysis;
 use benchproof_analysis::Flaky;
-use benchproof_rules::{Fraction, Label, Verdict};
+use benchproof_rules::{Fraction, Label, LoggedGrade};
 use serde_json::{Value, json};
 
 use super::list::in_play;
@@ -40,7 +40,7 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
         let mut listed = Vec::new();
         for (submission, grades) in disagreements {
             let said =
-                |grade: &&Verdict| format!("{} in grade {}", reward(grade), grade.id.short());
+                |grade: &&LoggedGrade| format!("{} in grade {}", reward(grade), grade.id.short());
             let said: Vec<String> = grades.iter().map(said).collect();
             lines.push(format!("  submission {}: {}", submission.short(), said.join(", ")));
             let grades: Value = grades.into_iter().map(grade_json).collect();
@@ -57,10 +57,10 @@ pub(super) fn run(context: &Context, args: &Args) -> Result {
     context.ui.result(&json, || lines.join("\n"))
 }
 
-fn reward(grade: &Verdict) -> String {
+fn reward(grade: &LoggedGrade) -> String {
     grade.outcome.reward().map(Fraction::decimal).unwrap_or_default()
 }
 
-fn grade_json(grade: &Verdict) -> Value {
+fn grade_json(grade: &LoggedGrade) -> Value {
     json!({"id": grade.id, "grader": grade.grader.fingerprint(), "reward": reward(grade)})
 }

@@ -3,10 +3,10 @@
 use benchproof_analysis::Explanation;
 use benchproof_formats::task::TaskFolder;
 use benchproof_grader::{Replayed, Roots, replay};
-use benchproof_rules::Fraction;
 use benchproof_rules::records::TESTS_LOG_FILE;
 use benchproof_rules::reports::TestLists;
 use benchproof_rules::task::LISTS_FILE;
+use benchproof_rules::{Fraction, ScorerVersion};
 use benchproof_runner::{Agent, Job};
 use benchproof_sandbox::Sandbox;
 
@@ -23,6 +23,7 @@ pub(super) fn self_check(
     sandbox: &dyn Sandbox,
     folder: &TaskFolder,
     roots: &Roots,
+    scorer: ScorerVersion,
 ) -> Result {
     if folder.solution_files().get("solve.sh").is_none() {
         return Err(Failure::input("solution/solve.sh is missing, so there is no self-check")
@@ -33,14 +34,14 @@ pub(super) fn self_check(
         for warning in evidence.warnings.iter().filter(|_| warn) {
             context.ui.warn(format!("{}: {warning}", folder.name));
         }
-        Ok(replay(sandbox, &roots.inputs(folder, evidence.artifacts)?)?)
+        Ok(replay(sandbox, &roots.inputs(folder, scorer, evidence.artifacts)?)?)
     };
     let solved = grade(Agent::oracle()?, true)?;
     if !solved.passed() {
         return Err(failed("the reference solution", 1, &solved, &why_not_passed(&solved)?));
     }
     let empty = grade(Agent::nop()?, false)?;
-    match empty.verdict.outcome.reward().map(Fraction::is_zero) {
+    match empty.scoring.outcome.reward().map(Fraction::is_zero) {
         Some(true) => Ok(()),
         Some(false) => Err(failed("an empty answer", 0, &empty, &passing_already(folder))),
         None => Err(failed("an empty answer", 0, &empty, &why_not_passed(&empty)?)),
@@ -48,7 +49,7 @@ pub(super) fn self_check(
 }
 
 fn failed(what: &str, wanted: u8, replayed: &Replayed, why: &str) -> Failure {
-    let got = &replayed.verdict.outcome;
+    let got = &replayed.scoring.outcome;
     let message =
         format!("the self-check failed: {what} must score {wanted}, but got {got}\n{why}");
     Failure::check(message.trim_end())
@@ -56,9 +57,9 @@ fn failed(what: &str, wanted: u8, replayed: &Replayed, why: &str) -> Failure {
 
 /// The failing tests; or, where no report names any, the end of what the tests printed.
 fn why_not_passed(replayed: &Replayed) -> Result<String> {
-    let verdict = replayed.verdict.clone();
-    let is_unexplained = verdict.failing.iter().all(|test| test.status == "absent");
-    let explanation = Explanation { reason: verdict.reason, failing: verdict.failing };
+    let scoring = replayed.scoring.clone();
+    let is_unexplained = scoring.failing.iter().all(|test| test.status == "absent");
+    let explanation = Explanation { reason: scoring.reason, failing: scoring.failing };
     let mut why = failing::text(&explanation, TESTS_SHOWN, LINES_SHOWN);
     if let Some(log) = replayed.output()?.file(TESTS_LOG_FILE).filter(|_| is_unexplained) {
         let log = String::from_utf8_lossy(log);

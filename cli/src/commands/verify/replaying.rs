@@ -29,10 +29,9 @@ impl<'a> Replayer<'a> {
     }
 
     pub(super) fn replay(&mut self, job: &ReplayJob<'_>) -> Result<Outcome> {
-        let inputs =
-            Inputs::load(job.task, job.derivation.artifacts, &job.objects, &Objects::new())?;
+        let inputs = Inputs::load(job.task, job.derivation, &job.objects, &Objects::new())?;
         let replayed = judge(self.sandbox.open(inputs.usual_sandbox())?, &inputs, || None)?;
-        let outcome = replayed.verdict.outcome.clone();
+        let outcome = replayed.scoring.outcome.clone();
         self.context.ui.note(format!("Replayed {} ({}): {outcome}", job.id.short(), job.task.name));
 
         // An error here says little, since an auditor has no reference solution to compare with.

@@ -6,7 +6,7 @@ use benchproof_analysis as analysis;
 use benchproof_archive::Archive;
 use benchproof_objects::{Held, Id, Link, Objects, Source, Tree, TreeItem};
 use benchproof_rules::records::{Body, Derivation, Image, Leaderboard, Row};
-use benchproof_rules::{Ledger, Trial, Verdict};
+use benchproof_rules::{Ledger, LoggedGrade, SubmittedRun};
 
 use crate::failure::Result;
 use crate::table::or_dash;
@@ -70,35 +70,35 @@ pub(super) struct Chains<'a> {
 
 impl Chains<'_> {
     /// The records that a trial's standing rests on.
-    pub(super) fn records_of(&self, trial: &Trial<'_>) -> Vec<Id> {
-        let chain = analysis::chain_of(self.ledger, trial).into_iter();
+    pub(super) fn records_of(&self, run: &SubmittedRun<'_>) -> Vec<Id> {
+        let chain = analysis::chain_of(self.ledger, run).into_iter();
         chain.filter_map(|index| Some(self.ledger.entry(index)?.id)).collect()
     }
 
     pub(super) fn board(
         &self,
         board: &Leaderboard,
-        mut trials: Vec<Trial<'_>>,
+        mut runs: Vec<SubmittedRun<'_>>,
         every_row: bool,
     ) -> Result<Step> {
         let id = Objects::new().put_node(board)?.id();
         let says = format!("policy {}, log size {}", board.policy.name, board.log_size);
         let mut top = Step::new("board", Some(id), says);
         for row in &board.rows {
-            let in_row = |trial: &mut Trial<'_>| {
-                trial.benchmark.name == row.benchmark && trial.attempt.contestant == row.contestant
+            let in_row = |run: &mut SubmittedRun<'_>| {
+                run.benchmark.name == row.benchmark && run.submission.contestant == row.contestant
             };
             let mut step = Step::new("row", None, describe(row));
-            step.below = trials
+            step.below = runs
                 .extract_if(.., in_row)
-                .map(|trial| self.trial(&trial, board))
+                .map(|run| self.run(&run, board))
                 .collect::<Result<_>>()?;
             if every_row || !step.below.is_empty() {
                 top.below.push(step);
             }
         }
-        for trial in trials.iter().filter(|_| !every_row) {
-            top.below.push(self.trial(trial, board)?);
+        for run in runs.iter().filter(|_| !every_row) {
+            top.below.push(self.run(run, board)?);
         }
         Ok(top)
     }
@@ -119,30 +119,30 @@ impl Chains<'_> {
         ))
     }
 
-    fn trial(&self, trial: &Trial<'_>, board: &Leaderboard) -> Result<Step> {
-        let (mut step, body) = self.entry(trial.attempt.index)?;
-        step.says += &format!(": {}", self.ledger.standing(trial, &board.policy).name());
-        let mut task = self.entry(trial.task.index)?.0;
+    fn run(&self, submitted: &SubmittedRun<'_>, board: &Leaderboard) -> Result<Step> {
+        let (mut step, body) = self.entry(submitted.submission.index)?;
+        step.says += &format!(": {}", self.ledger.standing(submitted, &board.policy).name());
+        let mut task = self.entry(submitted.task.index)?.0;
         task.below.push(Step::new(
             "statement",
-            Some(trial.task.task.statement.id()),
+            Some(submitted.task.task.statement.id()),
             "what the agent faced",
         ));
         step.below.push(task);
         if let Body::Submission(run) = body {
-            let version = or_dash(trial.attempt.agent_version.as_ref());
-            let agent = format!("{}, version {version}", trial.attempt.contestant.agent);
+            let version = or_dash(submitted.submission.agent_version.as_ref());
+            let agent = format!("{}, version {version}", submitted.submission.contestant.agent);
             step.below.push(Step::new("agent", Some(run.agent.id()), agent));
             step.below.extend(run.image.map(|image| self.image(image)).transpose()?);
             step.below.push(self.tree("artifacts", run.artifacts)?);
             step.below.push(self.tree("evidence", run.evidence)?);
         }
-        for (verdict, derivation) in
-            self.ledger.verdicts_on(trial).zip(trial.derivation().into_iter().cycle())
+        for (grade, derivation) in
+            self.ledger.grades_on(submitted).zip(submitted.derivation().into_iter().cycle())
         {
-            step.below.push(self.grade(verdict, &derivation, trial)?);
+            step.below.push(self.grade(grade, &derivation, submitted)?);
         }
-        for index in analysis::chain_of(self.ledger, trial) {
+        for index in analysis::chain_of(self.ledger, submitted) {
             let (other, body) = self.entry(index)?;
             if !matches!(body, Body::Task(_) | Body::Submission(_) | Body::Grade(_)) {
                 step.below.push(other);
@@ -151,14 +151,19 @@ impl Chains<'_> {
         Ok(step)
     }
 
-    fn grade(&self, verdict: &Verdict, derivation: &Derivation, trial: &Trial<'_>) -> Result<Step> {
-        let (mut step, Body::Grade(grade)) = self.entry(verdict.index)? else {
-            return self.lone_entry(verdict.index);
+    fn grade(
+        &self,
+        logged: &LoggedGrade,
+        derivation: &Derivation,
+        run: &SubmittedRun<'_>,
+    ) -> Result<Step> {
+        let (mut step, Body::Grade(grade)) = self.entry(logged.index)? else {
+            return self.lone_entry(logged.index);
         };
         let says = format!("the artifacts above, scorer version {}", derivation.scorer_version);
         let mut inputs = Step::new("derivation", Some(grade.derivation.id()), says);
         let hidden =
-            if self.ledger.is_hidden(trial.task.tests_files) { "withheld" } else { "public" };
+            if self.ledger.is_hidden(run.task.tests_files) { "withheld" } else { "public" };
         inputs.below = vec![
             Step::new("tests", Some(derivation.tests.id()), hidden),
             self.image(derivation.image)?,

@@ -1,7 +1,7 @@
 mod chain;
 
 use benchproof_objects::{AnyLink, Id, Source, closure, decode};
-use benchproof_rules::Trial;
+use benchproof_rules::SubmittedRun;
 use benchproof_rules::records::{Body, Leaderboard};
 
 use self::chain::{Chains, Step};
@@ -29,20 +29,20 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         let ledger = archive.ledger_at(board.log_size)?;
         Chains { archive: &archive, ledger: &ledger }.board(
             &board,
-            ledger.trials().collect(),
+            ledger.submitted_runs().collect(),
             true,
         )?
     } else {
         let (ledger, id) = (archive.ledger(), entry.as_ref().map_or(id, |entry| entry.id));
         let chains = Chains { archive: &archive, ledger };
-        let mut trials = Vec::new();
-        for trial in ledger.trials() {
-            if involves(&chains, &trial, id, entry.is_some())? {
-                trials.push(trial);
+        let mut runs = Vec::new();
+        for run in ledger.submitted_runs() {
+            if involves(&chains, &run, id, entry.is_some())? {
+                runs.push(run);
             }
         }
-        match (trials.is_empty(), ledger.position(id)) {
-            (false, _) => chains.board(&archive.leaderboard(&ledger.policy()), trials, false)?,
+        match (runs.is_empty(), ledger.position(id)) {
+            (false, _) => chains.board(&archive.leaderboard(&ledger.policy()), runs, false)?,
             (true, Some(index)) => chains.lone_entry(index)?,
             (true, None) => return Err(Failure::input(format!("no current trial links to {id}"))),
         }
@@ -50,8 +50,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     context.ui.result::<&Step>(&step, || &step)
 }
 
-fn involves(chains: &Chains<'_>, trial: &Trial<'_>, id: Id, is_record: bool) -> Result<bool> {
-    let mut records = chains.records_of(trial).into_iter();
+fn involves(chains: &Chains<'_>, run: &SubmittedRun<'_>, id: Id, is_record: bool) -> Result<bool> {
+    let mut records = chains.records_of(run).into_iter();
     if is_record {
         return Ok(records.any(|record| record == id));
     }

@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::line::{
-    Call, {self},
-};
+use super::line::{self, Call};
 use crate::gate::signature::pattern;
 
 const DNS_PORT: u16 = 53;

@@ -4,9 +4,7 @@ use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use benchproof_grader::gate::scan;
 use benchproof_objects::{Entry, Files, FilesLimit, RelativePath};
-use benchproof_rules::gate::Rule::{
-    *, {self},
-};
+use benchproof_rules::gate::Rule::{self, *};
 use benchproof_rules::gate::Verdict;
 use benchproof_store::FilesIo;
 use flate2::Compression;

@@ -1,8 +1,9 @@
 use std::process::Command;
 
 use benchproof_objects::{Files, Held, Id};
+use benchproof_rules::ScorerVersion;
 use benchproof_rules::records::{Counts, Limits, Outcome, Scorer, Tests};
-use benchproof_rules::scorers::{Verdict, score};
+use benchproof_rules::scorers::{Scoring, score};
 use benchproof_store::FilesIo;
 
 use crate::tests_scorer::{config, ctrf, files};
@@ -21,8 +22,8 @@ fn tests(scorer: Scorer) -> Tests {
     }
 }
 
-fn summary(verdict: &Verdict) -> String {
-    match &verdict.outcome {
+fn summary(scoring: &Scoring) -> String {
+    match &scoring.outcome {
         Outcome::Error(fault) => fault.to_string(),
         Outcome::Scored(score) => match score.cause {
             Some(cause) => format!("{} {cause}", score.reward.decimal()),
@@ -54,15 +55,16 @@ fn a_reward_file_gives_a_score_only_if_it_is_sound() {
         (&[(text, "0"), (json, r#"{"reward": 1}"#)], "rewards_disagree"),
     ] {
         let none = Files::new();
-        let verdict = score(&tests(Scorer::RewardFile), &none, &none, &files(output));
-        assert_eq!(summary(&verdict), expected, "{output:.60?}");
+        let scoring =
+            score(ScorerVersion::V1, &tests(Scorer::RewardFile), &none, &none, &files(output));
+        assert_eq!(summary(&scoring), expected, "{output:.60?}");
     }
 }
 
-fn by_lists(tests: &Tests, results: &[(&str, &str)], reward: &str) -> Verdict {
+fn by_lists(tests: &Tests, results: &[(&str, &str)], reward: &str) -> Scoring {
     let config = files(&[("config.json", &config("ctrf", "name", &["new"], &["old"]))]);
     let output = files(&[("reports/new", &ctrf(results)), ("reward.json", reward)]);
-    score(tests, &config, &Files::new(), &output)
+    score(ScorerVersion::V1, tests, &config, &Files::new(), &output)
 }
 
 #[test]
@@ -78,8 +80,8 @@ fn the_tasks_own_reward_must_match_its_reports() {
         (&broken, r#"{"reward": 0, "p2p_passed": 1}"#, "rewards_disagree"),
         (&solved, r#"{"reward": -1}"#, "bad_reward"),
     ] {
-        let verdict = by_lists(&tests(Scorer::TestLists), results, reward);
-        assert_eq!(summary(&verdict), expected, "{reward}");
+        let scoring = by_lists(&tests(Scorer::TestLists), results, reward);
+        assert_eq!(summary(&scoring), expected, "{reward}");
     }
 }
 
@@ -93,7 +95,7 @@ fn counts_stay_out_of_the_outcome_while_the_tests_are_withheld() {
 }
 
 /// The verdict on a real git patch that adds these files, against the edges AB, BC and CD.
-fn by_edges(added: &[(&str, &str)]) -> Verdict {
+fn by_edges(added: &[(&str, &str)]) -> Scoring {
     let repository = tempfile::tempdir().unwrap();
     files(added).write_folder(repository.path()).unwrap();
     let script = "git init -q && git add -A && git diff --cached --binary";
@@ -102,7 +104,7 @@ fn by_edges(added: &[(&str, &str)]) -> Verdict {
     let patch = String::from_utf8(git.output().unwrap().stdout).unwrap();
     let key = files(&[("answer_key.json", &edges(&["AB", "BC", "CD"]))]);
     let artifacts = files(&[("logs/artifacts/model.patch", &patch)]);
-    score(&tests(Scorer::Edges), &key, &artifacts, &Files::new())
+    score(ScorerVersion::V1, &tests(Scorer::Edges), &key, &artifacts, &Files::new())
 }
 
 fn edges(pairs: &[&str]) -> String {
@@ -114,9 +116,9 @@ fn edges(pairs: &[&str]) -> String {
 #[test]
 fn edges_are_scored_by_exact_f1() {
     let answer = edges(&["BA", "AB", "CB", "AA", "AZ"]);
-    let verdict =
+    let scoring =
         by_edges(&[("a.txt", "first"), ("model_answer.json", &answer), ("z.txt", "last")]);
-    let score = verdict.outcome.score().unwrap();
+    let score = scoring.outcome.score().unwrap();
     assert_eq!(score.reward, "4/7".parse().unwrap());
     assert_eq!(score.counts, Some(Counts::Edges { tp: 2, fp: 2, r#fn: 1 }));
     assert_eq!(summary(&by_edges(&[("model_answer.json", &edges(&["DC", "CB", "BA"]))])), "1");
@@ -135,8 +137,8 @@ fn an_unreadable_answer_scores_nothing_and_says_why() {
         ("model_answer.json", "{}", "no list at `edges`"),
         ("model_answer.json", r#"{"edges": [["A", "B"]]}"#, "edge 1 is not"),
     ] {
-        let verdict = by_edges(&[(file, content)]);
-        assert_eq!(summary(&verdict), "0 unreadable_answer");
-        assert!(verdict.reason.contains(why), "{}", verdict.reason);
+        let scoring = by_edges(&[(file, content)]);
+        assert_eq!(summary(&scoring), "0 unreadable_answer");
+        assert!(scoring.reason.contains(why), "{}", scoring.reason);
     }
 }

@@ -1,7 +1,7 @@
 //! Whether a submission fits its claim, and how its volunteer has treated earlier ones.
 
 use benchproof_rules::records::FlagCode;
-use benchproof_rules::{Attempt, Lease, Ledger};
+use benchproof_rules::{Ledger, LoggedClaim, LoggedSubmission};
 
 use super::Doubts;
 
@@ -11,12 +11,12 @@ const CLAIMS_WEIGHED: usize = 30;
 /// A few bad days are no pattern.
 const FEWEST_ABANDONED: usize = 5;
 
-pub(super) fn doubts(ledger: &Ledger, attempt: &Attempt) -> Doubts {
+pub(super) fn doubts(ledger: &Ledger, submission: &LoggedSubmission) -> Doubts {
     let mut doubts = Doubts::new();
-    let Some(lease) = ledger.lease_of(attempt) else { return doubts };
+    let Some(claim) = ledger.claim_of(submission) else { return doubts };
     let (held, ran) =
-        (attempt.time.saturating_sub(lease.time), attempt.duration_ms.unwrap_or(0) / 1000);
-    let early = attempt.started_at.map_or(0, |started| lease.time.saturating_sub(started));
+        (submission.time.saturating_sub(claim.time), submission.duration_ms.unwrap_or(0) / 1000);
+    let early = submission.started_at.map_or(0, |started| claim.time.saturating_sub(started));
     if ran > held + CLOCK_SLACK_SECONDS {
         doubts.insert(
             FlagCode::RunTime,
@@ -29,13 +29,15 @@ pub(super) fn doubts(ledger: &Ledger, attempt: &Attempt) -> Doubts {
         );
     }
 
-    let was_abandoned = |earlier: &&Lease| {
-        let submitted = earlier.submission.and_then(|id| ledger.attempt(id));
-        submitted.map_or(earlier.is_abandoned(attempt.time), |attempt| attempt.ending.is_invalid())
+    let was_abandoned = |earlier: &&LoggedClaim| {
+        let submitted = earlier.submission.and_then(|id| ledger.submission(id));
+        submitted.map_or(earlier.is_abandoned(submission.time), |submission| {
+            submission.ending.is_invalid()
+        })
     };
     let earlier =
-        ledger.leases_of(attempt.volunteer).rev().filter(|other| other.index < lease.index);
-    let earlier: Vec<&Lease> = earlier.take(CLAIMS_WEIGHED).collect();
+        ledger.claims_of(submission.volunteer).rev().filter(|other| other.index < claim.index);
+    let earlier: Vec<&LoggedClaim> = earlier.take(CLAIMS_WEIGHED).collect();
     let abandoned = earlier.iter().copied().filter(was_abandoned).count();
     if abandoned >= FEWEST_ABANDONED && abandoned * 3 > earlier.len() {
         let seen =

@@ -5,20 +5,21 @@ use benchproof_objects::Files;
 use super::edges::created_file;
 use super::gate::gated;
 use super::{EdgesScore, FailingTest, TestsScore, score_edges, score_tests};
-use crate::Fraction;
 use crate::records::{Cause, Counts, Fault, Outcome, Score, Scorer, Tests};
 use crate::reports::{Edges, RewardError, StatedReward, TestLists};
 use crate::task::{ANSWER_FILE, ANSWER_KEY_FILE, LISTS_FILE, PATCH_ARTIFACT};
+use crate::{Fraction, ScorerVersion};
 
+/// An outcome, with what explains it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
+pub struct Scoring {
     pub outcome: Outcome,
     /// More about the outcome, a sentence a line; often empty. It may give hidden tests away.
     pub reason: String,
     pub failing: Vec<FailingTest>,
 }
 
-impl Verdict {
+impl Scoring {
     pub(super) fn scored(reward: Fraction, cause: Option<Cause>, counts: Option<Counts>) -> Self {
         let outcome = Outcome::Scored(Score { reward, cause, counts });
         Self { outcome, reason: String::new(), failing: Vec::new() }
@@ -31,29 +32,37 @@ impl Verdict {
 
 /// Scores one grading. `tests_files` is the content of `tests/`, `artifacts` is what was
 /// submitted, and `output` is what the tests left in /logs/verifier, with any gate's verdict.
-pub fn score(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Verdict {
-    let own_tests = || by_scorer(tests, tests_files, artifacts, output);
+pub fn score(
+    version: ScorerVersion,
+    tests: &Tests,
+    tests_files: &Files,
+    artifacts: &Files,
+    output: &Files,
+) -> Scoring {
+    let own_tests = || match version {
+        ScorerVersion::V1 => by_scorer(tests, tests_files, artifacts, output),
+    };
     if tests.gate.is_some() { gated(output, own_tests) } else { own_tests() }
 }
 
-fn by_scorer(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Verdict {
-    let verdict = match tests.scorer {
+fn by_scorer(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Scoring {
+    let scoring = match tests.scorer {
         Scorer::TestLists => by_lists(tests_files, output),
         Scorer::RewardFile => by_reward_file(output),
         Scorer::Edges => by_edges(tests_files, artifacts),
-        Scorer::Gate if tests.gate.is_some() => Ok(Verdict::scored(Fraction::from(1), None, None)),
+        Scorer::Gate if tests.gate.is_some() => Ok(Scoring::scored(Fraction::from(1), None, None)),
         Scorer::Gate => Err((Fault::BadConfig, "the scorer is a gate, but there is none".into())),
     };
-    let mut verdict = verdict.unwrap_or_else(|(fault, reason)| Verdict::error(fault, reason));
-    if let Outcome::Scored(score) = &mut verdict.outcome
+    let mut scoring = scoring.unwrap_or_else(|(fault, reason)| Scoring::error(fault, reason));
+    if let Outcome::Scored(score) = &mut scoring.outcome
         && tests.files.is_withheld()
     {
         score.counts = None;
     }
-    verdict
+    scoring
 }
 
-type Scored = Result<Verdict, (Fault, String)>;
+type Scored = Result<Scoring, (Fault, String)>;
 
 fn stated_reward(output: &Files) -> Result<StatedReward, (Fault, String)> {
     StatedReward::read(output).map_err(|error| {
@@ -78,7 +87,7 @@ fn bad_config(file: &str, fault: impl std::fmt::Display) -> (Fault, String) {
 fn by_reward_file(output: &Files) -> Scored {
     let stated = stated_reward(output)?;
     let cause = apply_failed(&stated);
-    Ok(Verdict::scored(stated.reward, cause, None))
+    Ok(Scoring::scored(stated.reward, cause, None))
 }
 
 fn by_lists(tests_files: &Files, output: &Files) -> Scored {
@@ -106,11 +115,11 @@ fn by_lists(tests_files: &Files, output: &Files) -> Scored {
 
     let counts = Counts::Tests { f2p_total, f2p_passed, p2p_total, p2p_passed };
     let cause = apply_failed(&stated);
-    let verdict = Verdict::scored(reward, cause, Some(counts));
+    let scoring = Scoring::scored(reward, cause, Some(counts));
     Ok(match cause {
-        Some(_) => Verdict { reason: "the patch did not apply, so no test ran".into(), ..verdict },
+        Some(_) => Scoring { reason: "the patch did not apply, so no test ran".into(), ..scoring },
         None => {
-            Verdict { reason: score.report_faults.join("\n"), failing: score.failing, ..verdict }
+            Scoring { reason: score.report_faults.join("\n"), failing: score.failing, ..scoring }
         }
     })
 }
@@ -127,10 +136,10 @@ fn by_edges(tests_files: &Files, artifacts: &Files) -> Scored {
     let EdgesScore { true_positives: tp, false_positives: fp, false_negatives: missed } = score;
     let counts = Some(Counts::Edges { tp, fp, r#fn: missed });
     Ok(match answer {
-        Ok(_) => Verdict { reason: score.to_string(), ..Verdict::scored(score.f1(), None, counts) },
-        Err(reason) => Verdict {
+        Ok(_) => Scoring { reason: score.to_string(), ..Scoring::scored(score.f1(), None, counts) },
+        Err(reason) => Scoring {
             reason,
-            ..Verdict::scored(Fraction::zero(), Some(Cause::UnreadableAnswer), counts)
+            ..Scoring::scored(Fraction::zero(), Some(Cause::UnreadableAnswer), counts)
         },
     })
 }
