@@ -20,6 +20,8 @@ mod running;
 mod sandboxes;
 #[cfg(target_os = "linux")]
 mod site;
+#[cfg(target_os = "linux")]
+mod snapshots;
 mod storage;
 mod support;
 mod tasks;
