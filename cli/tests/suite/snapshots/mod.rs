@@ -4,6 +4,7 @@
 //! After a change that is meant, run them with `INSTA_UPDATE=always` and review `expected/`.
 
 mod fixture;
+mod gate;
 mod gateway;
 mod grading;
 mod hub;

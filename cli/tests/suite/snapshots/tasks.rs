@@ -1,4 +1,4 @@
-//! Making, adding and judging tasks.
+//! Making and adding tasks, and the scorers.
 
 use super::transcript::Transcript;
 use super::{TASK, copy, prepare, text, with_task};
@@ -82,16 +82,4 @@ fn scorers() {
         score edges --answer answer --truth config.json",
     );
     transcript.check("scorers");
-}
-
-#[test]
-fn the_pixel_gate() {
-    let (user, mut transcript) = (User::new(), Transcript::default());
-    user.write("all/scriptless/src/draw.py", "import torch\n");
-    transcript.run_all(
-        &user,
-        "gate all/scriptless --size 8x8
-        gate all/scriptless all/scriptless --size 8x8 --summary",
-    );
-    transcript.check("pixel_gate");
 }
