@@ -27,7 +27,7 @@ pub(crate) fn page(site: &Site<'_>) -> Result<Page> {
     }
     for tier in [Tier::Regraded, Tier::Reported] {
         let tally = site.tally(tier);
-        let figures = analysis::figures(&tally, None);
+        let figures = analysis::figures(tally, None);
         add_composite(&mut page, &board_of(tier), &figures);
         for rows in figures.chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
             add_benchmark(&mut page, tally, rows);
@@ -69,7 +69,7 @@ fn add_composite(page: &mut Page, board: &Leaderboard, figures: &[Figures<'_>]) 
 
 fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
     let Some(first) = rows.first() else { return };
-    let unit = analysis::unit(&tally, first.row);
+    let unit = analysis::unit(tally, first.row);
     let measure = if first.row.measure == Measure::Iq { ">IQ" } else { ">Pass rate" };
     let titles = [
         "Model · effort · agent",
@@ -156,7 +156,7 @@ fn against_cost(rows: &[Figures<'_>], unit: &Fraction) -> Option<Chart> {
 pub(crate) fn over_time(tally: &Tally<'_>, rows: &[Figures<'_>]) -> Option<Chart> {
     let series = rows.iter().filter_map(|figures| {
         let history = analysis::history(
-            &tally,
+            tally,
             tally.rows.iter().find(|it| std::ptr::eq(&it.row, figures.row))?,
         );
         // From the end, so that the line ends at the row's score.
@@ -167,5 +167,5 @@ pub(crate) fn over_time(tally: &Tally<'_>, rows: &[Figures<'_>]) -> Option<Chart
             thinned.map(|point| (point.time as f64, point.score)).collect(),
         ))
     });
-    chart::over_time(series.collect(), analysis::unit(&tally, rows.first()?.row).to_f64())
+    chart::over_time(series.collect(), analysis::unit(tally, rows.first()?.row).to_f64())
 }

@@ -13,8 +13,8 @@ pub(crate) fn page(site: &Site<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Pa
     let check = format!("export trials --tier {tier}");
     let mut page = Page::new(BOARD, words::contestant(&row.row.contestant), check);
     page.note(format!("On {}, {tier}: {}.", row.row.benchmark, words::policy(&tally.policy)));
-    let figures = analysis::figures_alone(&tally, row);
-    page.add(Block::Facts(facts(&figures, &analysis::unit(&tally, &row.row))));
+    let figures = analysis::figures_alone(tally, row);
+    page.add(Block::Facts(facts(&figures, &analysis::unit(tally, &row.row))));
     if let Some(decline) = &figures.decline {
         page.add(Block::Paragraph(vec![styled("bad", words::decline(decline))]));
     }

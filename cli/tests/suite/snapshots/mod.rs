@@ -1,4 +1,4 @@
-//! What programs read from the command and from the hub, held as it is printed.
+//! What programs read from the command and from the hub.
 //!
 //! These tests use only the binary and HTTP, so that they outlast any change within the crates.
 //! After a change that is meant, run them with `INSTA_UPDATE=always` and review `expected/`.
@@ -12,6 +12,7 @@ mod operating;
 mod redaction;
 mod running;
 mod server;
+mod sorting;
 mod tasks;
 mod transcript;
 mod volunteering;

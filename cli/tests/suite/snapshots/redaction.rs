@@ -1,5 +1,5 @@
-//! Replaces what varies in JSON text. It never parses and prints again, since the order of keys,
-//! the layout and the spelling of numbers are part of the output.
+//! Replaces what varies in JSON text. It never parses and prints again, since the layout and
+//! the spelling of numbers are part of the output.
 
 /// A sentence in one of these is for people, and may be reworded. A single word is a code.
 const MESSAGES: &str = "cause changes damaged detail error failures fix hint message outcome \

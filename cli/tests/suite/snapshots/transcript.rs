@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::redaction::Redactor;
+use super::sorting::with_sorted_keys;
 use crate::support::User;
 
 #[derive(Default)]
@@ -71,7 +72,7 @@ impl Transcript {
 
     pub(super) fn add(&mut self, asked: &str, status: &str, output: &str) {
         let asked: Vec<_> = asked.split_whitespace().map(|it| self.redactor.word(it)).collect();
-        let output = self.redactor.json(output);
+        let output = self.redactor.json(&with_sorted_keys(output));
         self.text += &format!("{}\n{status}\n{output}\n", asked.join(" "));
     }
 
