@@ -59,6 +59,7 @@ fn clustered(tasks: &[(f64, f64)]) -> Option<(f64, f64)> {
 }
 
 /// The two-sided critical value, by bisection on the angle θ = atan(t / √freedom).
+/// `statrs` 0.19 would save these lines, but is off in the fifth digit at many degrees of freedom.
 fn student_t(freedom: usize) -> f64 {
     let (mut low, mut high) = (0.0, FRAC_PI_2);
     for _ in 0..48 {

@@ -11,6 +11,7 @@ mod fraction;
 pub mod gate;
 mod label;
 mod ledger;
+pub mod patch;
 pub mod records;
 pub mod reports;
 pub mod scorers;

@@ -1,5 +1,7 @@
 //! A patch, as runs of lines that look alike.
 
+use benchproof_rules::patch::{Role, lines};
+
 pub(crate) struct DiffRun {
     /// The element that holds it.
     pub(crate) tag: &'static str,
@@ -8,16 +10,14 @@ pub(crate) struct DiffRun {
 
 pub(crate) fn runs(patch: &str) -> Vec<DiffRun> {
     let mut runs: Vec<DiffRun> = Vec::new();
-    let mut in_hunk = false;
-    for line in patch.split_inclusive('\n') {
-        // Within a hunk, `--- x` is a removed line and not a file's name.
-        in_hunk = line.starts_with("@@") || (in_hunk && !line.starts_with("diff "));
-        let tag = match line.as_bytes() {
-            [b'+', ..] if in_hunk => "ins",
-            [b'-', ..] if in_hunk => "del",
-            _ if line.starts_with("@@") || line.starts_with("diff ") => "b",
-            _ => "span",
+    for line in lines(patch.as_bytes()) {
+        let tag = match line.role {
+            Role::Added => "ins",
+            Role::Removed => "del",
+            Role::FileStart | Role::HunkStart => "b",
+            Role::Base85 | Role::Other => "span",
         };
+        let line = &patch[line.span()];
         match runs.last_mut() {
             Some(run) if run.tag == tag => run.text += line,
             _ => runs.push(DiffRun { tag, text: line.to_owned() }),

@@ -2,8 +2,8 @@
 //! applying: inside the lines that it adds.
 
 use std::io::Read;
-use std::ops::Range;
 
+use benchproof_rules::patch::{Line, Role, lines};
 use flate2::read::ZlibDecoder;
 
 use super::{Finding, Scrubbed, Scrubber, Sensitive};
@@ -27,29 +27,17 @@ pub enum PatchRefused {
     SecondScan,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    Added,
-    Base85,
-    Other,
-}
-
-struct Line {
-    role: Role,
-    span: Range<usize>,
-}
-
 impl Scrubber {
     /// Replaces credentials in a unified diff's added lines, and refuses one anywhere else.
     pub fn patch<'a>(&self, patch: &'a [u8]) -> Result<Scrubbed<'a>, PatchRefused> {
         if memchr::memchr_iter(b'\n', patch).count() > MAX_LINES {
             return Err(PatchRefused::TooManyLines);
         }
-        let before = lines(patch);
-        self.scan_binary_files(patch, &before)?;
+        let before: Vec<_> = lines(patch).collect();
+        self.scan_binary_files(&before)?;
         let scrubbed = Scrubbed::new(patch, &self.find_in_added_lines(patch, &before)?);
         if !scrubbed.redacted.is_empty() {
-            let after = lines(&scrubbed.bytes);
+            let after: Vec<_> = lines(&scrubbed.bytes).collect();
             let same_shape = after.iter().map(|it| it.role).eq(before.iter().map(|it| it.role));
             if !same_shape || !self.find_in_added_lines(&scrubbed.bytes, &after)?.is_empty() {
                 return Err(PatchRefused::SecondScan);
@@ -69,12 +57,12 @@ impl Scrubber {
     ) -> Result<Vec<Finding>, PatchRefused> {
         let mut findings = Vec::new();
         for finding in self.credentials(patch) {
-            let index = lines.partition_point(|line| line.span.end <= finding.span.start);
+            let index = lines.partition_point(|line| line.span().end <= finding.span.start);
             match lines.get(index) {
                 Some(Line { role: Role::Base85, .. })
                     if finding.kind != Sensitive::RunCredential => {}
-                Some(Line { role: Role::Added, span }) => {
-                    let start = finding.span.start.max(span.start + 1);
+                Some(line @ Line { role: Role::Added, .. }) => {
+                    let start = finding.span.start.max(line.span().start + 1);
                     findings.push(Finding { span: start..finding.span.end, ..finding });
                 }
                 _ => {
@@ -86,12 +74,11 @@ impl Scrubber {
         Ok(findings)
     }
 
-    fn scan_binary_files(&self, patch: &[u8], lines: &[Line]) -> Result<(), PatchRefused> {
+    fn scan_binary_files(&self, lines: &[Line]) -> Result<(), PatchRefused> {
         let (mut allowance, mut line) = (MAX_BINARY_BYTES, 1);
         for run in lines.chunk_by(|a, b| a.role == b.role) {
             if run.first().is_some_and(|first| first.role == Role::Base85) {
-                let packed: Vec<u8> =
-                    run.iter().flat_map(|line| base85(&patch[line.span.clone()])).collect();
+                let packed: Vec<u8> = run.iter().flat_map(|line| base85(line.text)).collect();
                 let mut content = Vec::new();
                 // A damaged file fails to apply later. What can be read of it is still scanned.
                 let _ = ZlibDecoder::new(&packed[..]).take(allowance + 1).read_to_end(&mut content);
@@ -105,39 +92,6 @@ impl Scrubber {
         }
         Ok(())
     }
-}
-
-/// Follows each hunk's line counts, so that a `+++` header is never taken for an added line.
-fn lines(patch: &[u8]) -> Vec<Line> {
-    let (mut old, mut new, mut in_binary, mut start) = (0_u64, 0_u64, false, 0);
-    let classify = |line: &[u8]| {
-        let mut role = Role::Other;
-        match line.first() {
-            Some(b'+') if new > 0 => (new, role) = (new - 1, Role::Added),
-            Some(b'-') if old > 0 => old -= 1,
-            Some(b' ' | b'\n' | b'\r') if old > 0 && new > 0 => (old, new) = (old - 1, new - 1),
-            Some(b'\\') => {}
-            _ if in_binary && !line.trim_ascii().is_empty() && !line.contains(&b' ') => {
-                role = Role::Base85;
-            }
-            _ => {
-                in_binary = line.starts_with(b"literal ") || line.starts_with(b"delta ");
-                (old, new) = hunk_lengths(line).unwrap_or_default();
-            }
-        }
-        start += line.len();
-        Line { role, span: start - line.len()..start }
-    };
-    patch.split_inclusive(|byte| *byte == b'\n').map(classify).collect()
-}
-
-/// The two lengths in `@@ -1,2 +3,4 @@`.
-fn hunk_lengths(line: &[u8]) -> Option<(u64, u64)> {
-    let mut ranges = line.strip_prefix(b"@@ -")?.split(|byte| *byte == b' ').map(|range| {
-        let range = str::from_utf8(range).ok()?;
-        range.split_once(',').map_or(Some(1), |(_, length)| length.parse().ok())
-    });
-    Some((ranges.next()??, ranges.next()??))
 }
 
 /// One line of git's binary format: a letter that gives the length, then groups of five digits.

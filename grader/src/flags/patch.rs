@@ -25,11 +25,11 @@ impl Patch {
         let id = (!bytes.trim_ascii().is_empty()).then(|| Id::of(bytes));
         let mut patch =
             Self { id, paths: BTreeSet::new(), adds_test_main: false, lines: BTreeSet::new() };
-        for line in String::from_utf8_lossy(bytes).lines() {
-            if let Some(path) = named_path(line) {
+        for line in benchproof_rules::patch::lines(bytes) {
+            if let Some(path) = line.named_path() {
                 patch.paths.insert(path);
-            } else if let Some(added) = line.strip_prefix('+') {
-                let packed: String = added.split_whitespace().collect();
+            } else if let Some(added) = line.after_plus() {
+                let packed: String = String::from_utf8_lossy(added).split_whitespace().collect();
                 patch.adds_test_main |= packed.starts_with("funcTestMain(");
                 if packed.len() >= MIN_LINE_BYTES {
                     patch.lines.insert(Id::of(packed.as_bytes()));
@@ -50,34 +50,6 @@ impl Patch {
         let percent = self.lines.intersection(&original.lines).count() * 100 / total;
         (percent >= CLOSE_PERCENT).then(|| format!("repeats {percent}% of the lines of"))
     }
-}
-
-fn named_path(line: &str) -> Option<String> {
-    let after = |starts: [&str; 2]| starts.into_iter().find_map(|start| line.strip_prefix(start));
-    if let Some(path) = after(["rename to ", "copy to "]) {
-        return Some(unquoted(path));
-    }
-    // A binary or empty file has no `+++` line.
-    let pair = line.strip_prefix("diff --git ");
-    let second = pair.and_then(|pair| pair.get(pair.rfind(" \"b/").or(pair.rfind(" b/"))? + 1..));
-    let prefixed = unquoted(after(["+++ ", "--- "]).or(second)?.split('\t').next()?);
-    // `git apply` drops the first folder, whatever its name.
-    Some(prefixed.split_once('/').map_or(&*prefixed, |(_, path)| path).to_owned())
-}
-
-/// Git may quote a path as C does, and any letter can be spelled in octal.
-fn unquoted(path: &str) -> String {
-    let Some(quoted) = path.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
-        return path.to_owned();
-    };
-    let mut parts = quoted.split('\\');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        let octal = part.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok());
-        bytes.extend(octal);
-        bytes.extend(part.bytes().skip(if octal.is_some() { 3 } else { 0 }));
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]

@@ -36,17 +36,3 @@ pub fn score_edges(answer: &Edges, key: &Edges) -> EdgesScore {
         false_negatives: key.pairs().len() as u64 - true_positives,
     }
 }
-
-/// The content of the text file that a git patch creates at `path`, read without running git.
-/// In a hunk that only adds, every line starts with `+`, so content cannot pass for a header.
-pub(super) fn created_file(patch: &[u8], path: &str) -> Option<Vec<u8>> {
-    let header = format!("+++ b/{path}");
-    let lines: Vec<&[u8]> = patch.split_inclusive(|byte| *byte == b'\n').collect();
-    let start = lines.windows(3).position(|lines| {
-        matches!(lines, [old, new, hunk] if old.trim_ascii_end() == b"--- /dev/null"
-            && new.trim_ascii_end() == header.as_bytes()
-            && hunk.starts_with(b"@@ -0,0 "))
-    })?;
-    let added = lines.iter().skip(start + 3).map_while(|line| line.strip_prefix(b"+"));
-    Some(added.flatten().copied().collect())
-}

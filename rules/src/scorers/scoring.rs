@@ -2,9 +2,9 @@
 
 use benchproof_objects::Files;
 
-use super::edges::created_file;
 use super::gate::gated;
 use super::{EdgesScore, FailingTest, TestsScore, score_edges, score_tests};
+use crate::patch::created_file;
 use crate::records::{Cause, Counts, Fault, Outcome, Score, Scorer, Tests};
 use crate::reports::{Edges, RewardError, StatedReward, TestLists};
 use crate::task::{ANSWER_FILE, ANSWER_KEY_FILE, LISTS_FILE, PATCH_ARTIFACT};
