@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod failing;
 mod failure;
+mod help;
 mod known_task;
 mod lookup;
 mod results;
@@ -17,7 +18,7 @@ mod ui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::commands::Command;
 use crate::context::{Context, Globals};
@@ -36,7 +37,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { globals, command } = Cli::parse();
+    let matches = help::grouped(Cli::command()).get_matches();
+    let Cli { globals, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
     let context = Context::new(globals);
     match command.run(&context) {
         Ok(()) => ExitCode::SUCCESS,

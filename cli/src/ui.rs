@@ -17,6 +17,13 @@ pub(crate) struct Ui {
     has_result: AtomicBool,
 }
 
+#[derive(Serialize)]
+struct Failed<'a> {
+    ok: bool,
+    error: &'a str,
+    hint: Option<&'a str>,
+}
+
 impl Ui {
     pub(crate) fn new(json: bool) -> Self {
         Self { json, aside: false, has_result: AtomicBool::new(false) }
@@ -116,8 +123,7 @@ impl Ui {
     pub(crate) fn fail(&self, failure: &Failure) {
         self.report(failure);
         if self.json && !self.has_result.load(Ordering::Relaxed) {
-            let json =
-                serde_json::json!({"ok": false, "error": failure.message, "hint": failure.hint});
+            let json = Failed { ok: false, error: &failure.message, hint: failure.hint.as_deref() };
             drop(self.result(&json, String::new));
         }
     }

@@ -13,9 +13,14 @@ pub(crate) struct Args {
     shell: clap_complete::Shell,
 }
 
+#[derive(serde::Serialize)]
+struct Output<'a> {
+    script: &'a str,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "benchproof", &mut script);
     let script = String::from_utf8(script)?;
-    context.ui.result(&serde_json::json!({"script": script}), || &script)
+    context.ui.result(&Output { script: &script }, || &script)
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::Cli;
 use crate::context::Context;
@@ -15,16 +15,23 @@ pub(crate) struct Args {
     output: Option<PathBuf>,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Output<'a> {
+    Page(&'a str),
+    Dir(&'a str),
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let Some(dir) = args.output else {
         let mut page = Vec::new();
         clap_mangen::Man::new(Cli::command()).render(&mut page)?;
         let page = String::from_utf8(page)?;
-        return context.ui.result(&json!({"page": page}), || &page);
+        return context.ui.result(&Output::Page(&page), || &page);
     };
     std::fs::create_dir_all(&dir).about(dir.display())?;
     clap_mangen::generate_to(Cli::command(), &dir).about(dir.display())?;
-    context.ui.result(&json!({"dir": dir.to_string_lossy()}), || {
+    context.ui.result(&Output::Dir(&dir.to_string_lossy()), || {
         format!("Wrote the man pages to {}", dir.display())
     })
 }

@@ -50,7 +50,7 @@ mod witness;
 use crate::context::Context;
 use crate::failure::Result;
 
-/// In the order of `--help`. Each command's help is the comment on its `Args`.
+/// Each command's help is the comment on its `Args`. List a new one in `help.rs` too.
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Demo(demo::Args),
