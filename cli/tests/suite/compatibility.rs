@@ -76,3 +76,18 @@ fn the_store_takes_new_entries_and_extends_its_copy() {
     assert_eq!(audit(&user, "public", &["--rescore"])["log_size"], LOG_SIZE + 2);
     assert_eq!(operator(&["board", "--at", &LOG_SIZE.to_string()])["id"], BOARD);
 }
+
+#[test]
+fn an_auditors_memory_still_holds_the_log_and_its_snapshot_is_not_misread() {
+    let user = heir();
+    fs::create_dir_all(user.path("home")).unwrap();
+    fs::rename(user.path("audits"), user.path("home/audits")).unwrap();
+    // Without the memory, a bundle's checkpoint would be said to be ahead of all that was seen.
+    assert_eq!(audit(&user, "result.bundle", &[])["warnings"].as_array().unwrap().len(), 1);
+    let report = audit(&user, "public", &["--incremental"]);
+    assert_eq!(
+        (&report["board"], &report["checked"]["entries"]),
+        (&BOARD.into(), &LOG_SIZE.into())
+    );
+    assert_eq!(audit(&user, "public", &["--incremental"])["checked"]["entries"], 0);
+}

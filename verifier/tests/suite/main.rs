@@ -3,6 +3,7 @@
 mod bundles;
 mod damage;
 mod dishonest;
+mod documented_api;
 mod publishing;
 mod records;
 mod remembering;
