@@ -3,7 +3,7 @@
 //!
 //! The fuzz targets and the property tests in `cli/tests/suite/readers.rs` share these checks.
 
-pub mod evidence;
+pub mod formats;
 #[cfg(feature = "gate")]
 pub mod gate;
 pub mod signer;

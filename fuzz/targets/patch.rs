@@ -1,5 +1,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    benchproof_fuzz::evidence::patch(input);
+    benchproof_fuzz::formats::patch(input);
 });

@@ -11,7 +11,7 @@ use crate::support::checkout;
 #[allow(unreachable_pub)]
 #[path = "../../../fuzz/src"]
 mod checks {
-    pub(super) mod evidence;
+    pub(super) mod formats;
     pub(super) mod gate;
     pub(super) mod signer;
     pub(super) mod store;
@@ -63,6 +63,6 @@ macro_rules! targets {
 targets! {
     store: bundle, node, pack;
     signer: attestation, note, tile;
-    evidence: patch, report, table, task, trajectory;
+    formats: patch, report, table, task, trajectory;
     gate: source, trace;
 }
