@@ -8,12 +8,15 @@ mod compare;
 mod composite_figures;
 mod diff;
 mod explain;
+pub mod failing;
 mod figures;
 mod flaky;
 mod spending;
 mod statistics;
 mod summary;
+mod task_list;
 mod trend;
+mod unreviewed;
 
 pub use chain::chain_of;
 pub use compare::{Comparison, compare};
@@ -25,4 +28,8 @@ pub use flaky::{Flaky, flaky_tasks};
 pub use spending::Spending;
 pub use statistics::Interval;
 pub use summary::summary;
+pub use task_list::{
+    Disagreement, DisputedGrade, FlakyTask, ListedTask, flaky_in_play, tasks_in_play,
+};
 pub use trend::{Decline, Point, history};
+pub use unreviewed::{Unreviewed, unreviewed};

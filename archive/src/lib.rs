@@ -5,6 +5,7 @@
 
 mod append;
 mod archive;
+mod audit_copy;
 mod error;
 pub mod export;
 pub mod hub;
@@ -14,6 +15,8 @@ pub mod mirror;
 mod novelty;
 pub mod publish;
 mod queue;
+mod remove;
+mod reveal;
 mod tls;
 mod upkeep;
 mod upload;
@@ -22,11 +25,13 @@ pub mod witness;
 
 pub use append::Logged;
 pub use archive::Archive;
+pub use audit_copy::{AuditCopy, AuditCopyError};
 pub use error::{ArchiveError, Rejection};
 pub use key_file::write_new_key;
 pub use log::{Log, LogLock};
 pub use novelty::{EditedTable, EqualRows, Offer, imports_of};
-pub use queue::{Regrading, gradable, waiting_for};
+pub use queue::{Grading, Queue, QueueClient, QueueError, Regrading, gradable, waiting_for};
+pub use reveal::{PreparedReveal, RevealError};
 pub use tls::install_tls;
 pub use upload::{Draft, Upload};
 pub use upstream::{Upstream, UpstreamError};

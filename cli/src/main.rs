@@ -3,7 +3,6 @@
 mod budget;
 mod commands;
 mod context;
-mod failing;
 mod failure;
 mod help;
 mod known_task;
@@ -19,6 +18,7 @@ mod ui;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use benchproof_analysis::failing;
 
 use crate::commands::Command;
 use crate::context::{Context, Globals};

@@ -1,19 +1,27 @@
-//! Replays evidence, grades it, and raises flags.
+//! Takes in tasks, replays evidence, grades it, and raises flags.
 //!
 //! Internal to benchproof: this API may change in any release.
 
 mod error;
 pub mod flags;
 pub mod gate;
-mod gated;
+pub mod grading;
+mod images;
 mod inputs;
-mod intake;
+pub mod intake;
 mod judge;
 mod record;
 mod replay;
+mod sandboxes;
+pub mod score_files;
+mod signing;
+mod test_run;
+pub mod workspaces;
 
 pub use error::Error;
+pub use images::{SaveImagesError, save_images};
 pub use inputs::Inputs;
-pub use intake::{Candidate, Roots};
 pub use judge::judge;
-pub use replay::{Replayed, replay};
+pub use replay::replay;
+pub use sandboxes::Sandboxes;
+pub use test_run::Replayed;

@@ -1,108 +1,60 @@
-//! One run of a task's tests, in a fresh sandbox.
+//! One replay: the pixel gate if the task has one, then its tests.
 
-use std::time::Duration;
-
-use benchproof_objects::{Files, FilesLimit};
-use benchproof_rules::records::{
-    Fault, Outcome, REASON_FILE, REPORTS_FOLDER, SandboxUsed, TESTS_LOG_FILE,
+use benchproof_objects::Files;
+use benchproof_rules::gate::{
+    RERUN_LOG_FILE, SETTINGS_FILE, TRACE_ARTIFACT, VERDICT_FILE, WORKSPACE,
 };
-use benchproof_rules::scorers::{self, Scoring};
-use benchproof_sandbox::{Command, Ending, Sandbox, Spec};
+use benchproof_rules::records::{Fault, REPORTS_FOLDER, Rerun};
+use benchproof_rules::scorers;
+use benchproof_sandbox::Sandbox;
 
-use crate::error::Result;
-use crate::inputs::REPORTS_PATH;
-use crate::{Inputs, gated};
-
-/// Run as a program, as Harbor does, so that its `#!` line counts.
-const RUN_TESTS: &str = "chmod +x /tests/test.sh 2>/dev/null; exec /tests/test.sh 2>&1";
-const REPORTS_LIMIT: FilesLimit = FilesLimit { bytes: 256 << 20, entries: 20_000 };
-
-#[derive(Clone, Debug)]
-pub struct Replayed {
-    pub scoring: Scoring,
-    /// `None` if the scorer ran no code.
-    pub sandbox: Option<SandboxUsed>,
-    /// The reports and logs.
-    pub(crate) evidence: Files,
-}
-
-impl Replayed {
-    /// What a grade keeps.
-    pub fn output(&self) -> benchproof_objects::Result<Files> {
-        let mut output = self.evidence.clone();
-        if !self.scoring.reason.is_empty() {
-            output.add_file(REASON_FILE, format!("{}\n", self.scoring.reason))?;
-        }
-        Ok(output)
-    }
-
-    pub fn passed(&self) -> bool {
-        self.scoring.outcome.reward().is_some_and(|reward| reward.is_one())
-    }
-}
+use crate::Inputs;
+use crate::error::{Error, Result};
+use crate::gate::{Gate, Settings};
+use crate::test_run::{Replayed, fault, run_tests};
 
 /// Runs the tests once, and scores what they leave.
 pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
     match &inputs.tests.gate {
-        Some(rerun) => gated::replay(sandbox, inputs, rerun),
+        Some(rerun) => gate_then_test(sandbox, inputs, rerun),
         None => run_tests(sandbox, inputs, &Files::new()),
     }
 }
 
-/// `ours` joins the reports, in place of anything that the tests leave under the same names.
-pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) -> Result<Replayed> {
-    let tests = &inputs.tests;
-    let score = |reports: &Files| {
-        scorers::score(inputs.scorer, tests, &inputs.tests_files, &inputs.artifacts, reports)
-    };
-    let mut evidence = Files::new();
-    if !tests.scorer.runs_tests() {
-        return Ok(Replayed { scoring: score(&Files::new()), sandbox: None, evidence });
-    }
-
-    let timeout = tests.limits.timeout_ms.map(Duration::from_millis);
-    let mut spec = Spec::new(inputs.root_in(sandbox.kind())?);
-    spec.limits = tests.limits.into();
-    spec.env =
-        tests.env.iter().map(|variable| (variable.name.clone(), variable.value.clone())).collect();
-    spec.user.clone_from(&tests.user);
-    spec.workdir.clone_from(&tests.workdir);
-    spec.lifetime = timeout.map_or(spec.lifetime, |limit| limit.saturating_add(spec.start_timeout));
-    let session = sandbox.start(&spec)?;
-    session.copy_in("/", &inputs.layout()?)?;
-    let command = Command::bash(RUN_TESTS);
-    let ran = session.exec(&timeout.into_iter().fold(command, Command::timeout))?;
-    evidence.add_file(TESTS_LOG_FILE, [ran.stdout, ran.stderr].concat())?;
-
-    let scoring = match session.copy_out(&format!("/{REPORTS_PATH}"), REPORTS_LIMIT) {
-        Ok(reports) => {
-            let is_ours =
-                |path: &str| path.split('/').next().and_then(|top| ours.get(top)).is_some();
-            let mut reports = reports.unwrap_or_default().filter(|path, _| !is_ours(path.as_str()));
-            reports.add_folder("", ours)?;
-            evidence.add_folder(REPORTS_FOLDER, &reports)?;
-            score(&reports)
+/// Judges the drawing, and runs the task's tests only if it passes.
+fn gate_then_test(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> Result<Replayed> {
+    let settings = match Settings::of_tests(&inputs.tests_files) {
+        Ok(Some(settings)) => settings,
+        unusable => {
+            let why = unusable.map_or_else(|error| error.to_string(), |_| "it is missing".into());
+            let scoring = fault(Fault::BadConfig, format!("tests/{SETTINGS_FILE}: {why}"));
+            return Ok(Replayed { scoring, sandbox: None, evidence: Files::new() });
         }
-        Err(benchproof_sandbox::Error::Content { source, .. }) => {
-            fault(Fault::TooMuchOutput, format!("cannot keep /{REPORTS_PATH}: {source}"))
-        }
-        // A cluster may end the whole container at its memory limit.
-        Err(_) if ran.out_of_memory => fault(Fault::OutOfMemory, String::new()),
-        Err(error) => return Err(error.into()),
     };
-    let sandbox = Some(session.used(timeout));
-    let mut replayed = Replayed { scoring, sandbox, evidence };
-    if ran.ending == Ending::TimedOut {
-        let limit = timeout.unwrap_or_default();
-        replayed.scoring =
-            fault(Fault::Timeout, format!("the tests ran past their limit of {limit:?}"));
-    } else if ran.out_of_memory && !replayed.passed() {
-        let reason = "a process was killed at the memory limit".to_owned();
-        replayed.scoring = fault(Fault::OutOfMemory, reason);
-    }
+    let gate = Gate::new(&settings, sandbox, inputs.root_in(sandbox.kind())?, rerun);
+    let trace = inputs.artifacts.file(TRACE_ARTIFACT).map(|trace| &trace[..]);
+    let judgement = gate.judge(&inputs.artifacts.folder(WORKSPACE), trace)?;
+
+    let mut reports = Files::new();
+    let verdict = serde_json::to_vec_pretty(&judgement.verdict).map_err(Error::Verdict)?;
+    reports.add_file(VERDICT_FILE, verdict)?;
+    let mut replayed = if judgement.verdict.passes() && inputs.tests.scorer.runs_tests() {
+        run_tests(sandbox, inputs, &reports)?
+    } else {
+        let mut evidence = Files::new();
+        evidence.add_folder(REPORTS_FOLDER, &reports)?;
+        Replayed {
+            scoring: scorers::score(
+                inputs.scorer,
+                &inputs.tests,
+                &inputs.tests_files,
+                &inputs.artifacts,
+                &reports,
+            ),
+            sandbox: judgement.used,
+            evidence,
+        }
+    };
+    replayed.evidence.add_file(RERUN_LOG_FILE, judgement.log)?;
     Ok(replayed)
-}
-
-pub(crate) fn fault(fault: Fault, reason: String) -> Scoring {
-    Scoring { outcome: Outcome::Error(fault), reason, failing: Vec::new() }
 }

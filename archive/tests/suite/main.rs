@@ -1,6 +1,10 @@
 #![allow(clippy::unwrap_used)]
 
+#[allow(dead_code, reason = "the ledger's own tests use the rest")]
+#[path = "../../../rules/tests/suite/bench.rs"]
+mod bench;
 mod log;
+mod queue;
 mod witness;
 
 use std::error::Error;

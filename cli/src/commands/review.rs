@@ -1,6 +1,7 @@
+use benchproof_analysis::{Unreviewed, unreviewed};
 use benchproof_archive::Draft;
+use benchproof_objects::Id;
 use benchproof_rules::records::{Decision, Review, ReviewedId};
-use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -29,6 +30,14 @@ pub(crate) struct Args {
     reason: Option<String>,
 }
 
+#[derive(serde::Serialize)]
+struct Reviewed {
+    id: Id,
+    index: u64,
+    target: Id,
+    decision: Decision,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let Some(prefix) = &args.id else { return list(context) };
     let decision = match (args.restore, args.void) {
@@ -40,42 +49,21 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let target = lookup::entry(&archive, prefix)?.1.id;
     let mut draft = Draft::default();
     let reason = draft.objects.put_blob(args.reason.unwrap_or_default());
-    let logged = context.sign(
-        &mut archive,
-        draft,
-        Review { target: ReviewedId::new(target), decision, reason },
-    )?;
-    let json =
-        json!({"id": logged.id, "index": logged.index, "target": target, "decision": decision});
+    let review = Review { target: ReviewedId::new(target), decision, reason };
+    let logged = context.sign(&mut archive, draft, review)?;
+    let json = Reviewed { id: logged.id, index: logged.index, target, decision };
     context.ui.result(&json, || format!("{}: {decision} (entry {})", target.short(), logged.index))
 }
 
 fn list(context: &Context) -> Result {
     let archive = context.archive()?;
-    let (ledger, policy) = (archive.ledger(), archive.ledger().policy());
-    let (mut json, mut table) =
-        (Vec::new(), Table::new(&["Submission", "Task", "Model", "Standing", "Flags"]));
-    for run in ledger.submitted_runs().filter(|run| !ledger.is_void(run.submission.index)) {
-        let late = ledger.is_unexcused(run.submission).then(|| "late".to_owned());
-        let flags = ledger.open_flags(run.submission).map(|code| code.to_string());
-        let flags: Vec<String> = flags.chain(late).collect();
-        let standing = ledger.standing(&run, &policy).name();
-        if !flags.is_empty() {
-            let (id, task, model) =
-                (run.submission.id, &run.task.task.name, &run.submission.contestant.model);
-            json.push(
-                json!({"submission": id, "task": task, "standing": standing, "flags": flags}),
-            );
-            table.row([
-                id.short(),
-                task.to_string(),
-                or_dash(model.as_ref()),
-                standing.into(),
-                flags.join(", "),
-            ]);
-        }
+    let runs = unreviewed(archive.ledger());
+    let mut table = Table::new(&["Submission", "Task", "Model", "Standing", "Flags"]);
+    for Unreviewed { submission, task, model, standing, flags } in &runs {
+        let (id, model) = (submission.short(), or_dash(*model));
+        table.row([id, task.to_string(), model, standing.to_string(), flags.join(", ")]);
     }
-    context.ui.result(&json, || {
-        if json.is_empty() { "Nothing waits for review".into() } else { table.to_string() }
+    context.ui.result(&runs, || {
+        if runs.is_empty() { "Nothing waits for review".into() } else { table.to_string() }
     })
 }

@@ -1,5 +1,100 @@
 //! Errors from adding tasks and grading.
 
-use super::known_errors;
+use benchproof_archive::{AuditCopyError, QueueError, RevealError};
+use benchproof_grader::SaveImagesError;
+use benchproof_grader::grading::GradingError;
+use benchproof_grader::intake::IntakeError;
+use benchproof_grader::score_files::ScoreError;
+use benchproof_grader::workspaces::GateError;
+use benchproof_tasks::puzzles::WriteError;
 
-known_errors! { ; benchproof_grader::Error, benchproof_grader::gate::SettingsError }
+use super::{Exit, Known, known_errors};
+
+known_errors! {
+    GradingError, IntakeError, RevealError, GateError, SaveImagesError, ScoreError, WriteError, AuditCopyError;
+    benchproof_grader::Error,
+}
+
+/// Implements [`Known::wrapped`] for these variants.
+macro_rules! wraps {
+    ($($variant:pat => $inner:expr),* $(,)?) => {
+        fn wrapped(&self) -> Option<&dyn Known> {
+            match self {
+                $($variant => Some($inner),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+impl Known for GradingError {
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::HostImage(_)).then_some("pass --sandbox docker")
+    }
+
+    wraps! {
+        Self::Reference(error) => &**error,
+        Self::NotAGrader(error) => error,
+        Self::Queue(QueueError::Hub(error)) => error,
+        Self::Queue(QueueError::Archive(error)) | Self::Archive(error) => error,
+        Self::Store(error) => error,
+        Self::Sandbox(error) => error,
+        Self::Run(error) => error,
+    }
+}
+
+impl Known for IntakeError {
+    fn exit(&self) -> Option<Exit> {
+        matches!(self, Self::SolutionFails { .. } | Self::EmptyAnswerIsNotZero { .. })
+            .then_some(Exit::CheckFailed)
+    }
+
+    fn hint(&self) -> Option<&str> {
+        match self {
+            Self::NoSolution => Some("add the reference solution, or pass --skip-self-check"),
+            Self::HostImage(_) => Some("pass --sandbox docker, or --allow-host-image"),
+            _ => None,
+        }
+    }
+
+    wraps! {
+        Self::At { source, .. } => &**source,
+        Self::Refused(error) => error,
+        Self::Archive(error) => error,
+        Self::Store(error) => error,
+        Self::Sandbox(error) => error,
+        Self::Run(error) => error,
+    }
+}
+
+impl Known for RevealError {
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::AmbiguousTask(_)).then_some("pass --benchmark")
+    }
+
+    wraps! { Self::Archive(error) => error }
+}
+
+impl Known for GateError {
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::NoSettings(_)).then_some("pass --size to use the default rules")
+    }
+
+    wraps! { Self::Files(error) => error, Self::Sandbox(error) => error }
+}
+
+impl Known for SaveImagesError {
+    wraps! { Self::Store(error) => error, Self::Sandbox(error) => error }
+}
+
+impl Known for ScoreError {
+    wraps! { Self::Reports(error) => error }
+}
+
+impl Known for WriteError {
+    wraps! { Self::Files(error) => error }
+}
+
+impl Known for AuditCopyError {
+    wraps! { Self::Fetch { source, .. } => &**source }
+}

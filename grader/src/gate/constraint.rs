@@ -4,10 +4,10 @@ use benchproof_objects::Files;
 use benchproof_rules::gate::{Rule, Verdict};
 use image::RgbaImage;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
+use super::measurement::{ConstraintMeasurement, Measurement};
 use super::picture::{self, hundredths};
-use super::settings::Size;
+use super::size::Size;
 
 /// Left, top, right and bottom, in pixels. The right and bottom edges lie just outside.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -70,12 +70,13 @@ impl ConstraintSetting {
 }
 
 pub(super) fn check(constraints: &[Constraint], picture: &RgbaImage, verdict: &mut Verdict) {
-    let details = constraints.iter().map(|constraint| constraint.check(picture, verdict)).collect();
-    verdict.measure("constraints", Value::Array(details));
+    let measured =
+        constraints.iter().map(|constraint| constraint.check(picture, verdict)).collect();
+    Measurement::Constraints(measured).add_to(verdict);
 }
 
 impl Constraint {
-    fn check(&self, picture: &RgbaImage, verdict: &mut Verdict) -> Value {
+    fn check(&self, picture: &RgbaImage, verdict: &mut Verdict) -> ConstraintMeasurement {
         match self {
             Self::RegionColor { region, color, tolerance } => {
                 let mean = mean_color(picture, *region);
@@ -89,7 +90,7 @@ impl Constraint {
                     );
                     verdict.violate(Rule::Constraint, detail);
                 }
-                json!({"kind": "region_color", "mean": mean, "distance": hundredths(distance)})
+                ConstraintMeasurement::RegionColor { mean, distance: hundredths(distance) }
             }
             Self::UnchangedRegion { edit_box, reference, tolerance } => {
                 let pairs = picture.enumerate_pixels().zip(reference.pixels());
@@ -105,7 +106,7 @@ impl Constraint {
                     );
                     verdict.violate(Rule::Constraint, detail);
                 }
-                json!({"kind": "unchanged_region", "pixels_changed": changed})
+                ConstraintMeasurement::UnchangedRegion { pixels_changed: changed }
             }
         }
     }

@@ -2,11 +2,13 @@
 
 mod constraint;
 mod headers;
+mod measurement;
 mod picture;
 mod rerun;
 mod scan;
 mod settings;
 mod signature;
+mod size;
 mod trace;
 
 use std::time::Duration;
@@ -15,9 +17,10 @@ use benchproof_objects::Files;
 use benchproof_rules::gate::{PICTURE, Rule, SCRIPT, Verdict};
 use benchproof_rules::records::{Rerun, SandboxUsed};
 use benchproof_sandbox::{Result, Root, Sandbox, Spec};
+use measurement::Measurement;
 pub use scan::scan;
-use serde_json::json;
-pub use settings::{Settings, SettingsError, Size};
+pub use settings::{Settings, SettingsError};
+pub use size::{BadSize, Size};
 pub use trace::{Activity, ImageFiles};
 
 /// For a task that gives its agent no time limit.
@@ -61,8 +64,8 @@ impl<'a> Gate<'a> {
     pub fn judge(&self, workspace: &Files, answering_trace: Option<&[u8]>) -> Result<Judgement> {
         let (settings, mut verdict) = (self.settings, Verdict::default());
         let submitted = picture::read(workspace.file(PICTURE), settings.size);
-        let details = json!({"size": settings.size.to_string(), "usable": submitted.is_ok()});
-        verdict.measure("output", details);
+        Measurement::Output { size: settings.size.to_string(), usable: submitted.is_ok() }
+            .add_to(&mut verdict);
         match &submitted {
             Ok(picture) => constraint::check(&settings.constraints, picture, &mut verdict),
             Err(fault) => verdict.violate(Rule::Output, format!("{PICTURE} {fault}")),

@@ -4,9 +4,9 @@ use std::io::Cursor;
 
 use image::codecs::png::PngDecoder;
 use image::{DynamicImage, ImageDecoder, ImageError, Limits, Rgba, RgbaImage};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::settings::{RegenRules, Size};
+use super::size::Size;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Unusable {
@@ -49,6 +49,21 @@ pub(super) struct Comparison {
     /// Infinite for identical pictures.
     pub(super) psnr_db: f64,
     pub(super) pixels_off: u64,
+}
+
+/// How near the rerun's picture must come to the submitted one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct RegenRules {
+    pub(super) min_psnr_db: f64,
+    pub(super) channel_tolerance: u8,
+    pub(super) max_off_percent: f64,
+}
+
+impl Default for RegenRules {
+    fn default() -> Self {
+        Self { min_psnr_db: 50.0, channel_tolerance: 8, max_off_percent: 0.1 }
+    }
 }
 
 /// Compares two pictures of one size.

@@ -5,9 +5,9 @@ use benchproof_rules::gate::{PICTURE, Rule, SCRIPT, SOURCE, Verdict, WORKSPACE};
 use benchproof_rules::records::SandboxUsed;
 use benchproof_sandbox::{Calls, Command, Ending, Output, Result};
 use image::RgbaImage;
-use serde_json::json;
 
 use super::Gate;
+use super::measurement::{Measurement, NotCompared};
 use super::picture::{self, Comparison, Likeness, hundredths};
 
 const MAX_LOG_BYTES: usize = 1 << 20;
@@ -43,12 +43,12 @@ impl Gate<'_> {
 impl Redrawn {
     pub(super) fn judge(&self, submitted: Option<&RgbaImage>, gate: &Gate, verdict: &mut Verdict) {
         let rules = &gate.settings.regen;
-        let details = match (self.picture(gate), submitted) {
+        let measurement = match (self.picture(gate), submitted) {
             (Err(reason), _) => {
                 verdict.violate(Rule::Regen, reason);
-                json!({"result": "failed"})
+                Measurement::NotCompared { result: NotCompared::Failed }
             }
-            (Ok(_), None) => json!({"result": "nothing_to_compare"}),
+            (Ok(_), None) => Measurement::NotCompared { result: NotCompared::NothingToCompare },
             (Ok(again), Some(submitted)) => {
                 let Comparison { likeness, psnr_db, pixels_off } =
                     picture::compare(submitted, &again, rules);
@@ -60,10 +60,10 @@ impl Redrawn {
                     );
                     verdict.violate(Rule::Regen, detail);
                 }
-                json!({"result": likeness, "psnr_db": hundredths(psnr_db), "pixels_off": pixels_off})
+                Measurement::Compared { result: likeness, psnr_db: hundredths(psnr_db), pixels_off }
             }
         };
-        verdict.measure("regen", details);
+        measurement.add_to(verdict);
     }
 
     /// Any status but 0 fails, as it is also how a killed tracer shows.

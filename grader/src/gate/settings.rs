@@ -1,15 +1,14 @@
 //! A task's `tests/gate.toml`.
 
-use std::fmt;
 use std::net::{Ipv6Addr, SocketAddr};
-use std::str::FromStr;
 
 use benchproof_objects::Files;
 use serde::Deserialize;
 
 use super::constraint::{Constraint, ConstraintSetting};
+use super::picture::RegenRules;
+use super::size::Size;
 
-const MAX_SIDE: u32 = 8192;
 const MAX_SETTINGS_BYTES: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,53 +17,10 @@ pub enum SettingsError {
     Syntax(#[from] toml::de::Error),
     #[error("it is larger than 1 MiB")]
     TooLarge,
-    #[error("{0:?} is not a size: write WIDTHxHEIGHT, each from 1 to {MAX_SIDE}")]
-    Size(String),
     #[error("{setting} must be {expected}")]
     Range { setting: &'static str, expected: &'static str },
     #[error("constraint {number}: {reason}")]
     Constraint { number: usize, reason: String },
-}
-
-/// A picture's width and height, in pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Size {
-    pub(super) width: u32,
-    pub(super) height: u32,
-}
-
-impl Size {
-    /// Room for 16-bit channels that do not compress, and for metadata.
-    pub(super) fn max_png_bytes(self) -> usize {
-        self.width as usize * self.height as usize * 9 + (16 << 20)
-    }
-}
-
-impl FromStr for Size {
-    type Err = SettingsError;
-
-    fn from_str(text: &str) -> Result<Self, SettingsError> {
-        let side = |text: &str| text.trim().parse().ok().filter(|n| (1..=MAX_SIDE).contains(n));
-        let size = text
-            .split_once(['x', 'X', '×'])
-            .and_then(|(width, height)| Some(Self { width: side(width)?, height: side(height)? }));
-        size.ok_or_else(|| SettingsError::Size(text.to_owned()))
-    }
-}
-
-impl TryFrom<String> for Size {
-    type Error = SettingsError;
-
-    fn try_from(text: String) -> Result<Self, SettingsError> {
-        text.parse()
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{}", self.width, self.height)
-    }
 }
 
 /// All that the gate asks of one task's drawings.
@@ -190,20 +146,6 @@ impl SourceRules {
             let rest = module.strip_prefix(library);
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
         })
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct RegenRules {
-    pub(super) min_psnr_db: f64,
-    pub(super) channel_tolerance: u8,
-    pub(super) max_off_percent: f64,
-}
-
-impl Default for RegenRules {
-    fn default() -> Self {
-        Self { min_psnr_db: 50.0, channel_tolerance: 8, max_off_percent: 0.1 }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod collection;
 mod dice;
+mod folders;
 mod fresco;
 mod letters;
 mod picture;
@@ -15,6 +16,7 @@ use benchproof_rules::reports::{Edges, EdgesError};
 pub use collection::read_collection;
 use dice::Dice;
 pub use dice::random_seed;
+pub use folders::{Puzzles, WriteError, Written, write_tasks};
 use image::RgbaImage;
 pub use picture::read_picture;
 

@@ -1,9 +1,6 @@
-use benchproof_analysis as analysis;
-use benchproof_analysis::Flaky;
-use benchproof_rules::{Fraction, Label, LoggedGrade};
-use serde_json::{Value, json};
+use benchproof_analysis::{Disagreement, DisputedGrade, FlakyTask, flaky_in_play};
+use benchproof_rules::Label;
 
-use super::list::in_play;
 use crate::context::Context;
 use crate::failure::Result;
 use crate::ui::count;
@@ -21,46 +18,23 @@ pub(super) struct Args {
 
 pub(super) fn run(context: &Context, args: &Args) -> Result {
     let archive = context.archive()?;
-    let ledger = archive.ledger();
-    let wanted = in_play(ledger, args.benchmark.as_ref())?;
-    let (mut json, mut lines) = (Vec::new(), Vec::new());
-    for Flaky { task: version, repeated, disagreements } in analysis::flaky_tasks(ledger) {
-        if wanted.iter().all(|task| task.id != version.id) {
-            continue;
-        }
-        let (task, quarantined) = (&version.task, ledger.is_quarantined(version));
+    let tasks = flaky_in_play(archive.ledger(), args.benchmark.as_ref())?;
+    let mut lines = Vec::new();
+    for FlakyTask { benchmark, name, quarantined, repeated, disagreements } in &tasks {
         lines.push(format!(
-            "{} in {}{}: {} of {} disagreed",
-            task.name,
-            task.benchmark,
-            if quarantined { " (quarantined)" } else { "" },
+            "{name} in {benchmark}{}: {} of {} disagreed",
+            if *quarantined { " (quarantined)" } else { "" },
             disagreements.len(),
-            count(repeated, "repeated derivation"),
+            count(*repeated, "repeated derivation"),
         ));
-        let mut listed = Vec::new();
-        for (submission, grades) in disagreements {
-            let said =
-                |grade: &&LoggedGrade| format!("{} in grade {}", reward(grade), grade.id.short());
+        for Disagreement { submission, grades } in disagreements {
+            let said = |it: &DisputedGrade| format!("{} in grade {}", it.reward, it.id.short());
             let said: Vec<String> = grades.iter().map(said).collect();
             lines.push(format!("  submission {}: {}", submission.short(), said.join(", ")));
-            let grades: Value = grades.into_iter().map(grade_json).collect();
-            listed.push(json!({"submission": submission, "grades": grades}));
         }
-        json.push(json!({
-            "benchmark": task.benchmark, "name": task.name, "quarantined": quarantined,
-            "repeated": repeated, "disagreements": listed,
-        }));
     }
     if lines.is_empty() {
         lines.push("No equal derivations have disagreed".to_owned());
     }
-    context.ui.result(&json, || lines.join("\n"))
-}
-
-fn reward(grade: &LoggedGrade) -> String {
-    grade.outcome.reward().map(Fraction::decimal).unwrap_or_default()
-}
-
-fn grade_json(grade: &LoggedGrade) -> Value {
-    json!({"id": grade.id, "grader": grade.grader.fingerprint(), "reward": reward(grade)})
+    context.ui.result(&tasks, || lines.join("\n"))
 }

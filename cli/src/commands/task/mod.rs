@@ -1,4 +1,4 @@
-pub(super) mod add;
+mod add;
 mod check;
 mod flaky;
 mod id;
@@ -6,11 +6,10 @@ mod list;
 mod puzzles;
 mod quarantine;
 mod retire;
-mod self_check;
 
 use std::path::PathBuf;
 
-use benchproof_formats::task::{TaskFolder, find_tasks};
+use benchproof_grader::intake::{Added, Event, IntakeError, Signed, Tell};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -39,7 +38,7 @@ enum Command {
 pub(super) fn run(context: &Context, args: Args) -> Result {
     match args.command {
         Command::Id(args) => id::run(context, &args),
-        Command::Add(args) => add::run(context, &args),
+        Command::Add(args) => add::run(context, args),
         Command::Check(args) => check::run(context, &args),
         Command::List(args) => list::run(context, &args),
         Command::Retire(args) => retire::run(context, args),
@@ -51,42 +50,42 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Folders {
+struct Folders {
     /// Task folders, or datasets: folders of them
     #[arg(required = true, value_name = "DIR")]
-    pub(crate) folders: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
 }
 
-impl Folders {
-    /// Works through the tasks, and goes on after one that fails. Gives what the others made,
-    /// and the failure to end the command with.
-    fn each<T>(
-        &self,
-        context: &Context,
-        mut work: impl FnMut(&std::path::Path, TaskFolder) -> Result<T>,
-    ) -> Result<(Vec<T>, Result)> {
-        let mut folders = Vec::new();
-        for path in &self.folders {
-            folders.extend(find_tasks(path)?);
+/// Prints what `work` does to each task. Gives its result, and the failure to end the command
+/// with if some tasks failed.
+pub(super) fn with_progress<T>(
+    Context { ui, .. }: &Context,
+    work: impl FnOnce(Tell<'_>) -> std::result::Result<T, IntakeError>,
+) -> Result<(T, Result)> {
+    let (bar, mut exits) = (ui.progress("Tasks", 0), Vec::new());
+    let result = work(&mut |event| match event {
+        Event::Began { folder, done, total } => {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+            bar.set_message(folder.file_name().unwrap_or_default().display().to_string());
         }
-        let (mut done, mut exits) = (Vec::new(), Vec::new());
-        let progress = context.ui.progress("Tasks", folders.len() as u64);
-        for folder in &folders {
-            progress.set_message(folder.file_name().unwrap_or_default().display().to_string());
-            let task = TaskFolder::read(folder).map_err(Failure::from);
-            match task.and_then(|task| work(folder, task).map_err(|it| it.about(folder.display())))
-            {
-                Ok(result) => done.push(result),
-                Err(failure) if folders.len() == 1 => return Err(failure),
-                Err(failure) => {
-                    progress.suspend(|| context.ui.report(&failure));
-                    exits.push(failure.exit);
-                }
-            }
-            progress.inc(1);
+        Event::Added(_) if ui.is_json() => {}
+        Event::Added(Added { name, id, status, self_check, changes, .. }) => {
+            let changes: String = changes.iter().map(|change| format!("\n  {change}")).collect();
+            let line = format!("{}  {name}: {status}, self-check {self_check}", id.short());
+            bar.suspend(|| ui.say(line + &changes));
         }
-        let failed = format!("{} of {} failed", exits.len(), count(folders.len(), "task"));
-        let worst = exits.into_iter().max_by_key(|exit| *exit as u8);
-        Ok((done, worst.map_or(Ok(()), |exit| Err(Failure::new(exit, failed)))))
-    }
+        Event::Failed(error) => {
+            let failure = Failure::from(error);
+            bar.suspend(|| ui.report(&failure));
+            exits.push(failure.exit);
+        }
+        Event::Signed(Signed { kind, index, .. }) => {
+            bar.suspend(|| ui.say(format!("Signed the {kind} (entry {index})")));
+        }
+        Event::Warning(warning) => bar.suspend(|| ui.warn(warning)),
+    })?;
+    let failed = format!("{} of {} failed", exits.len(), count(bar.length().unwrap_or(0), "task"));
+    let worst = exits.into_iter().max_by_key(|exit| *exit as u8);
+    Ok((result, worst.map_or(Ok(()), |exit| Err(Failure::new(exit, failed)))))
 }

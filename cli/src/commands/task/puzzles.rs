@@ -1,16 +1,10 @@
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use benchproof_objects::{Files, Name};
 use benchproof_rules::Label;
-use benchproof_store::FilesIo;
-use benchproof_tasks::puzzles::{
-    MAX_FRAGMENTS, Puzzle, random_seed, read_collection, read_picture,
-};
-use serde_json::json;
+use benchproof_tasks::puzzles::{self, MAX_FRAGMENTS, Puzzle, Puzzles, Written};
 
 use crate::context::Context;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 
 /// Make adjacency tasks by breaking a picture into turned, shuffled, labelled fragments
 #[derive(clap::Args)]
@@ -65,45 +59,36 @@ struct Output {
     base: String,
 }
 
+#[derive(serde::Serialize)]
+struct Made<'a> {
+    seed: &'a str,
+    tasks: &'a [Written],
+}
+
 pub(super) fn generate(context: &Context, args: &Generate) -> Result {
-    let picture = args.picture.as_deref().map(read_picture).transpose()?;
+    let picture = args.picture.as_deref().map(puzzles::read_picture).transpose()?;
     args.output.write(context, |seed| {
-        let puzzle = |number| {
-            let name = format!("{}-{number}", args.name);
-            let seed = format!("{name}/{seed}");
-            Ok((name, Puzzle::generate(&seed, args.fragments, picture.as_ref())?))
-        };
-        (1..=args.count).map(puzzle).collect()
+        Puzzle::series(&args.name, args.count, seed, args.fragments, picture.as_ref())
     })
 }
 
 pub(super) fn from_pictures(context: &Context, args: &FromPictures) -> Result {
-    args.output.write(context, |seed| Ok(read_collection(&args.pictures, seed)?))
+    args.output.write(context, |seed| puzzles::read_collection(&args.pictures, seed))
 }
 
 impl Output {
-    /// Writes nothing unless every puzzle can be made, and no task is in the way.
     fn write(
         &self,
         context: &Context,
-        make: impl FnOnce(&str) -> Result<BTreeMap<String, Puzzle>>,
+        make: impl FnOnce(&str) -> std::result::Result<Puzzles, puzzles::Error>,
     ) -> Result {
-        let seed = self.seed.clone().map_or_else(random_seed, Ok)?;
-        let (mut files, mut tasks, mut text) = (Files::new(), Vec::new(), String::new());
-        for (name, puzzle) in make(&seed)? {
-            let folder = self.output.join(Name::try_from(name.clone())?.as_str());
-            if folder.exists() {
-                return Err(Failure::input("it exists already").about(folder.display()));
-            }
-            files.add_folder(&name.parse::<Label>()?, &puzzle.task(&self.base, self.example)?)?;
-            let edges = puzzle.key.pairs().len();
-            text += &format!("Made {}, with {edges} edges\n", folder.display());
-            tasks.push(json!({"name": name, "folder": folder.to_string_lossy(), "edges": edges}));
-        }
-        files.write_folder(&self.output)?;
+        let seed = self.seed.clone().map_or_else(puzzles::random_seed, Ok)?;
+        let tasks = puzzles::write_tasks(make(&seed)?, &self.output, &self.base, self.example)?;
+        let line = |task: &Written| format!("Made {}, with {} edges\n", task.folder, task.edges);
+        let mut text: String = tasks.iter().map(line).collect();
         if self.seed.is_none() {
             text += &format!("The seed is {seed}. Keep it as secret as the answers.");
         }
-        context.ui.result(&json!({"seed": seed, "tasks": tasks}), || text)
+        context.ui.result(&Made { seed: &seed, tasks: &tasks }, || text)
     }
 }

@@ -1,8 +1,8 @@
 use benchproof_archive::Draft;
+use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::Quarantine;
 use benchproof_rules::task::short_name;
-use serde_json::json;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -25,11 +25,17 @@ pub(super) struct Args {
     lift: bool,
 }
 
+#[derive(serde::Serialize)]
+struct Entry {
+    id: Id,
+    index: u64,
+}
+
 pub(super) fn run(context: &Context, Args { task, benchmark, reason, lift }: Args) -> Result {
     let name: Label = short_name(task.trim_end_matches('/')).parse()?;
     let did = if lift { "Lifted the quarantine of" } else { "Quarantined" };
     let text = format!("{did} {name} in {benchmark}");
     let record = Quarantine { benchmark, name, lifted: lift, reason };
     let logged = context.sign(&mut context.archive()?, Draft::default(), record)?;
-    context.ui.result(&json!({"id": logged.id, "index": logged.index}), || text)
+    context.ui.result(&Entry { id: logged.id, index: logged.index }, || text)
 }

@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 
 use benchproof_archive::Draft;
+use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::Retire;
 use benchproof_rules::task::short_name;
-use serde_json::json;
 
 use crate::context::{Context, now};
 use crate::failure::Result;
@@ -22,6 +22,13 @@ pub(super) struct Args {
     benchmark: Label,
 }
 
+#[derive(serde::Serialize)]
+struct Retired<'a> {
+    name: &'a Label,
+    id: Id,
+    index: u64,
+}
+
 pub(super) fn run(context: &Context, Args { tasks, benchmark }: Args) -> Result {
     let (mut archive, key) = (context.archive()?, context.key()?);
     let names = tasks.iter().map(|name| Ok(short_name(name.trim_end_matches('/')).parse()?));
@@ -34,7 +41,7 @@ pub(super) fn run(context: &Context, Args { tasks, benchmark }: Args) -> Result 
     let logged = archive.append_all(uploads, now())?;
     let entries = names.iter().zip(logged);
     let json: Vec<_> =
-        entries.map(|(name, at)| json!({"name": name, "id": at.id, "index": at.index})).collect();
+        entries.map(|(name, at)| Retired { name, id: at.id, index: at.index }).collect();
     let line = |name| format!("Retired {name} from {benchmark}\n");
     context.ui.result(&json, || names.iter().map(line).collect::<String>())
 }

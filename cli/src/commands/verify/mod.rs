@@ -1,18 +1,16 @@
-mod fetching;
-mod replaying;
-mod telling;
+mod report;
 
 use std::path::{Path, PathBuf};
 
+use benchproof_archive::AuditCopy;
 use benchproof_archive::mirror::Location;
+use benchproof_grader::grading::AuditReplays;
 use benchproof_signer::{SecretKey, Trust};
 use benchproof_verifier::{Audit, ReplayJob, Report};
 
-use self::fetching::Local;
-use self::replaying::Replayer;
-use super::trust;
+use super::{push, trust};
 use crate::context::Context;
-use crate::failure::{Failure, Result};
+use crate::failure::{About, Failure, Result, with_causes};
 use crate::sandbox_choice::SandboxChoice;
 use crate::ui::count;
 
@@ -57,30 +55,41 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         None => trust::pinned(context)?,
     };
     let key = (args.sign.is_some() || args.push).then(|| context.key()).transpose()?;
-    let mut replayer = Replayer::new(context, &args.sandbox, key.is_some());
+    let mut replays = AuditReplays::new(&args.sandbox, key.is_some());
     let seed = match &args.seed {
         Some(seed) => seed.clone(),
         None => benchproof_objects::Id::of(SecretKey::generate()?.public().as_bytes()).short(),
     };
 
-    let local = Local::of(context, &args.target, &trusted, args.incremental)?;
+    let (copies, progress) = (context.home()?.join("copies"), context.ui.transfer("Fetching"));
+    let copy = AuditCopy::fetch(&args.target, &trusted, &copies, args.incremental, &progress)?;
+    drop(progress);
     // With the wrong pin, an audit ends at the checkpoint.
     let mut found = None;
     for trust in &trusted {
-        let report =
-            found.insert(audit(context, &args, local.path(), trust, &seed, &mut replayer)?);
+        let report = found.insert(audit(context, &args, copy.path(), trust, &seed, &mut replays)?);
         if report.origin.is_some() {
             break;
         }
     }
     let report = found.ok_or_else(trust::nobody_is_trusted)?;
     if !report.ok() {
-        local.discard()?;
+        copy.discard()?;
     }
-    telling::tell(context, &report, args.replay.map(|_| seed.as_str()))?;
+    report::print(context, &report, args.replay.map(|_| seed.as_str()))?;
 
     if let Some((key, origin)) = key.zip(report.origin.as_deref()) {
-        replayer.hand_in(&key, origin, args.sign.as_deref(), args.push)?;
+        let scratch = tempfile::tempdir().about("cannot make a temporary folder")?;
+        let files =
+            replays.sign_into(args.sign.as_deref().unwrap_or(scratch.path()), &key, origin)?;
+        if let Some(folder) = &args.sign {
+            let grades = count(files.len(), "grade");
+            context.ui.note(format!("Signed {grades} into {}", folder.display()));
+        }
+        if args.push && !files.is_empty() {
+            push::run(&context.aside(), push::Args { files })
+                .about("cannot push the replayed grades")?;
+        }
     }
     let target = &args.target;
     match (report.failures.len(), report.unseen.not_replayed.len()) {
@@ -102,9 +111,13 @@ fn audit(
     target: &Path,
     trust: &Trust,
     seed: &str,
-    replayer: &mut Replayer<'_>,
+    replays: &mut AuditReplays<'_>,
 ) -> Result<Report> {
-    let mut run = |job: &ReplayJob<'_>| replayer.replay(job).map_err(|failure| failure.message);
+    let mut run = |job: &ReplayJob<'_>| {
+        let outcome = replays.replay(job).map_err(|error| with_causes(&error))?;
+        context.ui.note(format!("Replayed {} ({}): {outcome}", job.id.short(), job.task.name));
+        Ok(outcome)
+    };
     let mut audit = Audit::new(trust)
         .remember_in(context.home()?.join("audits"))
         .incremental(args.incremental)

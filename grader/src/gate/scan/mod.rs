@@ -9,8 +9,8 @@ use benchproof_objects::{Entry, Files, RelativePath};
 use benchproof_rules::gate::{Rule, SCRIPT, SOURCE, Verdict};
 use encoded::Allowance;
 use opaque::Payload;
-use serde_json::json;
 
+use super::measurement::Measurement;
 use super::settings::{Settings, SourceRules};
 use super::signature;
 
@@ -27,7 +27,7 @@ pub fn scan(workspace: &Files, settings: &Settings, verdict: &mut Verdict) -> Fi
     if bytes > MAX_SOURCE_BYTES {
         let detail = format!("the source has {bytes} bytes; the limit is {MAX_SOURCE_BYTES}");
         verdict.violate(Rule::EmbeddedData, detail);
-        verdict.measure("source", json!({"files": files, "bytes": bytes}));
+        Measurement::SourceTooLarge { files, bytes }.add_to(verdict);
         return source;
     }
 
@@ -55,10 +55,7 @@ pub fn scan(workspace: &Files, settings: &Settings, verdict: &mut Verdict) -> Fi
         );
         verdict.violate(Rule::EmbeddedData, detail);
     }
-    let details = json!({
-        "files": files, "bytes": bytes, "most_numbers": most_numbers, "opaque_bytes": opaque_bytes,
-    });
-    verdict.measure("source", details);
+    Measurement::Source { files, bytes, most_numbers, opaque_bytes }.add_to(verdict);
     source
 }
 

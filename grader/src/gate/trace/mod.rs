@@ -11,8 +11,8 @@ use benchproof_rules::gate::{Rule, Verdict, WORKSPACE};
 use benchproof_sandbox::{MAX_TRACE_BYTES, TRACE_CUT_LINE};
 use line::Call;
 use origins::Origins;
-use serde_json::json;
 
+use super::measurement::Measurement;
 use super::settings::Settings;
 
 const MAX_PATH_BYTES: usize = 4096;
@@ -100,10 +100,9 @@ impl Activity {
                 verdict.violate(Rule::ForbiddenImport, format!("the rerun loaded {library}"));
             }
         }
-        let details = json!({
-            "calls": self.calls, "outside_files": self.used.len(), "network_attempts": self.network.len(),
-        });
-        verdict.measure("rerun_trace", details);
+        let (calls, outside_files) = (self.calls, self.used.len());
+        Measurement::RerunTrace { calls, outside_files, network_attempts: self.network.len() }
+            .add_to(verdict);
     }
 
     /// Applies the rule for the agent's run, which may use the network to reach its model.
@@ -112,8 +111,8 @@ impl Activity {
         if self.cut {
             verdict.warn(Rule::ExternalImageAnswering, "part of the agent's trace is missing");
         }
-        let details = json!({"calls": self.calls, "outside_files": self.used.len()});
-        verdict.measure("answering_trace", details);
+        Measurement::AnsweringTrace { calls: self.calls, outside_files: self.used.len() }
+            .add_to(verdict);
     }
 
     fn judge_pictures(

@@ -1,7 +1,7 @@
 //! An audit's report, in words or as JSON.
 
-use benchproof_verifier::{Checked, Report, Unseen};
-use serde_json::json;
+use benchproof_objects::Id;
+use benchproof_verifier::{Checked, ProvenResult, Report, Unseen};
 
 use crate::context::Context;
 use crate::failure::{Result, with_causes};
@@ -10,19 +10,42 @@ use crate::ui::count;
 /// Of a long list; `--json` has them all.
 const SHOWN: usize = 20;
 
-pub(super) fn tell(context: &Context, report: &Report, seed: Option<&str>) -> Result {
+#[derive(serde::Serialize)]
+struct Audited<'a> {
+    ok: bool,
+    board: Option<Id>,
+    log_size: Option<u64>,
+    origin: Option<&'a str>,
+    board_signed: bool,
+    witnesses: &'a [String],
+    result: Option<&'a ProvenResult>,
+    checked: &'a Checked,
+    unseen: &'a Unseen,
+    seed: Option<&'a str>,
+    warnings: Vec<String>,
+    failures: Vec<String>,
+}
+
+pub(super) fn print(context: &Context, report: &Report, seed: Option<&str>) -> Result {
     let failures: Vec<_> = report.failures.iter().map(|failure| with_causes(failure)).collect();
     let warnings: Vec<_> = report.warnings.iter().map(ToString::to_string).collect();
     warnings.iter().for_each(|warning| context.ui.warn(warning));
     abridged(&failures).for_each(|failure| context.ui.note(format!("failed: {failure}")));
 
-    let board = report.board.filter(|_| report.ok());
-    let json = json!({
-        "ok": report.ok(), "board": board, "log_size": report.log_size, "origin": report.origin,
-        "board_signed": report.board_signed, "witnesses": report.witnesses, "result": report.result,
-        "checked": report.checked, "unseen": report.unseen, "seed": seed,
-        "warnings": warnings, "failures": failures,
-    });
+    let json = Audited {
+        ok: report.ok(),
+        board: report.board.filter(|_| report.ok()),
+        log_size: report.log_size,
+        origin: report.origin.as_deref(),
+        board_signed: report.board_signed,
+        witnesses: &report.witnesses,
+        result: report.result.as_ref(),
+        checked: &report.checked,
+        unseen: &report.unseen,
+        seed,
+        warnings,
+        failures,
+    };
     context.ui.result(&json, || {
         if report.ok() { summary(report, seed).join("\n") } else { String::new() }
     })

@@ -15,14 +15,14 @@ pub struct Regrading {
     pub scored_by_others: bool,
 }
 
-/// The trials that are worth grading at all, in log order.
+/// The runs that are worth grading at all, in log order.
 pub fn gradable(ledger: &Ledger) -> impl Iterator<Item = SubmittedRun<'_>> {
     ledger
         .submitted_runs()
         .filter(|run| !run.submission.ending.is_invalid() && !ledger.is_void(run.submission.index))
 }
 
-/// Each derivation that `grader` should run, once, with its first trial.
+/// Each derivation that `grader` should run, once, with its first run.
 pub fn waiting_for(
     ledger: &Ledger,
     grader: PublicKey,

@@ -12,14 +12,14 @@ use crate::{Inputs, gate};
 
 /// Where a task's agent, and its tests, run.
 #[derive(Clone, Debug)]
-pub struct Roots {
-    pub agent: Root,
-    pub tests: Root,
+pub(super) struct Roots {
+    agent: Root,
+    tests: Root,
 }
 
 impl Roots {
     /// Pulls or builds what is missing.
-    pub fn pin(sandbox: &dyn Sandbox, folder: &TaskFolder) -> Result<Self> {
+    pub(super) fn pin(sandbox: &dyn Sandbox, folder: &TaskFolder) -> Result<Self> {
         let on_host = sandbox.kind() == Kind::Builtin;
         if on_host && !folder.has_setup_script() && folder.agent().image.is_some() {
             return Err(Error::NeedsImage);
@@ -38,7 +38,7 @@ impl Roots {
     }
 
     /// For grading these artifacts before the task is in any store.
-    pub fn inputs(
+    pub(super) fn inputs(
         &self,
         folder: &TaskFolder,
         scorer: ScorerVersion,
@@ -56,17 +56,16 @@ impl Roots {
 }
 
 /// A task's next record, not yet self-checked.
-pub struct Candidate {
-    pub task: Task,
-    pub draft: Draft,
-    pub tests_files: Held,
+pub(super) struct Candidate {
+    pub(super) task: Task,
+    pub(super) draft: Draft,
 }
 
 impl Candidate {
     /// `roots` is an error, with the reason, for a task that cannot be replayed. Content that has
     /// not changed keeps its commitment, so that adding a task again regrades nothing. Tests that
     /// are hidden stay so, whatever `withhold` says: only a reveal opens them.
-    pub fn new(
+    pub(super) fn new(
         archive: &Archive,
         benchmark: &Label,
         folder: &TaskFolder,
@@ -124,11 +123,11 @@ impl Candidate {
             self_check: SelfCheck::Skipped,
             scored: !folder.is_public_example(),
         };
-        Ok(Self { task, draft, tests_files })
+        Ok(Self { task, draft })
     }
 
     /// In words, how it differs from a version in the store, leaving the self-check aside.
-    pub fn changes(&self, archive: &Archive, known: &Task) -> Result<Vec<String>> {
+    pub(super) fn changes(&self, archive: &Archive, known: &Task) -> Result<Vec<String>> {
         let new = &self.task;
         let known_statement = archive.store().node(known.statement)?;
         let drift = drift(&known_statement, &self.draft.objects.node(new.statement)?);

@@ -2,11 +2,18 @@
 
 use std::fmt::Write;
 
-use benchproof_analysis::Explanation;
-use benchproof_rules::scorers::FailingTest;
+use benchproof_rules::scorers::{FailingTest, Scoring};
+
+use crate::Explanation;
+
+impl From<&Scoring> for Explanation {
+    fn from(scoring: &Scoring) -> Self {
+        Self { reason: scoring.reason.clone(), failing: scoring.failing.clone() }
+    }
+}
 
 /// Indented lines: at most `tests` tests, with at most `lines` lines of each one's reason.
-pub(crate) fn text(why: &Explanation, tests: usize, lines: usize) -> String {
+pub fn text(why: &Explanation, tests: usize, lines: usize) -> String {
     let mut text: String = why.reason.lines().map(|line| format!("  {line}\n")).collect();
     for FailingTest { list, id, status, reason } in why.failing.iter().take(tests) {
         let _ = writeln!(text, "  {status} ({list}): {id}");

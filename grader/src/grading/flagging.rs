@@ -3,22 +3,24 @@
 use std::collections::BTreeSet;
 
 use benchproof_archive::{Archive, gradable};
-use benchproof_grader::flags::{self, Inspector};
 use benchproof_rules::records::Body;
+use benchproof_signer::SecretKey;
 
-use crate::context::Context;
-use crate::failure::Result;
+use super::error::Result;
+use super::observer::{Event, Observer};
+use crate::flags::{self, Inspector};
+use crate::signing::sign;
 
 /// Returns the positions of the submissions that it examined.
 ///
 /// A clean submission leaves nothing in the log, so the store's index remembers how far this key
 /// has come. Losing that costs only time: no flag is raised twice.
 pub(super) fn flag_new(
-    context: &Context,
     archive: &mut Archive,
-    say: &dyn Fn(String),
+    key: &SecretKey,
+    observer: &mut impl Observer,
 ) -> Result<BTreeSet<u64>> {
-    let bookmark = format!("examined-by-{}", context.key()?.public());
+    let bookmark = format!("examined-by-{}", key.public());
     let saved = archive.store().cached(&bookmark)?.and_then(|bytes| bytes.try_into().ok());
     let (from, to) = (saved.map_or(0, u64::from_be_bytes), archive.ledger().size());
 
@@ -43,9 +45,11 @@ pub(super) fn flag_new(
         }
     }
     for ((flag, draft), doubts) in raised {
-        let submission = flag.submission.short();
-        context.sign(archive, draft, flag)?;
-        doubts.iter().for_each(|(code, seen)| say(format!("{submission}  flag {code}: {seen}")));
+        let submission = flag.submission;
+        sign(archive, key, draft, flag)?;
+        for (&code, seen) in &doubts {
+            observer.observe(Event::Flagged { submission, code, seen });
+        }
     }
     archive.store().cache(&bookmark, &to.to_be_bytes())?;
     Ok(examined)

@@ -1,0 +1,116 @@
+//! Opens withheld tests, and the evidence that was withheld with them.
+
+use std::collections::BTreeSet;
+
+use benchproof_objects::{AnyLink, Held, Link, Source, closure};
+use benchproof_rules::records::{Body, Kind, Reveal, SubmissionId, TaskId};
+use benchproof_rules::{Label, TaskVersion};
+
+use crate::{Archive, ArchiveError, Draft};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RevealError {
+    #[error("there is no task {0}")]
+    UnknownTask(String),
+    #[error("several benchmarks have a task {0}")]
+    AmbiguousTask(String),
+    #[error("that benchmark has no tasks")]
+    NoTasks,
+    #[error("the store's withheld content is not whole")]
+    NotWhole(#[source] benchproof_objects::Error),
+    #[error(transparent)]
+    Archive(#[from] ArchiveError),
+}
+
+/// A reveal that is ready to sign.
+pub struct PreparedReveal {
+    pub tasks: BTreeSet<Label>,
+    /// It has no openings if nothing of those tasks is withheld.
+    pub record: Reveal,
+    pub draft: Draft,
+}
+
+impl Archive {
+    /// `tasks` are names or ids. If there are none, it is for all of the benchmark's.
+    pub fn prepare_reveal(
+        &self,
+        benchmark: Option<&Label>,
+        tasks: &[String],
+    ) -> Result<PreparedReveal, RevealError> {
+        let versions = versions_named(self, benchmark, tasks)?;
+        let hidden = Vec::from_iter(hidden_trees(self, &versions)?);
+        let mut draft = Draft::default();
+        if !hidden.is_empty() {
+            self.fetch(&hidden)?;
+            let (private, removed) = (self.store.withheld(), self.ledger.removed());
+            let content = closure(private, hidden.iter().map(|tree| AnyLink::Node(tree.id())));
+            let content = content.map_err(RevealError::NotWhole)?;
+            let kept = content.ids().filter(|id| !removed.contains(id));
+            draft.objects.copy(private, kept).map_err(ArchiveError::Store)?;
+        }
+        Ok(PreparedReveal {
+            tasks: versions.iter().map(|version| version.task.name.clone()).collect(),
+            record: Reveal { openings: hidden.iter().map(|tree| Link::new(tree.id())).collect() },
+            draft,
+        })
+    }
+}
+
+/// Every version of the tasks that were named, retired ones too.
+fn versions_named<'a>(
+    archive: &'a Archive,
+    benchmark: Option<&Label>,
+    names: &[String],
+) -> Result<Vec<&'a TaskVersion>, RevealError> {
+    let in_benchmark =
+        |version: &&TaskVersion| benchmark.is_none_or(|name| version.task.benchmark == *name);
+    let all: Vec<_> = archive.ledger.task_versions().filter(in_benchmark).collect();
+    if names.is_empty() {
+        return if all.is_empty() { Err(RevealError::NoTasks) } else { Ok(all) };
+    }
+    let mut slots = BTreeSet::new();
+    for name in names {
+        let id = archive.store.resolve(name).ok().map(TaskId::new);
+        let named =
+            all.iter().filter(|version| *version.task.name == **name || Some(version.id) == id);
+        let found: BTreeSet<_> = named.map(|version| version.slot).collect();
+        match found.len() {
+            0 => return Err(RevealError::UnknownTask(name.clone())),
+            1 => slots.extend(found),
+            _ => return Err(RevealError::AmbiguousTask(name.clone())),
+        }
+    }
+    Ok(all.into_iter().filter(|version| slots.contains(&version.slot)).collect())
+}
+
+fn hidden_trees(archive: &Archive, tasks: &[&TaskVersion]) -> crate::Result<BTreeSet<Held>> {
+    let ledger = archive.ledger();
+    let slots: BTreeSet<_> = tasks.iter().map(|version| version.slot).collect();
+    let tests: BTreeSet<_> = tasks.iter().map(|version| version.task.tests).collect();
+    // Evidence that also serves a task that stays hidden must stay hidden too.
+    let opens = |id| {
+        ledger
+            .submission(id)
+            .is_some_and(|submission| submission.slots().all(|slot| slots.contains(&slot)))
+    };
+    let mut trees: BTreeSet<Held> = tasks.iter().map(|version| version.tests_files).collect();
+    for (index, entry) in (0..).zip(ledger.entries()) {
+        if !matches!(entry.kind, Kind::Submission | Kind::Grade | Kind::Flag) {
+            continue;
+        }
+        match archive.entry(index)?.record.body {
+            Body::Submission(run) if opens(SubmissionId::new(entry.id)) => {
+                trees.extend([run.artifacts, run.evidence])
+            }
+            Body::Flag(flag) if opens(flag.submission) => trees.extend([flag.details]),
+            Body::Grade(grade)
+                if tests.contains(&archive.store().node(grade.derivation)?.tests) =>
+            {
+                trees.extend([grade.output]);
+            }
+            _ => {}
+        }
+    }
+    trees.retain(|tree| ledger.is_hidden(*tree));
+    Ok(trees)
+}

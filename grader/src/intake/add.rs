@@ -1,0 +1,142 @@
+//! Stores and signs tasks, with their images pinned and their self-check made.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use benchproof_archive::{Archive, Draft};
+use benchproof_formats::task::TaskFolder;
+use benchproof_rules::Label;
+use benchproof_rules::records::{self, Benchmark, Measure, Scorer, SelfCheck, TaskId};
+use benchproof_sandbox::Kind;
+use benchproof_signer::SecretKey;
+
+use super::candidate::{Candidate, Roots};
+use super::error::{IntakeError, Result};
+use super::event::{Added, Event, Status, Tell, Warning};
+use super::folders::{Batch, each_task};
+use super::self_check::self_check;
+use crate::Sandboxes;
+use crate::signing::now;
+
+pub struct Intake<'a> {
+    pub key: &'a SecretKey,
+    pub sandboxes: &'a dyn Sandboxes,
+    /// It is made if it is new.
+    pub benchmark: Label,
+    /// Publish only a commitment to the tests.
+    pub withhold: bool,
+    pub skip_self_check: bool,
+    /// Let the benchmark count work from the built-in sandbox.
+    pub allow_host_image: bool,
+}
+
+impl Intake<'_> {
+    /// Adds the tasks in `paths`. Good ones are kept when others fail, and one that has not
+    /// changed is left as it is.
+    pub fn add_all(
+        &self,
+        archive: &mut Archive,
+        paths: &[PathBuf],
+        tell: Tell<'_>,
+    ) -> Result<Batch<Added>> {
+        archive.ledger().check_signer(records::Kind::Task, self.key.public())?;
+        let mut seen: BTreeMap<Label, PathBuf> = BTreeMap::new();
+        each_task(paths, tell, |path, folder, tell| {
+            let path = path.canonicalize().map_err(IntakeError::Resolve)?;
+            let first = seen.entry(folder.name.clone()).or_insert_with(|| path.clone());
+            if *first != path {
+                return Err(IntakeError::SameName {
+                    first: first.clone(),
+                    name: folder.name.clone(),
+                });
+            }
+            let added = self.add(archive, folder, tell)?;
+            tell(Event::Added(&added));
+            Ok(added)
+        })
+    }
+
+    fn add(&self, archive: &mut Archive, folder: &TaskFolder, tell: Tell<'_>) -> Result<Added> {
+        let name = folder.name.clone();
+        let known = archive.ledger().task(&self.benchmark, &name).cloned();
+        let was_pinned = known.as_ref().and_then(|known| known.image.as_ref()?.pinned()).is_some();
+        let usual = if folder.runs_on_host() && !was_pinned { Kind::Builtin } else { Kind::Docker };
+        let refusal = folder.check_replayable().err();
+        let on_host = refusal.is_none() && self.sandboxes.kind(usual) == Kind::Builtin;
+        let benchmark = self.benchmark_to_sign(archive, folder, on_host)?;
+        let roots = match refusal {
+            Some(refusal) if refusal.is_by_design => {
+                tell(Event::Warning(Warning::NotReplayable(&refusal)));
+                Err(refusal.reason)
+            }
+            Some(refusal) => return Err(IntakeError::NotReplayable(refusal)),
+            None if folder.scorer().runs_tests()
+                && folder.tests_files().get("test.sh").is_none() =>
+            {
+                return Err(IntakeError::NoTests);
+            }
+            None => Ok(Roots::pin(self.sandboxes.open(usual)?, folder)?),
+        };
+        let roots = roots.as_ref().map_err(String::as_str);
+        let mut candidate = Candidate::new(archive, &self.benchmark, folder, roots, self.withhold)?;
+
+        let mut changes = Vec::new();
+        if let Some(known) = &known {
+            changes = candidate.changes(archive, &known.task)?;
+            if changes.is_empty() {
+                candidate.task.self_check = known.task.self_check;
+            }
+            if self.withhold && !archive.ledger().is_hidden(known.tests_files) {
+                tell(Event::Warning(Warning::TestsStayPublic { task: &name }));
+            }
+        }
+        if let Ok(roots) = roots
+            && !self.skip_self_check
+            && candidate.task.self_check == SelfCheck::Skipped
+        {
+            let scorer = archive.ledger().rules().scorer();
+            self_check(self.sandboxes.open(usual)?, folder, roots, scorer, tell)?;
+            candidate.task.self_check = SelfCheck::Passed;
+        }
+
+        let origin = archive.log().origin();
+        let benchmark = benchmark.map(|it| Draft::default().sign(self.key, origin, it));
+        let mut uploads = Vec::from_iter(benchmark.transpose()?);
+        let self_check = candidate.task.self_check;
+        let (id, status) = match known {
+            Some(known) if known.task == candidate.task => (known.id, Status::Unchanged),
+            known => {
+                let upload = candidate.draft.sign(self.key, origin, candidate.task)?;
+                let id = TaskId::new(upload.entry.id);
+                uploads.push(upload);
+                (id, if known.is_some() { Status::Updated } else { Status::Added })
+            }
+        };
+        archive.append_all(uploads, now())?;
+        let index = archive.ledger().position(id).unwrap_or_default();
+        Ok(Added { name, id, index, status, self_check, changes })
+    }
+
+    /// The benchmark's record, if it is new or has to change.
+    fn benchmark_to_sign(
+        &self,
+        archive: &Archive,
+        folder: &TaskFolder,
+        on_host: bool,
+    ) -> Result<Option<Benchmark>> {
+        let Some(known) = archive.ledger().benchmark(&self.benchmark) else {
+            let is_gated = folder.scorer() == Scorer::Gate;
+            return Ok(Some(Benchmark {
+                measure: if is_gated { Measure::PassRate } else { Measure::Iq },
+                allow_host_image: on_host || self.allow_host_image,
+                claims_required: archive.is_replica(),
+                ..Benchmark::new(self.benchmark.clone())
+            }));
+        };
+        match (known.allow_host_image, self.allow_host_image) {
+            (false, true) => Ok(Some(Benchmark { allow_host_image: true, ..known.clone() })),
+            (false, false) if on_host => Err(IntakeError::HostImage(known.name.clone())),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+use std::fmt;
+use std::path::Path;
+
+use benchproof_formats::task::{Drift, NotReplayable};
+use benchproof_objects::Id;
+use benchproof_rules::Label;
+use benchproof_rules::records::{SelfCheck, TaskId};
+use serde::Serialize;
+
+use super::error::IntakeError;
+
+pub type Tell<'a> = &'a mut dyn FnMut(Event<'_>);
+
+pub enum Event<'a> {
+    /// Work begins on a task's folder, with `done` of `total` behind it.
+    Began {
+        folder: &'a Path,
+        done: usize,
+        total: usize,
+    },
+    Added(&'a Added),
+    /// One of several tasks failed. The others go on.
+    Failed(IntakeError),
+    Signed(&'a Signed),
+    Warning(Warning<'a>),
+}
+
+#[derive(Serialize)]
+pub struct Added {
+    pub name: Label,
+    pub id: TaskId,
+    pub index: u64,
+    pub status: Status,
+    pub self_check: SelfCheck,
+    /// How it differs from the version before, in words.
+    pub changes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Added,
+    Updated,
+    Unchanged,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A record that a benchmark's file called for.
+#[derive(Serialize)]
+pub struct Signed {
+    pub kind: &'static str,
+    pub id: Id,
+    pub index: u64,
+}
+
+pub enum Warning<'a> {
+    NotReplayable(&'a NotReplayable),
+    TestsStayPublic {
+        task: &'a Label,
+    },
+    /// From the run of the reference solution.
+    Run {
+        task: &'a Label,
+        warning: &'a str,
+    },
+    TestsDiffer {
+        task: &'a Label,
+        change: Drift,
+    },
+    ImageNotChecked {
+        task: &'a Label,
+        error: benchproof_sandbox::Error,
+    },
+}
+
+impl fmt::Display for Warning<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotReplayable(refusal) => write!(f, "{refusal}"),
+            Self::TestsStayPublic { task } => {
+                write!(f, "{task}: its earlier tests are public, and will stay so")
+            }
+            Self::Run { task, warning } => write!(f, "{task}: {warning}"),
+            Self::TestsDiffer { task, change } => {
+                write!(f, "{task}: {change}; grades use the store's tests")
+            }
+            Self::ImageNotChecked { task, error } => {
+                write!(f, "{task}: its image was not checked: {error}")
+            }
+        }
+    }
+}

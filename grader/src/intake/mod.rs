@@ -1,0 +1,19 @@
+//! From task folders and benchmark files to records in the log, and back for comparing.
+
+mod add;
+mod benchmark;
+mod candidate;
+mod check;
+mod digests;
+mod error;
+mod event;
+mod folders;
+mod self_check;
+
+pub use add::Intake;
+pub use benchmark::{Applied, BenchmarkPlan};
+pub use check::{Checked, check_tasks};
+pub use digests::{Digests, digests};
+pub use error::IntakeError;
+pub use event::{Added, Event, Signed, Status, Tell, Warning};
+pub use folders::Batch;

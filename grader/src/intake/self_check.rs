@@ -1,0 +1,70 @@
+//! Runs the `oracle` and `nop` agents, and grades them, just as it would be done for a volunteer.
+
+use benchproof_analysis::failing;
+use benchproof_formats::task::TaskFolder;
+use benchproof_rules::records::TESTS_LOG_FILE;
+use benchproof_rules::reports::TestLists;
+use benchproof_rules::task::LISTS_FILE;
+use benchproof_rules::{Fraction, ScorerVersion};
+use benchproof_runner::{Agent, Job};
+use benchproof_sandbox::Sandbox;
+
+use super::candidate::Roots;
+use super::error::{IntakeError, Result};
+use super::event::{Event, Tell, Warning};
+use crate::{Replayed, replay};
+
+const TESTS_SHOWN: usize = 20;
+const LINES_SHOWN: usize = 3;
+const LOG_LINES_SHOWN: usize = 15;
+
+pub(super) fn self_check(
+    sandbox: &dyn Sandbox,
+    folder: &TaskFolder,
+    roots: &Roots,
+    scorer: ScorerVersion,
+    tell: Tell<'_>,
+) -> Result<()> {
+    if folder.solution_files().get("solve.sh").is_none() {
+        return Err(IntakeError::NoSolution);
+    }
+    let run = |agent: Agent| benchproof_runner::run(sandbox, &Job::new(folder, &agent));
+    let grade = |artifacts| replay(sandbox, &roots.inputs(folder, scorer, artifacts)?);
+
+    let evidence = run(Agent::oracle()?)?;
+    for warning in &evidence.warnings {
+        tell(Event::Warning(Warning::Run { task: &folder.name, warning }));
+    }
+    let solved = grade(evidence.artifacts)?;
+    if !solved.passed() {
+        let why = why_not_passed(&solved)?;
+        return Err(IntakeError::SolutionFails { got: solved.scoring.outcome.into(), why });
+    }
+    let empty = grade(run(Agent::nop()?)?.artifacts)?;
+    let why = match empty.scoring.outcome.reward().map(Fraction::is_zero) {
+        Some(true) => return Ok(()),
+        Some(false) => passing_already(folder),
+        None => why_not_passed(&empty)?,
+    };
+    Err(IntakeError::EmptyAnswerIsNotZero { got: empty.scoring.outcome.into(), why })
+}
+
+/// The failing tests; or, where no report names any, the end of what the tests printed.
+fn why_not_passed(replayed: &Replayed) -> Result<String> {
+    let scoring = &replayed.scoring;
+    let is_unexplained = scoring.failing.iter().all(|test| test.status == "absent");
+    let mut why = failing::text(&scoring.into(), TESTS_SHOWN, LINES_SHOWN);
+    if let Some(log) = replayed.output()?.file(TESTS_LOG_FILE).filter(|_| is_unexplained) {
+        let log = String::from_utf8_lossy(log);
+        let skipped = log.lines().count().saturating_sub(LOG_LINES_SHOWN);
+        why.extend(log.lines().skip(skipped).map(|line| format!("  | {line:.500}\n")));
+    }
+    Ok(why)
+}
+
+fn passing_already(folder: &TaskFolder) -> String {
+    let config = folder.tests_files().file(LISTS_FILE);
+    let lists = config.and_then(|config| TestLists::parse(config).ok()?);
+    let ids = lists.map(|lists| lists.fail_to_pass).unwrap_or_default();
+    ids.iter().take(TESTS_SHOWN).map(|id| format!("  passes already (f2p): {id}\n")).collect()
+}
