@@ -1,6 +1,7 @@
 //! What every command is given: the global flags, and the places that they name.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use benchproof_archive::mirror::Upstream;
@@ -35,7 +36,7 @@ pub(crate) struct Globals {
 }
 
 pub(crate) struct Context {
-    pub(crate) ui: Ui,
+    pub(crate) ui: Arc<Ui>,
     globals: Globals,
     home: Option<PathBuf>,
 }
@@ -44,12 +45,13 @@ impl Context {
     pub(crate) fn new(globals: Globals) -> Self {
         let chosen = std::env::var_os("BENCHPROOF_HOME").filter(|home| !home.is_empty());
         let usual = || Some(etcetera::choose_base_strategy().ok()?.data_dir().join("benchproof"));
-        Self { ui: Ui::new(globals.json), globals, home: chosen.map(PathBuf::from).or_else(usual) }
+        let ui = Ui::new(globals.json).into();
+        Self { ui, globals, home: chosen.map(PathBuf::from).or_else(usual) }
     }
 
     /// For running one command within another, which has standard output to itself.
     pub(crate) fn aside(&self) -> Self {
-        Self { ui: Ui::aside(), globals: self.globals.clone(), home: self.home.clone() }
+        Self { ui: Ui::aside().into(), globals: self.globals.clone(), home: self.home.clone() }
     }
 
     /// Where keys, settings and the default store live. It may not exist yet.
@@ -97,7 +99,9 @@ impl Context {
 
     /// For commands that are about the store on this disk, whatever hub is logged in to.
     pub(crate) fn locally(&self) -> Result<Self> {
-        Ok(Self::new(Globals { store: Some(self.store_path()?), ..self.globals.clone() }))
+        let globals = Globals { store: Some(self.store_path()?), ..self.globals.clone() };
+        // The same `Ui`, which must know of a printed result when it reports a failure.
+        Ok(Self { ui: self.ui.clone(), globals, home: self.home.clone() })
     }
 
     pub(crate) fn key_path(&self) -> Result<PathBuf> {
