@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use benchproof_rules::{Ledger, SubmittedRun};
 
-/// The positions of the entries that a trial's standing rests on: its task, claim and
+/// The positions of the entries that a run's standing rests on: its task, claim and
 /// submission, its grades, its flags, its review and any quarantine.
 pub fn chain_of(ledger: &Ledger, run: &SubmittedRun<'_>) -> BTreeSet<u64> {
     let submission = run.submission;

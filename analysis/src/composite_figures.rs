@@ -1,8 +1,10 @@
 //! What is shown beside a row of the composite. None of it is in the board node.
 
-use benchproof_rules::records::{Composite, CompositeRow, Leaderboard};
+use benchproof_rules::records::{Composite, CompositeRow, Contestant, Leaderboard};
+use serde::{Serialize, Serializer};
 
-use crate::Figures;
+use crate::figures::Figures;
+use crate::number::{Decimal, Float};
 
 pub struct CompositeFigures<'a> {
     pub row: &'a CompositeRow,
@@ -34,6 +36,30 @@ impl<'a> CompositeFigures<'a> {
         let mut all: Vec<Self> = board.composite.iter().map(of_row).collect();
         all.sort_by(|a, b| b.row.iq.cmp(&a.row.iq));
         all
+    }
+
+    /// False if the composite is empty, or would only repeat one benchmark.
+    pub fn worth_showing(board: &Leaderboard) -> bool {
+        board.combined.len() > 1 && !board.composite.is_empty()
+    }
+}
+
+impl Serialize for CompositeFigures<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields<'a> {
+            #[serde(flatten)]
+            contestant: &'a Contestant,
+            iq: Decimal,
+            samples: u64,
+            interval_low: Option<Float>,
+            interval_high: Option<Float>,
+        }
+        let CompositeRow { contestant, iq, samples } = self.row;
+        let (interval_low, interval_high) =
+            self.interval.map(|(low, high)| (Float(low), Float(high))).unzip();
+        let (iq, samples) = (Decimal(iq.clone()), *samples);
+        Fields { contestant, iq, samples, interval_low, interval_high }.serialize(serializer)
     }
 }
 

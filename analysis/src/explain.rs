@@ -1,10 +1,11 @@
 //! What grades and flags saw, from the evidence that they keep.
 
-use benchproof_archive::Archive;
+use benchproof_archive::{Archive, ArchiveError};
 use benchproof_objects::{Files, Held, Source};
-use benchproof_rules::records::{Flag, FlagCode, Grade, REASON_FILE, REPORTS_FOLDER};
+use benchproof_rules::records::{Body, FlagCode, Grade, REASON_FILE, REPORTS_FOLDER, SubmissionId};
 use benchproof_rules::scorers::{self, FailingTest};
 
+#[derive(serde::Serialize)]
 pub struct Explanation {
     pub reason: String,
     pub failing: Vec<FailingTest>,
@@ -34,8 +35,20 @@ pub fn explain(archive: &Archive, grade: &Grade) -> benchproof_objects::Result<E
     Explanation::read(archive.store(), |tree| archive.files(tree), grade)
 }
 
-pub fn flag_detail(archive: &Archive, flag: &Flag, code: FlagCode) -> Option<String> {
-    text(&archive.files(flag.details).ok()?, &format!("{code}.txt"))
+/// Each flag on a submission. What was seen comes with it if `may_read` allows those details, and
+/// they are here.
+pub fn flags_on(
+    archive: &Archive,
+    submission: SubmissionId,
+    may_read: impl Fn(Held) -> bool,
+) -> Result<Vec<(FlagCode, Option<String>)>, ArchiveError> {
+    let (ledger, mut flags) = (archive.ledger(), Vec::new());
+    for (index, code) in ledger.submission(submission).into_iter().flat_map(|it| ledger.flags(it)) {
+        let Body::Flag(flag) = archive.entry(index)?.record.body else { continue };
+        let details = may_read(flag.details).then(|| archive.files(flag.details).ok()).flatten();
+        flags.push((code, details.and_then(|files| text(&files, &format!("{code}.txt")))));
+    }
+    Ok(flags)
 }
 
 fn text(files: &Files, path: &str) -> Option<String> {

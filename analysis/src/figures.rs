@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use benchproof_rules::records::{Average, Counts, Measure, Row, Tier};
+use benchproof_rules::records::{Average, Counts, LeftOut, Row, Tier};
 use benchproof_rules::{Cell, Fraction, Label, RowTally, Run, Status, Tally, mean};
 
-use crate::statistics::{average, pass_at};
-use crate::trend::decline;
-use crate::{Decline, Interval, Spending};
+use crate::number::unit;
+use crate::spending::Spending;
+use crate::statistics::{Interval, average, pass_at};
+use crate::trend::{Decline, decline};
 
 /// Scores are IQs, or pass rates from 0 to 1, as the row's measure says.
 #[derive(Clone, Debug)]
@@ -36,9 +37,27 @@ pub struct Figures<'a> {
     pub decline: Option<Decline>,
 }
 
+impl Figures<'_> {
+    /// Each reason for which runs are not samples, with how many. None has a count of 0.
+    pub fn left_out(&self) -> impl Iterator<Item = (u64, Status)> + use<> {
+        let LeftOut { waiting, errors, abandoned, frozen, not_comparable, disputed, void } =
+            self.row.left_out;
+        let all = [
+            (waiting, Status::Waiting),
+            (errors, Status::Error),
+            (abandoned, Status::Abandoned),
+            (frozen, Status::Frozen),
+            (not_comparable, Status::NotComparable),
+            (disputed, Status::Disputed),
+            (void, Status::Void),
+        ];
+        all.into_iter().filter(|(count, _)| *count > 0)
+    }
+}
+
 /// What the rows of one benchmark share.
 #[derive(Clone, Copy)]
-struct Field {
+struct Shared {
     tasks: u64,
     k: u64,
     /// The time of its latest sample.
@@ -49,8 +68,8 @@ struct Field {
 pub fn figures<'a>(tally: &'a Tally<'_>, k: Option<u64>) -> Vec<Figures<'a>> {
     let mut all = Vec::new();
     for rows in by_benchmark(tally) {
-        let field = field(tally, rows, k);
-        let mut figures: Vec<_> = rows.iter().map(|row| figures_of(tally, row, field)).collect();
+        let shared = shared(tally, rows, k);
+        let mut figures: Vec<_> = rows.iter().map(|row| figures_of(tally, row, shared)).collect();
         figures.sort_by(|a, b| b.score.cmp(&a.score));
         mark_frontier(&mut figures);
         all.append(&mut figures);
@@ -61,27 +80,19 @@ pub fn figures<'a>(tally: &'a Tally<'_>, k: Option<u64>) -> Vec<Figures<'a>> {
 /// One row's, without the work of finding the frontier.
 pub fn figures_alone<'a>(tally: &Tally<'_>, row: &'a RowTally<'a>) -> Figures<'a> {
     let rows = by_benchmark(tally).find(|rows| rows[0].row.benchmark == row.row.benchmark);
-    figures_of(tally, row, field(tally, rows.unwrap_or_default(), None))
+    figures_of(tally, row, shared(tally, rows.unwrap_or_default(), None))
 }
 
 fn by_benchmark<'a>(tally: &'a Tally<'a>) -> impl Iterator<Item = &'a [RowTally<'a>]> {
     tally.rows.chunk_by(|a, b| a.row.benchmark == b.row.benchmark)
 }
 
-fn field(tally: &Tally<'_>, rows: &[RowTally<'_>], k: Option<u64>) -> Field {
+fn shared(tally: &Tally<'_>, rows: &[RowTally<'_>], k: Option<u64>) -> Shared {
     let cells = || rows.iter().flat_map(|row| row.cells.values());
-    Field {
+    Shared {
         tasks: task_count(tally, rows),
         k: k.or_else(|| cells().map(|cell| cell.samples).max()).unwrap_or(1).max(1),
         latest: cells().flat_map(Cell::sampled).map(|run| run.time).max().unwrap_or(0),
-    }
-}
-
-/// What a row's mean reward is multiplied by.
-pub fn unit(tally: &Tally<'_>, row: &Row) -> Fraction {
-    match row.measure {
-        Measure::Iq => tally.policy.scale.clone(),
-        Measure::PassRate => Fraction::one(),
     }
 }
 
@@ -96,7 +107,7 @@ fn task_count(tally: &Tally<'_>, rows: &[RowTally<'_>]) -> u64 {
     count as u64
 }
 
-fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, field: Field) -> Figures<'a> {
+fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, shared: Shared) -> Figures<'a> {
     let (row, unit) = (&of_row.row, unit(tally, &of_row.row));
     let sampled = || of_row.cells.values().filter(|cell| cell.samples > 0);
     let weighted = sampled().map(|cell| {
@@ -116,25 +127,25 @@ fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, field: Field) -> 
         score_with_errors: mean(tally.policy.average, with_errors).map(|mean| &mean * &unit),
         interval: Interval::of_rewards(&weighted.collect::<Vec<_>>())
             .map(|interval| interval.scaled(unit.to_f64())),
-        benchmark_tasks: field.tasks,
-        full_samples: tally.policy.window.map(|window| u64::from(window) * field.tasks),
+        benchmark_tasks: shared.tasks,
+        full_samples: tally.policy.window.map(|window| u64::from(window) * shared.tasks),
         superseded: of_row.runs().filter(|run| run.status == Status::Superseded).count() as u64,
         agent_versions,
-        k: field.k,
+        k: shared.k,
         pass_at_k: average(sampled().map(|cell| {
             let passes = cell.sampled().filter(|run| run.reward.is_some_and(Fraction::is_one));
-            pass_at(field.k, cell.samples, passes.count() as u64)
+            pass_at(shared.k, cell.samples, passes.count() as u64)
         })),
         partial: share_passed(of_row, |(partial, _)| partial),
         fail_to_pass: share_passed(of_row, |(_, fail_to_pass)| fail_to_pass),
         spending: Spending::of(tally.ledger, of_row),
         on_frontier: false,
-        decline: decline(tally, of_row, field.latest),
+        decline: decline(tally, of_row, shared.latest),
     }
 }
 
 /// The shares that passed of all listed tests, and of the fail-to-pass tests.
-pub fn tests_passed(run: &Run<'_>) -> Option<(f64, f64)> {
+pub(crate) fn tests_passed(run: &Run<'_>) -> Option<(f64, f64)> {
     let counts = run.grade?.outcome.score()?.counts?;
     let Counts::Tests { f2p_total, f2p_passed, p2p_total, p2p_passed } = counts else {
         return None;

@@ -1,30 +1,51 @@
-//! All that is shown beside a board: intervals, trends, comparisons, diffs and explanations.
-//! None of it is in the board node, so an audit needs none of it.
+//! All that is shown beside a board: intervals, trends, comparisons, diffs, explanations and
+//! exports. None of it is in the board node, so an audit needs none of it.
 //!
 //! Internal to benchproof: this API may change in any release.
 
+mod board;
+pub mod board_diff;
 mod chain;
 mod compare;
 mod composite_figures;
 mod diff;
+mod error;
 mod explain;
+mod export;
 pub mod failing;
 mod figures;
 mod flaky;
+mod history;
+mod keys;
+mod moment;
+mod number;
+pub mod object;
+mod points;
 mod spending;
 mod statistics;
 mod summary;
 mod task_list;
 mod trend;
 mod unreviewed;
+mod view;
+mod why;
+pub mod words;
 
+pub use board::{Board, leaderboard};
 pub use chain::chain_of;
-pub use compare::{Comparison, compare};
+pub use compare::{Compared, Comparison, TaskMeans, compare};
 pub use composite_figures::CompositeFigures;
 pub use diff::{Change, Diff, RunChange, Step, diff};
-pub use explain::{Explanation, explain, flag_detail};
-pub use figures::{Figures, figures, figures_alone, tests_passed, unit};
+pub use error::Error;
+pub use explain::{Explanation, explain, flags_on};
+pub use export::{Export, Field, policy_fields};
+pub use figures::{Figures, figures, figures_alone};
 pub use flaky::{Flaky, flaky_tasks};
+pub use history::{PeriodEnd, RowHistory, histories};
+pub use keys::{annulled_entries, key_with_fingerprint, roles_by_key};
+pub use moment::{Moment, ledger_at};
+pub use number::{Decimal, Float, Score, unit};
+pub use points::{Points, PointsRow, points};
 pub use spending::Spending;
 pub use statistics::Interval;
 pub use summary::summary;
@@ -33,3 +54,5 @@ pub use task_list::{
 };
 pub use trend::{Decline, Point, history};
 pub use unreviewed::{Unreviewed, unreviewed};
+pub use view::View;
+pub use why::{ChainLink, why};

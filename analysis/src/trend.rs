@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use benchproof_rules::records::Average;
 use benchproof_rules::{RowTally, Run, Tally};
 
+use crate::number::unit;
+
 const HOUR: u64 = 3600;
 /// Each period, with the fall below its mean that raises an alert: 7 and 9 points of 150.
 const ALERTS: [(u64, f64); 2] = [(24, 7.0 / 150.0), (48, 9.0 / 150.0)];
@@ -62,7 +64,7 @@ pub fn history(tally: &Tally<'_>, row: &RowTally<'_>) -> Vec<Point> {
     }
     arrivals.sort_by_key(|(time, ..)| *time);
 
-    let (average, unit) = (tally.policy.average, crate::unit(tally, &row.row).to_f64());
+    let (average, unit) = (tally.policy.average, unit(tally, &row.row).to_f64());
     let mut windows = vec![Window::default(); row.cells.len()];
     let (mut sum, mut weight, mut samples) = (0.0, 0.0, 0);
     let mut points: Vec<Point> = Vec::new();
@@ -80,7 +82,7 @@ pub fn history(tally: &Tally<'_>, row: &RowTally<'_>) -> Vec<Point> {
 }
 
 pub(crate) fn decline(tally: &Tally<'_>, row: &RowTally<'_>, as_of: u64) -> Option<Decline> {
-    let (points, unit) = (history(tally, row), crate::unit(tally, &row.row).to_f64());
+    let (points, unit) = (history(tally, row), unit(tally, &row.row).to_f64());
     let now = points.last()?.score;
     let earlier = points.iter().rfind(|point| point.time + 12 * HOUR <= as_of)?.score;
     if now > earlier - NOISE {

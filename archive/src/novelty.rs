@@ -6,19 +6,13 @@
 
 use std::collections::BTreeMap;
 
+pub use benchproof_formats::reported::Offer;
 use benchproof_objects::Id;
 use benchproof_rules::records::{Contestant, Import, ReportedTrial};
 use benchproof_rules::{Fraction, Label, Ledger};
 
 /// Keeps a record well within the size of a node.
 const TRIALS_A_RECORD: usize = 40_000;
-
-/// The trials of one table, or of some job folders.
-#[derive(Clone, Debug)]
-pub struct Offer {
-    pub source: Option<Id>,
-    pub trials: Vec<ReportedTrial>,
-}
 
 /// What to make of a table's row that equals one which the benchmark has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +72,7 @@ struct Batch<'a> {
     rows: Counts<'a>,
 }
 
-/// `None` if that cannot be decided.
+/// The rows that no earlier import accounts for, or `None` if that cannot be decided.
 fn beyond<'a>(
     rows: &[&'a ReportedTrial],
     source: Option<Id>,

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use benchproof_objects::{AnyLink, Id, Source, closure, outline};
 use benchproof_rules::records::Remove;
-use benchproof_signer::Attestation;
-use rayon::prelude::*;
 
-use crate::{Archive, ArchiveError, Log, Result};
+use crate::{Archive, ArchiveError, Result};
 
 impl Archive {
     /// Every attestation and record, as of now.
@@ -50,17 +48,5 @@ impl Archive {
                 || self.store.withheld().get(*id).is_ok_and(|bytes| outline(&bytes).is_ok())
         };
         Ok(ids.iter().copied().filter(is_structure).collect())
-    }
-
-    /// The roots of a log whose store may be too damaged to give a ledger. Where no source has an
-    /// entry's attestation, that is a root which cannot be read, and its record stays unknown.
-    pub fn readable_roots(log: &Log, sources: &[&dyn Source]) -> Vec<AnyLink> {
-        let roots_of = |attestation| {
-            let envelope = sources.iter().find_map(|source| source.get(attestation).ok());
-            let record =
-                envelope.and_then(|it| Attestation::parse(&it).ok().map(|it| it.subject()));
-            record.map(AnyLink::Node).into_iter().chain([AnyLink::Blob(attestation)])
-        };
-        log.leaves().par_iter().flat_map_iter(|leaf| roots_of(leaf.attestation)).collect()
     }
 }

@@ -6,7 +6,6 @@ mod context;
 mod failure;
 mod help;
 mod known_task;
-mod lookup;
 mod results;
 mod running;
 mod sandbox_choice;
@@ -18,7 +17,6 @@ mod ui;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use benchproof_analysis::failing;
 
 use crate::commands::Command;
 use crate::context::{Context, Globals};

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(crate) use benchproof_analysis::words::timestamp;
 pub(crate) use benchproof_formats::count;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
@@ -137,11 +138,4 @@ fn printable(text: &str) -> Cow<'_, str> {
     }
     let shown = |c: char| if drives(c) { c.escape_default().to_string() } else { c.to_string() };
     text.replace("\r\n", "\n").chars().map(shown).collect()
-}
-
-/// Unix seconds, in UTC.
-pub(crate) fn timestamp(seconds: u64) -> String {
-    let time =
-        i64::try_from(seconds).ok().and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
-    time.map_or_else(|| format!("@{seconds}"), |time| time.to_string())
 }

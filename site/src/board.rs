@@ -1,34 +1,33 @@
 //! The leaderboard: each benchmark's rows, the composite, and their charts.
 
 use benchproof_analysis as analysis;
-use benchproof_analysis::{CompositeFigures, Figures};
-use benchproof_objects::Objects;
+use benchproof_analysis::{Board, CompositeFigures, Figures};
 use benchproof_rules::records::{Leaderboard, Measure, Tier};
 use benchproof_rules::{Fraction, Tally};
 
+use crate::cache::Cache;
 use crate::chart::{self, Chart, Priced};
 use crate::page::{BOARD, Block, Cell, Page, Table, link, or_dash, plain, short, styled};
-use crate::{Result, Site, paths, words};
+use crate::{Result, paths, words};
 
 /// More series could not be told apart.
 const CHARTED: usize = 8;
 const POINTS_IN_A_LINE: usize = 200;
 
-pub(crate) fn page(site: &Site<'_>) -> Result<Page> {
-    let (log, policy) = (site.archive.log(), site.archive.ledger().policy());
-    let board_of = |tier| site.tally(tier).leaderboard(&|size| log.root_at(size));
-    let id = Objects::new().put_node(&board_of(policy.tier))?.id();
+pub(crate) fn page(cache: &Cache<'_>) -> Result<Page> {
+    let policy = cache.archive.ledger().policy();
+    let id = Board::derive(cache.archive, cache.tally(policy.tier))?.id;
     let mut page = Page::new(BOARD, "Leaderboard", "board");
     page.note(format!("IQ is {}.", words::policy(&policy)));
     let opens = styled("soft", "Every row opens down to its signed evidence. This is board ");
     page.add(Block::Paragraph(vec![opens, short(id)]));
-    if [Tier::Regraded, Tier::Reported].iter().all(|tier| site.tally(*tier).rows.is_empty()) {
+    if [Tier::Regraded, Tier::Reported].iter().all(|tier| cache.tally(*tier).rows.is_empty()) {
         page.note("There are no results yet.");
     }
     for tier in [Tier::Regraded, Tier::Reported] {
-        let tally = site.tally(tier);
+        let tally = cache.tally(tier);
         let figures = analysis::figures(tally, None);
-        add_composite(&mut page, &board_of(tier), &figures);
+        add_composite(&mut page, &analysis::leaderboard(cache.archive, tally), &figures);
         for rows in figures.chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
             add_benchmark(&mut page, tally, rows);
         }
@@ -45,7 +44,7 @@ fn add_heading(page: &mut Page, title: &str, tier: Tier) {
 }
 
 fn add_composite(page: &mut Page, board: &Leaderboard, figures: &[Figures<'_>]) {
-    if board.combined.len() < 2 || board.composite.is_empty() {
+    if !CompositeFigures::worth_showing(board) {
         return;
     }
     let (tier, scale) = (board.policy.tier, &board.policy.scale);
@@ -70,10 +69,10 @@ fn add_composite(page: &mut Page, board: &Leaderboard, figures: &[Figures<'_>]) 
 fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
     let Some(first) = rows.first() else { return };
     let unit = analysis::unit(tally, first.row);
-    let measure = if first.row.measure == Measure::Iq { ">IQ" } else { ">Pass rate" };
+    let measure = format!(">{}", analysis::words::measure(first.row.measure));
     let titles = [
         "Model · effort · agent",
-        measure,
+        &measure,
         ">95%",
         "~",
         ">Samples",
@@ -110,7 +109,7 @@ fn cells(figures: &Figures<'_>, tier: Tier, unit: &Fraction) -> Vec<Cell> {
     if figures.decline.is_some() {
         name.extend([plain(" "), styled("tag bad", "declining")]);
     }
-    let left_out = words::left_out(&row.left_out).iter().map(|(count, _)| count).sum::<u64>();
+    let left_out = figures.left_out().map(|(count, _)| count).sum::<u64>();
     let mut cells = vec![Cell::Text(name)];
     cells.extend(score_cells(score.as_ref(), interval.map(|it| (it.low, it.high)), unit));
     let more = [

@@ -4,21 +4,24 @@
 //! Internal to benchproof: this API may change in any release.
 
 mod board;
+mod cache;
 mod cells;
 mod chart;
 mod diff;
 mod evidence;
+mod folder;
 mod log;
 mod page;
 mod paths;
-mod reported;
 mod row;
-mod sample;
 mod site;
+mod submission;
 mod trajectory;
+mod trial;
 mod volunteers;
 mod words;
 
+pub use folder::{FolderError, Written, write_folder};
 pub use site::{File, Site};
 
 /// Nothing inline, and nothing from another origin.

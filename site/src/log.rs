@@ -1,7 +1,5 @@
 //! The log: its size, witnesses, keys and policies.
 
-use std::collections::BTreeMap;
-
 use benchproof_analysis as analysis;
 use benchproof_archive::Archive;
 use benchproof_formats::count;
@@ -38,12 +36,10 @@ pub(crate) fn page(archive: &Archive, checkpoint: &SignedCheckpoint) -> Result<P
     page.heading("Policies");
     page.table_or(policies(archive)?, "None has been signed, so the default is in force.");
     page.heading("Keys");
-    let mut roles: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    ledger.grants().for_each(|(key, role)| roles.entry(key).or_default().push(role.to_string()));
     let mut keys = Table::new(&["Key", "Roles"]);
-    roles.iter().for_each(|(key, roles)| {
-        keys.row([plain(words::key(ledger, *key)), plain(roles.join(", "))])
-    });
+    for (key, roles) in analysis::roles_by_key(ledger) {
+        keys.row([plain(words::key(ledger, key)), plain(analysis::words::roles(&roles))]);
+    }
     page.add(Block::Table(keys));
     page.heading("Latest entries");
     page.add(Block::Table(entries(

@@ -2,14 +2,16 @@
 
 use benchproof_analysis as analysis;
 use benchproof_analysis::Figures;
+use benchproof_analysis::words::{measure, percent, spaced};
 use benchproof_rules::records::{Measure, SubmissionId, Tier};
 use benchproof_rules::{Fraction, RowTally, Run, Status};
 
+use crate::cache::Cache;
 use crate::page::{BOARD, Block, Cell, Page, Span, Table, Text, link, or_dash, plain, styled};
-use crate::{Result, Site, board, paths, words};
+use crate::{Result, board, paths, words};
 
-pub(crate) fn page(site: &Site<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Page> {
-    let tally = site.tally(tier);
+pub(crate) fn page(cache: &Cache<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Page> {
+    let tally = cache.tally(tier);
     let check = format!("export trials --tier {tier}");
     let mut page = Page::new(BOARD, words::contestant(&row.row.contestant), check);
     page.note(format!("On {}, {tier}: {}.", row.row.benchmark, words::policy(&tally.policy)));
@@ -26,7 +28,7 @@ pub(crate) fn page(site: &Site<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Pa
     for (task, cell) in &row.cells {
         let mut runs = Vec::new();
         for run in &cell.runs {
-            runs.extend([shown(site, run)?, plain(" ")]);
+            runs.extend([shown(cache, run)?, plain(" ")]);
         }
         let mean = or_dash(cell.mean().map(|mean| mean.rounded(2)));
         table.row([plain(task).into(), mean.into(), plain(cell.samples).into(), Cell::Text(runs)]);
@@ -37,18 +39,18 @@ pub(crate) fn page(site: &Site<'_>, tier: Tier, row: &RowTally<'_>) -> Result<Pa
     Ok(page)
 }
 
-fn shown(site: &Site<'_>, run: &Run<'_>) -> Result<Span> {
+fn shown(cache: &Cache<'_>, run: &Run<'_>) -> Result<Span> {
     let reward = run.reward.map(|reward| {
         if reward.is_zero() || reward.is_one() { reward.decimal() } else { reward.rounded(2) }
     });
     let (class, text) = match (run.status, reward) {
         (Status::Sample, Some(text)) => (if text == "0" { "run bad" } else { "run good" }, text),
         (_, Some(text)) => ("run soft", format!("({text})")),
-        (status, None) => ("run warn", words::spaced(status)),
+        (status, None) => ("run warn", spaced(status)),
     };
-    let has_page = match site.import(run.index)? {
+    let has_page = match cache.import(run.index)? {
         Some(import) => import.trials.get(run.part).is_some_and(|trial| trial.evidence.is_some()),
-        None => site.archive.ledger().submission(SubmissionId::new(run.id)).is_some(),
+        None => cache.archive.ledger().submission(SubmissionId::new(run.id)).is_some(),
     };
     Ok(if has_page { link(paths::run(run.id, run.part), text) } else { plain(text) }.class(class))
 }
@@ -56,14 +58,12 @@ fn shown(site: &Site<'_>, run: &Run<'_>) -> Result<Span> {
 fn facts(figures: &Figures<'_>, unit: &Fraction) -> Vec<(&'static str, Text)> {
     let Figures { row, spending, .. } = figures;
     let score = |score: &Option<Fraction>| score.as_ref().map(|score| words::score(score, unit));
-    let percent = |share: f64| format!("{:.1}%", share * 100.0);
     let joined = |parts: Vec<String>| (!parts.is_empty()).then(|| parts.join(", "));
-    let left_out =
-        words::left_out(&row.left_out).into_iter().map(|(count, why)| format!("{count} {why}"));
+    let left_out = figures.left_out().map(words::left_out);
     let versions =
         figures.agent_versions.iter().map(|(version, samples)| format!("{version} ({samples})"));
     let facts = [
-        (if row.measure == Measure::Iq { "IQ" } else { "Pass rate" }, score(&figures.score)),
+        (measure(row.measure), score(&figures.score)),
         (
             "95% interval, by task",
             figures.interval.map(|interval| words::interval((interval.low, interval.high), unit)),
@@ -84,7 +84,7 @@ fn facts(figures: &Figures<'_>, unit: &Fraction) -> Vec<(&'static str, Text)> {
                 .filter(|_| figures.score_with_errors != figures.score),
         ),
         (
-            "Passed within k tries",
+            "Passed within k runs",
             figures
                 .pass_at_k
                 .filter(|_| figures.k > 1)

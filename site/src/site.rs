@@ -1,16 +1,13 @@
 //! Which paths there are, and what each holds.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
 use benchproof_archive::Archive;
 use benchproof_objects::Id;
-use benchproof_rules::Tally;
-use benchproof_rules::records::{Body, Import, Kind, Policy, SubmissionId, Tier};
+use benchproof_rules::records::{Body, SubmissionId, Tier};
 use benchproof_signer::SignedCheckpoint;
 
+use crate::cache::Cache;
 use crate::page::{BOARD, CELLS, LOG, Page, VOLUNTEERS};
-use crate::{Result, board, cells, log, paths, reported, row, sample, volunteers};
+use crate::{Result, board, cells, log, paths, row, submission, trial, volunteers};
 
 const ASSETS: [(&str, &str, &str); 3] = [
     ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
@@ -25,23 +22,21 @@ pub struct File {
     pub text: String,
 }
 
-/// The pages of a store at one moment. What they share is worked out when it is first needed.
+/// The pages of a store at one moment.
 pub struct Site<'a> {
-    pub(crate) archive: &'a Archive,
+    cache: Cache<'a>,
     now: u64,
     checkpoint: SignedCheckpoint,
-    tallies: [OnceLock<Tally<'a>>; 2],
-    imports: Mutex<BTreeMap<u64, Arc<Import>>>,
 }
 
 impl<'a> Site<'a> {
     /// The folders that hold pages. Nothing else belongs in them.
-    pub const FOLDERS: [&'static str; 3] = ["regraded", "reported", "runs"];
+    pub(crate) const FOLDERS: [&'static str; 3] = ["regraded", "reported", "runs"];
 
     /// `now` decides the cells' states, and the month for points.
     pub fn new(archive: &'a Archive, now: u64) -> Self {
         let checkpoint = archive.log().checkpoint().clone();
-        Self { archive, now, checkpoint, tallies: Default::default(), imports: Mutex::default() }
+        Self { cache: Cache::new(archive), now, checkpoint }
     }
 
     /// In place of the log's newest, which no witness may have seen yet.
@@ -62,10 +57,10 @@ impl<'a> Site<'a> {
     }
 
     pub fn paths(&self) -> Result<Vec<String>> {
-        let ledger = self.archive.ledger();
+        let ledger = self.cache.archive.ledger();
         let mut all: Vec<String> = Self::fixed_paths().map(str::to_owned).collect();
         for tier in TIERS {
-            let rows = self.tally(tier).rows.iter().map(|tally| &tally.row);
+            let rows = self.cache.tally(tier).rows.iter().map(|tally| &tally.row);
             all.extend(rows.map(|row| paths::row(tier, &row.benchmark, &row.contestant)));
         }
         let current = ledger
@@ -74,7 +69,7 @@ impl<'a> Site<'a> {
             .filter(|submission| ledger.runs_of(submission).next().is_some());
         all.extend(current.map(|submission| paths::run(submission.id.into(), 0)));
         for (index, entry) in (0..).zip(ledger.entries()) {
-            let Some(import) = self.import(index)? else { continue };
+            let Some(import) = self.cache.import(index)? else { continue };
             let with_evidence =
                 import.trials.iter().enumerate().filter(|(_, trial)| trial.evidence.is_some());
             all.extend(with_evidence.map(|(part, _)| paths::run(entry.id, part)));
@@ -87,12 +82,12 @@ impl<'a> Site<'a> {
         if let Some((_, content_type, text)) = ASSETS.iter().find(|(name, ..)| *name == path) {
             return Ok(Some(File { content_type, text: (*text).to_owned() }));
         }
-        let ledger = self.archive.ledger();
+        let ledger = self.cache.archive.ledger();
         let page = match (path, paths::parse_run(path)) {
-            (BOARD, _) => Some(board::page(self)?),
+            (BOARD, _) => Some(board::page(&self.cache)?),
             (CELLS, _) => Some(cells::page(ledger, self.now)),
             (VOLUNTEERS, _) => Some(volunteers::page(ledger, self.now)),
-            (LOG, _) => Some(log::page(self.archive, &self.checkpoint)?),
+            (LOG, _) => Some(log::page(self.cache.archive, &self.checkpoint)?),
             (_, Some((record, part))) => self.run_page(record, part)?,
             (_, None) => self.row_page(path)?,
         };
@@ -100,53 +95,32 @@ impl<'a> Site<'a> {
         Ok(text.map(|text| File { content_type: "text/html; charset=utf-8", text }))
     }
 
-    /// Under the policy in force, whichever tier that names.
-    pub(crate) fn tally(&self, tier: Tier) -> &Tally<'a> {
-        let ledger = self.archive.ledger();
-        self.tallies[usize::from(tier == Tier::Reported)]
-            .get_or_init(|| ledger.tally(&Policy { tier, ..ledger.policy() }))
-    }
-
-    /// `None` unless that entry is an import. Each is read once, since it can be large.
-    pub(crate) fn import(&self, index: u64) -> Result<Option<Arc<Import>>> {
-        if self.archive.ledger().entry(index).is_none_or(|entry| entry.kind != Kind::Import) {
-            return Ok(None);
-        }
-        let mut imports = self.imports.lock().unwrap_or_else(PoisonError::into_inner);
-        if !imports.contains_key(&index)
-            && let Body::Import(import) = self.archive.entry(index)?.record.body
-        {
-            imports.insert(index, import.into());
-        }
-        Ok(imports.get(&index).cloned())
-    }
-
     fn row_page(&self, path: &str) -> Result<Option<Page>> {
         let Some(tier) = TIERS.into_iter().find(|tier| path.starts_with(&format!("{tier}/")))
         else {
             return Ok(None);
         };
-        let mut rows = self.tally(tier).rows.iter();
+        let mut rows = self.cache.tally(tier).rows.iter();
         let found = rows
             .find(|tally| paths::row(tier, &tally.row.benchmark, &tally.row.contestant) == path);
-        found.map(|found| row::page(self, tier, found)).transpose()
+        found.map(|found| row::page(&self.cache, tier, found)).transpose()
     }
 
     fn run_page(&self, record: Id, part: usize) -> Result<Option<Page>> {
-        let ledger = self.archive.ledger();
+        let ledger = self.cache.archive.ledger();
         let Some(index) = ledger.position(record) else { return Ok(None) };
-        if let Some(import) = self.import(index)? {
+        if let Some(import) = self.cache.import(index)? {
             let trial = import.trials.get(part).filter(|trial| trial.evidence.is_some());
             return trial
-                .map(|trial| reported::page(self.archive, (index, record), &import, trial))
+                .map(|trial| trial::page(self.cache.archive, (index, record), &import, trial))
                 .transpose();
         }
         let run = ledger
             .submission(SubmissionId::new(record))
             .and_then(|submission| ledger.runs_of(submission).next());
-        match (run.filter(|_| part == 0), self.archive.entry(index)?.record.body) {
+        match (run.filter(|_| part == 0), self.cache.archive.entry(index)?.record.body) {
             (Some(run), Body::Submission(submission)) => {
-                sample::submission(self.archive, &run, &submission).map(Some)
+                submission::page(self.cache.archive, &run, &submission).map(Some)
             }
             _ => Ok(None),
         }

@@ -1,6 +1,7 @@
-//! The second book: points.
+//! The volunteers' points.
 
-use benchproof_rules::{Balance, Ledger};
+use benchproof_analysis::{PointsRow, points};
+use benchproof_rules::Ledger;
 
 use crate::page::{Page, Table, VOLUNTEERS, or_dash, plain};
 use crate::words;
@@ -14,14 +15,14 @@ pub(crate) fn page(ledger: &Ledger, now: u64) -> Page {
     {
         let mut table =
             Table::new(&[">Rank", "Volunteer", "~GitHub", ">Points", ">Runs", "~>Streak in days"]);
-        for Balance { rank, volunteer, points, runs, streak, .. } in ledger.points(month) {
-            let github = ledger.profile(volunteer).and_then(|profile| profile.github.as_ref());
-            let name = words::key(ledger, volunteer);
+        for row in points(ledger, month).rows {
+            let PointsRow { rank, volunteer, nickname, github, points, runs, streak, .. } = row;
+            let name = words::nicknamed(&volunteer, nickname.as_ref());
             table.row([
                 plain(rank),
                 plain(name),
                 or_dash(github),
-                plain(points.rounded(1)),
+                plain(points.0.rounded(1)),
                 plain(runs),
                 plain(streak),
             ]);

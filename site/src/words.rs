@@ -1,10 +1,11 @@
 //! How things are named on every page.
 
+use benchproof_analysis::words::spaced;
 use benchproof_analysis::{Decline, Figures};
 use benchproof_formats::count;
 use benchproof_formats::reported::NO_AGENT;
-use benchproof_rules::records::{Contestant, LeftOut, Policy};
-use benchproof_rules::{Fraction, Ledger};
+use benchproof_rules::records::{Contestant, Policy};
+use benchproof_rules::{Fraction, Label, Ledger, Status};
 use benchproof_signer::PublicKey;
 use jiff::Timestamp;
 
@@ -26,9 +27,13 @@ pub(crate) fn contestant(who: &Contestant) -> String {
 
 /// With its nickname, if it has one.
 pub(crate) fn key(ledger: &Ledger, key: PublicKey) -> String {
-    match ledger.profile(key).and_then(|profile| profile.nickname.as_ref()) {
-        Some(nickname) => format!("{nickname} ({:.15})", key.fingerprint()),
-        None => format!("{:.15}", key.fingerprint()),
+    nicknamed(&key.fingerprint(), ledger.profile(key).and_then(|it| it.nickname.as_ref()))
+}
+
+pub(crate) fn nicknamed(fingerprint: &str, nickname: Option<&Label>) -> String {
+    match nickname {
+        Some(nickname) => format!("{nickname} ({fingerprint:.15})"),
+        None => format!("{fingerprint:.15}"),
     }
 }
 
@@ -46,11 +51,6 @@ pub(crate) fn policy(policy: &Policy) -> String {
         rule += "; runs count even if they are not comparable";
     }
     rule
-}
-
-/// `not_comparable` as `not comparable`.
-pub(crate) fn spaced(name: impl ToString) -> String {
-    name.to_string().replace('_', " ")
 }
 
 /// One argument of a command that a reader will paste into a shell.
@@ -82,18 +82,8 @@ pub(crate) fn samples(figures: &Figures<'_>) -> String {
     figures.full_samples.map_or(samples.to_string(), |full| format!("{samples}/{full}"))
 }
 
-/// The counts that are not 0.
-pub(crate) fn left_out(counts: &LeftOut) -> Vec<(u64, &'static str)> {
-    let all = [
-        (counts.waiting, "waiting"),
-        (counts.errors, "in error"),
-        (counts.abandoned, "abandoned"),
-        (counts.frozen, "frozen"),
-        (counts.not_comparable, "not comparable"),
-        (counts.disputed, "disputed"),
-        (counts.void, "void"),
-    ];
-    all.into_iter().filter(|(count, _)| *count > 0).collect()
+pub(crate) fn left_out((count, why): (u64, Status)) -> String {
+    format!("{count} {}", if why == Status::Error { "in error".to_owned() } else { spaced(why) })
 }
 
 pub(crate) fn decline(Decline { as_of, hours, fall }: &Decline) -> String {

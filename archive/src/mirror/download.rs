@@ -97,7 +97,7 @@ pub fn download_copy(
         }
         .map_err(Error::io("write", &to))
     };
-    let attempt = || {
+    let try_once = || {
         copy_file(CHECKPOINT, MAX_SMALL_FILE_BYTES)?;
         let checkpoint = copy::read_checkpoint(&local)?;
         if trusted.iter().all(|trust| trust.signer_of(&checkpoint).is_err()) {
@@ -126,7 +126,7 @@ pub fn download_copy(
         let missing = manifest.paths().find(|path| !folder.join(path).exists());
         missing.map_or(Ok(()), |path| Err(Error::bad(path)(Flaw::Missing)))
     };
-    match mirror.at_rest(attempt) {
+    match mirror.at_rest(try_once) {
         // The audit names every such file, if there is anything to audit.
         Err(Error::Copy(benchproof_verifier::Error::BadFile { source, .. }))
             if folder.join(CHECKPOINT).exists() && !matches!(source, Flaw::TooLarge { .. }) =>

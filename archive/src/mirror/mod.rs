@@ -1,5 +1,6 @@
 //! Public copies in a folder, on a web server or in an S3 bucket. None of them is trusted.
 
+mod clone;
 mod download;
 mod error;
 mod http;
@@ -16,8 +17,9 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use benchproof_verifier::ReadFiles;
-use benchproof_verifier::copy::{self};
+use benchproof_store::Store;
+use benchproof_verifier::{ReadFiles, copy};
+pub use clone::{CloneError, NewClone};
 pub use download::{Progress, download_copy};
 pub use error::{Error, Result};
 pub use objects::MirroredObjects;
@@ -84,6 +86,11 @@ impl fmt::Display for Location {
 }
 
 impl Location {
+    /// The store that lies there, if it is one and not a public copy.
+    pub fn as_store(&self) -> Option<Store> {
+        if let Self::Folder(path) = self { Store::open(path).ok() } else { None }
+    }
+
     /// Nothing is fetched yet.
     pub fn open(&self) -> Result<Mirror> {
         let transport: Arc<dyn Transport> = match self {
@@ -149,9 +156,9 @@ impl Mirror {
     /// A publisher deletes some files once its checkpoint is in place, so `work` starts again if
     /// it fails while the checkpoint has moved.
     fn at_rest<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
-        const ATTEMPTS: usize = 5;
+        const TRIES: usize = 5;
         let checkpoint = || copy::read_checkpoint(self).ok();
-        for _ in 1..ATTEMPTS {
+        for _ in 1..TRIES {
             let before = checkpoint();
             match work() {
                 Err(Error::Copy(_)) if before.is_some() && checkpoint() != before => {}

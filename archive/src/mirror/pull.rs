@@ -10,10 +10,7 @@ use benchproof_objects::store_layout::LOG_FOLDER;
 use benchproof_objects::{AnyLink, Id, Source, closure};
 use benchproof_rules::Ledger;
 use benchproof_signer::{Conflict, Leaf, Leaves, SignedCheckpoint, Trust};
-use benchproof_store::pack::{self};
-use benchproof_store::{
-    Store, durable, {self as store},
-};
+use benchproof_store::{self as store, Store, durable, pack};
 use benchproof_verifier::copy::{self, CHECKPOINT, PackFile, PackKind, Snapshot};
 use benchproof_verifier::{Flaw, ReadFiles};
 use rayon::prelude::*;
@@ -51,14 +48,14 @@ impl Mirror {
         Ok(copy::read_checkpoint(self)?)
     }
 
-    pub fn trusted_checkpoint(&self, trust: &Trust) -> Result<SignedCheckpoint> {
+    pub(super) fn trusted_checkpoint(&self, trust: &Trust) -> Result<SignedCheckpoint> {
         let checkpoint = self.checkpoint()?;
         trust.check(&checkpoint).map_err(Error::Untrusted)?;
         Ok(checkpoint)
     }
 
     /// The log's entries as the mirror has them. Nothing vouches for them yet.
-    pub fn leaves(&self) -> Result<Vec<Leaf>> {
+    pub(crate) fn leaves(&self) -> Result<Vec<Leaf>> {
         self.at_rest(|| Ok(Snapshot::read(self, self.checkpoint()?)?.leaves(self, 0)?))
     }
 }
@@ -72,7 +69,7 @@ impl Pull<'_> {
         let _alone = File::create(&path)
             .and_then(|file| file.lock().map(|()| file))
             .map_err(Error::io("lock", &path))?;
-        let pulled = self.mirror.at_rest(|| self.attempt(&store))?;
+        let pulled = self.mirror.at_rest(|| self.try_once(&store))?;
         let downloads = root.join(DOWNLOADS);
         if downloads.exists() {
             fs::remove_dir_all(&downloads).map_err(Error::io("delete", &downloads))?;
@@ -81,7 +78,7 @@ impl Pull<'_> {
         Ok(pulled)
     }
 
-    fn attempt(&self, store: &Store) -> Result<Pulled> {
+    fn try_once(&self, store: &Store) -> Result<Pulled> {
         let checkpoint = self.mirror.trusted_checkpoint(self.trust)?;
         let log_folder = store.root().join(LOG_FOLDER);
         let has_log = Archive::exists(store);
@@ -188,7 +185,7 @@ fn was_taken(download: &Path, store: &Store) -> bool {
         .is_ok_and(|ids| ids.as_chunks().0.iter().all(is_here))
 }
 
-/// A part left by an earlier attempt may be what is wrong, so then it starts afresh.
+/// A part left by an earlier try may be what is wrong, so then it starts afresh.
 fn fetch_sound(downloads: &Downloads, listed: &PackFile, to: PathBuf) -> Result<(Pack, u64)> {
     let is_resumed = to.exists();
     let bytes = downloads.fetch(listed, &to)?;

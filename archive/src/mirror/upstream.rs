@@ -26,9 +26,11 @@ impl Upstream {
         serde_json::from_slice(&bytes).map_err(|source| Error::BadSettings { path, source })
     }
 
-    pub fn save(&self, store: &Store) -> Result<()> {
-        let text = format!("{:#}\n", serde_json::json!(self));
-        Ok(durable::write(&store.root().join(FILE), text.as_bytes())?)
+    pub(super) fn save(&self, store: &Store) -> Result<()> {
+        let path = store.root().join(FILE);
+        let text = serde_json::to_string_pretty(self)
+            .map_err(|source| Error::BadSettings { path: path.clone(), source })?;
+        Ok(durable::write(&path, format!("{text}\n").as_bytes())?)
     }
 
     /// Lets a store that was cloned without its blobs fetch each when it is first read.

@@ -2,6 +2,8 @@
 
 mod folder;
 mod publication;
+mod publisher;
+mod writer;
 
 use std::io;
 
@@ -10,7 +12,8 @@ use benchproof_objects::pack::Pack;
 use benchproof_verifier::copy::{PackFile, read_file};
 use benchproof_verifier::{Error as CopyError, ReadFiles};
 pub use folder::LockedFolder;
-pub use publication::{Publication, Published, check_extends};
+pub use publication::{Publication, check_extends};
+pub use publisher::{PublishEvent, Publisher, PublisherError};
 
 type Result<T> = std::result::Result<T, PublishError>;
 
@@ -28,6 +31,15 @@ pub enum PublishError {
     Log(#[from] benchproof_signer::Error),
     #[error(transparent)]
     Store(#[from] benchproof_objects::Error),
+}
+
+/// What a publication changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Published {
+    pub files_written: u64,
+    pub bytes_written: u64,
+    pub files_deleted: u64,
 }
 
 /// Somewhere that a copy can be written to.

@@ -1,27 +1,22 @@
 //! Writing a public copy. Until its checkpoint is swapped, readers see the copy as it was.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use benchproof_objects::pack::Effort;
 use benchproof_objects::{AnyLink, Id, Source, outline};
 use benchproof_signer::{Attestation, SignedCheckpoint, Tile};
-use benchproof_store::pack::{self, Finished, PackWriter};
 use benchproof_verifier::copy::{
     CHECKPOINT, MAX_CHECKPOINT_BYTES, Manifest, PackFile, PackKind, Snapshot, TileFile,
 };
 use benchproof_verifier::{Error, ReadFiles};
-use bytes::Bytes;
 use rayon::prelude::*;
 
-use super::{PublishError, Result, WriteFiles};
+use super::writer::{Packer, Part, Writer};
+use super::{PublishError, Published, Result, WriteFiles};
 use crate::Log;
 
-/// A pack is cut once it holds this much, before compression.
-const PACK_CONTENT_BYTES: usize = 64 << 20;
 /// Frequent publishing makes many small packs. Past this many of one kind, they are merged.
 const MAX_SMALL_PACKS: usize = 64;
 const SMALL_PACK_BYTES: u64 = 1 << 20;
-const SMALL_BLOB_BYTES: usize = 4096;
 
 /// What to publish. It needs no key, so a mirror publishes as the operator does.
 #[derive(Debug)]
@@ -34,15 +29,6 @@ pub struct Publication<'a, S> {
     pub removed: &'a BTreeSet<Id>,
     /// Writes every file again, which mends a damaged copy.
     pub rewrite: bool,
-}
-
-/// What a publication changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Published {
-    pub files_written: u64,
-    pub bytes_written: u64,
-    pub files_deleted: u64,
 }
 
 /// The checkpoint at `target`, if it has one. It is an error unless `log` extends it.
@@ -249,81 +235,5 @@ fn is_ours(path: &str) -> bool {
             pack.strip_suffix(".pack").is_some_and(|name| name.parse::<Id>().is_ok())
         }
         _ => path.parse::<Tile>().is_ok(),
-    }
-}
-
-struct Writer<'a, T: ?Sized> {
-    target: &'a T,
-    done: Published,
-}
-
-impl<T: WriteFiles + ?Sized> Writer<'_, T> {
-    fn write(&mut self, path: &str, bytes: &[u8]) -> Result<()> {
-        self.target.write(path, bytes).map_err(Error::io("write", path))?;
-        self.count(bytes);
-        Ok(())
-    }
-
-    fn count(&mut self, bytes: &[u8]) {
-        self.done.files_written += 1;
-        self.done.bytes_written += bytes.len() as u64;
-    }
-}
-
-/// Gathers objects into packs, one of each kind at a time.
-struct Packer<'a, 'b, T: ?Sized> {
-    writer: &'a mut Writer<'b, T>,
-    packs: Vec<PackFile>,
-    records: Part,
-    blobs: Part,
-}
-
-#[derive(Default)]
-struct Part {
-    seen: HashSet<Id>,
-    waiting: Vec<(Id, Bytes)>,
-    bytes: usize,
-    log_size: u64,
-}
-
-impl<T: WriteFiles + ?Sized> Packer<'_, '_, T> {
-    fn part(&mut self, kind: PackKind) -> &mut Part {
-        if kind == PackKind::Records { &mut self.records } else { &mut self.blobs }
-    }
-
-    fn add(&mut self, kind: PackKind, id: Id, bytes: Bytes, log_size: u64) -> Result<()> {
-        let part = self.part(kind);
-        // Its row in the pack's table counts too, or tiny objects would overfill that.
-        part.bytes += bytes.len() + 64;
-        part.log_size = part.log_size.max(log_size);
-        part.waiting.push((id, bytes));
-        if part.bytes >= PACK_CONTENT_BYTES { self.flush(kind) } else { Ok(()) }
-    }
-
-    fn flush_both(&mut self) -> Result<()> {
-        self.flush(PackKind::Records)?;
-        self.flush(PackKind::Blobs)
-    }
-
-    fn flush(&mut self, holds: PackKind) -> Result<()> {
-        let part = self.part(holds);
-        let (mut objects, log_size) = (std::mem::take(&mut part.waiting), part.log_size);
-        part.bytes = 0;
-        if objects.is_empty() {
-            return Ok(());
-        }
-        // Small frames for what is read here and there, and gains little from large ones.
-        let is_bulky = |(_, bytes): &mut (Id, Bytes)| {
-            holds == PackKind::Blobs && bytes.len() > SMALL_BLOB_BYTES
-        };
-        let mut bulky: Vec<_> = objects.extract_if(.., is_bulky).collect();
-        pack::sort_by_likeness(&mut bulky);
-        let mut writer = PackWriter::new(Vec::new(), "a new pack".as_ref())?;
-        writer.add(&objects, Effort::Fast)?;
-        writer.add(&bulky, Effort::Small)?;
-        let Finished { name, out: bytes, .. } = writer.finish()?;
-        let pack = PackFile { holds, name, size: bytes.len() as u64, log_size };
-        self.packs.push(pack);
-        self.writer.write(&pack.path(), &bytes)
     }
 }

@@ -1,24 +1,16 @@
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::path::PathBuf;
 
-use benchproof_archive::{Archive, Draft, EqualRows, Logged, Offer, Upload, imports_of};
-use benchproof_formats::reported::{Table, gather, trial_id};
-use benchproof_formats::trial::Trial;
-use benchproof_objects::{Id, Objects};
-use benchproof_rules::records::{Benchmark, Import, Kind, Tier};
-use benchproof_rules::{Label, Verified};
-use benchproof_signer::SecretKey;
-use rayon::prelude::*;
-use serde_json::json;
+use benchproof_archive::{EqualRows, ImportCounts, ImportPlan};
+use benchproof_formats::reported::Collection;
+use benchproof_objects::Id;
+use benchproof_rules::Label;
+use benchproof_rules::records::{Kind, Tier};
+use serde::Serialize;
 
 use crate::context::{Context, now};
-use crate::failure::{About, Failure, Result};
+use crate::failure::{About, Failure, Result, with_causes};
 use crate::ui::count;
 
-/// One import is held in memory, so that it is stored whole or not at all.
-const MAX_EVIDENCE_BYTES: u64 = 4 << 30;
 const SKIPPED_SHOWN: usize = 50;
 
 /// Add results that others report: Harbor and Pier job folders, or tables of trials
@@ -48,37 +40,37 @@ pub(crate) struct Args {
     dry_run: bool,
 }
 
-/// All that was read.
-#[derive(Default)]
-struct Haul {
-    /// One for each path.
-    offers: Vec<Offer>,
-    objects: Objects,
-    evidence_bytes: AtomicU64,
-    /// The trial folders that the benchmark has, or that came under an earlier path.
-    ids: BTreeSet<Label>,
-    known_folders: usize,
+#[derive(Serialize)]
+struct Output<'a> {
+    benchmark: &'a Label,
+    #[serde(flatten)]
+    counts: ImportCounts,
     skipped: Vec<String>,
-    /// Each with the first place that gave it, and how many did.
-    warnings: BTreeMap<String, (String, usize)>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    id: Id,
+    index: u64,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let (mut archive, key) = (context.archive()?, context.key()?);
     let (ledger, benchmark) = (archive.ledger(), &args.benchmark);
     ledger.check_signer(Kind::Import, key.public())?;
-    let ids = ledger.reported(benchmark).filter_map(|trial| trial.id.clone()).collect();
-    let mut haul = Haul { ids, ..Haul::default() };
+    let mut collection = Collection::new(ledger, benchmark);
     for path in &args.paths {
-        let offer = match path.is_dir() {
-            true => haul.read_folders(context, path, !args.no_agent_logs),
-            false => haul.read_table(path, benchmark, ledger.policy().window),
+        let bar = context.ui.progress("Reading", 0);
+        let one_done = |total| {
+            bar.set_length(total);
+            bar.inc(1);
         };
-        haul.offers.push(offer.about(path.display())?);
+        collection.read(path, !args.no_agent_logs, one_done).about(path.display())?;
     }
-    haul.tell(context);
-    let offered: usize = haul.offers.iter().map(|offer| offer.trials.len()).sum();
-    if offered + haul.known_folders == 0 {
+    let skipped: Vec<_> = collection.skipped.iter().map(|why| with_causes(why)).collect();
+    warn(context, &collection, &skipped);
+    if collection.trial_count() == 0 {
         let paths: Vec<_> = args.paths.iter().map(|path| path.to_string_lossy()).collect();
         return Err(Failure::input("there is no trial that can be read").about(paths.join(", ")));
     }
@@ -88,22 +80,19 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         (_, true) => EqualRows::New,
         _ => EqualRows::Decide,
     };
-    let imports = imports_of(ledger, benchmark, &haul.offers, equal_rows).map_err(|edited| {
+    let plan = ImportPlan::new(ledger, collection, equal_rows).map_err(|edited| {
         let path = args.paths[edited.offer].display();
         Failure::from(edited).about(path).hint(
             "--only-new adds the rows that the benchmark lacks, and --all-new every row; to \
              replace the earlier import, first void it with `review ID --void`",
         )
     })?;
-    let trials = || imports.iter().flat_map(|import| &import.trials);
-    let (added, errors) = (trials().count(), trials().filter(|it| it.reward.is_none()).count());
-    let redactions: u64 = trials().flat_map(|it| &it.redactions).map(|it| it.count).sum();
-    let known = offered + haul.known_folders - added;
-    let mut logged = Vec::new();
+    let (counts, mut logged) = (plan.counts, Vec::new());
+    let ImportCounts { added, errors, known, redactions } = counts;
     if !args.dry_run && added > 0 {
         let storing = context.ui.progress("Storing", added as u64);
         storing.tick();
-        logged = append(&mut archive, &key, benchmark, imports, haul.objects)?;
+        logged = plan.append(&mut archive, &key, now())?;
     }
 
     let verb = if args.dry_run { "Would add" } else { "Added" };
@@ -111,7 +100,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     for (number, what) in [
         (errors, "with no reward, counted as errors"),
         (known, "imported before"),
-        (haul.skipped.len(), "unreadable, and skipped"),
+        (skipped.len(), "unreadable, and skipped"),
         (redactions as usize, "secrets, addresses or home paths redacted"),
     ] {
         text.extend((number > 0).then(|| format!("\n  {number} {what}")));
@@ -120,119 +109,19 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     if !args.dry_run && archive.ledger().policy().tier != Tier::Reported {
         text += "\nSee them with `benchproof board --tier reported`";
     }
-    let entries: Vec<_> = logged.iter().map(|it| json!({"id": it.id, "index": it.index})).collect();
-    let json = json!({
-        "benchmark": benchmark, "added": added, "errors": errors, "known": known,
-        "skipped": haul.skipped, "redactions": redactions, "entries": entries,
-    });
-    context.ui.result(&json, || text)
+    let entries = logged.iter().map(|it| Entry { id: it.id, index: it.index }).collect();
+    context.ui.result(&Output { benchmark, counts, skipped, entries }, || text)
 }
 
-/// Returns the imports' entries.
-fn append(
-    archive: &mut Archive,
-    key: &SecretKey,
-    benchmark: &Label,
-    imports: Vec<Import>,
-    evidence: Objects,
-) -> Result<Vec<Logged>> {
-    let (ledger, mut uploads) = (archive.ledger(), Vec::new());
-    if ledger.benchmark(benchmark).is_none() {
-        let record = Benchmark::new(benchmark.clone());
-        uploads.push(Draft::default().sign(key, ledger.origin(), record)?);
+fn warn(context: &Context, collection: &Collection, skipped: &[String]) {
+    for (warning, (place, times)) in &collection.warnings {
+        let others = (*times > 1).then(|| format!(" and {} more", times - 1));
+        context.ui.warn(format!("{}{}: {warning}", place.display(), others.unwrap_or_default()));
     }
-    let made = uploads.len();
-    // The nonce is the import's number, so the same import run twice at once gives one record.
-    let earlier = ledger.entries().iter().filter(|entry| entry.kind == Kind::Import).count();
-    for (number, import) in (earlier as u128..).zip(imports) {
-        let (mut objects, origin) = (evidence.clone(), Some(ledger.origin()));
-        let entry =
-            Verified::sign_with_nonce(key, origin, import, number.to_be_bytes(), &mut objects)?;
-        uploads.push(Upload { entry, objects, withheld: Objects::new() });
+    for why in skipped.iter().take(SKIPPED_SHOWN) {
+        context.ui.warn(format!("skipped {why}"));
     }
-    Ok(archive.append_all(uploads, now())?.split_off(made))
-}
-
-impl Haul {
-    fn read_table(&mut self, path: &Path, benchmark: &Label, window: Option<u32>) -> Result<Offer> {
-        let (table, file) = (Table::read(path, benchmark)?, path.display());
-        let skipped = table.skipped.iter().map(|(line, why)| format!("{file}, line {line}: {why}"));
-        self.skipped.extend(skipped);
-        self.warn(&file, table.warnings);
-        if let Some(window) = window.filter(|window| u64::from(*window) < table.most_attempted) {
-            let warning = format!(
-                "the policy in force counts {window} trials of a task, and a row has {}; a policy \
-                 with window = \"all\" counts every one",
-                table.most_attempted
-            );
-            self.warn(&file, [warning]);
-        }
-        let source = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        Ok(Offer {
-            source: Some(Id::of(source.as_os_str().as_encoded_bytes())),
-            trials: table.trials,
-        })
-    }
-
-    fn read_folders(&mut self, context: &Context, path: &Path, agent_logs: bool) -> Result<Offer> {
-        let folders = Trial::find(path)?;
-        if folders.is_empty() {
-            return Err(Failure::input("no folder in it is a Harbor or Pier trial")
-                .hint("to import tables, name the files themselves"));
-        }
-        let mut new = Vec::new();
-        for read in folders.par_iter().map(|folder| Trial::read(folder)).collect::<Vec<_>>() {
-            match read {
-                Ok(trial) if self.ids.insert(trial_id(&trial)?) => new.push(trial),
-                Ok(_) => self.known_folders += 1,
-                Err(error) => self.skipped.push(Failure::from(error).message),
-            }
-        }
-
-        let progress = context.ui.progress("Reading", new.len() as u64);
-        let gather = |trial| {
-            let gathered = gather(trial, agent_logs);
-            let objects = gathered.iter().flat_map(|it| it.objects.iter());
-            let size = objects.map(|(_, bytes)| bytes.len() as u64).sum();
-            progress.inc(1);
-            let before = self.evidence_bytes.fetch_add(size, Ordering::Relaxed);
-            (before + size <= MAX_EVIDENCE_BYTES).then_some(gathered)
-        };
-        let all = new.par_iter().map(gather).collect::<Option<Vec<_>>>().ok_or_else(|| {
-            Failure::input(format!("it is past the limit of {MAX_EVIDENCE_BYTES} bytes an import"))
-                .hint("import the jobs a few at a time, oldest first, or pass --no-agent-logs")
-        })?;
-
-        let mut trials = Vec::new();
-        for (trial, gathered) in new.iter().zip(all) {
-            match gathered.about(trial.folder.display()) {
-                Ok(gathered) => {
-                    self.warn(trial.folder.display(), gathered.warnings);
-                    self.objects.merge(gathered.objects);
-                    trials.push(gathered.trial);
-                }
-                Err(failure) => self.skipped.push(failure.message),
-            }
-        }
-        Ok(Offer { source: None, trials })
-    }
-
-    fn warn(&mut self, place: impl Display, warnings: impl IntoIterator<Item = String>) {
-        for warning in warnings {
-            self.warnings.entry(warning).or_insert_with(|| (place.to_string(), 0)).1 += 1;
-        }
-    }
-
-    fn tell(&self, context: &Context) {
-        for (warning, (place, times)) in &self.warnings {
-            let others = (*times > 1).then(|| format!(" and {} more", times - 1));
-            context.ui.warn(format!("{place}{}: {warning}", others.unwrap_or_default()));
-        }
-        for why in self.skipped.iter().take(SKIPPED_SHOWN) {
-            context.ui.warn(format!("skipped {why}"));
-        }
-        if let Some(more @ 1..) = self.skipped.len().checked_sub(SKIPPED_SHOWN) {
-            context.ui.warn(format!("skipped {more} more, which --json lists"));
-        }
+    if let Some(more @ 1..) = skipped.len().checked_sub(SKIPPED_SHOWN) {
+        context.ui.warn(format!("skipped {more} more, which --json lists"));
     }
 }

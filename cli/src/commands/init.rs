@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use benchproof_archive::Archive;
 use benchproof_rules::RulesVersion;
 use benchproof_rules::records::{Charter, Grant, Role};
-use benchproof_signer::{SecretKey, SignedCheckpoint};
-use serde_json::json;
+use benchproof_signer::{SecretKey, SignedCheckpoint, VerifierKey};
+use serde::Serialize;
 
 use super::key::public_key;
 use crate::context::{Context, now};
@@ -27,16 +27,18 @@ pub(crate) struct Args {
     succeeds: Option<PathBuf>,
 }
 
+#[derive(Serialize)]
+struct Output<'a> {
+    store: &'a str,
+    origin: &'a str,
+    trust: &'a VerifierKey,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let archive = create(context, args)?;
-    let (path, trust) = (archive.store().root(), archive.log().verifier_key().to_string());
-    let json =
-        json!({"store": path.to_string_lossy(), "origin": archive.log().origin(), "trust": trust});
-    context.ui.result(&json, || {
-        format!(
-            "Made a store in {}\nAuditors pass this key to `verify --trust`:\n{trust}",
-            path.display()
-        )
+    let (store, trust) = (&archive.store().root().to_string_lossy(), archive.log().verifier_key());
+    context.ui.result(&Output { store, origin: archive.log().origin(), trust }, || {
+        format!("Made a store in {store}\nAuditors pass this key to `verify --trust`:\n{trust}")
     })
 }
 

@@ -1,13 +1,14 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use benchproof_analysis::{annulled_entries, key_with_fingerprint, roles_by_key, words};
 use benchproof_archive::{Draft, Logged};
+use benchproof_objects::Id;
 use benchproof_rules::Ledger;
 use benchproof_rules::records::{Grant, Kind, Revoke, Role};
 use benchproof_signer::{PublicKey, SecretKey};
-use serde::Deserialize;
 use serde::de::IntoDeserializer;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use crate::context::{Context, new_key};
 use crate::failure::{About, Failure, Result};
@@ -59,6 +60,38 @@ struct Holder {
     public_key: String,
 }
 
+#[derive(Serialize)]
+struct KeyNames {
+    public_key: String,
+    fingerprint: String,
+}
+
+impl KeyNames {
+    fn of(key: PublicKey) -> Self {
+        Self { public_key: key.to_openssh(), fingerprint: key.fingerprint() }
+    }
+}
+
+#[derive(Serialize)]
+struct KeyFile<'a> {
+    #[serde(flatten)]
+    key: &'a KeyNames,
+    file: &'a str,
+}
+
+#[derive(Serialize)]
+struct KeyRoles {
+    #[serde(flatten)]
+    key: KeyNames,
+    roles: BTreeSet<Role>,
+}
+
+#[derive(Serialize)]
+struct Signed {
+    id: Id,
+    index: u64,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     match args.command {
         Command::New { file } => {
@@ -71,7 +104,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             let mut archive = context.archive()?;
             let grant =
                 Grant { key: holder.find(archive.ledger())?, roles: roles.into_iter().collect() };
-            let said = format!("Granted {} to {}", listed(&grant.roles), grant.key);
+            let said = format!("Granted {} to {}", words::roles(&grant.roles), grant.key);
             report(context, context.sign(&mut archive, Draft::default(), grant)?, &said)
         }
         Command::Revoke { holder, roles, since } => revoke(context, &holder, roles, since),
@@ -79,23 +112,16 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 }
 
 fn show(context: &Context, key: &SecretKey, path: &Path) -> Result {
-    let (line, fingerprint) = (key.public().to_openssh(), key.public().fingerprint());
-    context.ui.note(format!("{fingerprint}, in {}", path.display()));
-    let json =
-        json!({"public_key": line, "fingerprint": fingerprint, "file": path.to_string_lossy()});
-    context.ui.result(&json, || &line)
+    let (key, file) = (KeyNames::of(key.public()), &path.to_string_lossy());
+    context.ui.note(format!("{}, in {file}", key.fingerprint));
+    context.ui.result(&KeyFile { key: &key, file }, || &key.public_key)
 }
 
 fn list(context: &Context) -> Result {
-    let mut holders: BTreeMap<PublicKey, BTreeSet<Role>> = BTreeMap::new();
-    for (key, role) in context.archive()?.ledger().grants() {
-        holders.entry(key).or_default().insert(role);
-    }
-    let mut table = Table::new(&["Key", "Roles"]);
-    let mut json = Vec::new();
-    for (key, roles) in &holders {
-        table.row([key.to_string(), listed(roles)]);
-        json.push(json!({"public_key": key.to_openssh(), "fingerprint": key.fingerprint(), "roles": roles}));
+    let (mut json, mut table) = (Vec::new(), Table::new(&["Key", "Roles"]));
+    for (key, roles) in roles_by_key(context.archive()?.ledger()) {
+        table.row([key.to_string(), words::roles(&roles)]);
+        json.push(KeyRoles { key: KeyNames::of(key), roles });
     }
     context.ui.result(&json, || table)
 }
@@ -104,14 +130,10 @@ fn revoke(context: &Context, holder: &Holder, roles: Vec<Role>, since: Option<u6
     let mut archive = context.archive()?;
     let key = holder.find(archive.ledger())?;
     let roles = if roles.is_empty() { Role::ALL.into() } else { roles.into_iter().collect() };
-    let said = format!("Revoked {} from {key}", listed(&roles));
+    let said = format!("Revoked {} from {key}", words::roles(&roles));
     let logged = context.sign(&mut archive, Draft::default(), Revoke { key, roles, since })?;
 
-    let ledger = archive.ledger();
-    let annulled = (0..).zip(ledger.entries()).filter(|(index, entry)| {
-        Some(*index) >= since && entry.signer == key && ledger.is_annulled(*index)
-    });
-    let annulled: Vec<_> = annulled.collect();
+    let annulled = annulled_entries(archive.ledger(), key, since.unwrap_or(0));
     for (index, entry) in annulled.iter().filter(|(_, entry)| entry.kind == Kind::Grant) {
         context.ui.warn(format!(
             "the grant {} (entry {index}) is annulled, but what its key signed stands until you revoke that too",
@@ -123,7 +145,7 @@ fn revoke(context: &Context, holder: &Holder, roles: Vec<Role>, since: Option<u6
 }
 
 fn report(context: &Context, Logged { id, index, .. }: Logged, said: &str) -> Result {
-    context.ui.result(&json!({"id": id, "index": index}), || format!("{said} (entry {index})"))
+    context.ui.result(&Signed { id, index }, || format!("{said} (entry {index})"))
 }
 
 impl Holder {
@@ -132,11 +154,8 @@ impl Holder {
         if !text.starts_with("SHA256:") {
             return public_key(text);
         }
-        let signers = ledger.entries().iter().map(|entry| entry.signer);
-        let known: BTreeSet<PublicKey> =
-            signers.chain(ledger.grants().map(|(key, _)| key)).collect();
-        let found = known.into_iter().find(|key| key.fingerprint() == *text);
-        found.ok_or_else(|| Failure::input(format!("no key in the log has the fingerprint {text}")))
+        key_with_fingerprint(ledger, text)
+            .ok_or_else(|| Failure::input(format!("no key in the log has the fingerprint {text}")))
     }
 }
 
@@ -155,8 +174,4 @@ pub(super) fn public_key(text: &str) -> Result<PublicKey> {
 
 fn role(name: &str) -> std::result::Result<Role, serde::de::value::Error> {
     Role::deserialize(name.into_deserializer())
-}
-
-fn listed(roles: &BTreeSet<Role>) -> String {
-    roles.iter().map(Role::to_string).collect::<Vec<_>>().join(", ")
 }

@@ -1,5 +1,8 @@
 use benchproof_analysis as analysis;
-use serde_json::json;
+use benchproof_objects::Id;
+use benchproof_rules::Entry;
+use benchproof_rules::records::Kind;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -17,6 +20,17 @@ pub(crate) struct Args {
     last: Option<usize>,
 }
 
+#[derive(Serialize)]
+struct Listed {
+    index: u64,
+    kind: Kind,
+    id: Id,
+    attestation: Id,
+    time: String,
+    signer: String,
+    void: bool,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let archive = context.archive()?;
     let ledger = archive.ledger();
@@ -29,17 +43,16 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let (mut json, mut table) =
         (Vec::new(), Table::new(&[">#", "Time", "Kind", "Id", "Signer", "Says"]));
     for (index, (entry, leaf)) in shown {
+        let (Entry { kind, id, .. }, index) = (**entry, *index);
         let (time, signer) = (timestamp(entry.time), entry.signer.fingerprint());
+        let (attestation, void) = (leaf.attestation, ledger.is_void(index));
         if context.ui.is_json() {
-            json.push(json!({
-                "index": index, "kind": entry.kind, "id": entry.id, "attestation": leaf.attestation,
-                "time": time, "signer": signer, "void": ledger.is_void(*index),
-            }));
+            json.push(Listed { index, kind, id, attestation, time, signer, void });
         } else {
-            let void = if ledger.is_void(*index) { " (void)" } else { "" };
-            let says = analysis::summary(&archive.entry(*index)?.record.body);
-            let (kind, signer) = (format!("{}{void}", entry.kind), format!("{signer:.15}"));
-            table.row([index.to_string(), time, kind, entry.id.short(), signer, says]);
+            let void = if void { " (void)" } else { "" };
+            let says = analysis::summary(&archive.entry(index)?.record.body);
+            let (kind, signer) = (format!("{kind}{void}"), format!("{signer:.15}"));
+            table.row([index.to_string(), time, kind, id.short(), signer, says]);
         }
     }
     context.ui.result(&json, || table)

@@ -1,5 +1,4 @@
-use benchproof_rules::{Balance, Month};
-use serde_json::json;
+use benchproof_rules::Month;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -14,35 +13,23 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(context: &Context, Args { month }: Args) -> Result {
-    let archive = context.archive()?;
-    let ledger = archive.ledger();
+    let points = benchproof_analysis::points(context.archive()?.ledger(), month);
     let headings = [">Rank", "Volunteer", "GitHub", ">Points", ">Runs", ">Estimated", ">Streak"];
-    let (mut table, mut rows) = (Table::new(&headings), Vec::new());
-    for balance in ledger.points(month) {
-        let Balance { volunteer, rank, points, bonus, runs, estimated_runs, streak } = balance;
-        let profile = ledger.profile(volunteer).cloned().unwrap_or_default();
-        let relayed = profile.relayed_for.is_some();
+    let mut table = Table::new(&headings);
+    for row in &points.rows {
         let name =
-            profile.nickname.as_ref().map_or(format!("{volunteer:.15}"), |it| it.to_string());
+            row.nickname.as_ref().map_or(format!("{:.15}", row.volunteer), ToString::to_string);
         table.row([
-            rank.to_string(),
-            if relayed { format!("{name} (relayed)") } else { name },
-            or_dash(profile.github.as_ref()),
-            points.rounded(2),
-            runs.to_string(),
-            estimated_runs.to_string(),
-            streak.to_string(),
+            row.rank.to_string(),
+            if row.relayed { format!("{name} (relayed)") } else { name },
+            or_dash(row.github.as_ref()),
+            row.points.0.rounded(2),
+            row.runs.to_string(),
+            row.estimated_runs.to_string(),
+            row.streak.to_string(),
         ]);
-        rows.push(json!({
-            "rank": rank, "volunteer": volunteer.fingerprint(), "nickname": profile.nickname,
-            "github": profile.github, "relayed": relayed, "points": points.decimal(),
-            "bonus": bonus.decimal(), "runs": runs, "estimated_runs": estimated_runs,
-            "streak": streak,
-        }));
     }
-    let month = month.map(|month| month.to_string());
-    let json = json!({"log_size": ledger.size(), "month": month, "rows": rows});
-    context.ui.result(&json, || match rows.len() {
+    context.ui.result(&points, || match points.rows.len() {
         0 => "Nobody has points: a sample earns them only if it was claimed".to_owned(),
         _ => table.to_string(),
     })

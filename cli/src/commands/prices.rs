@@ -1,14 +1,16 @@
 use std::path::PathBuf;
 
+use benchproof_analysis::{Moment, ledger_at};
 use benchproof_archive::Draft;
 use benchproof_formats::settings::{self, PricesFile};
-use benchproof_rules::Ledger;
+use benchproof_objects::Id;
 use benchproof_rules::records::{Peak, Price};
-use serde_json::json;
+use benchproof_rules::{Label, Ledger};
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::results::{Moment, ledger_at};
+use crate::results::moment;
 use crate::table::{Table, or_dash};
 use crate::ui::count;
 
@@ -24,7 +26,7 @@ enum Command {
     /// List the prices in force, in US dollars for a million tokens
     Show {
         /// As they were at a log size or a date
-        #[arg(long, value_name = "SIZE|DATE")]
+        #[arg(long, value_name = "SIZE|DATE", value_parser = moment)]
         at: Option<Moment>,
     },
     /// Sign a price table. Runs that already have a cost keep it
@@ -32,6 +34,24 @@ enum Command {
         /// A TOML file with a `[[model]]` table for each model
         file: PathBuf,
     },
+}
+
+#[derive(Serialize)]
+struct Signed {
+    id: Option<Id>,
+    index: Option<u64>,
+    changed: usize,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    model: &'a Label,
+    input: String,
+    cache_read: String,
+    cache_write: String,
+    output: String,
+    peak: &'a Option<Peak>,
+    index: u64,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
@@ -45,7 +65,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             let sign = || context.sign(&mut archive, Draft::default(), prices);
             let logged = (changed > 0).then(sign).transpose()?;
             let (id, index) = logged.map(|logged| (logged.id, logged.index)).unzip();
-            context.ui.result(&json!({"id": id, "index": index, "changed": changed}), || {
+            context.ui.result(&Signed { id, index, changed }, || {
                 index.map_or("These prices were already in force".to_owned(), |index| {
                     format!("Priced {} (entry {index})", count(changed, "model"))
                 })
@@ -60,10 +80,7 @@ fn show(context: &Context, ledger: &Ledger) -> Result {
     for (index, Price { model, input, cache_read, cache_write, output, peak }) in ledger.prices() {
         let rates = [input, cache_read, cache_write, output];
         let [input, cache_read, cache_write, output] = rates.map(|rate| rate.decimal());
-        json.push(json!({
-            "model": model, "input": input, "cache_read": cache_read, "cache_write": cache_write,
-            "output": output, "peak": peak, "index": index,
-        }));
+        json.push(Listed { model, input, cache_read, cache_write, output, peak, index });
         let rates = rates.map(|rate| rate.to_f64().to_string());
         let rest = [index.to_string(), or_dash(peak.as_ref().map(peak_text))];
         table.row([model.to_string()].into_iter().chain(rates).chain(rest));

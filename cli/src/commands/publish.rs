@@ -1,17 +1,13 @@
 use std::path::PathBuf;
 
 use benchproof_archive::mirror::Location;
-use benchproof_archive::publish::{Publication, Published, WriteFiles, check_extends};
-use benchproof_archive::witness::{self, NotCosigned};
-use benchproof_archive::{Archive, Log};
+use benchproof_archive::publish::{PublishEvent, Published, Publisher, PublisherError};
 use benchproof_objects::Id;
-use benchproof_rules::records::Role;
-use benchproof_signer::{SecretKey, Trust};
-use benchproof_store::Store;
-use serde_json::json;
+use benchproof_signer::{Trust, VerifierKey};
+use serde::Serialize;
 
 use crate::context::{Context, now};
-use crate::failure::{About, Exit, Failure, Result, with_causes};
+use crate::failure::{About, Failure, Result, with_causes};
 use crate::ui::count;
 
 /// Sign the board, and write the public copy as static files
@@ -29,24 +25,39 @@ pub(crate) struct Args {
     witnesses: Option<PathBuf>,
 }
 
+#[derive(Serialize)]
+struct Output<'a> {
+    board: Id,
+    log_size: u64,
+    trust: &'a VerifierKey,
+    #[serde(flatten)]
+    done: Published,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
     let name = &args.target;
-    if matches!(name, Location::Folder(path) if Store::open(path).is_ok()) {
+    if name.as_store().is_some() {
         return Err(Failure::input(format!("{name} is a store; publish to a folder of its own")));
     }
-    let witnesses = args.witnesses.as_ref().map(Trust::read).transpose()?.unwrap_or_default();
-    let target = name.open_for_publishing().about(name)?;
-    let (board, done) =
-        publish(context, &mut archive, &*target, &witnesses, args.rewrite).about(name)?;
+    let witnesses = &args.witnesses.as_ref().map(Trust::read).transpose()?.unwrap_or_default();
+    let target = &*name.open_for_publishing().about(name)?;
+    let key = context.key();
+    let publisher = Publisher { target, key: key.as_ref().ok(), witnesses, rewrite: args.rewrite };
+    let published = publisher.run(&mut archive, now(), |event| match event {
+        // So that `serve` refuses an older backup. A failure here must not stop publishing.
+        PublishEvent::Signed(log) => {
+            drop(context.home().map(|home| benchproof_hub::remember(home, log)));
+        }
+        PublishEvent::NotCosigned(refusal) => context.ui.warn(with_causes(refusal)),
+    });
+    let (board, done) = match (published, key) {
+        (Err(PublisherError::NoKey), Err(why)) => return Err(why.about(name)),
+        (published, _) => published.about(name)?,
+    };
 
     let (size, trust) = (archive.log().size(), archive.log().verifier_key());
-    let json = json!({
-        "board": board, "log_size": size, "trust": trust,
-        "files_written": done.files_written, "bytes_written": done.bytes_written,
-        "files_deleted": done.files_deleted,
-    });
-    context.ui.result(&json, || {
+    context.ui.result(&Output { board, log_size: size, trust, done }, || {
         let (entries, files) = (count(size, "entry"), count(done.files_written, "file"));
         let bytes = indicatif::DecimalBytes(done.bytes_written);
         format!(
@@ -54,43 +65,4 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
              Audit it with: benchproof verify {name} --trust '{trust}'"
         )
     })
-}
-
-/// Returns the board's id.
-fn publish(
-    context: &Context,
-    archive: &mut Archive,
-    target: &(impl WriteFiles + ?Sized),
-    witnesses: &Trust,
-    rewrite: bool,
-) -> Result<(Id, Published)> {
-    // Before signing: a store that was restored from a backup would otherwise fork its log.
-    archive.refresh()?;
-    check_extends(archive.log(), target)?;
-    let operates = |key: SecretKey| archive.ledger().holds(key.public(), Role::Operator);
-    let board =
-        if archive.log().has_key() || (archive.is_replica() && context.key().is_ok_and(operates)) {
-            archive.sign_board(&context.key()?, now())?.id()
-        } else {
-            Id::of(&benchproof_objects::encode(&archive.leaderboard(&archive.ledger().policy()))?)
-        };
-    if let Some(home) = context.home().ok().filter(|_| archive.log().has_key()) {
-        // So that `serve` refuses an older backup. Publishing itself answers only to its target.
-        drop(benchproof_hub::remember(home, archive.log()));
-    }
-    let log = cosigned(context, archive.log(), witnesses)?;
-    let mut publication = Publication::new(&log, archive.store(), archive.ledger().removed());
-    publication.rewrite = rewrite;
-    Ok((board, publication.write_to(target)?))
-}
-
-fn cosigned(context: &Context, log: &Log, policy: &Trust) -> Result<Log> {
-    let mut log = log.clone();
-    let refusals = witness::collect(&mut log, policy);
-    refusals.iter().for_each(|refusal| context.ui.warn(with_causes(refusal)));
-    let conflict = refusals.iter().any(NotCosigned::is_conflict);
-    let exit = if conflict { Exit::CheckFailed } else { Exit::Environment };
-    let quorum = policy.check_quorum(log.checkpoint());
-    quorum.map_err(|error| Failure::new(exit, error).about("the checkpoint is not published"))?;
-    Ok(log)
 }

@@ -1,11 +1,10 @@
 use benchproof_analysis::{Unreviewed, unreviewed};
-use benchproof_archive::Draft;
+use benchproof_archive::{Draft, lookup};
 use benchproof_objects::Id;
 use benchproof_rules::records::{Decision, Review, ReviewedId};
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::lookup;
 use crate::table::{Table, or_dash};
 
 /// List flagged and late submissions, or decide on a submission or a grade

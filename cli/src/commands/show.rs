@@ -1,15 +1,9 @@
-use std::fmt::Write;
-
-use benchproof_analysis as analysis;
-use benchproof_archive::Archive;
-use benchproof_objects::outline;
-use benchproof_rules::records::{Body, SubmissionId};
-use serde_json::{Value, json};
+use benchproof_analysis::failing;
+use benchproof_analysis::object::{Blob, Node, Object, Place, SeenFlag};
+use benchproof_archive::lookup;
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::ui::timestamp;
-use crate::{failing, lookup};
 
 /// Print one object: a record with its place in the log, any other node, or a blob's text
 ///
@@ -24,65 +18,33 @@ pub(crate) struct Args {
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let archive = context.archive()?;
     let (id, bytes) = lookup::object(&archive, &args.id)?;
-    let Ok(kind) = outline(&bytes).map(|node| node.kind) else {
-        let text = str::from_utf8(&bytes).ok();
-        let json = json!({"id": id, "kind": "blob", "size": bytes.len(), "text": text});
-        let binary = || {
-            format!("{} bytes that are not UTF-8; `benchproof store cat` gives them", bytes.len())
-        };
-        return context.ui.result(&json, || text.map_or_else(binary, str::to_owned));
-    };
-
-    let mut json: Value = serde_json::from_slice(&bytes)?;
-    let (mut before, mut after) = (format!("{kind} {id}\n"), String::new());
-    let node = serde_json::to_string_pretty(&json)?;
-    json["id"] = json!(id);
-    let ledger = archive.ledger();
-    if let Some((index, entry)) =
-        ledger.position(id).and_then(|index| Some((index, ledger.entry(index)?)))
-    {
-        let (time, void) = (timestamp(entry.time), ledger.is_void(index));
-        let mark = if void { " (void)" } else { "" };
-        writeln!(before, "entry {index}{mark}, logged {time}, signed by {}", entry.signer)?;
-        (json["index"], json["time"], json["void"]) = (json!(index), json!(time), json!(void));
-        match archive.entry(index)?.record.body {
-            Body::Grade(grade) => {
-                writeln!(after, "{}", grade.outcome)?;
-                match analysis::explain(&archive, &grade) {
-                    Ok(explanation) => {
-                        after += &failing::text(&explanation, usize::MAX, usize::MAX);
-                        (json["reason"], json["failing"]) =
-                            (json!(explanation.reason), json!(explanation.failing));
-                    }
-                    Err(error) => {
-                        writeln!(after, "Its reports are withheld, or not here: {error}")?
-                    }
-                }
-            }
-            Body::Submission(_) => {
-                let flags = flags(&archive, SubmissionId::new(id))?;
-                after.extend(flags.iter().map(|(code, seen)| format!("flag {code}: {seen}\n")));
-                json["flags"] =
-                    flags.iter().map(|(code, seen)| json!({"code": code, "seen": seen})).collect();
-            }
-            _ => {}
+    let object = Object::describe(&archive, id, &bytes)?;
+    let text = match &object {
+        Object::Node(node) => node_text(node)?,
+        Object::Blob(Blob { text: Some(text), .. }) => (*text).to_owned(),
+        Object::Blob(Blob { size, .. }) => {
+            format!("{size} bytes that are not UTF-8; `benchproof store cat` gives them")
         }
-    }
-    context.ui.result(&json, || format!("{before}\n{node}\n\n{after}"))
+    };
+    context.ui.result(&object, || text)
 }
 
-/// Each flag on a submission, with what was seen.
-fn flags(archive: &Archive, submission: SubmissionId) -> Result<Vec<(String, String)>> {
-    let ledger = archive.ledger();
-    let mut flags = Vec::new();
-    for (index, code) in
-        ledger.submission(submission).into_iter().flat_map(|logged| ledger.flags(logged))
-    {
-        if let Body::Flag(flag) = archive.entry(index)?.record.body {
-            let seen = analysis::flag_detail(archive, &flag, code)
-                .unwrap_or_else(|| "(withheld)".to_owned());
-            flags.push((code.to_string(), seen));
-        }
+fn node_text(node: &Node) -> Result<String> {
+    let mut text = format!("{} {}\n", node.kind, node.id);
+    if let Some(Place { index, time, void, signer }) = &node.entry {
+        let mark = if *void { " (void)" } else { "" };
+        text += &format!("entry {index}{mark}, logged {time}, signed by {signer}\n");
     }
-    Ok(flags)
+    text += &format!("\n{}\n\n", serde_json::to_string_pretty(&node.fields)?);
+    if let Some((outcome, explanation)) = &node.grade {
+        let reasons = match explanation {
+            Ok(explanation) => failing::text(explanation, usize::MAX, usize::MAX),
+            Err(error) => format!("Its reports are withheld, or not here: {error}"),
+        };
+        text += &format!("{outcome}\n{reasons}");
+    }
+    for SeenFlag { code, seen } in node.flags.iter().flatten() {
+        text += &format!("flag {code}: {seen}\n");
+    }
+    Ok(text)
 }

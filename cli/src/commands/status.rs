@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use benchproof_analysis::Explanation;
+use benchproof_analysis::{Explanation, failing};
 use benchproof_archive::hub::wire::{About, Results, Submitted, Volunteer};
 use benchproof_archive::hub::{Client, Letter, Sent};
 use benchproof_archive::mirror::Location;
@@ -10,7 +10,6 @@ use benchproof_verifier::copy::read_checkpoint;
 use serde_json::json;
 
 use crate::context::Context;
-use crate::failing;
 use crate::failure::Result;
 use crate::running::duration;
 use crate::session::Session;

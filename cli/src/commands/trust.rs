@@ -1,11 +1,9 @@
 use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use benchproof_archive::witness::origin_hash;
+use benchproof_archive::Pins;
 use benchproof_signer::{Trust, VerifierKey};
-use benchproof_store::durable;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{About, Failure, Result};
@@ -34,21 +32,23 @@ enum Command {
     },
 }
 
+#[derive(Serialize)]
+struct LogKey<'a> {
+    origin: &'a str,
+    trust: &'a VerifierKey,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     match args.command {
         None => {
             let archive = context.archive()?;
             let key = archive.log().verifier_key();
-            context.ui.result(&json!({"origin": key.name(), "trust": key}), || key)
+            context.ui.result(&LogKey { origin: key.name(), trust: key }, || key)
         }
         Some(Command::Add { trust }) => add(context, &trust),
         Some(Command::List) => list(context),
         Some(Command::Remove { origin }) => {
-            let path = pin_path(context, &origin)?;
-            if !path.exists() {
-                return Err(Failure::input(format!("no key is pinned for {origin}")));
-            }
-            fs::remove_file(&path).about(path.display())?;
+            pins(context)?.remove(&origin)?;
             list(context)
         }
     }
@@ -59,22 +59,14 @@ fn add(context: &Context, given: &str) -> Result {
     let [key] = trust.logs() else {
         return Err(Failure::input(format!("{given} must name exactly one log")));
     };
-    let path = pin_path(context, key.name())?;
-    if path.exists() && Trust::read(&path)?.logs() != trust.logs() {
-        return Err(Failure::check(format!("another key is pinned for {}", key.name())).hint(
-            "a log's key never changes; if the pin is wrong, use `benchproof trust remove`",
-        ));
-    }
-    let text = text_of(given)?;
-    durable::create_folder(&pins_folder(context)?)?;
-    durable::write(&path, text.as_bytes())?;
+    pins(context)?.add(key, &text_of(given)?)?;
     list(context)
 }
 
 fn list(context: &Context) -> Result {
     let pins = pinned(context)?;
     let keys: Vec<&VerifierKey> = pins.iter().flat_map(Trust::logs).collect();
-    let json: Vec<_> = keys.iter().map(|key| json!({"origin": key.name(), "trust": key})).collect();
+    let json: Vec<_> = keys.iter().map(|key| LogKey { origin: key.name(), trust: key }).collect();
     context.ui.result(&json, || keys.iter().map(|key| format!("{key}\n")).collect::<String>())
 }
 
@@ -96,10 +88,9 @@ fn text_of(given: &str) -> Result<String> {
 
 /// The text of a `--trust` argument, or else of each pin.
 pub(super) fn texts(context: &Context, given: Option<&str>) -> Result<Vec<String>> {
-    let read = |path: PathBuf| fs::read_to_string(&path).about(path.display());
     match given {
         Some(given) => Ok(vec![text_of(given)?]),
-        None => pin_files(context)?.into_iter().map(read).collect(),
+        None => Ok(pins(context)?.texts()?),
     }
 }
 
@@ -109,32 +100,9 @@ pub(super) fn nobody_is_trusted() -> Failure {
 }
 
 pub(super) fn pinned(context: &Context) -> Result<Vec<Trust>> {
-    let pins = pin_files(context)?.into_iter().map(Trust::read);
-    let mut pins = pins.collect::<benchproof_signer::Result<Vec<_>>>()?;
-    pins.sort_by(|one, other| one.logs().cmp(other.logs()));
-    Ok(pins)
+    Ok(pins(context)?.all()?)
 }
 
-fn pin_files(context: &Context) -> Result<Vec<PathBuf>> {
-    let folder = pins_folder(context)?;
-    let entries = match fs::read_dir(&folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.about(folder.display())?,
-    };
-    let mut files = Vec::new();
-    for entry in entries {
-        let path = entry.about(folder.display())?.path();
-        if path.extension().is_some_and(|extension| extension == "policy") {
-            files.push(path);
-        }
-    }
-    Ok(files)
-}
-
-fn pins_folder(context: &Context) -> Result<PathBuf> {
-    Ok(context.home()?.join("trust"))
-}
-
-fn pin_path(context: &Context, origin: &str) -> Result<PathBuf> {
-    Ok(pins_folder(context)?.join(format!("{}.policy", origin_hash(origin))))
+fn pins(context: &Context) -> Result<Pins> {
+    Ok(Pins::in_home(context.home()?))
 }

@@ -1,14 +1,22 @@
-//! Errors from reading the user's files and arguments.
+//! Errors from reading the user's files and arguments, and from reading or copying a board.
 
-use std::io::{self, ErrorKind};
+use std::io;
+
+use benchproof_analysis::Error as AnalysisError;
+use benchproof_archive::PinError;
+use benchproof_archive::lookup::LookupError;
+use benchproof_archive::mirror::CloneError;
+use benchproof_archive::publish::PublisherError;
+use benchproof_archive::repair::{RepairError, is_system_fault};
+use benchproof_formats::reported::CollectError;
+use benchproof_site::FolderError as SiteError;
 
 use super::{Exit, Known, known_errors};
 
 known_errors! {
-    io::Error;
+    io::Error, AnalysisError, CloneError, CollectError, LookupError, PinError, PublisherError,
+    RepairError, SiteError;
     benchproof_archive::EditedTable,
-    benchproof_formats::reported::FolderError,
-    benchproof_formats::reported::TableError,
     benchproof_formats::settings::SettingsError,
     benchproof_formats::task::NotReplayable,
     benchproof_formats::trial::TrialError,
@@ -17,7 +25,6 @@ known_errors! {
     benchproof_rules::reports::EdgesError,
     benchproof_rules::reports::ListsError,
     benchproof_rules::task::TaskError,
-    benchproof_site::Error,
     benchproof_tasks::puzzles::Error,
     indicatif::style::TemplateError,
     serde_json::Error,
@@ -27,17 +34,108 @@ known_errors! {
 
 impl Known for io::Error {
     fn exit(&self) -> Option<Exit> {
-        use ErrorKind::*;
-        let wrong_path = matches!(
-            self.kind(),
-            NotFound
-                | AlreadyExists
-                | IsADirectory
-                | NotADirectory
-                | DirectoryNotEmpty
-                | InvalidFilename
-        );
-        let is_systems = self.raw_os_error().is_some() || self.kind() == NetworkUnreachable;
-        (is_systems && !wrong_path).then_some(Exit::Environment)
+        is_system_fault(self).then_some(Exit::Environment)
+    }
+}
+
+impl Known for AnalysisError {
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::BeforeTheLog { .. })
+            .then_some("`board history` follows imported trials by when they finished")
+    }
+
+    fn wrapped(&self) -> Option<&dyn Known> {
+        match self {
+            Self::Archive(error) => Some(error),
+            Self::Store(error) => Some(error),
+            _ => None,
+        }
+    }
+}
+
+impl Known for CloneError {
+    fn hint(&self) -> Option<&str> {
+        match self {
+            Self::IsAStore { .. } => Some("`benchproof publish DIR` makes one"),
+            Self::Create(_) => Some("name another folder, or use `benchproof pull`"),
+            _ => None,
+        }
+    }
+
+    fn wrapped(&self) -> Option<&dyn Known> {
+        if let Self::Create(error) = self { Some(error) } else { None }
+    }
+}
+
+impl Known for CollectError {
+    fn hint(&self) -> Option<&str> {
+        match self {
+            Self::NoTrials => Some("to import tables, name the files themselves"),
+            Self::TooMuchEvidence => {
+                Some("import the jobs a few at a time, oldest first, or pass --no-agent-logs")
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Known for LookupError {
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::NotARecord { .. }).then_some("`benchproof log` lists them")
+    }
+
+    fn wrapped(&self) -> Option<&dyn Known> {
+        if let Self::Archive(error) = self { Some(error) } else { None }
+    }
+}
+
+impl Known for PinError {
+    fn exit(&self) -> Option<Exit> {
+        matches!(self, Self::OtherKey { .. }).then_some(Exit::CheckFailed)
+    }
+
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::OtherKey { .. }).then_some(
+            "a log's key never changes; if the pin is wrong, use `benchproof trust remove`",
+        )
+    }
+
+    fn wrapped(&self) -> Option<&dyn Known> {
+        if let Self::Write(error) = self { Some(error) } else { None }
+    }
+}
+
+impl Known for PublisherError {
+    fn exit(&self) -> Option<Exit> {
+        let Self::NoQuorum { conflict, .. } = self else { return None };
+        Some(if *conflict { Exit::CheckFailed } else { Exit::Environment })
+    }
+
+    fn wrapped(&self) -> Option<&dyn Known> {
+        match self {
+            Self::Archive(error) => Some(error),
+            Self::Write(error) => Some(error),
+            _ => None,
+        }
+    }
+}
+
+impl Known for RepairError {
+    fn exit(&self) -> Option<Exit> {
+        matches!(self, Self::DamagedLog(_) | Self::NotMended(_)).then_some(Exit::CheckFailed)
+    }
+
+    fn wrapped(&self) -> Option<&dyn Known> {
+        match self {
+            Self::Mirror(error) => Some(error),
+            Self::Store(error) => Some(error),
+            _ => None,
+        }
+    }
+}
+
+impl Known for SiteError {
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::InTheWay { .. }).then_some("name a new folder")
     }
 }

@@ -31,21 +31,21 @@ pub enum FolderError {
 }
 
 #[derive(Debug)]
-pub struct Gathered {
-    pub trial: ReportedTrial,
+pub(super) struct Gathered {
+    pub(super) trial: ReportedTrial,
     /// All that `trial` links to.
-    pub objects: Objects,
-    pub warnings: Vec<String>,
+    pub(super) objects: Objects,
+    pub(super) warnings: Vec<String>,
 }
 
 /// Its own id, or else the digest of its result.json.
-pub fn trial_id(trial: &Trial) -> Result<Label, BadLabel> {
+pub(super) fn trial_id(trial: &Trial) -> Result<Label, BadLabel> {
     let own = trial.id.as_deref().and_then(|id| super::label(id).ok());
     own.map_or_else(|| Id::of(&trial.result_json).to_string().parse(), Ok)
 }
 
 /// Without `agent_logs`, a trajectory stands in for the agent's other logs, which mostly repeat it.
-pub fn gather(trial: &Trial, agent_logs: bool) -> Result<Gathered, FolderError> {
+pub(super) fn gather(trial: &Trial, agent_logs: bool) -> Result<Gathered, FolderError> {
     let name = |what, text: &str| super::label(text).map_err(|why| FolderError::Name { what, why });
     let optional = |what, text: &Option<String>| text.as_ref().map(|it| name(what, it)).transpose();
     let (mut objects, mut warnings) = (Objects::new(), trial.warnings.clone());

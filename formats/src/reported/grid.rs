@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::columns::Column;
-use super::table::{MAX_LINE_BYTES, MAX_TRIALS, TableError};
+use super::table_error::{MAX_LINE_BYTES, MAX_TRIALS, TableError};
 use crate::lenient::parse_json;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";

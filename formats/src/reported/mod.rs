@@ -1,18 +1,20 @@
 //! Readers of trials as others report them: tables, and Harbor's and Pier's trial folders.
 
+mod collection;
 mod columns;
-mod csv_out;
 mod dates;
 mod folder;
 mod grid;
 mod numbers;
 mod table;
+mod table_error;
 
 use benchproof_rules::Label;
 
-pub use self::csv_out::write_csv;
-pub use self::folder::{FolderError, Gathered, gather, trial_id};
-pub use self::table::{NO_AGENT, Table, TableError};
+pub use self::collection::{CollectError, Collection, Offer, Skipped};
+pub use self::folder::FolderError;
+pub use self::table::{NO_AGENT, Table};
+pub use self::table_error::TableError;
 use crate::scrub::Scrubber;
 
 /// A name goes into a node, and no node can be scrubbed afterwards.

@@ -1,5 +1,5 @@
 use benchproof_rules::Label;
-use benchproof_rules::records::{Hours, Peak, Price, Prices, Weekday};
+use benchproof_rules::records::{Hours, Peak, Price, Prices, PricesFault, Weekday};
 use serde::Deserialize;
 
 use super::Exact;
@@ -35,25 +35,48 @@ struct PeakKeys {
     off_peak: Exact,
 }
 
-impl TryFrom<Keys> for PricesFile {
-    type Error = String;
+/// Serde keeps only an error's text, so each message includes its cause.
+#[derive(Debug, thiserror::Error)]
+enum BadPrices {
+    #[error("the model {0} is listed twice")]
+    Twice(Label),
+    #[error("the model {0}: {1}")]
+    Peak(Label, BadPeak),
+    #[error(transparent)]
+    Fault(PricesFault),
+}
 
-    fn try_from(keys: Keys) -> Result<Self, String> {
+#[derive(Debug, thiserror::Error)]
+enum BadPeak {
+    #[error("{0:?} is not a UTC offset, such as \"+08:00\"")]
+    Offset(String),
+    #[error("{0:?} is not a day, such as \"mon\"")]
+    Day(String),
+    #[error("{0:?} is not a span, such as \"09:00-12:00\"")]
+    Span(String),
+    #[error(transparent)]
+    Fault(PricesFault),
+}
+
+impl TryFrom<Keys> for PricesFile {
+    type Error = BadPrices;
+
+    fn try_from(keys: Keys) -> Result<Self, BadPrices> {
         let mut models = keys.model.into_iter().map(price).collect::<Result<Vec<_>, _>>()?;
         models.sort_by(|a, b| a.model.cmp(&b.model));
         if let Some([twice, _]) = models.array_windows().find(|[a, b]| a.model == b.model) {
-            return Err(format!("the model {} is listed twice", twice.model));
+            return Err(BadPrices::Twice(twice.model.clone()));
         }
         let prices = Prices { models };
-        prices.fault().map_or(Ok(Self(prices)), |fault| Err(fault.to_string()))
+        prices.fault().map_or(Ok(Self(prices)), |fault| Err(BadPrices::Fault(fault)))
     }
 }
 
-fn price(keys: ModelKeys) -> Result<Price, String> {
+fn price(keys: ModelKeys) -> Result<Price, BadPrices> {
     let peak = keys.peak.map(peak).transpose();
     let or_input = |rate: Option<Exact>| rate.unwrap_or_else(|| keys.input.clone()).0;
     Ok(Price {
-        peak: peak.map_err(|fault| format!("the model {}: {fault}", keys.name))?,
+        peak: peak.map_err(|fault| BadPrices::Peak(keys.name.clone(), fault))?,
         model: keys.name,
         cache_read: or_input(keys.cache_read),
         cache_write: or_input(keys.cache_write),
@@ -62,14 +85,11 @@ fn price(keys: ModelKeys) -> Result<Price, String> {
     })
 }
 
-fn peak(keys: PeakKeys) -> Result<Peak, String> {
-    let not = |text: &str, expected: &str| format!("{text:?} is not {expected}");
-    let day = |text: &String| weekday(text).ok_or_else(|| not(text, "a day, such as \"mon\""));
-    let span =
-        |text: &String| hours(text).ok_or_else(|| not(text, "a span, such as \"09:00-12:00\""));
+fn peak(keys: PeakKeys) -> Result<Peak, BadPeak> {
+    let day = |text: &String| weekday(text).ok_or_else(|| BadPeak::Day(text.clone()));
+    let span = |text: &String| hours(text).ok_or_else(|| BadPeak::Span(text.clone()));
     let peak = Peak {
-        utc_offset_minutes: offset(&keys.utc_offset)
-            .ok_or_else(|| not(&keys.utc_offset, "a UTC offset, such as \"+08:00\""))?,
+        utc_offset_minutes: offset(&keys.utc_offset).ok_or(BadPeak::Offset(keys.utc_offset))?,
         days: match keys.days {
             Some(days) => days.iter().map(day).collect::<Result<_, _>>()?,
             None => Weekday::ALL.into(),
@@ -77,7 +97,7 @@ fn peak(keys: PeakKeys) -> Result<Peak, String> {
         hours: keys.hours.iter().map(span).collect::<Result<_, _>>()?,
         off_peak: keys.off_peak.0,
     };
-    peak.fault().map_or(Ok(peak), |fault| Err(fault.to_string()))
+    peak.fault().map_or(Ok(peak), |fault| Err(BadPeak::Fault(fault)))
 }
 
 fn weekday(text: &str) -> Option<Weekday> {

@@ -1,11 +1,9 @@
-use benchproof_analysis as analysis;
-use serde_json::json;
+use benchproof_analysis::{PeriodEnd, RowHistory, histories};
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::results::{Scale, View, columns, is_named, no_row};
+use crate::results::{Scale, ViewArgs, no_row, reported_hint};
 use crate::table::Table;
-use crate::ui::timestamp;
 
 /// Show each row's score over time
 ///
@@ -28,38 +26,24 @@ enum Period {
     Day = 86_400,
 }
 
-pub(super) fn run(context: &Context, view: &View, args: Args) -> Result {
+pub(super) fn run(context: &Context, asked: &ViewArgs, args: Args) -> Result {
     let archive = context.archive()?;
-    let ledger = view.ledger(&archive)?;
-    let tally = view.tally(context, &ledger)?;
-    let (mut json, mut text) = (Vec::new(), Vec::new());
-    for it in tally.rows.iter().filter(|it| view.shows(&it.row.benchmark)) {
-        let row = &it.row;
-        if args.row.as_ref().is_some_and(|name| !is_named(&row.contestant, name)) {
-            continue;
-        }
-        let (scale, history) =
-            (Scale::new(row.measure, &tally.policy), analysis::history(&tally, it));
-        let period = args.every as u64;
-        let periods = history.chunk_by(|a, b| a.time / period == b.time / period);
-        let mut table = Table::new(&["Time", &format!(">{}", scale.heading()), ">Samples"]);
-        let mut points = Vec::new();
-        for point in periods.filter_map(<[_]>::last) {
-            let (time, score) = (timestamp(point.time), columns::float(point.score));
-            points.push(json!({"time": time, scale.field(): score, "samples": point.samples}));
-            table.row([time, scale.float(point.score), point.samples.to_string()]);
-        }
-        let mut item = columns::contestant(&row.contestant);
-        (item["benchmark"], item["points"]) = (json!(row.benchmark), points.into());
-        json.push(item);
-        text.push(format!("{}: {}\n{table}", row.benchmark, row.contestant));
+    let ledger = asked.ledger(&archive)?;
+    let view = asked.view(context, &ledger)?;
+    let rows = histories(&view, args.row.as_deref(), args.every as u64);
+    if let (Some(name), true) = (&args.row, rows.is_empty()) {
+        return Err(no_row(&view, name));
     }
-    if let (Some(name), true) = (&args.row, json.is_empty()) {
-        return Err(no_row(view, &tally, name));
-    }
-    text.extend(view.reported_hint(&tally));
-    context.ui.result(&json, || match text.is_empty() {
-        true => "There are no results yet.".to_owned(),
-        false => text.join("\n\n"),
+    let table = |row: &RowHistory<'_>| {
+        let scale = Scale::new(row.measure, &view.tally.policy);
+        let mut table = Table::new(&["Time", &scale.heading(), ">Samples"]);
+        for PeriodEnd { time, score, samples } in &row.points {
+            table.row([time.clone(), scale.float(score.value.0), samples.to_string()]);
+        }
+        format!("{}: {}\n{table}", row.benchmark, row.contestant)
+    };
+    context.ui.result(&rows, || {
+        let parts: Vec<_> = rows.iter().map(table).chain(reported_hint(&view)).collect();
+        if parts.is_empty() { "There are no results yet.".to_owned() } else { parts.join("\n\n") }
     })
 }

@@ -2,20 +2,22 @@ mod diff;
 mod history;
 mod text;
 
-use benchproof_analysis as analysis;
-use benchproof_analysis::CompositeFigures;
-use benchproof_objects::Objects;
-use serde_json::json;
+use std::collections::BTreeMap;
+
+use benchproof_analysis::{Board, CompositeFigures, Field, Figures, policy_fields};
+use benchproof_objects::Id;
+use benchproof_rules::Label;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::results::{View, columns};
+use crate::results::{ViewArgs, reported_hint};
 
 /// Derive the leaderboard from the log
 #[derive(clap::Args, Default)]
 pub(crate) struct Args {
     #[command(flatten)]
-    view: View,
+    view: ViewArgs,
     /// The k of pass@k [default: the most samples that a cell has]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u64).range(1..))]
     pass_at: Option<u64>,
@@ -29,6 +31,17 @@ enum Command {
     History(history::Args),
 }
 
+#[derive(Serialize)]
+struct Output<'a> {
+    id: Id,
+    log_size: u64,
+    policy: BTreeMap<&'static str, Field>,
+    rows: &'a [Figures<'a>],
+    combined: &'a [Label],
+    composite: &'a [CompositeFigures<'a>],
+    hint: Option<&'a str>,
+}
+
 pub(super) fn run(context: &Context, Args { view, pass_at, command }: Args) -> Result {
     match (command, pass_at) {
         (None, k) => show(context, &view, k),
@@ -38,35 +51,24 @@ pub(super) fn run(context: &Context, Args { view, pass_at, command }: Args) -> R
     }
 }
 
-fn show(context: &Context, view: &View, k: Option<u64>) -> Result {
+fn show(context: &Context, asked: &ViewArgs, k: Option<u64>) -> Result {
     let archive = context.archive()?;
-    let ledger = view.ledger(&archive)?;
-    let tally = view.tally(context, &ledger)?;
-    let board = tally.leaderboard(&|size| archive.log().root_at(size));
-    let id = Objects::new().put_node(&board)?.id();
-    let mut figures = analysis::figures(&tally, k);
-    figures.retain(|it| view.shows(&it.row.benchmark));
+    let ledger = asked.ledger(&archive)?;
+    let view = asked.view(context, &ledger)?;
+    let Board { id, node: board } = Board::derive(&archive, &view.tally)?;
+    let (figures, hint) = (view.figures(k), reported_hint(&view));
     let mut composite = CompositeFigures::of(&board, &figures);
-    composite.retain(|_| view.shows_all());
+    composite.retain(|_| view.shows_composite());
 
-    let hint = view.reported_hint(&tally);
-    let fields = columns::of_rows();
-    let composite_json = composite.iter().map(|CompositeFigures { row, interval, .. }| {
-        let mut json = columns::contestant(&row.contestant);
-        (json["iq"], json["samples"]) = (row.iq.decimal().into(), row.samples.into());
-        json["interval_low"] = columns::float(interval.map(|(low, _)| low));
-        json["interval_high"] = columns::float(interval.map(|(_, high)| high));
-        json
-    });
-    let json = json!({
-        "id": id,
-        "log_size": board.log_size,
-        "policy": columns::object(&columns::of_policy(), &board.policy),
-        "rows": figures.iter().map(|it| columns::object(&fields, it)).collect::<Vec<_>>(),
-        "combined": board.combined,
-        "composite": composite_json.collect::<Vec<_>>(),
-        "hint": hint,
-    });
+    let json = Output {
+        id,
+        log_size: board.log_size,
+        policy: policy_fields(&board.policy),
+        rows: &figures,
+        combined: &board.combined,
+        composite: &composite,
+        hint: hint.as_deref(),
+    };
     context.ui.result(&json, || {
         let mut parts = text::benchmarks(&figures, &board.policy);
         parts.extend(text::composite(&composite, &board));

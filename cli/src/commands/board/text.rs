@@ -1,10 +1,11 @@
 //! The board as tables for a terminal.
 
+use benchproof_analysis::words::{percent, spaced};
 use benchproof_analysis::{CompositeFigures, Figures};
 use benchproof_rules::Status;
 use benchproof_rules::records::{Contestant, Leaderboard, Measure, Policy};
 
-use crate::results::{Scale, columns, percent};
+use crate::results::Scale;
 use crate::table::{Table, or_dash};
 use crate::ui::{count, timestamp};
 
@@ -67,7 +68,7 @@ pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String
 fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
     let filled = |text: String| Some(text).filter(|text| !text.is_empty());
     vec![
-        column(&format!(">{}", scale.heading()), rows, |it| {
+        column(&scale.heading(), rows, |it| {
             Some(or_dash(it.score.as_ref().map(|score| scale.exact(score))))
         }),
         column(">95% interval", rows, |it| it.interval.map(|it| scale.range(it.low, it.high))),
@@ -78,12 +79,13 @@ fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
         column(">Tasks", rows, |it| Some(it.row.tasks.to_string())),
         column(&format!(">pass@{k}"), rows, |it| it.pass_at_k.map(percent)),
         column(">Partial", rows, |it| it.partial.map(percent)),
-        column("Versions", rows, |it| filled(columns::versions(it).join(", "))),
+        column("Versions", rows, |it| {
+            filled(it.agent_versions.keys().map(|it| &***it).collect::<Vec<_>>().join(", "))
+        }),
         column("Left out", rows, |it| {
-            let reasons = columns::left_out(it.row.left_out).into_iter();
-            let said = reasons.filter(|(number, _)| *number > 0).map(|(number, why)| match why {
+            let said = it.left_out().map(|(number, why)| match why {
                 Status::Error => count(number, "error"),
-                _ => format!("{number} {}", why.to_string().replace('_', " ")),
+                _ => format!("{number} {}", spaced(why)),
             });
             filled(said.collect::<Vec<_>>().join(", "))
         }),
@@ -94,7 +96,7 @@ fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
     ]
 }
 
-/// Runs of scripts state only a time, which alone is not worth a table unless it shows.
+/// Scripted runs state only their time. It is left out if it rounds to 0 in every row.
 fn spending(rows: &[Figures<'_>]) -> Vec<Column> {
     let places = |places: usize| move |number: f64| format!("{number:.places$}");
     let shows = |it: &Figures<'_>| it.spending.minutes.is_some_and(|minutes| minutes >= 0.05);
@@ -116,7 +118,7 @@ fn spending(rows: &[Figures<'_>]) -> Vec<Column> {
 
 /// `None` if it would only repeat one benchmark.
 pub(super) fn composite(rows: &[CompositeFigures<'_>], board: &Leaderboard) -> Option<String> {
-    if board.combined.len() < 2 || rows.is_empty() {
+    if rows.is_empty() || !CompositeFigures::worth_showing(board) {
         return None;
     }
     let scale = Scale::new(Measure::Iq, &board.policy);

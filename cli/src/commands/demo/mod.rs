@@ -1,4 +1,4 @@
-mod cast;
+mod person;
 mod tamper;
 
 use std::fs;
@@ -8,9 +8,9 @@ use benchproof_formats::task::find_tasks;
 use benchproof_sandbox::Kind;
 use benchproof_tasks::BENCHMARKS;
 use rayon::prelude::*;
-use serde_json::json;
+use serde::Serialize;
 
-use self::cast::Person;
+use self::person::Person;
 use crate::context::Context;
 use crate::failure::{About, Failure, Result};
 use crate::sandbox_choice::SandboxChoice;
@@ -30,6 +30,13 @@ pub(crate) struct Args {
     dir: Option<PathBuf>,
     #[command(flatten)]
     sandbox: SandboxChoice,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    board: &'a str,
+    dir: &'a str,
+    site: &'a str,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
@@ -68,7 +75,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     ui.say("\n4. The board follows from the log, and anyone can check the public copy offline");
     operator.shows(&["board"])?;
     operator.announce(&["publish", "public"]);
-    let board = operator.asks(&["publish", "public"])?["board"].take();
+    let board = &operator.asks(&["publish", "public"], "board")?;
     auditor.shows(&["verify", "public", "--trust", "trust.txt", "--rescore", "--replay", "2"])?;
 
     ui.say("\n5. Cheating is caught");
@@ -82,16 +89,13 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     operator.does(&["site", "site"])?;
 
     let site = dir.join("site").join("index.html");
-    let json =
-        json!({"board": board, "dir": dir.to_string_lossy(), "site": site.to_string_lossy()});
-    ui.result(&json, || {
-        let (dir, site) = (dir.display(), site.display());
+    let (dir, site) = (&dir.to_string_lossy(), &site.to_string_lossy());
+    ui.result(&Output { board, dir, site }, || {
         format!(
             "\nTo look around:\n    \
              export BENCHPROOF_HOME={dir}/home BENCHPROOF_STORE={dir}/store\n    \
-             benchproof log\n    benchproof why {:.12}\n    benchproof serve\n\n\
-             The site is at {site}",
-            board.as_str().unwrap_or_default()
+             benchproof log\n    benchproof why {board:.12}\n    benchproof serve\n\n\
+             The site is at {site}"
         )
     })
 }
@@ -112,8 +116,7 @@ fn empty_folder(chosen: Option<PathBuf>) -> Result<PathBuf> {
 /// Returns the tasks' folders.
 fn set_up(operator: &Person<'_>, grader: &Person<'_>) -> Result<Vec<String>> {
     operator.announce(&["init"]);
-    let trust = operator.asks(&["init"])?["trust"].take();
-    fs::write(operator.path("trust.txt"), format!("{}\n", trust.as_str().unwrap_or_default()))?;
+    fs::write(operator.path("trust.txt"), operator.asks(&["init"], "trust")? + "\n")?;
     grader.does(&["key", "new"])?;
     operator.shows(&["key", "grant", "grader/key.pub", "--role", "grader"])?;
 

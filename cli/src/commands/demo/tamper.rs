@@ -5,7 +5,7 @@ use std::fs;
 use benchproof_objects::{Files, FilesLimit};
 use benchproof_store::FilesIo;
 
-use super::cast::Person;
+use super::person::Person;
 use crate::failure::{Failure, Result};
 
 /// All that is tampered with is a copy, in this folder.

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
-use benchproof_archive::export;
+use benchproof_archive::{export, lookup};
+use benchproof_objects::Id;
+use benchproof_signer::VerifierKey;
 use benchproof_store::durable;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::lookup;
 use crate::ui::count;
 
 /// One file that proves one result offline, for `verify`
@@ -19,6 +20,14 @@ pub(crate) struct Args {
     output: Option<PathBuf>,
 }
 
+#[derive(Serialize)]
+struct Output<'a> {
+    id: Id,
+    file: &'a str,
+    records: usize,
+    trust: &'a VerifierKey,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let archive = context.archive()?;
     let id = lookup::entry(&archive, &args.id)?.1.id;
@@ -26,9 +35,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let path = args.output.unwrap_or_else(|| format!("{}.bundle", id.short()).into());
     durable::write(&path, &bundle.to_bytes()?)?;
     let (records, trust) = (bundle.roots.len(), archive.log().verifier_key());
-    let json =
-        json!({"id": id, "file": path.to_string_lossy(), "records": records, "trust": trust});
-    context.ui.result(&json, || {
-        format!("Wrote {}: {} and their receipts", path.display(), count(records, "record"))
+    let file = &path.to_string_lossy();
+    context.ui.result(&Output { id, file, records, trust }, || {
+        format!("Wrote {file}: {} and their receipts", count(records, "record"))
     })
 }

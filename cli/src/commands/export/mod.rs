@@ -25,7 +25,7 @@ enum Command {
 pub(super) fn run(context: &Context, args: Args) -> Result {
     match args.command {
         Command::Board(args) => results::run(context, args, results::Rows::Board),
-        Command::Trials(args) => results::run(context, args, results::Rows::Trials),
+        Command::Trials(args) => results::run(context, args, results::Rows::Runs),
         Command::Proof(args) => proof::run(context, args),
         Command::Bundle(args) => bundle::run(context, args),
     }

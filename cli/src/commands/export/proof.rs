@@ -1,12 +1,14 @@
 use std::path::PathBuf;
 
-use benchproof_archive::export;
+use benchproof_archive::{export, lookup};
+use benchproof_objects::Id;
+use benchproof_rules::records::Kind;
+use benchproof_signer::VerifierKey;
 use benchproof_store::durable;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::lookup;
 
 /// One record, for outside checkers: envelope.json, subject, key.pem, leaf, proof.tlog-proof
 #[derive(clap::Args)]
@@ -18,6 +20,14 @@ pub(crate) struct Args {
     output: PathBuf,
 }
 
+#[derive(Serialize)]
+struct Output<'a> {
+    id: Id,
+    index: u64,
+    kind: Kind,
+    trust: &'a VerifierKey,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let archive = context.archive()?;
     let (index, entry) = lookup::entry(&archive, &args.id)?;
@@ -27,8 +37,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         durable::write(&args.output.join(name.as_str()), bytes)?;
     }
     let (kind, trust) = (entry.record.body.kind(), archive.log().verifier_key());
-    let json = json!({"id": entry.id, "index": index, "kind": kind, "trust": trust});
-    context.ui.result(&json, || {
+    context.ui.result(&Output { id: entry.id, index, kind, trust }, || {
         format!(
             "Wrote the proof of the {kind} {} (entry {index}) to {}",
             entry.id.short(),

@@ -1,23 +1,33 @@
 use std::collections::BTreeSet;
 
-use benchproof_archive::mirror::{Location, MirroredObjects, Upstream};
-use benchproof_archive::{Archive, Log};
-use benchproof_objects::store_layout::LOG_FOLDER;
-use benchproof_objects::{Id, Objects, Source};
-use benchproof_store::Store;
-use serde_json::json;
+use benchproof_archive::mirror::Location;
+use benchproof_archive::repair;
+use benchproof_objects::Id;
+use benchproof_store::Repair;
+use serde::Serialize;
 
 use crate::context::Context;
-use crate::failure::{About, Exit, Failure, Result};
+use crate::failure::{Failure, Result, with_causes};
 use crate::ui::count;
 
 const MOST_LISTED: usize = 20;
 
-fn open_log(store: &Store) -> Result<Log> {
-    Log::open(store.root().join(LOG_FOLDER)).map_err(|error| match Failure::from(error) {
-        failure if failure.exit == Exit::BadInput => Failure::check(failure.message),
-        failure => failure,
-    })
+#[derive(Serialize)]
+struct Checked<'a> {
+    ok: bool,
+    packs: u64,
+    objects: u64,
+    damaged: &'a [String],
+    missing: &'a BTreeSet<Id>,
+    left_behind: u64,
+}
+
+#[derive(Serialize)]
+struct Repaired<'a> {
+    ok: bool,
+    packs_set_aside: u64,
+    restored: u64,
+    lost: &'a BTreeSet<Id>,
 }
 
 fn listed(what: &str, ids: &BTreeSet<Id>) -> String {
@@ -28,27 +38,20 @@ fn listed(what: &str, ids: &BTreeSet<Id>) -> String {
 
 pub(super) fn check(context: &Context) -> Result {
     let store = context.local_store()?;
-    let (roots, log_fault) = match open_log(&store) {
-        Ok(log) => (Archive::readable_roots(&log, &[&store]), None),
-        Err(failure) if failure.exit == Exit::CheckFailed => (Vec::new(), Some(failure.message)),
-        Err(failure) => return Err(failure),
-    };
-    let check = store.check(roots)?;
-    let damaged: Vec<_> =
-        check.damaged.iter().map(|it| it.error.to_string()).chain(log_fault).collect();
+    let (check, log_damage) = repair::check(&store)?;
+    let mut damaged: Vec<_> = check.damaged.iter().map(|it| it.error.to_string()).collect();
+    damaged.extend(log_damage.map(|error| with_causes(&error)));
     let ok = damaged.is_empty() && check.missing.is_empty();
-    let json = json!({
-        "ok": ok, "packs": check.packs, "objects": check.objects, "damaged": damaged,
-        "missing": check.missing, "left_behind": check.left_behind,
-    });
+    let (packs, objects, left_behind) = (check.packs, check.objects, check.left_behind);
+    let json =
+        Checked { ok, packs, objects, damaged: &damaged, missing: &check.missing, left_behind };
     context.ui.result(&json, || {
         let mut text: String = damaged.iter().map(|fault| format!("damaged: {fault}\n")).collect();
         text += &listed("missing", &check.missing);
-        if check.left_behind > 0 {
-            text += &format!("{} not fetched yet\n", count(check.left_behind, "blob"));
+        if left_behind > 0 {
+            text += &format!("{} not fetched yet\n", count(left_behind, "blob"));
         }
-        let sound =
-            format!("{} in {}: sound", count(check.objects, "object"), count(check.packs, "pack"));
+        let sound = format!("{} in {}: sound", count(objects, "object"), count(packs, "pack"));
         if ok { text + &sound } else { text }
     })?;
     if ok {
@@ -59,50 +62,20 @@ pub(super) fn check(context: &Context) -> Result {
 }
 
 pub(super) fn repair(context: &Context, from: Option<Location>) -> Result {
-    let store = context.local_store()?;
-    let from = match from {
-        None => Upstream::of(&store)?.map(|upstream| upstream.location.parse()).transpose()?,
-        given => given,
-    };
-    let backup = match &from {
-        Some(Location::Folder(path)) => Store::open(path).ok(),
-        _ => None,
-    };
-    let copy = from.clone().map(|from| MirroredObjects::new(from, &store)).transpose()?;
-    let nothing = Objects::new();
-    let (public, withheld): (&dyn Source, &dyn Source) = match (&backup, &copy) {
-        (Some(backup), _) => (backup, backup.withheld()),
-        (None, Some(copy)) => (copy, &nothing),
-        (None, None) => (&nothing, &nothing),
-    };
-
-    let log = match (open_log(&store), &from) {
-        (Err(failure), Some(from)) if failure.exit == Exit::CheckFailed => {
-            let leaves = match &backup {
-                Some(backup) => open_log(backup)?.leaves().to_vec(),
-                None => from.open()?.leaves().about(from)?,
-            };
-            let restored = Log::restore(store.root().join(LOG_FOLDER), &leaves);
-            let log = restored.map_err(|error| Failure::check(Failure::from(error).message));
-            context.ui.note("The log's entries are damaged, and are taken from the mirror");
-            log.about("the log cannot be mended from that mirror")?
-        }
-        (log, _) => log?,
-    };
-    let repair =
-        store.repair(Archive::readable_roots(&log, &[&store, public]), public, withheld)?;
-    let json = json!({
-        "ok": repair.lost.is_empty(), "packs_set_aside": repair.packs_set_aside,
-        "restored": repair.restored, "lost": repair.lost,
-    });
-    context.ui.result(&json, || {
-        let (packs, objects) =
-            (count(repair.packs_set_aside, "damaged pack"), count(repair.restored, "object"));
-        format!("{}Set {packs} aside, and restored {objects}", listed("lost", &repair.lost))
-    })?;
-    if repair.lost.is_empty() {
+    let note = || context.ui.note("The log's entries are damaged, and are taken from the mirror");
+    let Repair { packs_set_aside, restored, lost, .. } =
+        repair::repair(&context.local_store()?, from, note)?;
+    context.ui.result(
+        &Repaired { ok: lost.is_empty(), packs_set_aside, restored, lost: &lost },
+        || {
+            let (packs, objects) =
+                (count(packs_set_aside, "damaged pack"), count(restored, "object"));
+            format!("{}Set {packs} aside, and restored {objects}", listed("lost", &lost))
+        },
+    )?;
+    if lost.is_empty() {
         return Ok(());
     }
-    Err(Failure::check(format!("{} could not be restored", count(repair.lost.len(), "object")))
+    Err(Failure::check(format!("{} could not be restored", count(lost.len(), "object")))
         .hint("try another --from; pinned and withheld content is only in backups of the store"))
 }

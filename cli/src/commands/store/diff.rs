@@ -7,7 +7,7 @@ use crate::failure::Result;
 pub(super) fn run(context: &Context, before: &str, after: &str) -> Result {
     let store = context.store()?;
     let mut changes = diff(&store, link(&store, before)?, link(&store, after)?)?;
-    // Any two records differ in that.
+    // Any two records have different nonces.
     changes.retain(|change| {
         !matches!((&*change.path, &change.after), ("nonce", Some(Side::Value(_))))
     });

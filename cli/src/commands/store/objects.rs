@@ -1,27 +1,51 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use benchproof_objects::{AnyLink, Error, Link};
+use benchproof_archive::lookup::resolve;
+use benchproof_objects::{AnyLink, Error, Id, Link};
 use benchproof_store::Store;
 use indicatif::DecimalBytes;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::lookup::resolve;
 use crate::ui::count;
+
+#[derive(Serialize)]
+struct Pin {
+    id: Id,
+    kind: &'static str,
+}
+
+#[derive(Serialize)]
+struct Text {
+    id: Id,
+    size: usize,
+    text: String,
+}
+
+#[derive(Serialize)]
+struct CheckedOut<'a> {
+    id: Id,
+    path: &'a str,
+}
+
+#[derive(Serialize)]
+struct Unpinned {
+    id: Id,
+}
 
 pub(super) fn link(store: &Store, prefix: &str) -> Result<AnyLink> {
     Ok(store.link_to(resolve(store, prefix)?)?)
 }
 
-fn kind(link: AnyLink) -> &'static str {
-    if matches!(link, AnyLink::Node(_)) { "tree" } else { "blob" }
+fn pin(link: AnyLink) -> Pin {
+    Pin { id: link.id(), kind: if matches!(link, AnyLink::Node(_)) { "tree" } else { "blob" } }
 }
 
 pub(super) fn add(context: &Context, path: &Path) -> Result {
     let link = context.store()?.add_path(path)?;
-    context.ui.result(&json!({"id": link.id(), "kind": kind(link)}), || link.id())
+    context.ui.result(&pin(link), || link.id())
 }
 
 pub(super) fn cat(context: &Context, prefix: &str, withheld: bool) -> Result {
@@ -36,7 +60,7 @@ pub(super) fn cat(context: &Context, prefix: &str, withheld: bool) -> Result {
         let text = String::from_utf8(bytes).map_err(|_| {
             Failure::input(format!("object {id} is not UTF-8 text")).hint("leave out --json")
         })?;
-        return context.ui.result(&json!({"id": id, "size": text.len(), "text": text}), || "");
+        return context.ui.result(&Text { id, size: text.len(), text }, || "");
     }
     let mut stdout = io::stdout().lock();
     let flush = |out: &mut dyn Write| out.flush().map_err(|source| Error::Output { id, source });
@@ -56,7 +80,7 @@ pub(super) fn checkout(context: &Context, prefix: &str, dir: &Path) -> Result {
         }
     };
     store.checkout(Link::new(id), dir)?;
-    context.ui.result(&json!({"id": id, "path": dir.to_string_lossy()}), || "")
+    context.ui.result(&CheckedOut { id, path: &dir.to_string_lossy() }, || "")
 }
 
 pub(super) fn size(context: &Context, prefix: &str) -> Result {
@@ -73,13 +97,12 @@ pub(super) fn size(context: &Context, prefix: &str) -> Result {
 }
 
 pub(super) fn pins(context: &Context) -> Result {
-    let pins = context.store()?.pins()?;
-    let json: Vec<_> = pins.iter().map(|pin| json!({"id": pin.id(), "kind": kind(*pin)})).collect();
-    let line = |pin: &AnyLink| format!("{} {}\n", pin.id(), kind(*pin));
-    context.ui.result(&json, || pins.iter().map(line).collect::<String>())
+    let pins: Vec<_> = context.store()?.pins()?.into_iter().map(pin).collect();
+    let lines = pins.iter().map(|Pin { id, kind }| format!("{id} {kind}\n"));
+    context.ui.result(&pins, || lines.collect::<String>())
 }
 
 pub(super) fn unpin(context: &Context, prefix: &str) -> Result {
     let id = context.store()?.unpin(prefix)?;
-    context.ui.result(&json!({"id": id}), || format!("Unpinned {id}"))
+    context.ui.result(&Unpinned { id }, || format!("Unpinned {id}"))
 }

@@ -1,17 +1,37 @@
-use benchproof_store::Store;
+use benchproof_store::{Stats, Store};
 use indicatif::DecimalBytes;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::table::Table;
 use crate::ui::count;
 
+#[derive(Serialize)]
+struct Areas {
+    #[serde(flatten)]
+    public: Stats,
+    withheld: Stats,
+    pins: usize,
+}
+
+#[derive(Serialize)]
+struct Packed {
+    bytes_before: u64,
+    bytes_after: u64,
+}
+
+#[derive(Serialize)]
+struct Collected {
+    objects: u64,
+    bytes: u64,
+    dry_run: bool,
+}
+
 pub(super) fn stats(context: &Context) -> Result {
     let store = context.store()?;
     let (public, withheld) = (store.stats()?, store.withheld().stats()?);
-    let mut json = json!(public);
-    (json["withheld"], json["pins"]) = (json!(withheld), json!(store.pins()?.len()));
+    let json = Areas { public, withheld, pins: store.pins()?.len() };
     context.ui.result(&json, || {
         let mut table =
             Table::new(&["area", ">objects", ">content", ">packs", ">packed", ">index"]);
@@ -41,7 +61,7 @@ pub(super) fn pack(context: &Context, all: bool) -> Result {
     let before = bytes_on_disk(&store)?;
     store.pack(all)?;
     let after = bytes_on_disk(&store)?;
-    context.ui.result(&json!({"bytes_before": before, "bytes_after": after}), || {
+    context.ui.result(&Packed { bytes_before: before, bytes_after: after }, || {
         format!("Packed {} into {}", DecimalBytes(before), DecimalBytes(after))
     })
 }
@@ -53,7 +73,7 @@ pub(super) fn gc(context: &Context, dry_run: bool) -> Result {
         archive.erase_removed()?;
     }
     let dead = store.gc(|| Ok::<_, Failure>(archive.roots()?), dry_run)?;
-    let json = json!({"objects": dead.objects, "bytes": dead.bytes, "dry_run": dry_run});
+    let json = Collected { objects: dead.objects, bytes: dead.bytes, dry_run };
     context.ui.result(&json, || {
         let verb = if dry_run { "Would delete" } else { "Deleted" };
         format!("{verb} {} of {}", count(dead.objects, "object"), DecimalBytes(dead.bytes))

@@ -6,7 +6,7 @@ use benchproof_rules::records::{Import, ReportedTrial, Tier};
 
 use crate::evidence::{add_trajectory, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, or_dash, plain, styled};
-use crate::sample::{effort_facts, row_fact};
+use crate::submission::{effort_facts, row_fact};
 use crate::{Result, words};
 
 pub(crate) fn page(

@@ -1,9 +1,10 @@
-//! One run, down to its evidence.
+//! One submitted run, down to its evidence.
 
 use std::collections::BTreeSet;
 
 use benchproof_analysis as analysis;
 use benchproof_analysis::Explanation;
+use benchproof_analysis::words::spaced;
 use benchproof_archive::Archive;
 use benchproof_objects::Source;
 use benchproof_rules::records::{Body, Contestant, Submission, Tier, Usage};
@@ -15,7 +16,7 @@ use crate::{Result, paths, words};
 
 const MAX_FAILURES_SHOWN: usize = 200;
 
-pub(crate) fn submission(
+pub(crate) fn page(
     archive: &Archive,
     submitted: &SubmittedRun<'_>,
     run: &Submission,
@@ -28,13 +29,13 @@ pub(crate) fn submission(
             if reward.is_zero() { "bad" } else { "good" },
             format!("reward {}", reward.decimal()),
         ),
-        other => styled("warn", words::spaced(other.name())),
+        other => styled("warn", spaced(other.name())),
     };
     let mut facts = vec![
         ("Result", vec![standing]),
         row_fact(Tier::Regraded, &submitted.benchmark.name, &submission.contestant),
         ("Agent version", vec![or_dash(submission.agent_version.as_ref())]),
-        ("Ending", vec![plain(words::spaced(run.ending))]),
+        ("Ending", vec![plain(spaced(run.ending))]),
         (
             "Image",
             vec![or_dash(run.image.map(|image| archive.store().node(image)).transpose()?.map(
@@ -126,12 +127,9 @@ fn add_grades(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Res
 fn add_remarks(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Result<()> {
     let ledger = archive.ledger();
     let mut table = Table::new(&["Remark", "Says"]).unsortable();
-    for (index, code) in ledger.flags(run.submission) {
-        let Body::Flag(flag) = archive.entry(index)?.record.body else { continue };
-        let seen = (!ledger.is_hidden(flag.details))
-            .then(|| analysis::flag_detail(archive, &flag, code))
-            .flatten();
-        table.row([styled("warn", words::spaced(code)), or_dash(seen)]);
+    let is_public = |details| !ledger.is_hidden(details);
+    for (code, seen) in analysis::flags_on(archive, run.submission.id, is_public)? {
+        table.row([styled("warn", spaced(code)), or_dash(seen)]);
     }
     if let Some((index, decision)) = ledger.decision(run.submission.index)
         && let Body::Review(review) = archive.entry(index)?.record.body

@@ -48,8 +48,11 @@ impl Person<'_> {
         ))
     }
 
-    pub(super) fn asks(&self, args: &[&str]) -> Result<serde_json::Value> {
-        Ok(serde_json::from_str(&self.does(&[args, &["--json"]].concat())?)?)
+    /// One text field of a command's JSON.
+    pub(super) fn asks(&self, args: &[&str], field: &str) -> Result<String> {
+        let json: serde_json::Value =
+            serde_json::from_str(&self.does(&[args, &["--json"]].concat())?)?;
+        Ok(json[field].as_str().unwrap_or_default().to_owned())
     }
 
     /// Runs a check that must fail, and shows why it did.

@@ -1,0 +1,146 @@
+//! What the commands that read a board share: which board, which rows, and how figures print.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use benchproof_analysis::words::percent;
+use benchproof_analysis::{Moment, View, ledger_at};
+use benchproof_archive::Archive;
+use benchproof_formats::settings::{self, PolicyFile};
+use benchproof_rules::records::{Measure, Policy, Tier};
+use benchproof_rules::{Fraction, Label, Ledger};
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::TimeZone;
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::ui::count;
+
+/// Which board to derive.
+#[derive(clap::Args, Default)]
+pub(crate) struct ViewArgs {
+    /// Try the rules in this file [default: the policy in force]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) policy: Option<PathBuf>,
+    /// Count `regraded` or `reported` rewards, whatever the policy says
+    #[arg(long, global = true, value_parser = tier)]
+    tier: Option<Tier>,
+    /// As it was at a log size, at a time, or at the end of a day (UTC unless it has an offset)
+    #[arg(long, global = true, value_name = "SIZE|DATE", value_parser = moment)]
+    pub(crate) at: Option<Moment>,
+    /// Show only this benchmark
+    #[arg(long, global = true, value_name = "NAME")]
+    benchmark: Option<Label>,
+}
+
+fn tier(text: &str) -> serde_json::Result<Tier> {
+    serde_json::from_value(text.into())
+}
+
+pub(crate) fn moment(text: &str) -> std::result::Result<Moment, &'static str> {
+    let civil = || match text.contains(['T', 't', ' ']) {
+        true => text.parse::<DateTime>().ok(),
+        false => Some(text.parse::<Date>().ok()?.to_datetime(Time::MAX)),
+    };
+    let time = || text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(civil()?).ok());
+    (text.parse().ok().map(Moment::Size).or_else(|| time().map(Moment::Time))).ok_or(
+        "expected a log size, a date such as 2026-05-31, or a time such as 2026-05-31T14:00Z",
+    )
+}
+
+impl ViewArgs {
+    pub(crate) fn ledger<'a>(&self, archive: &'a Archive) -> Result<Cow<'a, Ledger>> {
+        let ledger = ledger_at(archive, self.at)?;
+        self.check_benchmark(&ledger)?;
+        Ok(ledger)
+    }
+
+    pub(crate) fn check_benchmark(&self, ledger: &Ledger) -> Result {
+        let Some(name) = self.benchmark.as_ref().filter(|it| ledger.benchmark(it).is_none()) else {
+            return Ok(());
+        };
+        let names: Vec<&str> = ledger.benchmarks().map(|benchmark| &*benchmark.name).collect();
+        Err(Failure::input(format!("there is no benchmark {name}")).hint(format!(
+            "the log has {}: {}",
+            count(names.len(), "benchmark"),
+            names.join(", ")
+        )))
+    }
+
+    /// The one in `file`, or else the one in force; with the tier that was asked for.
+    pub(crate) fn policy_from(&self, file: Option<&Path>, ledger: &Ledger) -> Result<Policy> {
+        let read = file.map(settings::read::<PolicyFile>).transpose()?;
+        let policy = read.map_or_else(|| ledger.policy(), |file| file.0);
+        Ok(Policy { tier: self.tier.unwrap_or(policy.tier), ..policy })
+    }
+
+    pub(crate) fn view<'a>(&'a self, context: &Context, ledger: &'a Ledger) -> Result<View<'a>> {
+        let tally = ledger.tally(&self.policy_from(self.policy.as_deref(), ledger)?);
+        for name in &tally.policy.composite_of {
+            match ledger.benchmark(name).map(|benchmark| benchmark.measure) {
+                Some(Measure::Iq) => {}
+                Some(_) => {
+                    context.ui.warn(format!("{name} has no IQ, so it is not in the composite"))
+                }
+                None => {
+                    context.ui.warn(format!("composite_of names {name}, which is no benchmark"))
+                }
+            }
+        }
+        Ok(View { tally, benchmark: self.benchmark.as_ref() })
+    }
+}
+
+/// How to see the imported trials of benchmarks that have no regraded sample.
+pub(crate) fn reported_hint(view: &View<'_>) -> Option<String> {
+    let trials = Some(view.hidden_trials()).filter(|trials| *trials > 0)?;
+    Some(format!(
+        "This board counts regraded samples. To see the {}, add `--tier reported`, or put \
+         tier = \"reported\" in a policy.",
+        count(trials, "reported trial")
+    ))
+}
+
+pub(crate) fn no_row(view: &View<'_>, name: &str) -> Failure {
+    let hint = reported_hint(view).unwrap_or_else(|| {
+        "name a model, or more as agent/model/effort; `benchproof board` lists them".to_owned()
+    });
+    Failure::input(format!("no row of the board is named {name:?}")).hint(hint)
+}
+
+/// How scores print: an IQ to about three digits of its scale, and a pass rate in per cent.
+#[derive(Clone, Copy)]
+pub(crate) struct Scale {
+    measure: Measure,
+    places: u32,
+}
+
+impl Scale {
+    pub(crate) fn new(measure: Measure, policy: &Policy) -> Self {
+        let below = [50, 5].into_iter().filter(|limit| policy.scale < (*limit).into()).count();
+        Self { measure, places: 1 + below as u32 }
+    }
+
+    /// For a [`crate::table::Table`].
+    pub(crate) fn heading(self) -> String {
+        format!(">{}", benchproof_analysis::words::measure(self.measure))
+    }
+
+    pub(crate) fn exact(self, score: &Fraction) -> String {
+        match self.measure {
+            Measure::Iq => score.rounded(self.places),
+            Measure::PassRate => format!("{}%", (score * &100.into()).rounded(1)),
+        }
+    }
+
+    pub(crate) fn float(self, score: f64) -> String {
+        match self.measure {
+            Measure::Iq => format!("{score:.0$}", self.places as usize),
+            Measure::PassRate => percent(score),
+        }
+    }
+
+    pub(crate) fn range(self, low: f64, high: f64) -> String {
+        format!("{} to {}", self.float(low), self.float(high))
+    }
+}
