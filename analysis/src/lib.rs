@@ -5,6 +5,7 @@
 
 mod board;
 pub mod board_diff;
+mod cell_figures;
 mod chain;
 mod compare;
 mod composite_figures;
@@ -32,6 +33,7 @@ mod why;
 pub mod words;
 
 pub use board::{Board, leaderboard};
+pub use cell_figures::{CellFigures, CostCache, cell_figures};
 pub use chain::chain_of;
 pub use compare::{Compared, Comparison, TaskMeans, compare};
 pub use composite_figures::CompositeFigures;

@@ -19,7 +19,7 @@ pub mod task;
 mod versions;
 
 pub use attested::{AttestationError, Attested, Verified};
-pub use board::{Cell, RowTally, Run, Status, Tally, mean};
+pub use board::{Cell, RowTally, Run, Status, Tally, is_in_window, mean};
 pub use fraction::{BadNumber, Fraction};
 pub use label::{BadLabel, Label};
 pub use ledger::admit::Roots;

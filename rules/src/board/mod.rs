@@ -134,9 +134,7 @@ impl<'a> Cell<'a> {
         for run in self.runs.iter_mut().rev() {
             match run.reward {
                 None => {}
-                Some(_) if window.is_some_and(|window| self.samples == u64::from(window)) => {
-                    run.status = Status::Superseded;
-                }
+                Some(_) if !is_in_window(window, self.samples) => run.status = Status::Superseded,
                 Some(reward) => {
                     self.reward_sum = &self.reward_sum + reward;
                     self.samples += 1;
@@ -148,6 +146,11 @@ impl<'a> Cell<'a> {
     pub fn mean(&self) -> Option<Fraction> {
         self.reward_sum.checked_div(&self.samples.into())
     }
+}
+
+/// Whether a sample still counts when its cell has `newer` later ones.
+pub fn is_in_window(window: Option<u32>, newer: u64) -> bool {
+    window.is_none_or(|window| newer < u64::from(window))
 }
 
 /// From each task's sum of rewards and number of samples. `None` with no samples.
