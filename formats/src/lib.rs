@@ -6,9 +6,11 @@ pub mod atif;
 pub mod lenient;
 mod plural;
 pub mod reported;
+mod run_files;
 pub mod scrub;
 pub mod settings;
 pub mod task;
 pub mod trial;
 
 pub use plural::count;
+pub use run_files::{RunFiles, ScrubError, is_patch};

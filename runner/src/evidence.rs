@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 
-use benchproof_formats::scrub::{Scrubbed, Scrubber};
+use benchproof_archive::{Draft, FinishedRun, TokensUsed};
+pub(crate) use benchproof_formats::is_patch;
+use benchproof_formats::scrub::Scrubber;
 use benchproof_formats::task::TaskFolder;
-use benchproof_objects::{Bundle, Entry, Files, Held, Objects, RelativePath};
+use benchproof_formats::{RunFiles, ScrubError};
+use benchproof_objects::{Bundle, Entry, Files};
 use benchproof_rules::records::{
-    self, ClaimId, Ending, Limits, Observed, Redaction, Request, Requests, SandboxUsed, Statement,
-    Submission, SubmissionId, Tokens, Usage,
+    self, ClaimId, Ending, Limits, Observed, Request, SandboxUsed, Statement, Submission,
+    SubmissionId, Tokens,
 };
 use benchproof_rules::{Label, Verified};
 use benchproof_sandbox::Root;
@@ -96,60 +99,55 @@ impl Evidence {
 
     /// Scrubs and signs. A secret that cannot be taken out of an artifact refuses it.
     pub fn sign(&self, key: &SecretKey, destination: &Destination) -> Result<Sealed> {
-        let mut redactions = Vec::new();
-        let artifacts = self.scrubbed_artifacts(&mut redactions)?;
-        let files = self.scrubbed_files(&mut redactions)?;
-        let (mut objects, mut withheld) = (Objects::new(), Objects::new());
-        let mut hold = |files| match destination.withhold {
-            true => Held::withhold(files, &mut withheld),
-            false => objects.put_files(files).map(Held::from),
-        };
-        let (held_artifacts, evidence) = (hold(&artifacts)?, hold(&files)?);
-        let image = self.root.as_ref().map(|root| root.to_record(&mut objects)).transpose()?;
-        let requests = Requests { requests: self.requests.clone() };
-        let requests =
-            (!self.requests.is_empty()).then(|| objects.put_node(&requests)).transpose()?;
-        // The agent wrote these names, and a node cannot be redacted afterwards.
-        let clean = |label: &Option<Label>| label.clone().filter(|it| !self.has_credential(it));
-        let submission = Submission {
-            task: self.task.clone(),
-            statement: objects.put_node(&self.statement)?,
-            claim: destination.claim,
-            image: image.map(|image| objects.put_node(&image)).transpose()?,
-            agent: objects.put_node(&self.scrubbed_agent())?,
-            model: self.model.clone(),
-            effort: self.effort.clone(),
-            observed: Observed {
-                agent_version: clean(&self.observed.agent_version),
-                model: clean(&self.observed.model),
-                effort: clean(&self.observed.effort),
-            },
-            limits: self.limits,
-            sandbox: self.sandbox.clone(),
-            drifted: self.drifted,
-            redteam: self.redteam,
-            ending: self.ending,
-            artifacts: held_artifacts,
-            evidence,
-            redactions,
-            usage: self.tokens.map(|total| Usage {
-                total,
-                complete: self.usage_complete,
-                requests,
-            }),
-            started_at: self.started_at,
-            duration_ms: self.duration_ms,
-            steps: self.steps,
-        };
+        let evidence = self.files.regular_files().map(|(path, bytes)| (path.as_str(), &bytes[..]));
+        let files = RunFiles::scrub(&self.scrubber, &self.artifacts, evidence)?;
+        let mut draft = Draft::default();
+        let submission = self.submission(&files, destination, &mut draft)?;
+        let Draft { mut objects, withheld } = draft;
         let origin = destination.origin.as_deref();
         let signed = Verified::sign(key, origin, submission.clone(), &mut objects)?;
         let roots = vec![signed.attestation];
         let bundle = Bundle { roots, objects, withheld, ..Bundle::default() };
-        Ok(Sealed { id: SubmissionId::new(signed.id), submission, bundle, artifacts })
+        let id = SubmissionId::new(signed.id);
+        Ok(Sealed { id, submission, bundle, artifacts: files.artifacts })
     }
 
-    fn has_credential(&self, text: &str) -> bool {
-        self.scrubber.credential_in(text.as_bytes()).is_some()
+    fn submission(
+        &self,
+        files: &RunFiles,
+        destination: &Destination,
+        draft: &mut Draft,
+    ) -> Result<Submission> {
+        let run = FinishedRun {
+            task: self.task.clone(),
+            statement: draft.objects.put_node(&self.statement)?,
+            agent: self.scrubbed_agent(),
+            ending: self.ending,
+            files,
+            withhold: destination.withhold,
+            tokens: self.tokens.map(|total| TokensUsed {
+                total,
+                complete: self.usage_complete,
+                requests: self.requests.clone(),
+            }),
+        };
+        let image =
+            self.root.as_ref().map(|root| root.to_record(&mut draft.objects)).transpose()?;
+        Ok(Submission {
+            claim: destination.claim,
+            image: image.map(|image| draft.objects.put_node(&image)).transpose()?,
+            model: self.model.clone(),
+            effort: self.effort.clone(),
+            observed: self.scrubbed_observed(),
+            limits: self.limits,
+            sandbox: self.sandbox.clone(),
+            drifted: self.drifted,
+            redteam: self.redteam,
+            started_at: self.started_at,
+            duration_ms: self.duration_ms,
+            steps: self.steps,
+            ..draft.submission(run)?
+        })
     }
 
     pub(crate) fn scrubbed_text(&self, text: &str) -> String {
@@ -161,55 +159,27 @@ impl Evidence {
         records::Agent { command: self.agent.command.as_ref().map(scrub), ..self.agent.clone() }
     }
 
-    fn scrubbed_artifacts(&self, redactions: &mut Vec<Redaction>) -> Result<Files> {
-        let mut clean = Files::new();
-        for (path, entry) in self.artifacts.iter() {
-            let name = path.as_str();
-            let entry = match entry {
-                _ if self.has_credential(name) => return Err(Error::SecretInName),
-                Entry::Symlink { target } if self.has_credential(target) => {
-                    return Err(Error::SecretInName);
-                }
-                Entry::File { bytes, executable } => {
-                    let refused = |source| Error::SecretInPatch { file: name.to_owned(), source };
-                    let scrubbed = match is_patch(name) {
-                        true => self.scrubber.patch(bytes).map_err(refused)?,
-                        false => self.scrubber.artifact(bytes),
-                    };
-                    let bytes = noted(path, scrubbed, redactions)?.into();
-                    Entry::File { bytes, executable: *executable }
-                }
-                other => other.clone(),
-            };
-            clean.insert(path.clone(), entry)?;
+    /// The agent wrote these names, and a node cannot be redacted afterwards.
+    fn scrubbed_observed(&self) -> Observed {
+        let is_clean = |name: &Label| self.scrubber.credential_in(name.as_bytes()).is_none();
+        let Observed { agent_version, model, effort } = self.observed.clone();
+        Observed {
+            agent_version: agent_version.filter(is_clean),
+            model: model.filter(is_clean),
+            effort: effort.filter(is_clean),
         }
-        Ok(clean)
-    }
-
-    fn scrubbed_files(&self, redactions: &mut Vec<Redaction>) -> Result<Files> {
-        let mut clean = Files::new();
-        for (path, bytes) in self.files.regular_files() {
-            let Ok(path) = RelativePath::new(&self.scrubbed_text(path.as_str())) else { continue };
-            let bytes = noted(&path, self.scrubber.document(bytes), redactions)?;
-            clean.add_file(path.as_str(), bytes)?;
-        }
-        Ok(clean)
     }
 }
 
-pub(crate) fn is_patch(path: &str) -> bool {
-    path.ends_with(".patch") || path.ends_with(".diff")
-}
-
-fn noted(
-    file: &RelativePath,
-    scrubbed: Scrubbed,
-    redactions: &mut Vec<Redaction>,
-) -> Result<Vec<u8>> {
-    for (kind, count) in scrubbed.redacted {
-        redactions.push(Redaction { file: file.clone(), what: kind.name().parse()?, count });
+impl From<ScrubError> for Error {
+    fn from(error: ScrubError) -> Self {
+        match error {
+            ScrubError::SecretInPatch { file, source } => Self::SecretInPatch { file, source },
+            ScrubError::SecretInName => Self::SecretInName,
+            ScrubError::Label(error) => error.into(),
+            ScrubError::Files(error) => error.into(),
+        }
     }
-    Ok(Cow::into_owned(scrubbed.bytes))
 }
 
 /// For this machine's own disk: all as it was, but for the run's own credentials. An entry whose
