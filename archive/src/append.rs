@@ -2,7 +2,7 @@ use benchproof_objects::{Id, Layered, Link};
 use benchproof_rules::records::{Board, Kind, Leaderboard};
 use benchproof_signer::{Leaf, SecretKey};
 
-use crate::{Archive, ArchiveError, Draft, Rejection, Result, Upload};
+use crate::{Archive, ArchiveError, Draft, Rejection, Result, Scanned, Upload};
 
 /// Where a record stands in the log. `Log::receipt` proves it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,10 +42,11 @@ impl Archive {
         })
     }
 
-    /// Appends those that are admissible, with one set of syncs for them all.
+    /// Appends those that are admissible, with one set of syncs for them all. The caller has
+    /// scanned them, so that it need not hold the archive meanwhile.
     pub fn append_each(
         &mut self,
-        uploads: Vec<Upload>,
+        uploads: Vec<Scanned>,
         now: u64,
     ) -> Result<Vec<std::result::Result<Logged, Rejection>>> {
         self.transact(|archive, batch| {
@@ -116,19 +117,35 @@ impl Archive {
         now: u64,
     ) -> Result<Logged> {
         let kind = upload.entry.record.body.kind();
-        self.stage(batch, upload, now).map_err(|source| ArchiveError::Rejected {
-            position,
-            kind,
-            source,
-        })
+        let staged = self.scan_and_stage(batch, upload, now);
+        staged.map_err(|source| ArchiveError::Rejected { position, kind, source })
+    }
+
+    fn scan_and_stage(
+        &mut self,
+        batch: &mut Batch,
+        upload: Upload,
+        now: u64,
+    ) -> std::result::Result<Logged, Rejection> {
+        let id = upload.entry.id;
+        let public = Layered(&batch.draft.objects, &self.store);
+        let private = Layered(&batch.draft.withheld, self.store.withheld());
+        match (Scanned::over(upload, public, private), self.ledger.position(id)) {
+            // A logged record gives its entry even if its files are gone.
+            (Err(Rejection::Incomplete(_) | Rejection::Unreadable(_)), Some(index)) => {
+                Ok(Logged { id, index, new: false })
+            }
+            (scanned, _) => self.stage(batch, scanned?, now),
+        }
     }
 
     fn stage(
         &mut self,
         batch: &mut Batch,
-        mut upload: Upload,
+        scanned: Scanned,
         now: u64,
     ) -> std::result::Result<Logged, Rejection> {
+        let mut upload = scanned.into_upload();
         let id = upload.entry.id;
         let settled = upload.settle(&self.store, &batch.draft, &self.ledger);
         let logged = if let Some(index) = self.ledger.position(id) {

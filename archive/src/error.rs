@@ -1,4 +1,6 @@
-use benchproof_objects::Id;
+use std::fmt;
+
+use benchproof_objects::{Id, RelativePath};
 use benchproof_rules::{AttestationError, EntryError, Refusal};
 
 /// Why one upload did not enter. The others of its batch are not affected.
@@ -16,6 +18,26 @@ pub enum Rejection {
     Removed(Id),
     #[error("it holds {0} attestations, and only one can be pushed")]
     NotOneRecord(usize),
+    #[error("{0} appears to contain secrets")]
+    Secret(SecretPlace),
+}
+
+/// Where a credential was found. It never repeats the credential.
+#[derive(Debug)]
+pub enum SecretPlace {
+    Record,
+    FileName,
+    File(RelativePath),
+}
+
+impl fmt::Display for SecretPlace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Record => "the record",
+            Self::FileName => "a file's name",
+            Self::File(path) => path.as_str(),
+        })
+    }
 }
 
 impl From<EntryError> for Rejection {

@@ -6,7 +6,7 @@ use benchproof_rules::{AttestationError, Ledger, Verified};
 use benchproof_signer::SecretKey;
 use benchproof_store::Store;
 
-use crate::Rejection;
+use crate::error::Rejection;
 
 /// A record on its way into a log, with the objects that come with it.
 #[derive(Clone, Debug)]
@@ -110,11 +110,11 @@ impl Upload {
         let hidden = closure(&self.withheld, openings)?;
         require_all(&self.withheld, hidden.blobs.iter())?;
 
-        if let Body::Submission(run) = &self.entry.record.body {
-            // Or it would wait for ever, and fail every grader that tried it.
+        if let Body::Submission(submission) = &self.entry.record.body {
+            // A submission that cannot be read would fail every grader, and wait for ever.
             let private = Layered(&self.withheld, private);
-            run.artifacts.files(&public, &private).map_err(Rejection::Unreadable)?;
-            run.evidence.files(&public, &private).map_err(Rejection::Unreadable)?;
+            submission.artifacts.files(&public, &private).map_err(Rejection::Unreadable)?;
+            submission.evidence.files(&public, &private).map_err(Rejection::Unreadable)?;
         }
 
         self.objects.retain(|id| linked.nodes.contains(&id) || linked.blobs.contains(&id));

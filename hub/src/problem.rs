@@ -9,8 +9,9 @@ use benchproof_archive::Rejection;
 use benchproof_archive::hub::wire::{Code, Problem};
 use benchproof_objects::Error as StoreError;
 use benchproof_rules::Refusal;
+use serde::de::DeserializeOwned;
 
-use crate::error::told;
+use crate::error::with_causes;
 
 pub(crate) type Reply<T> = Result<T, Refused>;
 
@@ -27,7 +28,7 @@ impl Refused {
 
     /// The hub's own trouble. Its cause is for the operator's log, not for a stranger.
     pub(crate) fn fault(error: impl std::error::Error) -> Self {
-        tracing::error!(error = told(&error), "a request failed");
+        tracing::error!(error = with_causes(&error), "a request failed");
         Self::new(Code::Unavailable, "the hub could not do that now; try again later")
     }
 
@@ -70,6 +71,17 @@ fn status_of(code: Code) -> StatusCode {
     }
 }
 
+/// Runs `work` on a thread that may block.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Reply<T> + Send + 'static,
+) -> Reply<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Refused::fault)?
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(body: &[u8]) -> Reply<T> {
+    serde_json::from_slice(body).map_err(Refused::bad_request)
+}
+
 impl IntoResponse for Refused {
     fn into_response(self) -> Response {
         let retry = self.problem.code.is_passing().then_some([(header::RETRY_AFTER, "1")]);
@@ -89,7 +101,7 @@ impl From<StoreError> for Refused {
             | StoreError::BadManifest { .. } => Code::BadRequest,
             _ => return Self::fault(error),
         };
-        Self::new(code, told(&error))
+        Self::new(code, with_causes(&error))
     }
 }
 
@@ -113,7 +125,7 @@ impl From<Refusal> for Refused {
             Refusal::MustWithhold(_) => Code::MustWithhold,
             _ => Code::Inadmissible,
         };
-        Self::new(code, told(&refusal))
+        Self::new(code, with_causes(&refusal))
     }
 }
 
@@ -122,7 +134,8 @@ impl From<Rejection> for Refused {
         match rejection {
             Rejection::Refused(refusal) => refusal.into(),
             Rejection::Incomplete(error) | Rejection::Unreadable(error) => error.into(),
-            _ => Self::new(Code::Inadmissible, told(&rejection)),
+            Rejection::Secret(_) => Self::new(Code::SecretDetected, rejection),
+            _ => Self::new(Code::Inadmissible, with_causes(&rejection)),
         }
     }
 }

@@ -1,17 +1,19 @@
+//! Which handler answers which path, and how large a body it takes.
+
 use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post, put};
 use axum::{Json, Router, middleware};
-use benchproof_archive::hub::wire::{About, MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES};
-use serde::de::DeserializeOwned;
+use benchproof_archive::hub::wire::{MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES};
 use utoipa::OpenApi;
 
-use crate::problem::{Refused, Reply};
-use crate::state::{Hub, Shared, now};
-use crate::{
-    cells, gateway, graders, guard, metrics, objects, pages, public_copy, push, volunteers,
-};
+use crate::gateway::{self, Gateway};
+use crate::handlers::guard::{Guard, guard};
+// Named without their module, which would become their tag in the description.
+use crate::handlers::status::{__path_about, __path_healthz, about, healthz};
+use crate::handlers::{cells, graders, metrics, objects, pages, public_copy, push, volunteers};
+use crate::hub::Hub;
 
 const PUSH: &str = "/v1/push";
 const UPLOAD: &str = "/v1/uploads/{record}/{object}";
@@ -39,7 +41,8 @@ const UPLOAD: &str = "/v1/uploads/{record}/{object}";
 )]
 struct Description;
 
-pub(crate) fn router(hub: &Arc<Hub>) -> Router {
+pub(crate) fn router(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router {
+    let guarding = Guard { hub: Arc::clone(hub), body_limit };
     Router::new()
         .route("/v1/hub", get(about))
         .route("/v1/cells", get(cells::cells))
@@ -57,48 +60,18 @@ pub(crate) fn router(hub: &Arc<Hub>) -> Router {
         .route("/healthz", get(healthz))
         .route("/metrics", get(metrics::metrics))
         .route("/openapi.json", get(async || Json(Description::openapi())))
-        .merge(gateway::routes())
+        .merge(gateway::routes(hub, gateway))
         .fallback(pages::file)
         .layer(DefaultBodyLimit::disable())
-        .layer(middleware::from_fn_with_state(Arc::clone(hub), guard::guard))
+        .layer(middleware::from_fn_with_state(guarding, guard))
         .with_state(Arc::clone(hub))
 }
 
-pub(crate) fn body_limit(route: &str) -> u64 {
+fn body_limit(route: &str) -> u64 {
     match route {
         PUSH => MAX_MANIFEST_BYTES,
         UPLOAD => MAX_UPLOAD_BYTES,
         gateway::SUBMISSIONS => gateway::MAX_SUBMISSION_BYTES,
         _ => 1 << 20,
     }
-}
-
-pub(crate) fn parse<T: DeserializeOwned>(body: &[u8]) -> Reply<T> {
-    serde_json::from_slice(body).map_err(Refused::bad_request)
-}
-
-/// The hub, its log's key and its newest checkpoint
-#[utoipa::path(get, path = "/v1/hub", responses((status = 200, body = About, description = "It")))]
-async fn about(hub: Shared) -> Reply<Json<About>> {
-    hub.blocking(|hub| {
-        let archive = hub.read();
-        let with_cells = archive.ledger().benchmarks().filter(|it| !it.lineup.is_empty());
-        Ok(Json(About {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            trust: archive.log().verifier_key().clone(),
-            checkpoint: archive.log().checkpoint().clone(),
-            instance: hub.instance,
-            time: now(archive.ledger()),
-            mirrors: hub.mirrors.clone(),
-            benchmarks: with_cells.map(|benchmark| benchmark.name.clone()).collect(),
-        }))
-    })
-    .await
-}
-
-/// Whether the hub can read its log
-#[utoipa::path(get, path = "/healthz",
-    responses((status = 200, content_type = "text/plain", description = "It can")))]
-async fn healthz(hub: Shared) -> Reply<String> {
-    hub.blocking(|hub| Ok(format!("ok {}\n", hub.read().log().size()))).await
 }

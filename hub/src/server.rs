@@ -4,22 +4,30 @@ use std::fs::{File, TryLockError};
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, RwLock, mpsc};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
 use benchproof_archive::mirror::Location;
 use benchproof_archive::publish::{PublishError, check_extends};
-use benchproof_archive::{Archive, ArchiveError};
+use benchproof_archive::{Archive, ArchiveError, Log};
 use benchproof_signer::{Trust, VerifierKey};
 use benchproof_store::{Store, durable};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::Notify;
 
+use crate::error::Error;
 use crate::gateway::Gateway;
-use crate::state::{Hub, clock, random_id};
-use crate::{Error, commit, github, guard, keeper, memory, public_copy, routes, staging};
+use crate::hub::Hub;
+use crate::services::github::GitHub;
+use crate::services::intake::Intake;
+use crate::services::limits::Limits;
+use crate::services::public_copy::PublicCopy;
+use crate::services::staging::Staging;
+use crate::services::{commit, last_checkpoint};
+use crate::state::{SharedArchive, clock, random_id};
+use crate::{chores, routes};
 
 /// Within the store's folder: all that only a hub uses.
 const FOLDER: &str = "hub";
@@ -49,13 +57,14 @@ pub struct Options {
 /// A hub that has passed its checks and is listening. It answers once it is [`run`](Self::run).
 pub struct Server {
     hub: Arc<Hub>,
+    gateway: Option<Gateway>,
     jobs: commit::Jobs,
     options: Options,
-    memory: PathBuf,
+    checkpoint_file: PathBuf,
     runtime: Runtime,
     listener: TcpListener,
     address: SocketAddr,
-    _alone: File,
+    _lock: File,
 }
 
 /// The gateway is on if this key exists.
@@ -74,48 +83,40 @@ impl Server {
     pub fn open(options: Options) -> Result<Self, Error> {
         let store = Store::open(&options.store)?;
         let folder = options.store.join(FOLDER);
-        let _alone = be_alone(&options.store, &folder)?;
+        let _lock = lock_store(&options.store, &folder)?;
         let archive = Archive::over(Store::open(&options.store)?.expecting_many_writes())?;
         if !archive.log().has_key() {
             return Err(ArchiveError::ReadOnly.into());
         }
-        for target in &options.publish {
-            let name = target.to_string();
-            check_extends(archive.log(), &*target.open_for_publishing()?).map_err(|error| {
-                match error {
-                    PublishError::NotExtended { source } => {
-                        Error::Behind { place: name.clone(), source: source.into() }
-                    }
-                    source => Error::Target { place: name.clone(), source },
-                }
-            })?;
-        }
-        let memory = memory::resume(&options.home, archive.log(), clock(), options.accept_clock)?;
+        options.publish.iter().try_for_each(|target| check_target(archive.log(), target))?;
+        let checkpoint_file =
+            last_checkpoint::resume(&options.home, archive.log(), clock(), options.accept_clock)?;
 
         let (committer, jobs) = commit::Committer::new();
+        let public_copy =
+            PublicCopy::new(folder.join("public"), archive.log(), options.witnesses.clone());
+        let gateway = Gateway::open(&gateway_key_path(&options.store), archive.ledger())?;
         let hub = Arc::new(Hub {
-            store,
             origin: archive.log().origin().to_owned(),
+            archive: Arc::new(SharedArchive::new(archive, store)),
             instance: random_id()?,
             mirrors: options.mirrors.clone(),
-            witnesses: options.witnesses.clone(),
+            intake: Intake {
+                staging: Staging::new(folder.join("uploads")),
+                github: GitHub::new(&options.github)?,
+            },
             committer,
-            staging: staging::Staging::new(folder.join("uploads")),
-            logged: Mutex::default(),
-            public_copy: public_copy::PublicCopy::new(folder.join("public"), archive.log()),
+            public_objects: Default::default(),
+            public_copy,
             pages: Default::default(),
-            witnessed: Mutex::default(),
             graders: Default::default(),
-            costs: Mutex::default(),
-            book: Mutex::default(),
-            gateway: Gateway::open(&gateway_key_path(&options.store), archive.ledger())?,
-            github: github::GitHub::new(&options.github)?,
-            limits: guard::Limits::new(options.rate, options.behind_proxy),
+            cells: Default::default(),
+            points: Default::default(),
+            limits: Limits::new(options.rate, options.behind_proxy),
             metrics: Default::default(),
-            archive: RwLock::new(archive),
         });
         // Works out the runs' costs, so that the first volunteer need not wait for them.
-        drop(crate::cells::table(&hub, None));
+        drop(hub.cells.of(&hub.archive, None));
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build();
         let runtime = runtime.map_err(Error::Runtime)?;
@@ -123,7 +124,7 @@ impl Server {
         let listener =
             runtime.block_on(TcpListener::bind(options.listen)).map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
-        Ok(Self { hub, jobs, options, memory, runtime, listener, address, _alone })
+        Ok(Self { hub, gateway, jobs, options, checkpoint_file, runtime, listener, address, _lock })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -136,8 +137,10 @@ impl Server {
 
     /// Serves until `is_cancelled`. Then it answers the requests under way, and publishes.
     pub fn run(self, is_cancelled: impl Fn() -> bool) -> Result<(), Error> {
-        let Self { hub, jobs, options, memory, runtime, listener, _alone, .. } = self;
-        let service = routes::router(&hub).into_make_service_with_connect_info::<SocketAddr>();
+        let Self { hub, gateway, jobs, options, checkpoint_file, runtime, listener, _lock, .. } =
+            self;
+        let service = routes::router(&hub, gateway);
+        let service = service.into_make_service_with_connect_info::<SocketAddr>();
         // Small answers must not wait for an acknowledgement.
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let stopping = Arc::new(Notify::new());
@@ -145,13 +148,13 @@ impl Server {
         let serving = axum::serve(listener, service).with_graceful_shutdown(told_to_stop);
         let serving = runtime.spawn(serving.into_future());
 
-        let (hub, memory, targets) = (&*hub, &memory, &options.publish);
+        let (hub, checkpoint_file, targets) = (&*hub, &checkpoint_file, &options.publish);
         std::thread::scope(|scope| {
             let [(stop_keeping, kept), (stop_publishing, published)] =
                 [mpsc::channel(), mpsc::channel()];
-            let committer = scope.spawn(move || commit::run(hub, &jobs));
-            scope.spawn(move || keeper::keep_house(hub, memory, &kept));
-            scope.spawn(move || keeper::publish(hub, targets, options.publish_every, &published));
+            let committer = scope.spawn(move || commit::run(&hub.archive, &hub.metrics, &jobs));
+            scope.spawn(move || chores::keep_house(hub, checkpoint_file, &kept));
+            scope.spawn(move || chores::publish(hub, targets, options.publish_every, &published));
             while !is_cancelled() && !committer.is_finished() {
                 std::thread::sleep(Duration::from_millis(20));
             }
@@ -166,8 +169,18 @@ impl Server {
     }
 }
 
-/// The kernel lets the lock go when the process dies, however it dies.
-fn be_alone(store: &Path, folder: &Path) -> Result<File, Error> {
+/// A log that is behind what has been published must sign nothing.
+fn check_target(log: &Log, target: &Location) -> Result<(), Error> {
+    let place = target.to_string();
+    let checked = check_extends(log, &*target.open_for_publishing()?);
+    checked.map(drop).map_err(|error| match error {
+        PublishError::NotExtended { source } => Error::Behind { place, source: source.into() },
+        source => Error::Target { place, source },
+    })
+}
+
+/// Keeps other hubs away. The kernel lets the lock go when the process dies, however it dies.
+fn lock_store(store: &Path, folder: &Path) -> Result<File, Error> {
     durable::create_folder(folder)?;
     // Staged uploads may be withheld content.
     #[cfg(unix)]

@@ -1,4 +1,6 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+//! The archive as all requests share it, and the hub's clock.
+
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use benchproof_archive::Archive;
@@ -6,37 +8,17 @@ use benchproof_objects::Id;
 use benchproof_rules::Ledger;
 use benchproof_store::Store;
 
-use crate::problem::{Refused, Reply};
-use crate::{cells, commit, github, graders, guard, metrics, objects, public_copy, staging};
-
-/// What all requests share. Only the archive and the staged uploads outlive the process.
-pub(crate) struct Hub {
-    pub(crate) archive: RwLock<Archive>,
-    /// The archive's store again, for reading objects while a commit holds the archive.
-    pub(crate) store: Store,
-    pub(crate) origin: String,
-    pub(crate) instance: Id,
-    pub(crate) mirrors: Vec<String>,
-    pub(crate) witnesses: benchproof_signer::Trust,
-    pub(crate) committer: commit::Committer,
-    pub(crate) staging: staging::Staging,
-    pub(crate) logged: Mutex<objects::Logged>,
-    pub(crate) public_copy: public_copy::PublicCopy,
-    pub(crate) pages: crate::pages::Pages,
-    /// The last checkpoint that witnesses were asked about. A busy log is soon past it.
-    pub(crate) witnessed: Mutex<Option<benchproof_signer::SignedCheckpoint>>,
-    pub(crate) graders: graders::Graders,
-    pub(crate) costs: Mutex<cells::Costs>,
-    pub(crate) book: Mutex<crate::volunteers::Book>,
-    pub(crate) gateway: Option<crate::gateway::Gateway>,
-    pub(crate) github: github::GitHub,
-    pub(crate) limits: guard::Limits,
-    pub(crate) metrics: metrics::Metrics,
+pub(crate) struct SharedArchive {
+    archive: RwLock<Archive>,
+    store: Store,
 }
 
-pub(crate) type Shared = axum::extract::State<Arc<Hub>>;
+impl SharedArchive {
+    /// `store` is the archive's own, opened a second time.
+    pub(crate) fn new(archive: Archive, store: Store) -> Self {
+        Self { archive: RwLock::new(archive), store }
+    }
 
-impl Hub {
     pub(crate) fn read(&self) -> RwLockReadGuard<'_, Archive> {
         self.archive.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -45,13 +27,9 @@ impl Hub {
         self.archive.write().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// For work that takes a lock or touches the disk.
-    pub(crate) async fn blocking<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> Reply<T> + Send + 'static,
-    ) -> Reply<T> {
-        let hub = Arc::clone(self);
-        tokio::task::spawn_blocking(move || work(&hub)).await.map_err(Refused::fault)?
+    /// Takes no lock, so objects can be read while a commit holds the archive.
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
     }
 }
 

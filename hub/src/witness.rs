@@ -3,7 +3,6 @@
 use std::io;
 use std::net::TcpListener;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, Path, State};
@@ -12,6 +11,8 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use benchproof_archive::witness::{Refusal, Witness};
+
+use crate::state::clock;
 
 const MAX_REQUEST_BYTES: usize = 256 << 10;
 
@@ -38,7 +39,7 @@ pub fn serve(
 }
 
 async fn add_checkpoint(State(server): State<Arc<Server>>, body: String) -> Response {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let now = clock();
     answer(server, move |witness| Ok(witness.add_checkpoint(&body, now)?.into_response())).await
 }
 

@@ -65,6 +65,7 @@ pub enum Code {
 }
 
 impl Code {
+    /// Whether the same request may succeed later.
     pub fn is_passing(self) -> bool {
         matches!(self, Self::RateLimited | Self::Unavailable)
     }
@@ -91,7 +92,7 @@ pub struct About {
     pub time: u64,
     /// Addresses of public copies.
     pub mirrors: Vec<String>,
-    /// Those that have cells.
+    /// The benchmarks that have cells.
     #[schema(value_type = Vec<String>)]
     pub benchmarks: Vec<Label>,
 }
@@ -186,7 +187,7 @@ pub struct Cell {
     pub state: State,
     /// When its claim or cooldown ends.
     pub until: Option<u64>,
-    /// That of its claim, or the one that a new claim would get.
+    /// Its claim's multiplier, or the one that a new claim would get.
     pub multiplier: f64,
     pub samples: u64,
     /// The mean reward within the policy's window.

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use benchproof_archive::mirror::Location;
 use benchproof_hub::{Options, Server};
-use benchproof_signer::Trust;
-use serde_json::json;
+use benchproof_signer::{Trust, VerifierKey};
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -48,6 +48,12 @@ pub(crate) struct Args {
     accept_clock: bool,
 }
 
+#[derive(Serialize)]
+struct Serving<'a> {
+    url: &'a str,
+    trust: &'a VerifierKey,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let interrupted = on_interrupt()?;
     let server = Server::open(Options {
@@ -64,7 +70,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         accept_clock: args.accept_clock,
     })?;
     let (url, trust) = (format!("http://{}", server.address()), server.trust());
-    context.ui.result(&json!({"url": url, "trust": trust}), || {
+    context.ui.result(&Serving { url: &url, trust: &trust }, || {
         format!("Serving {url}\nVolunteers join with: benchproof login {url} --trust '{trust}'")
     })?;
     benchproof_hub::log_as_json();

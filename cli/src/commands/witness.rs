@@ -2,8 +2,8 @@ use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 
 use benchproof_archive::witness::{Refusal, Witness};
-use benchproof_signer::{SecretKey, Trust};
-use serde_json::json;
+use benchproof_signer::{SecretKey, Trust, VerifierKey};
+use serde::Serialize;
 
 use super::trust;
 use crate::context::{Context, new_key};
@@ -29,6 +29,12 @@ pub(crate) struct Args {
     dir: Option<PathBuf>,
 }
 
+#[derive(Serialize)]
+struct Witnessing<'a> {
+    key: &'a VerifierKey,
+    url: &'a str,
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let given = args.logs.iter().map(|given| trust::read(given)).collect::<Result<Vec<_>>>()?;
     let logs: Trust = given.iter().flat_map(Trust::logs).cloned().collect();
@@ -36,7 +42,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         return Err(Failure::input("--log names no log"));
     }
     let dir = args.dir.map_or_else(|| context.home().map(|home| home.join("witness")), Ok)?;
-    // A key of its own, beside its memory: a witness that has lost one must not keep the other.
+    // The key is kept with the checkpoints: a witness that forgot them must not sign as before.
     let path = dir.join("key");
     let key = match context.given_key()? {
         Some(key) => key,
@@ -48,7 +54,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let listener =
         TcpListener::bind(args.listen).about(format!("cannot listen on {}", args.listen))?;
     let (url, key) = (format!("http://{}", listener.local_addr()?), witness.verifier_key());
-    let json = json!({"key": key, "url": url});
+    let json = Witnessing { key, url: &url };
     context.ui.result(&json, || format!("witness {} {key} {url}", args.name))?;
     let ui = Ui::aside();
     Ok(benchproof_hub::witness::serve(listener, witness, move |refusal| match refusal {

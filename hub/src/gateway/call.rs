@@ -3,89 +3,53 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use axum::Json;
-use axum::body::Bytes;
-use axum::http::{HeaderMap, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, Uri, header};
 use benchproof_archive::hub::wire::Pushed;
-use benchproof_archive::{Draft, Upload};
+use benchproof_archive::{Draft, Scanned};
+use benchproof_objects::Id;
 use benchproof_rules::records::{Account, RecordBody};
 use benchproof_rules::{Label, LoggedClaim, Refusal};
 use benchproof_signer::PublicKey;
-use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Gateway, account_of};
-use crate::problem::Refused;
-use crate::state::{Hub, Shared};
+use super::failure::{Answer, Failed};
+use super::state::Gateway;
+use crate::hub::Hub;
+use crate::problem::{Refused, blocking};
 
 const DEFAULT_BENCHMARK: &str = "deep-swe";
 
-pub(super) type Answer<T = Value> = Result<T, Failed>;
-
-/// dradar knows some codes that the hub's own clients don't.
-pub(super) struct Failed {
-    status: StatusCode,
-    pub(super) code: String,
-    detail: String,
+pub(super) struct Context {
+    pub(super) hub: Arc<Hub>,
+    pub(super) gateway: Option<Gateway>,
 }
 
-impl Failed {
-    pub(super) fn new(status: u16, code: &str, detail: impl Display) -> Self {
-        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
-        Self { status, code: code.to_owned(), detail: detail.to_string() }
-    }
-
-    pub(super) fn invalid(field: &str, problem: impl Display) -> Self {
-        Self::new(422, "bad_request", format_args!("{field}: {problem}"))
-    }
-}
-
-impl<E: Into<Refused>> From<E> for Failed {
-    fn from(error: E) -> Self {
-        let Refused { status, problem } = error.into();
-        Self { status, code: problem.code.to_string(), detail: problem.detail }
-    }
-}
-
-impl IntoResponse for Failed {
-    fn into_response(self) -> Response {
-        (self.status, Json(json!({"detail": self.detail, "code": self.code}))).into_response()
-    }
-}
+pub(super) type Shared = axum::extract::State<Arc<Context>>;
 
 pub(super) struct Call<'a> {
     pub(super) hub: &'a Hub,
     pub(super) gateway: &'a Gateway,
-    pub(super) headers: HeaderMap,
-    pub(super) fields: HashMap<String, String>,
+    headers: HeaderMap,
+    fields: HashMap<String, String>,
 }
 
 /// Runs `work` where it may block.
 pub(super) async fn with_call<T: Send + 'static>(
-    hub: Shared,
+    context: Shared,
     headers: HeaderMap,
     fields: HashMap<String, String>,
     work: impl FnOnce(&Call<'_>) -> Answer<T> + Send + 'static,
 ) -> Answer<T> {
-    hub.blocking(move |hub| {
-        let gateway = hub.gateway.as_ref().ok_or_else(|| Refused::not_found("gateway here"))?;
-        Ok(work(&Call { hub, gateway, headers, fields }))
+    blocking(move || {
+        let gateway = context.gateway.as_ref().ok_or_else(|| Refused::not_found("gateway here"))?;
+        Ok(work(&Call { hub: &context.hub, gateway, headers, fields }))
     })
     .await?
 }
 
-pub(super) fn answering(
-    handler: fn(&Call<'_>) -> Answer,
-) -> impl Clone + Fn(Shared, HeaderMap, Uri, Bytes) -> BoxFuture<'static, Answer<Json<Value>>> {
-    move |hub, headers, uri, body| {
-        let fields = fields(&uri, &body);
-        Box::pin(with_call(hub, headers, fields, move |call| handler(call).map(Json)))
-    }
-}
-
-/// Those of the query, and of a body that is a form or a JSON object.
+/// The fields of the query, and of a body that is a form or a JSON object.
 pub(super) fn fields(uri: &Uri, body: &[u8]) -> HashMap<String, String> {
     let form = |bytes| url::form_urlencoded::parse(bytes).into_owned();
     let mut fields: HashMap<_, _> = form(uri.query().unwrap_or_default().as_bytes()).collect();
@@ -124,7 +88,7 @@ impl Call<'_> {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 
-    /// It is registered if the log has its profile.
+    /// The token's account. It is registered if the log has its profile.
     pub(super) fn account(&self) -> Answer<Account> {
         let token = self.header(header::AUTHORIZATION.as_str()).strip_prefix("Bearer ");
         let archive = self.hub.read();
@@ -156,17 +120,15 @@ impl Call<'_> {
         Ok(found.cloned())
     }
 
-    pub(super) fn sign(&self, draft: Draft, body: impl RecordBody) -> Answer<Upload> {
-        Ok(draft.sign(&self.gateway.key, &self.hub.origin, body).map_err(Refused::fault)?)
+    /// Signs a record with the gateway's key, and returns once it is in the log.
+    pub(super) fn append_with(&self, draft: Draft, body: impl RecordBody) -> Answer<Pushed> {
+        let upload =
+            draft.sign(&self.gateway.key, &self.hub.origin, body).map_err(Refused::fault)?;
+        Ok(self.hub.committer.commit_blocking(Scanned::new(upload, self.hub.archive.store())?)?)
     }
 
-    pub(super) fn commit(&self, upload: Upload) -> Answer<Pushed> {
-        crate::secrets::scan(&upload, &self.hub.store)?;
-        Ok(self.hub.committer.commit_blocking(upload)?)
-    }
-
-    pub(super) fn say(&self, body: impl RecordBody) -> Answer<Pushed> {
-        self.commit(self.sign(Draft::default(), body)?)
+    pub(super) fn append(&self, body: impl RecordBody) -> Answer<Pushed> {
+        self.append_with(Draft::default(), body)
     }
 }
 
@@ -175,7 +137,6 @@ pub(super) fn assignment_id(claim: &LoggedClaim) -> String {
     format!("{:.32}", claim.id)
 }
 
-pub(super) fn iso(time: u64) -> String {
-    let time = jiff::Timestamp::from_second(time.cast_signed()).unwrap_or(jiff::Timestamp::MAX);
-    time.display_with_offset(jiff::tz::Offset::UTC).to_string()
+pub(super) fn account_of(token: &str) -> Account {
+    Account(Id::of(format!("benchproof token {token}").as_bytes()))
 }

@@ -4,11 +4,12 @@ use benchproof_rules::Label;
 use benchproof_rules::records::Contestant;
 
 pub(super) struct Harness {
-    /// In a benchmark's line-up.
+    /// Its name in a benchmark's line-up.
     name: &'static str,
     pub(super) agent: &'static str,
     pub(super) provider: Option<&'static str>,
-    /// How a client that is ready for it says so. With none, a cell of it is taken only by name.
+    /// The prefix of the capability that a client announces if it can run it. With none, its
+    /// cells are never suggested.
     ready: Option<&'static str>,
 }
 

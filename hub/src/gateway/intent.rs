@@ -1,39 +1,80 @@
 //! dradar announces the hash of an upload before it sends it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
+use axum::body::Bytes;
+use benchproof_rules::records::TRAJECTORY_FILE;
+use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::call::{Answer, Call, Failed};
-use super::runners::Run;
-use super::submission::{PARTS, Parts};
+use super::call::Call;
+use super::failure::{Answer, Failed};
+use super::state::Run;
+use super::wire::Done;
 
 const VERSION: &str = "dradar-submission-upload-v2";
 
-/// Any is taken: a client keeps its upload for good if this fails, but gives up on a refused one.
-pub(super) fn register(call: &Call<'_>) -> Answer {
+/// Each file of an upload: its part's name, and its own.
+pub(super) const PARTS: [(&str, &str); 4] = [
+    ("patch", "model.patch"),
+    ("trajectory", TRAJECTORY_FILE),
+    ("result", "result.json"),
+    ("trajectory_bundle", "trajectory_bundle.json"),
+];
+
+/// An upload's files, by their parts' names.
+pub(super) type Parts = HashMap<String, Bytes>;
+
+/// What an intent's id is the hash of.
+#[derive(Serialize)]
+struct Intent<'a> {
+    #[serde(flatten)]
+    head: Head<'a>,
+    version: &'static str,
+    components: BTreeMap<&'static str, Component>,
+}
+
+#[derive(Serialize)]
+struct Head<'a> {
+    assignment_id: Option<&'a str>,
+    session_id: &'a str,
+    resume_generation: u64,
+    outcome: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Component {
+    present: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sha256: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<usize>,
+}
+
+/// Takes an intent even if its claim has ended. If this failed, dradar would keep the upload for
+/// ever, whereas it drops one that is itself refused.
+pub(super) fn register(call: &Call<'_>) -> Answer<Done> {
     if call.field("intent_version") != Some(VERSION) {
         return Err(Failed::new(404, "not_found", "this hub knows no such version of intents"));
     }
     let intent = (call.parsed("upload_intent_id")?, call.parsed("session_id")?);
-    Run::change(call, &call.claim()?, |run| run.intent = Some(intent));
-    Ok(json!({}))
+    call.gateway.change_run(&call.claim()?, |run| run.intent = Some(intent));
+    Ok(Done {})
 }
 
-/// An intent that the hub has forgotten, as after a restart, stands in nobody's way.
+/// An upload passes if the hub has forgotten its intent, as after a restart.
 pub(super) fn check(call: &Call<'_>, run: &Run, parts: &Parts) -> Answer<()> {
     let sent = call.field("upload_intent_id");
     let Some((id, session)) = run.intent.as_ref().filter(|(id, _)| Some(&**id) == sent) else {
         return Ok(());
     };
-    let head = json!({
-        "assignment_id": call.field("assignment_id"),
-        "session_id": session,
-        "resume_generation": call.optional::<u64>("resume_generation")?.unwrap_or(0),
-        "outcome": call.field("outcome"),
-    });
+    let head = Head {
+        assignment_id: call.field("assignment_id"),
+        session_id: session,
+        resume_generation: call.optional("resume_generation")?.unwrap_or(0),
+        outcome: call.field("outcome"),
+    };
     let meta = call.field("client_meta").unwrap_or("{}");
     let found = intent_id(head, meta, parts).map_err(|it| Failed::invalid("client_meta", it))?;
     if found == **id {
@@ -42,17 +83,17 @@ pub(super) fn check(call: &Call<'_>, run: &Run, parts: &Parts) -> Answer<()> {
     Err(Failed::new(409, "upload_intent_mismatch", "the upload is not the one that was announced"))
 }
 
-fn intent_id(mut intent: Value, meta: &str, parts: &Parts) -> serde_json::Result<String> {
-    let fact = |bytes: Option<&[u8]>| match bytes {
-        Some(bytes) => json!({"present": true, "sha256": sha256(bytes), "size": bytes.len()}),
-        None => json!({"present": false}),
+fn intent_id(head: Head<'_>, meta: &str, parts: &Parts) -> serde_json::Result<String> {
+    let component = |bytes: Option<&[u8]>| Component {
+        present: bytes.is_some(),
+        sha256: bytes.map(sha256),
+        size: bytes.map(<[u8]>::len),
     };
-    intent["version"] = VERSION.into();
-    intent["components"]["client_meta"] = fact(Some(canonical(meta)?.as_bytes()));
-    for (part, file) in PARTS {
-        intent["components"][file] = fact(parts.get(part).map(|bytes| &bytes[..]));
-    }
-    Ok(sha256(canonical(&intent.to_string())?.as_bytes()))
+    let files = PARTS.map(|(part, file)| (file, component(parts.get(part).map(|it| &it[..]))));
+    let mut components = BTreeMap::from(files);
+    components.insert("client_meta", component(Some(canonical(meta)?.as_bytes())));
+    let intent = serde_json::to_string(&Intent { head, version: VERSION, components })?;
+    Ok(sha256(canonical(&intent)?.as_bytes()))
 }
 
 fn sha256(bytes: &[u8]) -> String {
@@ -66,14 +107,15 @@ fn canonical(json: &str) -> serde_json::Result<String> {
     Ok(match json.trim().as_bytes().first() {
         Some(b'{') => {
             let members = serde_json::from_str::<BTreeMap<String, &RawValue>>(json)?.into_iter();
-            let members = members.map(|(key, it)| Ok(format!("{}:{}", json!(key), nested(it)?)));
+            let members = members
+                .map(|(key, it)| Ok(format!("{}:{}", serde_json::to_string(&key)?, nested(it)?)));
             format!("{{{}}}", members.collect::<serde_json::Result<Vec<_>>>()?.join(","))
         }
         Some(b'[') => {
             let items = serde_json::from_str::<Vec<&RawValue>>(json)?.into_iter().map(nested);
             format!("[{}]", items.collect::<serde_json::Result<Vec<_>>>()?.join(","))
         }
-        Some(b'"') => json!(serde_json::from_str::<String>(json)?).to_string(),
+        Some(b'"') => serde_json::to_string(&serde_json::from_str::<String>(json)?)?,
         _ => json.trim().to_owned(),
     })
 }
@@ -84,10 +126,12 @@ mod tests {
 
     #[test]
     fn gives_the_id_that_dradar_does() {
-        let head = json!({
-            "assignment_id": "a1", "session_id": "session-1234", "resume_generation": 2,
-            "outcome": "completed",
-        });
+        let head = Head {
+            assignment_id: Some("a1"),
+            session_id: "session-1234",
+            resume_generation: 2,
+            outcome: Some("completed"),
+        };
         let parts = [("patch".to_owned(), "diff --git a/x b/x\n".into())].into();
         assert_eq!(
             intent_id(head, r#"{"z": 1, "a": "\u503c"}"#, &parts).unwrap(),

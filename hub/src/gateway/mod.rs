@@ -3,66 +3,44 @@
 //! The gateway's key signs ordinary records for them, which pass the ordinary admission. An
 //! account is the hash of its token, so the hub keeps no token and has none to lose.
 
+mod accounts;
 mod assignments;
 mod call;
 mod catalogue;
+mod failure;
 mod harness;
 mod intent;
 mod runners;
+mod state;
 mod submission;
+mod wire;
 
-use std::collections::HashMap;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use axum::Router;
-use axum::routing::{get, post};
-use benchproof_archive::hub::wire::Submitted;
-use benchproof_objects::Id;
-use benchproof_rules::Ledger;
-use benchproof_rules::records::{Account, ClaimId, Profile, Role};
-use benchproof_signer::SecretKey;
-use serde_json::{Value, json};
+use axum::body::Bytes;
+use axum::http::{HeaderMap, Uri};
+use axum::routing::{MethodFilter, MethodRouter, get, on, post};
+use axum::{Json, Router};
+use serde::Serialize;
 
-use self::call::{Answer, Call, Failed, answering, iso};
-use crate::state::{Hub, now, random_id};
-use crate::{Error, volunteers};
+use self::call::{Call, Context, Shared, fields, with_call};
+use self::failure::Answer;
+pub(crate) use self::state::Gateway;
+use crate::hub::Hub;
 
 pub(crate) const SUBMISSIONS: &str = "/api/v1/submissions";
 /// dradar keeps its bodies under 95 MB.
 pub(crate) const MAX_SUBMISSION_BYTES: u64 = 100 << 20;
 
-pub(crate) struct Gateway {
-    key: SecretKey,
-    /// By claim.
-    runs: Mutex<HashMap<ClaimId, runners::Run>>,
-    /// Held while a run changes hands, so that two workers never get one.
-    turn: Mutex<()>,
-    packs: Mutex<catalogue::Packs>,
-}
+type Handler<T> = fn(&Call<'_>) -> Answer<T>;
 
-impl Gateway {
-    pub(crate) fn open(path: &Path, ledger: &Ledger) -> Result<Option<Self>, Error> {
-        if !path.exists() {
-            return Ok(None);
-        }
-        let key = SecretKey::read(path)?;
-        if ![Role::Gateway, Role::Volunteer].iter().all(|role| ledger.holds(key.public(), *role)) {
-            return Err(Error::GatewayUngranted { path: path.to_owned() });
-        }
-        let (runs, turn, packs) = Default::default();
-        Ok(Some(Self { key, runs, turn, packs }))
-    }
-}
-
-pub(crate) fn routes() -> Router<Arc<Hub>> {
-    let reading = |handler| get(answering(handler));
-    let writing = |handler| post(answering(handler));
+/// With no gateway, each answers that there is none.
+pub(crate) fn routes(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router<Arc<Hub>> {
     let routes = [
-        ("register", writing(register)),
-        ("rename", writing(rename)),
-        ("whoami", reading(whoami)),
-        ("my-submissions", reading(my_submissions)),
+        ("register", writing(accounts::register)),
+        ("rename", writing(accounts::rename)),
+        ("whoami", reading(accounts::whoami)),
+        ("my-submissions", reading(accounts::my_submissions)),
         ("benchmarks", reading(catalogue::benchmarks)),
         ("task-pack", get(catalogue::task_pack)),
         ("table", reading(catalogue::table)),
@@ -80,83 +58,28 @@ pub(crate) fn routes() -> Router<Arc<Hub>> {
         ("runner/close", writing(runners::close)),
         ("submission-upload-intents", writing(intent::register)),
         ("submissions", post(submission::submit)),
-        ("github/config", reading(no_github)),
-        ("github/link", writing(no_github)),
-        ("github/whoami", writing(no_github)),
+        ("github/config", reading(accounts::no_github)),
+        ("github/link", writing(accounts::no_github)),
+        ("github/whoami", writing(accounts::no_github)),
     ];
+    let context = Context { hub: Arc::clone(hub), gateway };
     let add = |router: Router<_>, (path, route)| router.route(&format!("/api/v1/{path}"), route);
-    routes.into_iter().fold(Router::new(), add)
+    routes.into_iter().fold(Router::new(), add).with_state(Arc::new(context))
 }
 
-fn account_of(token: &str) -> Account {
-    Account(Id::of(format!("benchproof token {token}").as_bytes()))
+fn reading<T: Serialize + Send + 'static>(handler: Handler<T>) -> MethodRouter<Arc<Context>> {
+    answering(MethodFilter::GET, handler)
 }
 
-fn register(call: &Call<'_>) -> Answer {
-    let token = format!("bp_{}", random_id()?);
-    let nickname = name(call, account_of(&token))?;
-    Ok(json!({"nickname": nickname, "token": token}))
+fn writing<T: Serialize + Send + 'static>(handler: Handler<T>) -> MethodRouter<Arc<Context>> {
+    answering(MethodFilter::POST, handler)
 }
 
-fn rename(call: &Call<'_>) -> Answer {
-    Ok(json!({"nickname": name(call, call.account()?)?}))
-}
-
-fn name(call: &Call<'_>, account: Account) -> Answer {
-    let nickname = Some(call.parsed("nickname")?);
-    call.say(Profile { nickname: nickname.clone(), github: None, relayed_for: Some(account) })?;
-    Ok(json!(nickname))
-}
-
-fn nickname(call: &Call<'_>) -> Answer {
-    let volunteer = call.volunteer()?;
-    Ok(json!(call.hub.read().ledger().profile(volunteer).map(|profile| &profile.nickname)))
-}
-
-fn whoami(call: &Call<'_>) -> Answer {
-    let (volunteer, nickname) = (call.volunteer()?, nickname(call)?);
-    let archive = call.hub.read();
-    let (ledger, now) = (archive.ledger(), now(archive.ledger()));
-    let limits = ledger.benchmarks().map(|it| ledger.claim_limit(volunteer, &it.name, now));
-    Ok(json!({
-        "nickname": nickname,
-        "volunteer_id": volunteer.fingerprint(),
-        "claim_limit": limits.min().unwrap_or(0),
-        "concurrent_limit": ledger.run_limit(volunteer, now),
-    }))
-}
-
-fn my_submissions(call: &Call<'_>) -> Answer {
-    let results = volunteers::results_of(call.hub, call.volunteer()?, usize::MAX);
-    Ok(json!({
-        "nickname": nickname(call)?,
-        "points": results.points.parse::<f64>().ok(),
-        "submissions": results.submissions.iter().map(submitted).collect::<Vec<_>>(),
-    }))
-}
-
-fn submitted(it: &Submitted) -> Value {
-    let status = match (it.standing.as_str(), &it.reward) {
-        ("error", _) => "error",
-        ("abandoned" | "void" | "retired", _) => "invalid",
-        (_, Some(_)) => "graded",
-        (_, None) => "pending",
-    };
-    let mut flags: Vec<String> = it.flags.iter().map(ToString::to_string).collect();
-    flags.extend(it.late.then(|| "late".to_owned()));
-    json!({
-        "submission_id": it.id,
-        "task_id": it.cell.task,
-        "model": it.cell.model,
-        "effort": it.cell.effort.as_ref().map(|effort| harness::effort(&it.cell.agent, effort)),
-        "submitted_at": iso(it.time),
-        "grade_status": status,
-        "reward": it.reward.as_ref().and_then(|reward| reward.parse::<f64>().ok()),
-        "flags": flags,
+fn answering<T: Serialize + Send + 'static>(
+    method: MethodFilter,
+    handler: Handler<T>,
+) -> MethodRouter<Arc<Context>> {
+    on(method, move |context: Shared, headers: HeaderMap, uri: Uri, body: Bytes| {
+        with_call(context, headers, fields(&uri, &body), move |call| handler(call).map(Json))
     })
-}
-
-fn no_github(_: &Call<'_>) -> Answer {
-    let detail = "this hub links a GitHub name by its SSH keys, which needs `benchproof login`";
-    Err(Failed::new(404, "not_found", detail))
 }

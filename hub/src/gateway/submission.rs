@@ -3,35 +3,28 @@
 use std::collections::HashMap;
 
 use axum::Json;
-use axum::body::Bytes;
 use axum::extract::Multipart;
 use axum::http::HeaderMap;
-use benchproof_archive::Draft;
+use benchproof_archive::{Draft, FinishedRun, TokensUsed};
 use benchproof_formats::lenient::parse_json;
-use benchproof_formats::scrub::{Scrubbed, Scrubber};
-use benchproof_objects::{Files, Objects, RelativePath};
+use benchproof_formats::scrub::Scrubber;
+use benchproof_formats::{RunFiles, ScrubError};
+use benchproof_objects::Files;
 use benchproof_rules::LoggedClaim;
 use benchproof_rules::records::{
-    Agent, Ending, Limits, Observed, RUN_FILE, Redaction, Request, Requests, Submission,
-    TRAJECTORY_FILE, Tokens, Usage,
+    Agent, Ending, Limits, RUN_FILE, Request, Submission, SubmissionId, Tokens,
 };
 use benchproof_rules::task::PATCH_ARTIFACT;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::assignments::task_of;
-use super::call::{Answer, Call, Failed, with_call};
-use super::intent;
-use super::runners::{Run, fenced};
+use super::call::{Call, Shared, with_call};
+use super::failure::{Answer, Failed};
+use super::intent::{self, PARTS, Parts};
+use super::runners::current_claim;
+use super::wire::{Accepted, GradeStatus};
 use crate::problem::Refused;
-use crate::state::Shared;
 
-/// Each file of an upload: its part's name, and its own.
-pub(super) const PARTS: [(&str, &str); 4] = [
-    ("patch", "model.patch"),
-    ("trajectory", TRAJECTORY_FILE),
-    ("result", "result.json"),
-    ("trajectory_bundle", "trajectory_bundle.json"),
-];
 const VERSION_FIELDS: [&str; 5] = [
     "codex_cli_version",
     "grok_cli_version",
@@ -42,13 +35,11 @@ const VERSION_FIELDS: [&str; 5] = [
 /// Stopping an agent at its limit takes a moment.
 const TIME_SLACK_MS: u64 = 60_000;
 
-pub(super) type Parts = HashMap<String, Bytes>;
-
 pub(super) async fn submit(
-    hub: Shared,
+    context: Shared,
     headers: HeaderMap,
     mut form: Multipart,
-) -> Answer<Json<Value>> {
+) -> Answer<Json<Accepted>> {
     let (mut fields, mut parts) = (HashMap::new(), Parts::new());
     while let Some(field) = form.next_field().await.map_err(Refused::bad_request)? {
         let name = field.name().unwrap_or_default().to_owned();
@@ -58,60 +49,61 @@ pub(super) async fn submit(
             fields.insert(name, field.text().await.map_err(Refused::bad_request)?);
         }
     }
-    with_call(hub, headers, fields, move |call| relay(call, &parts).map(Json)).await
+    with_call(context, headers, fields, move |call| relay(call, &parts).map(Json)).await
 }
 
-fn relay(call: &Call<'_>, parts: &Parts) -> Answer {
-    let claim = fenced(call)?;
+fn relay(call: &Call<'_>, parts: &Parts) -> Answer<Accepted> {
+    let claim = current_claim(call)?;
     if call.field("nonce") != Some(&claim.id.to_string()) {
         return Err(Failed::new(409, "wrong_nonce", "the nonce is not this assignment's"));
     }
     let meta: Value = call.optional("client_meta")?.unwrap_or_default();
-    intent::check(call, &Run::of(call, &claim), parts)?;
+    intent::check(call, &call.gateway.run(&claim), parts)?;
     let (submission, draft) = submission(call, &claim, parts, &meta)?;
-    let status = if submission.ending.is_invalid() { "invalid" } else { "pending" };
-    let pushed = call.commit(call.sign(draft, submission)?)?;
-    Ok(json!({"submission_id": pushed.id, "grade_status": status, "receipt": pushed.receipt}))
+    let is_invalid = submission.ending.is_invalid();
+    let pushed = call.append_with(draft, submission)?;
+    Ok(Accepted {
+        submission_id: SubmissionId::new(pushed.id),
+        grade_status: if is_invalid { GradeStatus::Invalid } else { GradeStatus::Pending },
+        receipt: pushed.receipt,
+    })
 }
 
 fn submission(
     call: &Call<'_>,
-    logged: &LoggedClaim,
+    claim: &LoggedClaim,
     parts: &Parts,
     meta: &Value,
 ) -> Answer<(Submission, Draft)> {
-    let (task, mut redactions) = (task_of(call, logged)?, Vec::new());
-    let (artifacts, evidence) = scrubbed(parts, meta, &mut redactions)?;
+    let (task, who) = (task_of(call, claim)?, claim.contestant.clone());
+    let files = scrubbed(parts, meta)?;
     let withhold = call.hub.read().ledger().is_hidden(task.tests_files);
-    let mut draft = Draft::default();
-    let artifacts = draft.hold(&artifacts, withhold)?;
-    let evidence = draft.hold(&evidence, withhold)?;
-    let who = logged.contestant.clone();
     let version = VERSION_FIELDS.iter().find_map(|field| meta[field].as_str()?.parse().ok());
-    let agent =
-        Agent { name: who.agent, version, package: None, command: None, allowed_hosts: None };
-    let duration_ms = agent_millis(parts, meta);
-    let submission = Submission {
-        task: logged.task.clone(),
+    let run = FinishedRun {
+        task: claim.task.clone(),
         statement: task.task.statement,
-        claim: Some(logged.id),
-        image: None,
-        agent: draft.objects.put_node(&agent)?,
+        agent: Agent {
+            name: who.agent,
+            version,
+            package: None,
+            command: None,
+            allowed_hosts: None,
+        },
+        ending: ending(call, meta)?,
+        files: &files,
+        withhold,
+        tokens: tokens_used(meta),
+    };
+    let (mut draft, duration_ms) = (Draft::default(), agent_millis(parts, meta));
+    let submission = Submission {
+        claim: Some(claim.id),
         model: who.model,
         effort: who.effort,
-        observed: Observed::default(),
         limits: duration_ms.and_then(|taken| stretched(task.limits, taken)),
-        sandbox: None,
         drifted: meta["task_content_hash_match"] == false,
-        redteam: false,
-        ending: ending(call, meta)?,
-        artifacts,
-        evidence,
-        redactions,
-        usage: usage(meta, &mut draft.objects)?,
-        started_at: None,
         duration_ms,
         steps: count(&meta["n_agent_steps"]),
+        ..draft.submission(run)?
     };
     Ok((submission, draft))
 }
@@ -137,29 +129,21 @@ fn time(value: &Value) -> Option<jiff::Timestamp> {
 }
 
 /// dradar scrubs too, but by other patterns.
-fn scrubbed(
-    parts: &Parts,
-    meta: &Value,
-    redactions: &mut Vec<Redaction>,
-) -> Answer<(Files, Files)> {
-    let (scrubber, mut artifacts, mut evidence) = (Scrubber::default(), Files::new(), Files::new());
-    let mut add = |files: &mut Files, path: &str, scrubbed: Scrubbed<'_>| -> Answer<()> {
-        for (kind, count) in scrubbed.redacted {
-            let what = kind.name().parse().map_err(Refused::fault)?;
-            redactions.push(Redaction { file: RelativePath::new(path)?, what, count });
-        }
-        Ok(files.add_file(path, scrubbed.bytes.into_owned())?)
-    };
+fn scrubbed(parts: &Parts, meta: &Value) -> Answer<RunFiles> {
     let patch = parts.get("patch").ok_or_else(|| Failed::invalid("patch", "it is missing"))?;
-    let secret = |_| Failed::new(422, "patch_secret_detected", "patch appears to contain secrets");
-    add(&mut artifacts, PATCH_ARTIFACT, scrubber.patch(patch).map_err(secret)?)?;
-    add(&mut evidence, RUN_FILE, scrubber.document(format!("{meta:#}\n").as_bytes()))?;
-    for (part, file) in PARTS.iter().skip(1) {
-        if let Some(bytes) = parts.get(*part) {
-            add(&mut evidence, file, scrubber.document(bytes))?;
+    let mut artifacts = Files::new();
+    artifacts.add_file(PATCH_ARTIFACT, patch.clone())?;
+    let run_record = format!("{meta:#}\n");
+    let sent =
+        PARTS.iter().skip(1).filter_map(|(part, file)| Some((*file, &parts.get(*part)?[..])));
+    let evidence = [(RUN_FILE, run_record.as_bytes())].into_iter().chain(sent);
+    RunFiles::scrub(&Scrubber::default(), &artifacts, evidence).map_err(|error| match error {
+        ScrubError::SecretInPatch { .. } | ScrubError::SecretInName => {
+            Failed::new(422, "patch_secret_detected", "patch appears to contain secrets")
         }
-    }
-    Ok((artifacts, evidence))
+        ScrubError::Files(error) => error.into(),
+        ScrubError::Label(error) => Refused::fault(error).into(),
+    })
 }
 
 fn ending(call: &Call<'_>, meta: &Value) -> Answer<Ending> {
@@ -175,17 +159,15 @@ fn ending(call: &Call<'_>, meta: &Value) -> Answer<Ending> {
     })
 }
 
-fn usage(meta: &Value, objects: &mut Objects) -> Answer<Option<Usage>> {
-    let Some((total, adds_up)) = tokens(meta) else { return Ok(None) };
+fn tokens_used(meta: &Value) -> Option<TokensUsed> {
+    let (total, adds_up) = tokens(meta)?;
     let request = |event: &Value| {
         let time = time(&event["occurred_at"]).and_then(|it| it.as_second().try_into().ok());
         Some(Request { time, tokens: tokens(event)?.0 })
     };
     let events = meta["token_usage_events"].as_array().into_iter().flatten();
-    let requests = Requests { requests: events.filter_map(request).collect() };
-    let requests = (!requests.requests.is_empty()).then(|| objects.put_node(&requests));
     let complete = adds_up && meta["usage_aggregation_complete"] != false;
-    Ok(Some(Usage { total, complete, requests: requests.transpose()? }))
+    Some(TokensUsed { total, complete, requests: events.filter_map(request).collect() })
 }
 
 /// dradar counts cached tokens inside its input. False if they are more than the input.

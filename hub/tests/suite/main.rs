@@ -7,5 +7,6 @@ mod bench;
 mod gateway;
 mod graders;
 mod pushing;
+mod refusals;
 mod serving;
 mod support;

@@ -1,4 +1,4 @@
-use benchproof_archive::Archive;
+use benchproof_archive::{Archive, Scanned};
 use benchproof_objects::{Id, Link, Source, Tree, TreeEntry, TreeItem};
 use benchproof_rules::records::{Body, Policy, SubmissionId};
 
@@ -24,7 +24,9 @@ fn one_bad_upload_stops_all_or_only_itself_as_asked() {
     assert_eq!((bench.ledger().size(), bench.archive.log().size()), (size, size));
     assert!(!bench.archive.store().contains(Id::of(b"good")).unwrap());
 
-    let results = bench.archive.append_each(uploads, bench.now).unwrap();
+    let scanned = uploads.into_iter().map(|it| Scanned::new(it, bench.archive.store()).unwrap());
+    let scanned = scanned.collect();
+    let results = bench.archive.append_each(scanned, bench.now).unwrap();
     assert_eq!([results[0].is_ok(), results[1].is_ok()], [true, false]);
     assert!(!bench.archive.store().contains(Id::of(b"bad")).unwrap());
 }

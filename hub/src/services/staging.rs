@@ -11,7 +11,7 @@ use benchproof_archive::Upload;
 use benchproof_archive::hub::wire::{Code, MAX_UPLOAD_BYTES};
 use benchproof_objects::Id;
 
-use crate::Error;
+use crate::error::Error;
 use crate::problem::{Refused, Reply};
 use crate::state::locked;
 
@@ -101,7 +101,7 @@ impl Staging {
 
     pub(crate) fn discard(&self, record: Id) {
         locked(&self.uploads).remove(&record);
-        // What is left, `expire` finds.
+        // If this fails, `expire` removes the folder later.
         drop(fs::remove_dir_all(self.folder_of(record)));
     }
 

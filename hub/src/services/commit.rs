@@ -4,12 +4,13 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use benchproof_archive::hub::wire::{Code, Pushed};
-use benchproof_archive::{Archive, Logged, Upload};
+use benchproof_archive::{Archive, Logged, Scanned};
 use tokio::sync::oneshot;
 
-use crate::Error;
+use super::metrics::Metrics;
+use crate::error::Error;
 use crate::problem::{Refused, Reply};
-use crate::state::{Hub, clock};
+use crate::state::{SharedArchive, clock};
 
 const MAX_BATCH: usize = 512;
 const MAX_WAITING: usize = 4096;
@@ -17,7 +18,7 @@ const DAY_SECONDS: u64 = 24 * 60 * 60;
 
 pub(crate) struct Committer(mpsc::SyncSender<Option<Job>>);
 
-pub(crate) struct Job(Upload, oneshot::Sender<Reply<Pushed>>);
+pub(crate) struct Job(Scanned, oneshot::Sender<Reply<Pushed>>);
 
 /// `None` asks the thread to end.
 pub(crate) type Jobs = mpsc::Receiver<Option<Job>>;
@@ -29,21 +30,21 @@ impl Committer {
     }
 
     /// Answers once the entry is durable.
-    pub(crate) async fn commit(&self, upload: Upload) -> Reply<Pushed> {
+    pub(crate) async fn commit(&self, upload: Scanned) -> Reply<Pushed> {
         self.enqueue(upload)?.await.map_err(busy)?
     }
 
-    pub(crate) fn commit_blocking(&self, upload: Upload) -> Reply<Pushed> {
+    pub(crate) fn commit_blocking(&self, upload: Scanned) -> Reply<Pushed> {
         self.enqueue(upload)?.blocking_recv().map_err(busy)?
     }
 
-    fn enqueue(&self, upload: Upload) -> Reply<oneshot::Receiver<Reply<Pushed>>> {
+    fn enqueue(&self, upload: Scanned) -> Reply<oneshot::Receiver<Reply<Pushed>>> {
         let (reply, answer) = oneshot::channel();
         self.0.try_send(Some(Job(upload, reply))).map_err(busy)?;
         Ok(answer)
     }
 
-    /// What is waiting is still committed.
+    /// The uploads that are waiting are committed first.
     pub(crate) fn stop(&self) {
         drop(self.0.send(None));
     }
@@ -53,10 +54,10 @@ fn busy<E>(_: E) -> Refused {
     Refused::new(Code::Unavailable, "the hub is too busy, or is stopping")
 }
 
-pub(crate) fn run(hub: &Hub, jobs: &Jobs) -> Result<(), Error> {
+pub(crate) fn run(shared: &SharedArchive, metrics: &Metrics, jobs: &Jobs) -> Result<(), Error> {
     let (began, began_at) = (Instant::now(), clock());
     while let Ok(Some(first)) = jobs.recv() {
-        let mut archive = hub.write();
+        let mut archive = shared.write();
         let (mut batch, mut stopping) = (vec![first], false);
         for job in jobs.try_iter().take(MAX_BATCH - 1) {
             stopping |= job.is_none();
@@ -66,7 +67,7 @@ pub(crate) fn run(hub: &Hub, jobs: &Jobs) -> Result<(), Error> {
         if let days @ 1.. = now.saturating_sub(began_at + began.elapsed().as_secs()) / DAY_SECONDS {
             return Err(Error::ClockLeapt { days });
         }
-        commit(hub, &mut archive, batch, now);
+        commit(&mut archive, metrics, batch, now);
         if stopping {
             break;
         }
@@ -74,14 +75,14 @@ pub(crate) fn run(hub: &Hub, jobs: &Jobs) -> Result<(), Error> {
     Ok(())
 }
 
-fn commit(hub: &Hub, archive: &mut Archive, batch: Vec<Job>, now: u64) {
+fn commit(archive: &mut Archive, metrics: &Metrics, batch: Vec<Job>, now: u64) {
     let (uploads, replies): (Vec<_>, Vec<_>) = batch.into_iter().map(|job| (job.0, job.1)).unzip();
     let size = archive.log().size();
     let answers: Vec<_> = match archive.append_each(uploads, now) {
         Ok(outcomes) => outcomes.into_iter().map(|logged| receipted(archive, logged?)).collect(),
         Err(error) => vec![Err(Refused::fault(error)); replies.len()],
     };
-    hub.metrics.committed(archive.log().size().saturating_sub(size));
+    metrics.committed(archive.log().size().saturating_sub(size));
     for (reply, answer) in replies.into_iter().zip(answers) {
         // A client that has gone gets the same entry when it pushes again.
         drop(reply.send(answer));

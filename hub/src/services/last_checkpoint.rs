@@ -10,7 +10,7 @@ use benchproof_objects::Id;
 use benchproof_signer::SignedCheckpoint;
 use benchproof_store::durable;
 
-use crate::Error;
+use crate::error::Error;
 
 /// A hub that has been down for longer asks whether the clock is right.
 const MAX_GAP_DAYS: u64 = 7;
@@ -42,7 +42,7 @@ pub(crate) fn note(path: &Path, checkpoint: &str) -> Result<(), Error> {
     Ok(durable::write(path, checkpoint.as_bytes())?)
 }
 
-/// What a hub does before it signs anything. Returns the file to keep up to date.
+/// Checks the clock and the log before a hub signs anything. Returns the file to keep up to date.
 pub(crate) fn resume(
     home: &Path,
     log: &Log,

@@ -8,9 +8,9 @@ use benchproof_rules::records::{Kind, Profile};
 use benchproof_signer::PublicKey;
 use reqwest::{StatusCode, Url};
 
-use crate::Error;
+use crate::error::Error;
 use crate::problem::{Refused, Reply};
-use crate::state::Hub;
+use crate::state::SharedArchive;
 
 const MAX_KEYS_BYTES: u64 = 1 << 20;
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -30,9 +30,14 @@ impl GitHub {
     }
 
     /// A name that the volunteer has already is not checked again.
-    pub(crate) fn check(&self, hub: &Hub, signer: PublicKey, profile: &Profile) -> Reply<()> {
+    pub(crate) fn check(
+        &self,
+        archive: &SharedArchive,
+        signer: PublicKey,
+        profile: &Profile,
+    ) -> Reply<()> {
         let Some(name) = &profile.github else { return Ok(()) };
-        let archive = hub.read();
+        let archive = archive.read();
         archive.ledger().check_signer(Kind::Profile, signer)?;
         let known = archive.ledger().profile(signer).filter(|_| profile.relayed_for.is_none());
         if known.is_some_and(|known| known.github == profile.github) {
@@ -48,7 +53,7 @@ impl GitHub {
     }
 
     fn keys_of(&self, name: &str) -> Reply<String> {
-        let _turn = self.asking.try_acquire().map_err(Refused::fault)?;
+        let _permit = self.asking.try_acquire().map_err(Refused::fault)?;
         let mut url = self.url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().push(&format!("{name}.keys"));

@@ -1,32 +1,22 @@
 //! What only graders may ask for: withheld content, and work from the shared queue.
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::Mutex;
 use std::time::Instant;
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, header};
-use benchproof_archive::Queue;
 use benchproof_archive::hub::wire::{Code, Ids, Problem, Wanted, Work};
 use benchproof_archive::hub::{RequestSignature, SignedRequest};
-use benchproof_objects::{Id, Source};
+use benchproof_objects::Source;
 use benchproof_rules::records::Kind;
 use benchproof_signer::PublicKey;
 
-use crate::objects::{asked, bundled};
-use crate::problem::{Refused, Reply};
-use crate::routes::parse;
-use crate::state::{Hub, Shared, locked, now};
+use super::objects::{asked, bundled};
+use crate::hub::{Hub, Shared};
+use crate::problem::{Refused, Reply, parse};
+use crate::state::{locked, now};
 
 const SIGNATURE_LIFE_SECONDS: u64 = 300;
-
-#[derive(Default)]
-pub(crate) struct Graders {
-    /// The nonces of the signatures that are still young enough to be tried again.
-    seen: Mutex<BTreeMap<u64, HashSet<Id>>>,
-    queue: Queue,
-}
 
 /// Withheld objects, by id, for a grader
 #[utoipa::path(post, path = "/v1/withheld", request_body = Ids,
@@ -38,7 +28,7 @@ pub(crate) struct Graders {
 pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Vec<u8>> {
     hub.blocking(move |hub| {
         grader(hub, "/v1/withheld", &headers, &body)?;
-        let (ids, private) = (asked(&body)?, hub.store.withheld());
+        let (ids, private) = (asked(&body)?, hub.archive.store().withheld());
         for id in &ids {
             if !private.contains(*id)? && !hub.read().ledger().removed().contains(id) {
                 return Err(Refused::not_found(format_args!("withheld object {id}")));

@@ -1,0 +1,31 @@
+use axum::Json;
+use axum::extract::Query;
+use axum::response::{IntoResponse, Response};
+use benchproof_archive::hub::wire::{Cells, Problem};
+use benchproof_rules::Label;
+use serde::Deserialize;
+
+use crate::hub::Shared;
+use crate::problem::Reply;
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Of {
+    /// By default, all.
+    #[param(value_type = Option<String>)]
+    benchmark: Option<Label>,
+}
+
+/// The cells, with their states
+#[utoipa::path(get, path = "/v1/cells", params(Of),
+    responses(
+        (status = 200, body = Cells, description = "Sorted by benchmark, task and agent"),
+        (status = 404, body = Problem, description = "There is no such benchmark"),
+    ))]
+pub(crate) async fn cells(hub: Shared, Query(Of { benchmark }): Query<Of>) -> Reply<Response> {
+    hub.blocking(move |hub| {
+        let table = hub.cells.of(&hub.archive, benchmark.as_deref())?;
+        Ok(Json(table).into_response())
+    })
+    .await
+}
