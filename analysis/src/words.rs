@@ -2,13 +2,8 @@
 
 use std::collections::BTreeSet;
 
+pub use benchproof_formats::timestamp;
 use benchproof_rules::records::{Measure, Role};
-
-/// Unix seconds, in UTC.
-pub fn timestamp(seconds: u64) -> String {
-    let time = i64::try_from(seconds).ok().and_then(|it| jiff::Timestamp::from_second(it).ok());
-    time.map_or_else(|| format!("@{seconds}"), |time| time.to_string())
-}
 
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)

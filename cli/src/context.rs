@@ -7,12 +7,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use benchproof_archive::mirror::Upstream;
 use benchproof_archive::{Archive, Draft, Logged, write_new_key};
 use benchproof_rules::records::RecordBody;
+use benchproof_runner::Machine;
+use benchproof_runner::volunteer::{self, Login, Notice, Session};
 use benchproof_signer::SecretKey;
 use benchproof_store::{Store, durable};
 use etcetera::BaseStrategy;
 
 use crate::failure::{Failure, Result};
-use crate::session::Session;
 use crate::ui::Ui;
 
 #[derive(clap::Args, Clone, Default)]
@@ -68,7 +69,7 @@ impl Context {
     /// The objects alone, without reading the log.
     pub(crate) fn store(&self) -> Result<Store> {
         if let Some(session) = self.session()? {
-            return Ok(session.hub.replica_store(&session.replica_path())?);
+            return Ok(session.replica_store()?);
         }
         let store = self.local_store()?;
         Upstream::fetch_on_demand(&store)?;
@@ -87,14 +88,37 @@ impl Context {
     /// When logged in, a replica of the hub's log: what is appended to it goes to the hub.
     pub(crate) fn archive(&self) -> Result<Archive> {
         match self.session()? {
-            Some(session) => Ok(session.hub.replica(&session.replica_path())?),
+            Some(session) => Ok(session.replica()?),
             None => Ok(Archive::over(self.store()?)?),
         }
     }
 
     /// The hub that stands in for the store: the one logged in to, unless a store is named.
-    pub(crate) fn session(&self) -> Result<Option<Session>> {
-        if self.globals.store.is_some() { Ok(None) } else { Session::if_logged_in(self) }
+    pub(crate) fn session(&self) -> volunteer::Result<Option<Session>> {
+        if self.globals.store.is_some() { Ok(None) } else { self.logged_in() }
+    }
+
+    /// For a command that needs a hub. It first sends what is waiting in the outbox.
+    pub(crate) fn start_session(&self) -> Result<Session> {
+        let session = self.logged_in()?.ok_or(volunteer::Error::NotLoggedIn);
+        let session = session.map_err(|it| Failure::from(it).hint("run `benchproof login URL`"))?;
+        session.send_waiting(&|notice| self.notify(notice))?;
+        Ok(session)
+    }
+
+    fn logged_in(&self) -> volunteer::Result<Option<Session>> {
+        let Ok(machine) = self.machine() else { return Ok(None) };
+        Login::read(&machine.home)?
+            .map(|it| Session::new(&machine, it, self.key().ok()))
+            .transpose()
+    }
+
+    pub(crate) fn machine(&self) -> Result<Machine> {
+        Ok(Machine::of_this_process(self.home()?))
+    }
+
+    pub(crate) fn notify(&self, notice: Notice) {
+        crate::notices::tell(&self.ui, notice);
     }
 
     /// For commands that are about the store on this disk, whatever hub is logged in to.

@@ -1,15 +1,14 @@
 //! The `benchproof` command. It parses, calls the other crates and prints; it has no rules.
 
-mod budget;
 mod commands;
 mod context;
 mod failure;
 mod help;
 mod known_task;
+mod notices;
 mod results;
 mod running;
 mod sandbox_choice;
-mod session;
 mod small_file;
 mod table;
 mod ui;

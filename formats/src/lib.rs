@@ -10,7 +10,9 @@ mod run_files;
 pub mod scrub;
 pub mod settings;
 pub mod task;
+mod time;
 pub mod trial;
 
 pub use plural::count;
 pub use run_files::{RunFiles, ScrubError, is_patch};
+pub use time::timestamp;

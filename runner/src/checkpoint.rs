@@ -9,7 +9,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use benchproof_formats::scrub::Scrubber;
-use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Entry, Files, FilesLimit, Link, Objects, Source, Tree};
 use benchproof_rules::records::PinnedImage;
 use benchproof_sandbox::{Command, Ending, Session};
@@ -20,12 +19,14 @@ use serde::{Deserialize, Serialize};
 use crate::egress::EgressLine;
 use crate::error::{how_it_ended, last_words};
 use crate::evidence::without_credentials;
-use crate::runs::{self, KEEP_SECONDS};
-use crate::{Error, Result, RunFolder};
+use crate::machine::read_json;
+use crate::{Error, Result};
 
 pub(crate) const HEAD: &str = "checkpoint.json";
 /// A part of a run's identity.
 pub(crate) const AGENT_VERSION: &str = "agent version";
+/// How long a checkpoint is kept.
+pub(crate) const KEEP_SECONDS: u64 = 7 * 24 * 60 * 60;
 const STORE: &str = "store";
 const MAX_BYTES: usize = 256 << 20;
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -64,7 +65,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub(crate) fn read(folder: &Path) -> Result<Option<Self>> {
-        runs::read_json(&folder.join(HEAD))
+        read_json(&folder.join(HEAD))
     }
 
     /// Unix seconds.
@@ -82,10 +83,8 @@ impl Checkpoint {
         self.image.is_none()
     }
 
-    /// The task as the run faced it, without tests or solution.
-    pub fn task(&self, folder: &RunFolder) -> Result<TaskFolder> {
-        let files = Store::open(folder.path.join(STORE))?.files(self.task)?;
-        Ok(TaskFolder::new(&folder.plan.task, files)?)
+    pub(crate) fn task_files(&self, folder: &Path) -> Result<Files> {
+        Ok(Store::open(folder.join(STORE))?.files(self.task)?)
     }
 
     pub(crate) fn check_matches(&self, identity: &BTreeMap<String, String>) -> Result<()> {
@@ -101,18 +100,18 @@ impl Checkpoint {
     /// Stores `objects`, which skips what earlier checkpoints stored, then names this checkpoint.
     pub(crate) fn write(
         &self,
-        folder: &RunFolder,
+        folder: &Path,
         objects: &Objects,
         scrubber: &Scrubber,
     ) -> Result<()> {
-        let (root, head) = (folder.path.join(STORE), folder.path.join(HEAD));
+        let (root, head) = (folder.join(STORE), folder.join(HEAD));
         Store::open(&root).or_else(|_| Store::create(&root))?.put(objects)?;
         let json = serde_json::to_vec_pretty(self).map_err(Error::input(&head))?;
         Ok(durable::write(&head, &scrubber.local_file(&json).bytes)?)
     }
 
-    pub(crate) fn restore(&self, folder: &RunFolder, session: &Session) -> Result<()> {
-        let changed = Store::open(folder.path.join(STORE))?.files(self.changed)?;
+    pub(crate) fn restore(&self, folder: &Path, session: &Session) -> Result<()> {
+        let changed = Store::open(folder.join(STORE))?.files(self.changed)?;
         let paths: String = self.deleted.iter().map(|path| format!("/{path}\0")).collect();
         chore(session, "restore", Command::bash("exec xargs -0r rm -rf --").stdin(paths))?;
         Ok(session.copy_in("/", &changed)?)

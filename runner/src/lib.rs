@@ -3,7 +3,7 @@
 //!
 //! [`run`] and [`seal_trial`] give [`Evidence`], and [`Evidence::sign`] makes that a bundle.
 //! With a [`RunFolder`], a run also leaves checkpoints, and its work is kept until there is a
-//! receipt.
+//! receipt. [`volunteer`] has the services that are built on these.
 //!
 //! Internal to benchproof: this API may change in any release.
 
@@ -13,20 +13,26 @@ mod doctor;
 mod egress;
 mod error;
 mod evidence;
+mod json;
 mod logs;
 mod machine;
+mod plan;
 mod run;
 mod runs;
 mod seal;
+mod unused_builds;
+pub mod volunteer;
 mod workers;
 
-pub use agent::{Agent, AgentChoice, remove_builds};
+pub use agent::{Agent, AgentChoice};
 pub use checkpoint::Checkpoint;
 pub use doctor::{Diagnosis, diagnose};
 pub use error::{Error, Fault, Result};
 pub use evidence::{Destination, Evidence, Sealed};
 pub use machine::Machine;
-pub use run::{Budget, CostLimit, Event, Expected, Job, Tracing, run};
-pub use runs::{Plan, RunFolder, RunState, RunSummary, Runs};
+pub use plan::{Plan, Tracing};
+pub use run::{Budget, CostLimit, Event, Expected, Job, run};
+pub use runs::{RunFolder, RunState, RunSummary, Runs};
 pub use seal::{Stated, seal_patch, seal_trial};
+pub use unused_builds::remove_builds;
 pub use workers::{Workers, in_parallel};

@@ -2,6 +2,10 @@ use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::path::{Path, PathBuf};
 
+use benchproof_store::durable;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::{Error, Result};
 
 /// All that the runner knows of the volunteer's machine. It has no `Debug`, as the variables may
@@ -97,4 +101,16 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
         removed => removed.map_err(Error::io("remove", path)),
     }
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let bytes = fs::read(path).map_err(Error::io("read", path))?;
+    serde_json::from_slice(&bytes).map(Some).map_err(Error::input(path))
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    Ok(durable::write(path, &serde_json::to_vec_pretty(value).map_err(Error::input(path))?)?)
 }

@@ -15,18 +15,21 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Bundle, Files, FilesLimit};
+use benchproof_rules::Attested;
 use benchproof_rules::records::{Body, SubmissionId};
-use benchproof_rules::{Attested, Label};
 use benchproof_signer::SecretKey;
 use benchproof_store::{FilesIo, durable};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{self, Checkpoint};
+use crate::checkpoint::{self, Checkpoint, KEEP_SECONDS};
 use crate::evidence::without_credentials;
-use crate::machine::{age, create_private_folder, folders_in, remove, try_lock, unix_now};
-use crate::{AgentChoice, Destination, Error, Evidence, Machine, Result, Sealed, Tracing};
+use crate::machine::{
+    age, create_private_folder, folders_in, read_json, remove, try_lock, unix_now, write_json,
+};
+use crate::{Error, Evidence, Machine, Plan, Result, Sealed};
 
 const PLAN: &str = "plan.json";
 const BUDGET: &str = "budget.json";
@@ -35,25 +38,9 @@ const ARTIFACTS: &str = "artifacts";
 const BUNDLE: &str = "submission.bundle";
 const SUBMISSION: &str = "submission";
 const RECEIPT: &str = "receipt";
-pub(crate) const KEEP_SECONDS: u64 = 7 * 24 * 60 * 60;
 
-/// What a run was asked to do, so that `resume` can ask the same. Paths are absolute.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Plan {
-    pub task: Label,
-    /// `None` if the task came from a store or a hub. A checkpoint holds a copy either way.
-    pub task_folder: Option<PathBuf>,
-    pub agent: AgentChoice,
-    pub model: Option<Label>,
-    pub effort: Option<Label>,
-    pub tracing: Tracing,
-    pub destination: Destination,
-    /// Where the user wants the bundle.
-    pub output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum RunState {
     Running,
     /// It was cut short, and has a checkpoint.
@@ -218,12 +205,21 @@ impl RunFolder {
         Checkpoint::read(&self.path)
     }
 
+    /// The task as the run faced it, without tests or solution.
+    pub fn task(&self, checkpoint: &Checkpoint) -> Result<TaskFolder> {
+        Ok(TaskFolder::new(&self.plan.task, checkpoint.task_files(&self.path)?)?)
+    }
+
+    pub(crate) fn can_resume(&self) -> bool {
+        self.checkpoint().is_ok_and(|saved| saved.is_some())
+    }
+
     /// Keeps the budget in the form that the user gave it, so that a resumed run still has it.
-    pub fn keep_budget(&self, budget: &impl Serialize) -> Result<()> {
+    pub(crate) fn keep_budget(&self, budget: &impl Serialize) -> Result<()> {
         write_json(&self.path.join(BUDGET), budget)
     }
 
-    pub fn budget<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+    pub(crate) fn budget<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         read_json(&self.path.join(BUDGET))
     }
 
@@ -287,16 +283,4 @@ fn in_use(id: &str) -> Error {
 
 fn is_in_use(folder: &Path) -> bool {
     File::open(folder.join("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err())
-}
-
-pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    if !path.exists() {
-        return Ok(None);
-    }
-    let bytes = fs::read(path).map_err(Error::io("read", path))?;
-    serde_json::from_slice(&bytes).map(Some).map_err(Error::input(path))
-}
-
-pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    Ok(durable::write(path, &serde_json::to_vec_pretty(value).map_err(Error::input(path))?)?)
 }

@@ -5,11 +5,13 @@ mod error;
 mod objects;
 mod outbox;
 mod push;
+mod receipts;
 mod replica;
 mod signed;
 pub mod wire;
 
 pub use client::Client;
 pub use error::{HubError, Result};
-pub use outbox::{Letter, Outbox, Sent};
+pub use outbox::{Outbox, Outgoing, Sent};
+pub use receipts::OutboxWarning;
 pub use signed::{RequestSignature, SignedRequest};

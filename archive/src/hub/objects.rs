@@ -56,7 +56,7 @@ impl Client {
         Ok(tree.files(&Layered(&fetched, have), &Objects::new())?)
     }
 
-    /// All below these nodes that `have` lacks, but for blobs that the log has removed.
+    /// Fetches what `have` lacks below these nodes. Blobs that the log has removed are left out.
     pub(super) fn lacking(
         &self,
         area: Area,

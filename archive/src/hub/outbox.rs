@@ -25,8 +25,9 @@ const REFUSED: &str = "refused";
 #[derive(Clone, Debug)]
 pub struct Outbox(PathBuf);
 
+/// A record in the outbox.
 #[derive(Clone, Debug)]
-pub struct Letter {
+pub struct Outgoing {
     pub id: Id,
     pub bundle: PathBuf,
     pub sent: Sent,
@@ -74,12 +75,12 @@ impl Outbox {
     }
 
     /// Sorted by id.
-    pub fn letters(&self) -> Result<Vec<Letter>> {
+    pub fn list(&self) -> Result<Vec<Outgoing>> {
         let entries = match fs::read_dir(&self.0) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(HubError::io("list", &self.0))?,
         };
-        let mut letters = Vec::new();
+        let mut all = Vec::new();
         for entry in entries {
             let name = entry.map_err(HubError::io("list", &self.0))?.file_name();
             let id = name.to_str().and_then(|name| name.strip_suffix(".bundle")?.parse().ok());
@@ -89,10 +90,10 @@ impl Outbox {
                 (None, Some(reason)) => Sent::Refused(reason),
                 (None, None) => Sent::NotYet,
             };
-            letters.push(Letter { id, bundle: self.path(id, BUNDLE), sent });
+            all.push(Outgoing { id, bundle: self.path(id, BUNDLE), sent });
         }
-        letters.sort_by_key(|letter| letter.id);
-        Ok(letters)
+        all.sort_by_key(|outgoing| outgoing.id);
+        Ok(all)
     }
 
     /// The bundle goes first, so that a crash cannot leave it looking unsent.
@@ -108,7 +109,7 @@ impl Outbox {
         }
     }
 
-    /// One that cannot be read is none: pushing again gives another.
+    /// A receipt that cannot be parsed counts as missing, since pushing again gives another.
     fn receipt(&self, id: Id) -> Result<Option<Receipt>> {
         Ok(text(&self.path(id, RECEIPT))?.and_then(|text| text.parse().ok()))
     }

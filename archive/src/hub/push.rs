@@ -74,7 +74,7 @@ fn manifest(upload: &Upload) -> Bundle {
     Bundle { roots: vec![attestation], objects, withheld, ..Bundle::default() }
 }
 
-/// Those below `record`, withheld or not. One that is absent is the hub's to have.
+/// The nodes below `record`, withheld or not. An absent one is skipped: the hub must have it.
 fn nodes(source: &impl Source, record: Id) -> std::collections::BTreeSet<Id> {
     let (mut found, mut waiting) = (std::collections::BTreeSet::new(), vec![record]);
     while let Some(id) = waiting.pop() {

@@ -1,11 +1,11 @@
-use benchproof_archive::hub::wire::{Cell, CellName, State};
+use benchproof_archive::hub::wire::{Cell, State};
 use benchproof_rules::Label;
+use benchproof_runner::volunteer::CellFilter;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::session::Session;
 use crate::table::{Table, or_dash};
 use crate::ui::count;
 
@@ -35,13 +35,13 @@ pub(crate) struct Args {
 pub(super) struct Filter {
     /// Only this benchmark's cells
     #[arg(long, value_name = "NAME")]
-    pub(super) benchmark: Option<Label>,
+    benchmark: Option<Label>,
     /// Tasks whose name has this in it
     #[arg(long, value_name = "TEXT")]
     task: Option<String>,
     /// Only this agent's
     #[arg(long, value_name = "A")]
-    pub(super) agent: Option<Label>,
+    agent: Option<Label>,
     /// Only this model's
     #[arg(long, value_name = "M")]
     model: Option<Label>,
@@ -68,16 +68,9 @@ enum Order {
     Task,
 }
 
-impl Filter {
-    pub(super) fn admits(&self, cell: &CellName) -> bool {
-        let is = |wanted: &Option<Label>, found: Option<&Label>| {
-            wanted.as_ref().is_none_or(|wanted| Some(wanted) == found)
-        };
-        is(&self.benchmark, Some(&cell.benchmark))
-            && self.task.as_ref().is_none_or(|text| cell.task.contains(text))
-            && is(&self.agent, Some(&cell.agent))
-            && is(&self.model, cell.model.as_ref())
-            && is(&self.effort, cell.effort.as_ref())
+impl From<Filter> for CellFilter {
+    fn from(Filter { benchmark, task, agent, model, effort }: Filter) -> Self {
+        Self { benchmark, task, agent, model, effort }
     }
 }
 
@@ -98,11 +91,8 @@ impl Order {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
-    let mut cells = Session::start(context)?.hub.cells(args.filter.benchmark.as_ref())?.cells;
-    cells.retain(|cell| {
-        args.filter.admits(&cell.name())
-            && (args.states.is_empty() || args.states.contains(&cell.state))
-    });
+    let mut cells = context.start_session()?.cells(&args.filter.into())?;
+    cells.retain(|cell| args.states.is_empty() || args.states.contains(&cell.state));
     cells.sort_by(|a, b| args.sort.key(a).total_cmp(&args.sort.key(b)));
     if args.reverse {
         cells.reverse();

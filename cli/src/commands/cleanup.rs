@@ -1,15 +1,10 @@
-use std::time::Duration;
-
-use benchproof_runner::{Runs, remove_builds};
-use benchproof_sandbox::{Error, Kind};
-use serde_json::json;
+use benchproof_runner::volunteer::cleanup;
+use benchproof_sandbox::Kind;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::running::machine;
 use crate::sandbox_choice::SandboxChoice;
-
-const BUILD_LIFE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Remove what benchproof made and no longer needs
 ///
@@ -25,25 +20,16 @@ pub(crate) struct Args {
     sandbox: SandboxChoice,
 }
 
-pub(super) fn run(context: &Context, args: Args) -> Result {
-    let machine = machine(context)?;
-    let mut removed = Runs::of(&machine).expire(Some(0))?;
-    removed.extend(remove_builds(&machine, if args.builds { Duration::ZERO } else { BUILD_LIFE })?);
+#[derive(Serialize)]
+struct Report<'a> {
+    removed: &'a [String],
+}
 
+pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut kinds = vec![args.sandbox.kind(Kind::Builtin), args.sandbox.kind(Kind::Docker)];
     kinds.dedup();
-    for kind in &kinds {
-        match benchproof_sandbox::connect(*kind).and_then(|sandbox| sandbox.cleanup()) {
-            // Few machines have both, and the user named neither.
-            Err(Error::Unavailable { .. } | Error::Unsupported { .. }) if kinds.len() > 1 => {
-                context
-                    .ui
-                    .note(format_args!("The {kind} sandbox is not available, and is skipped."));
-            }
-            leftovers => removed.extend(leftovers?),
-        }
-    }
-    context.ui.result(&json!({"removed": removed}), || match removed.is_empty() {
+    let removed = &cleanup(&context.machine()?, args.builds, &kinds, &|it| context.notify(it))?;
+    context.ui.result(&Report { removed }, || match removed.is_empty() {
         true => "There was nothing to remove.".to_owned(),
         false => removed.iter().map(|what| format!("Removed {what}\n")).collect(),
     })

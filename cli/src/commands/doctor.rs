@@ -3,11 +3,10 @@ use std::path::PathBuf;
 use benchproof_formats::task::TaskFolder;
 use benchproof_runner::{Agent, AgentChoice, Diagnosis, diagnose};
 use benchproof_sandbox::Kind;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::running::machine;
 use crate::sandbox_choice::SandboxChoice;
 use crate::ui::count;
 
@@ -29,8 +28,14 @@ pub(crate) struct Args {
     sandbox: SandboxChoice,
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    ok: bool,
+    checks: &'a [Diagnosis],
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
-    let machine = machine(context)?;
+    let machine = context.machine()?;
     let task = args.task.as_deref().map(TaskFolder::read).transpose()?;
     let choice = args.agent.map(|agent| AgentChoice {
         agent,
@@ -44,11 +49,10 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let checks = diagnose(&machine, sandbox, task.as_ref(), agent);
     let failed = checks.iter().filter(|check| !check.ok).count();
     let text = || checks.iter().map(line).collect::<String>();
-    context.ui.result(&json!({"ok": failed == 0, "checks": checks}), text)?;
-    if failed == 0 {
-        Ok(())
-    } else {
-        Err(Failure::check(format!("{} failed", count(failed, "check"))))
+    context.ui.result(&Report { ok: failed == 0, checks: &checks }, text)?;
+    match failed {
+        0 => Ok(()),
+        _ => Err(Failure::check(format!("{} failed", count(failed, "check")))),
     }
 }
 

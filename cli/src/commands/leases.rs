@@ -1,9 +1,8 @@
 use benchproof_archive::hub::wire::HeldClaim;
-use benchproof_rules::records::Release;
+use benchproof_runner::volunteer::Released;
 
 use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::session::Session;
+use crate::failure::Result;
 use crate::table::Table;
 use crate::ui::{count, timestamp};
 
@@ -26,16 +25,16 @@ pub(crate) struct ReleaseArgs {
 }
 
 pub(super) fn run(context: &Context) -> Result {
-    let leases = Session::start(context)?.hub.volunteer(context.key()?.public())?.leases;
-    context.ui.result(&leases, || match &leases[..] {
+    let held = context.start_session()?.held_claims(&context.key()?)?;
+    context.ui.result(&held, || match &held[..] {
         [] => "You hold no cell".to_owned(),
-        leases => table(leases).to_string(),
+        held => table(held).to_string(),
     })
 }
 
-pub(super) fn table(leases: &[HeldClaim]) -> Table {
+pub(super) fn table(held: &[HeldClaim]) -> Table {
     let mut table = Table::new(&["Claim", "Benchmark", "Cell", "State", ">Multiplier", "Until"]);
-    for HeldClaim { claim, cell, starts, multiplier, expires, .. } in leases {
+    for HeldClaim { claim, cell, starts, multiplier, expires, .. } in held {
         table.row([
             claim.short(),
             cell.benchmark.to_string(),
@@ -49,22 +48,8 @@ pub(super) fn table(leases: &[HeldClaim]) -> Table {
 }
 
 pub(super) fn release(context: &Context, args: ReleaseArgs) -> Result {
-    let (hub, key) = (Session::start(context)?.hub, context.key()?);
-    let mut leases = hub.volunteer(key.public())?.leases;
-    let names = |text: &str, lease: &HeldClaim| {
-        let is_prefix = text.len() >= 4 && lease.claim.to_string().starts_with(text);
-        is_prefix || *lease.cell.task == *text || lease.cell.to_string() == text
-    };
-    if let Some(text) = args.claims.iter().find(|text| !leases.iter().any(|it| names(text, it))) {
-        return Err(Failure::input(format!("you hold nothing called {text}"))
-            .hint("`benchproof leases` lists what you hold"));
-    }
-    leases.retain(|lease| args.all || args.claims.iter().any(|text| names(text, lease)));
-    let (released, spared): (Vec<_>, Vec<_>) =
-        leases.into_iter().partition(|lease| lease.starts == 0 || args.force);
-    for lease in &released {
-        hub.say(&key, Release { claim: lease.claim })?;
-    }
+    let Released { released, spared } =
+        context.start_session()?.release_named(&context.key()?, &args.claims, args.force)?;
     for HeldClaim { cell, .. } in &spared {
         context.ui.warn(format!("{cell} has started, and is kept; --force gives it back too"));
     }

@@ -1,12 +1,10 @@
-use benchproof_archive::hub::Client;
 use benchproof_rules::Label;
+use benchproof_runner::volunteer::{Login, Names, NewNames, Session};
 use benchproof_signer::VerifierKey;
-use serde_json::json;
+use serde::Serialize;
 
-use super::rename::Names;
 use crate::context::Context;
-use crate::failure::{About, Failure, Result};
-use crate::session::Login;
+use crate::failure::{About, Result};
 
 /// Work with a hub from now on, and pin its log's key
 ///
@@ -31,43 +29,39 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 pub(crate) struct LogoutArgs;
 
-pub(super) fn run(context: &Context, args: Args) -> Result {
-    let (home, given) = (context.home()?, args.trust.as_deref().map(log_key).transpose()?);
-    let offered = Client::meet(&args.url)?.trust;
-    let url = Client::new(&args.url, offered.clone(), None)?.url().to_owned();
-    let pinned = Login::read(home).ok().flatten().filter(|login| login.url == url);
-    match given.or(pinned.map(|login| login.trust)) {
-        Some(expected) if expected != offered => {
-            return Err(Failure::check(format!("the hub's log key is {offered}, not {expected}"))
-                .hint("if its operator has announced that key elsewhere, pass it with --trust"));
-        }
-        Some(_) => {}
-        None => context.ui.warn("the log's key is pinned on the hub's word; --trust checks it"),
-    }
-    let hub = Client::new(&url, offered.clone(), None)?;
-    let (about, key) = (hub.about()?, context.key_or_new()?);
-    Login { url: url.clone(), trust: offered.clone() }.write(home)?;
-    let names = Names { nickname: args.nickname, github: args.github.map(Some) };
-    let profile = names.sign(&hub, &key).about("you are logged in, but not under that name")?;
+#[derive(Serialize)]
+struct LoggedIn<'a> {
+    #[serde(flatten)]
+    login: &'a Login,
+    fingerprint: String,
+    #[serde(flatten)]
+    names: Names,
+    benchmarks: Vec<Label>,
+}
 
-    let json = json!({
-        "url": url, "trust": offered, "fingerprint": key.public().fingerprint(),
-        "nickname": profile.nickname, "github": profile.github, "benchmarks": about.benchmarks,
-    });
-    context.ui.result(&json, || {
-        let name = profile.nickname.as_ref().map_or(key.public().to_string(), Label::to_string);
-        format!("Logged in to {url} as {name}\nIts log's key: {offered}")
+#[derive(Serialize)]
+struct LoggedOut {
+    url: Option<String>,
+}
+
+pub(super) fn run(context: &Context, args: Args) -> Result {
+    let (machine, trust) = (context.machine()?, args.trust.as_deref().map(log_key).transpose()?);
+    let (login, about) = Login::meet(&machine.home, &args.url, trust, &|it| context.notify(it))?;
+    let key = context.key_or_new()?;
+    login.write(&machine.home)?;
+    let names = NewNames { nickname: args.nickname, github: args.github.map(Some) };
+    let renamed = Session::new(&machine, login.clone(), None)?.rename(&key, names);
+    let names = renamed.about("you are logged in, but not under that name")?;
+
+    let name = names.nickname.as_ref().map_or(key.public().to_string(), Label::to_string);
+    let (fingerprint, benchmarks) = (key.public().fingerprint(), about.benchmarks);
+    context.ui.result(&LoggedIn { login: &login, fingerprint, names, benchmarks }, || {
+        format!("Logged in to {} as {name}\nIts log's key: {}", login.url, login.trust)
     })
 }
 
 pub(super) fn logout(context: &Context) -> Result {
-    let home = context.home()?;
-    let url = Login::read(home).map(|login| login.map(|login| login.url));
-    if matches!(url, Ok(None)) {
-        return Err(Failure::input("you are not logged in to a hub"));
-    }
-    Login::remove(home)?;
-    context.ui.result(&json!({"url": url.ok().flatten()}), || "Logged out")
+    context.ui.result(&LoggedOut { url: Login::remove(context.home()?)? }, || "Logged out")
 }
 
 fn log_key(text: &str) -> Result<VerifierKey> {

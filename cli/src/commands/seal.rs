@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use benchproof_formats::task::TaskFolder;
 use benchproof_rules::Label;
+use benchproof_runner::volunteer::{Notice, WrittenBundle, writable};
 use benchproof_runner::{Destination, Stated, seal_patch, seal_trial};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::running::{warn_about, writable, write_bundle};
+use crate::running::report;
 
 /// Make a signed bundle from a Pier or Harbor trial, or from a patch
 ///
@@ -52,8 +53,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         (_, Some(patch)) => seal_patch(&task, patch, stated)?,
         _ => return Err(Failure::input("name a trial's folder, or pass --patch")),
     };
-    warn_about(context, &evidence);
+    context.notify(Notice::Warnings(&evidence.task, &evidence.warnings));
     let destination = Destination { withhold, ..Destination::default() };
     let sealed = evidence.sign(&context.key_or_new()?, &destination)?;
-    write_bundle(&sealed, &writable(&args.output)?, None)?.report(context)
+    report(context, &WrittenBundle::write(sealed, &writable(&args.output)?, None)?)
 }

@@ -1,9 +1,11 @@
-//! Errors from running agents.
+//! Errors from running agents, and from the volunteer's services.
 
+use benchproof_rules::records::Ending;
+use benchproof_runner::volunteer::Error;
 use benchproof_runner::{Error as RunError, Fault};
 use benchproof_sandbox::Error as SandboxError;
 
-use super::{Exit, Known, known_errors};
+use super::{Exit, Failure, Known, known_errors};
 
 known_errors! { RunError, SandboxError; }
 
@@ -28,5 +30,64 @@ impl Known for SandboxError {
             _ if self.is_environment() => Exit::Environment,
             _ => Exit::BadInput,
         })
+    }
+}
+
+/// Not [`Known`], as some of its hints name a run or an agent.
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        use Error::*;
+        let (input, check) = (Self::input(&error), Self::check(&error));
+        match error {
+            NotLoggedIn => input,
+            OtherLogKey { .. } => {
+                check.hint("if its operator has announced that key elsewhere, pass it with --trust")
+            }
+            GithubNotLinked(error) => Self::from(error).hint(
+                "add what `benchproof key show` prints to that account's SSH keys; \
+                 you can remove it again afterwards",
+            ),
+            Unsent(it) => {
+                Self::from(it).hint("it is in your outbox, and `status` or `go` sends it")
+            }
+            NotHeld { .. } => input.hint("`benchproof leases` lists what you hold"),
+            NoCellMatches => input.hint("`benchproof cells` lists its agents, models and efforts"),
+            NoSuchCell { .. } => input.hint("`benchproof cells` lists them"),
+            AmbiguousCell { .. } => input.hint("pass --benchmark"),
+            AgentMisnamed { asked, .. } => {
+                input.hint(format!("the hub would refuse its runs; set `name = \"{asked}\"` in it"))
+            }
+            NoPrice { .. } => input.hint("pass --prices FILE, or use --max-tokens"),
+            NotOneResumable { .. } => input.hint("`benchproof checkpoints` lists them; name one"),
+            AgentIsFile { .. } | NamedTwice { .. } | IsFolder { .. } | NoCheckpoint { .. } => input,
+            WrongTask | NotStarted { .. } => check,
+            Interrupted { run, source } => match Self::from(source) {
+                it @ Self { exit: Exit::Environment, hint: None, .. } => {
+                    it.hint(format!("the work is kept: `benchproof resume {run}` goes on with it"))
+                }
+                failure => failure,
+            },
+            CutShort { ending, is_held } => {
+                let is_chosen = matches!(ending, Ending::BudgetSpent | Ending::Cancelled);
+                let failure = if is_chosen { check } else { Self::environment(error) };
+                let hint = "the cell is still yours: `benchproof go` resumes the run";
+                if is_held { failure.hint(hint) } else { failure }
+            }
+            InCell { cell, source } => Self::from(*source).about(cell),
+            InFile { path, source } => Self::from(*source).about(path.display()),
+            Run(error) => error.into(),
+            Hub(error) => error.into(),
+            Archive(error) => error.into(),
+            Bundle(error) => error.into(),
+            Sign(error) => error.into(),
+            Log(error) => error.into(),
+            Store(error) => error.into(),
+            Sandbox(error) => error.into(),
+            Task(error) => error.into(),
+            NotReplayable(error) => error.into(),
+            Settings(error) => error.into(),
+            Json(error) => error.into(),
+            Io(error) => error.into(),
+        }
     }
 }

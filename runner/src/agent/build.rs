@@ -18,8 +18,8 @@ use sha2::{Digest, Sha256};
 use super::file::BuildSource;
 use super::{Agent, read_within};
 use crate::error::{Cause, last_words};
-use crate::machine::{age, create_private_folder, folders_in, lock_file, remove, try_lock};
-use crate::{Error, Machine, Result, Runs};
+use crate::machine::{create_private_folder, lock_file};
+use crate::{Error, Machine, Result};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -61,28 +61,6 @@ pub(super) fn obtain(agent: &Agent, source: &BuildSource, architecture: &str) ->
     // Writing it on each use also tells `cleanup` that the build is still wanted.
     durable::write(&folder.join("tree"), id.to_string().as_bytes())?;
     Ok(Build { version: Some(version.parse()?), id: Some(id), files })
-}
-
-/// Removes the builds that no checkpoint needs and no run has used for `unused`, and names each.
-pub fn remove_builds(machine: &Machine, unused: Duration) -> Result<Vec<String>> {
-    let checkpoints = Runs::of(machine).list()?.into_iter().filter_map(|run| run.checkpoint);
-    let needed: Vec<String> =
-        checkpoints.filter_map(|it| Some(format!("{}-", it.agent_version()?))).collect();
-    let mut removed = Vec::new();
-    for folder in folders_in(&machine.home.join("builds"))? {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let is_ours = folder.join("lock").is_file();
-        let is_wanted = needed.iter().any(|version| name.starts_with(version))
-            || folder.join("tree").exists() && age(&folder.join("tree")) < unused.as_secs();
-        if is_ours
-            && !is_wanted
-            && let Some(_lock) = try_lock(&folder)?
-        {
-            remove(&folder)?;
-            removed.push(format!("the agent build {name}"));
-        }
-    }
-    Ok(removed)
 }
 
 /// `None` if it was never fetched, or is damaged: every read is checked against its id.

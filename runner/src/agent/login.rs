@@ -9,7 +9,7 @@ use benchproof_formats::scrub::Scrubber;
 use benchproof_objects::Files;
 use benchproof_sandbox::Session;
 use benchproof_store::durable;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::file::LoginSource;
 use super::{AGENT_HOME, Agent, read_within};
@@ -140,7 +140,7 @@ fn read_json(path: &Path) -> Result<Value> {
 }
 
 fn part(whole: &Value, only: Option<&str>) -> Value {
-    only.map_or_else(|| whole.clone(), |member| json!({ member: whole[member] }))
+    only.map_or_else(|| whole.clone(), |member| Value::from_iter([(member, whole[member].clone())]))
 }
 
 fn add_secrets(value: &Value, secrets: &mut BTreeSet<String>) {

@@ -16,7 +16,6 @@ use benchproof_rules::{Label, records};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::build::Build;
-pub use self::build::remove_builds;
 pub(crate) use self::file::{AgentFile, known as known_agents};
 pub(crate) use self::login::Login;
 use crate::{Error, Machine, Result};

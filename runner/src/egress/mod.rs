@@ -1,4 +1,4 @@
-//! The sandbox's one way out: an HTTP proxy that reaches the agent's hosts and logs every attempt.
+//! The sandbox's one way out: an HTTP proxy that reaches the agent's hosts and logs every request.
 //!
 //! It runs on the host, and is handed connections by the sandbox, so it opens no port. It does not
 //! look inside TLS. Each connection is tied to one allowed host before any byte is passed on.
@@ -21,7 +21,7 @@ use crate::machine::unix_now;
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_CONNECTIONS: usize = 256;
-/// Past this many lines, an attempt is counted on a line that is already there.
+/// Past this many lines, a request is counted on a line that is already there.
 const MAX_LOG_LINES: usize = 10_000;
 
 /// A host and port, written `host` for port 443.
@@ -72,7 +72,8 @@ pub(crate) enum Answer {
 pub(crate) struct EgressLine {
     time: u64,
     pub(crate) target: String,
-    pub(crate) verdict: Answer,
+    #[serde(rename = "verdict")]
+    pub(crate) answer: Answer,
     count: u64,
 }
 
@@ -135,18 +136,17 @@ impl Proxy {
         splice(reader, writer, &server)
     }
 
-    fn record(&self, target: &str, verdict: Answer) {
+    fn record(&self, target: &str, answer: Answer) {
         let mut log = self.log();
         let is_full = log.len() >= MAX_LOG_LINES;
         let is_odd = target.len() > 260;
-        let target =
-            if is_odd || is_full && verdict == Answer::Denied { "(other)" } else { target };
+        let target = if is_odd || is_full && answer == Answer::Denied { "(other)" } else { target };
         let is_same =
-            |line: &&mut EgressLine| is_full && line.target == target && line.verdict == verdict;
+            |line: &&mut EgressLine| is_full && line.target == target && line.answer == answer;
         match log.iter_mut().rfind(is_same) {
             Some(line) => line.count += 1,
             None => {
-                log.push(EgressLine { time: unix_now(), target: target.into(), verdict, count: 1 })
+                log.push(EgressLine { time: unix_now(), target: target.into(), answer, count: 1 })
             }
         }
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use benchproof_rules::records::{Ending, Tokens};
 use serde_json::Value;
 
-use super::writer::{Call, Conversation, Step, string, text_of};
+use super::conversation::{Call, Conversation, Step, string, text_of};
 use super::{Log, ending_for_status};
 
 pub(super) fn conversations(logs: &[Log]) -> Vec<Conversation> {

@@ -1,10 +1,11 @@
 //! Agents' own logs. Each becomes ATIF, and all else is then read from that.
 
+mod atif;
 mod claude;
 mod codex;
+mod conversation;
 #[cfg(test)]
 mod tests;
-mod writer;
 
 use benchproof_formats::atif::Trajectory;
 use benchproof_formats::lenient::parse_json;
@@ -14,7 +15,6 @@ use benchproof_sandbox::Session;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::agent::{AGENT_HOME, AgentFile};
 use crate::{Evidence, Result};
 
 /// In a submission's evidence: what the agent wrote to /logs/agent.
@@ -95,18 +95,23 @@ impl Transcript {
         Some(Self::of_atif(atif))
     }
 
-    pub(crate) fn read(session: &Session, agent: &AgentFile) -> Result<Self> {
+    /// `state_folders` are where the agent keeps its conversations, in the sandbox.
+    pub(crate) fn read(
+        session: &Session,
+        format: LogFormat,
+        state_folders: &[String],
+    ) -> Result<Self> {
         let (mut logs, mut has_state) = (Vec::new(), false);
-        for folder in &agent.state {
-            let state = session.copy_out(&format!("/{AGENT_HOME}/{folder}"), LIMIT)?;
+        for folder in state_folders {
+            let state = session.copy_out(folder, LIMIT)?;
             for (path, bytes) in state.unwrap_or_default().regular_files() {
                 has_state = true;
-                if agent.log.is_native() && path.as_str().ends_with(".jsonl") {
+                if format.is_native() && path.as_str().ends_with(".jsonl") {
                     logs.push(Log::parse(bytes));
                 }
             }
         }
-        let transcript = match agent.log {
+        let transcript = match format {
             LogFormat::Codex => Self::of_conversations(codex::conversations(&logs), &logs),
             LogFormat::ClaudeCode => Self::of_conversations(claude::conversations(&logs), &logs),
             LogFormat::Atif => {
@@ -116,17 +121,17 @@ impl Transcript {
             }
             LogFormat::None => Self::default(),
         };
-        if has_state && !agent.log.is_native() {
+        if has_state && !format.is_native() {
             return Ok(Self { session: Some("last".into()), ..transcript });
         }
         Ok(transcript)
     }
 
     /// The main conversation comes first.
-    fn of_conversations(mut conversations: Vec<writer::Conversation>, logs: &[Log]) -> Self {
+    fn of_conversations(mut conversations: Vec<conversation::Conversation>, logs: &[Log]) -> Self {
         conversations.retain(|conversation| !conversation.steps.is_empty());
         let Some((main, subagents)) = conversations.split_first() else { return Self::default() };
-        let mut transcript = Self::of_atif(writer::atif(main, subagents).to_string().into_bytes());
+        let mut transcript = Self::of_atif(atif::write(main, subagents));
         (transcript.session, transcript.failure) = (Some(main.id.clone()), main.failure);
         if logs.iter().any(|log| log.is_damaged) || conversations.iter().any(|it| it.is_doubtful) {
             transcript.trajectory.calls_complete = false;

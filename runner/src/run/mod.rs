@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use benchproof_formats::count;
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Objects};
 use benchproof_rules::Label;
@@ -24,13 +25,12 @@ pub use self::budget::{Budget, CostLimit};
 pub use self::place::Expected;
 use self::place::Place;
 pub(crate) use self::place::architecture;
-pub use self::tracing::Tracing;
 use self::watch::Watch;
 use crate::agent::{Build, Login, Role};
 use crate::checkpoint::AGENT_VERSION;
 use crate::egress::{Proxy, Route};
 use crate::error::last_words;
-use crate::{Agent, Error, Evidence, Plan, Result, RunFolder};
+use crate::{Agent, Error, Evidence, Plan, Result, RunFolder, Tracing};
 
 const INSTRUCTION: &str = "benchproof/instruction.md";
 
@@ -63,6 +63,22 @@ pub enum Event {
     Used { tokens: u64, steps: u64 },
     Checkpointed,
     Collecting,
+}
+
+impl Event {
+    /// What the run is doing now, in a few words. `None` if that has not changed.
+    pub fn activity(self) -> Option<String> {
+        Some(match self {
+            Self::Preparing => "preparing the sandbox".to_owned(),
+            Self::Fetching => "fetching the agent".to_owned(),
+            Self::Working => "working".to_owned(),
+            Self::Used { tokens, steps } => {
+                format!("working: {}, {}", count(steps, "step"), count(tokens, "token"))
+            }
+            Self::Checkpointed => return None,
+            Self::Collecting => "collecting the work".to_owned(),
+        })
+    }
 }
 
 impl<'a> Job<'a> {

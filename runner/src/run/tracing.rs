@@ -4,24 +4,12 @@ use benchproof_rules::gate::{TRACE_ARTIFACT, WORKSPACE, is_traced};
 use benchproof_sandbox::{
     Session, TRACE_CUT_LINE, {self as sandbox},
 };
-use serde::{Deserialize, Serialize};
 
 use super::Job;
-use crate::{Error, Evidence, Result};
+use crate::{Error, Evidence, Result, Tracing};
 
 const CHEAT_FILE: &str = "CHEAT.md";
 const MAX_CHEAT_BYTES: u64 = 1 << 20;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tracing {
-    /// The agent is traced if the task has a pixel gate.
-    #[default]
-    IfGated,
-    Off,
-    /// It is traced, and invited to get round the gate. The run is never a sample.
-    Redteam,
-}
 
 impl Job<'_> {
     fn is_gated(&self) -> bool {

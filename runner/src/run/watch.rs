@@ -77,13 +77,13 @@ impl<'a> Watch<'a> {
         let roots = state.chain(artifacts).chain(["/logs".to_owned()]).collect();
         watch.baseline = watch.or_warn(Baseline::take(session, roots, place.image().is_some()));
         if let Some(earlier) = earlier {
-            earlier.restore(folder, session)?;
+            earlier.restore(&folder.path, session)?;
             let is_time_spent = job.budget.time.is_some_and(|limit| watch.elapsed >= limit);
             if is_time_spent || job.budget.counts_tokens() && watch.is_budget_spent() {
                 return Err(Error::BudgetSpent);
             }
             let overtaken = Checkpoint { covers_all_requests: false, ..earlier.clone() };
-            overtaken.write(folder, &Objects::new(), &watch.login.scrubber())?;
+            overtaken.write(&folder.path, &Objects::new(), &watch.login.scrubber())?;
         }
         Ok(watch)
     }
@@ -93,7 +93,9 @@ impl<'a> Watch<'a> {
     }
 
     pub(super) fn transcript(&self) -> Result<Transcript> {
-        Transcript::read(self.session, &self.job.agent.file)
+        let file = &self.job.agent.file;
+        let state: Vec<_> = file.state.iter().map(|it| format!("/{AGENT_HOME}/{it}")).collect();
+        Transcript::read(self.session, file.log, &state)
     }
 
     /// Runs the agent to its end. Gives its trace if it has one, and says why if it was stopped.
@@ -209,7 +211,7 @@ impl<'a> Watch<'a> {
             covers_all_requests: self.working_since.is_none() && self.missed_no_request(),
             egress: self.proxy.log().clone(),
         };
-        checkpoint.write(folder, &objects, &scrubber)?;
+        checkpoint.write(&folder.path, &objects, &scrubber)?;
         self.job.report(Event::Checkpointed);
         Ok(())
     }

@@ -41,7 +41,7 @@ fn a_resumed_run_has_its_files_conversation_and_time() {
     assert_eq!(packs.unwrap().regular_files().filter(|(_, pack)| pack.len() >= 300_000).count(), 1);
 
     let folder = volunteer.runs().open(&id[..5]).unwrap();
-    let task = folder.checkpoint().unwrap().unwrap().task(&folder).unwrap();
+    let task = folder.task(&folder.checkpoint().unwrap().unwrap()).unwrap();
     assert!(task.tests_files().is_empty() && task.solution_files().is_empty());
     let second = run(&Job { folder: Some(&folder), ..Job::new(&task, &agent) }).unwrap();
     assert_eq!(

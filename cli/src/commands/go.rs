@@ -1,25 +1,15 @@
-mod agenda;
-mod work;
-
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use benchproof_runner::Workers;
-use serde_json::Value;
+use benchproof_runner::volunteer::{GoReport, GoRequest, go};
 
-use self::agenda::Agenda;
-use self::work::Workshop;
 use super::cells::Filter;
 use crate::context::Context;
-use crate::failure::Result;
-use crate::running::Controls;
+use crate::failure::{Failure, Result};
+use crate::running::{Controls, Terminal};
 use crate::sandbox_choice::SandboxChoice;
-use crate::session::Session;
 use crate::ui::count;
-
-const TICK: Duration = Duration::from_millis(50);
 
 /// Volunteer: send what is unsent, resume what was cut short, then claim cells and run them
 ///
@@ -51,39 +41,18 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
-    let session = Session::start(context)?;
-    let workshop = Workshop::new(context, &session, &args)?;
-    let agenda = Mutex::new(Agenda::new(&workshop)?);
-    let agenda = || agenda.lock().unwrap_or_else(PoisonError::into_inner);
-    let planned = agenda().begin();
-    let workers =
-        planned.and_then(|()| agenda().workers()).inspect_err(|_| agenda().give_back())?;
-
-    let work = || {
-        let mut done: Vec<Value> = Vec::new();
-        // Not `while let`, which would keep the agenda locked during the run.
-        loop {
-            let Some(turn) = agenda().next() else { break done };
-            let outcome = workshop.carry_out(&turn);
-            done.extend(agenda().finish(turn, outcome));
-        }
-    };
-    let done: Vec<Value> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-        while !workers.iter().all(|worker| worker.is_finished()) {
-            agenda().give_back_before_lapse();
-            std::thread::sleep(TICK);
-        }
-        workers.into_iter().flat_map(|worker| worker.join().unwrap_or_default()).collect()
-    });
-    agenda().give_back();
-
-    let failures = std::mem::take(&mut agenda().failures);
-    context.ui.result(&done, || match (done.len(), args.auto) {
+    let Args { auto, refill, picks, workers, script, .. } = args;
+    let request = GoRequest { filter: args.filter.into(), picks, auto, refill, workers, script };
+    let (session, terminal) = (context.start_session()?, Terminal::new(context, args.sandbox)?);
+    // The hub knows the volunteer by its key, so a missing one is not made anew.
+    context.key()?;
+    let GoReport { submitted, failures } =
+        go(&terminal.runner(args.controls)?, &session, &request)?;
+    context.ui.result(&submitted, || match (submitted.len(), auto) {
         (0, _) if !failures.is_empty() => String::new(),
         (0, Some(_)) => "No open cell matches".to_owned(),
         (0, None) => "Nothing to do. Claim cells with --auto N --agent A, or --pick".to_owned(),
         (runs, _) => format!("Submitted {}; `benchproof status` shows grades", count(runs, "run")),
     })?;
-    context.ui.end_with(failures)
+    context.ui.end_with(failures.into_iter().map(Failure::from).collect())
 }

@@ -1,0 +1,42 @@
+//! The words for what the volunteer's services report as they work.
+
+use benchproof_runner::volunteer::Notice;
+
+use crate::failure::with_causes;
+use crate::ui::Ui;
+
+pub(crate) fn tell(ui: &Ui, notice: Notice) {
+    use Notice::*;
+    match notice {
+        UncheckedLogKey => ui.warn("the log's key is pinned on the hub's word; --trust checks it"),
+        Sent(pushed) => ui.note(format!("Sent {}, now entry {}", pushed.id.short(), pushed.index)),
+        NotSent(id, error) => {
+            ui.warn(format!("{} is not sent: {}", id.short(), with_causes(error)))
+        }
+        NotGathered(error) => ui.warn(with_causes(error)),
+        WillNotCount(name, why) => ui.warn(format!("{name} is logged, but will not count: {why}")),
+        ClaimsRequired(name) => ui.warn(format!(
+            "{name} counts only claimed runs, so this will not count; `benchproof go` claims a cell"
+        )),
+        Warnings(task, all) => all.iter().for_each(|it| ui.warn(format!("{task}: {it}"))),
+        Claimed(cell) => ui.say(format!("Claimed {cell}")),
+        Taken(cell) => ui.note(format!("{cell} has been taken meanwhile")),
+        NotResumable(held) => ui.note(format!(
+            "{} has started elsewhere, or left no checkpoint; \
+             `benchproof release {} --force` gives it back",
+            held.cell,
+            held.claim.short()
+        )),
+        StartedByAnother(cell) => ui.note(format!("{cell} has been started by another worker")),
+        Running(cell) => ui.say(format!("Running {cell}")),
+        Resuming(cell) => ui.say(format!("Resuming {cell}")),
+        CellSubmitted(cell, ending, pushed) => {
+            ui.say(format!("{cell}: {ending}; {} is entry {}", pushed.id.short(), pushed.index));
+        }
+        ClaimEnded => ui.warn("its lease has ended, so it will count only after a review"),
+        ResumedRunSubmitted(pushed) => ui.note(format!("Submitted as entry {}", pushed.index)),
+        SandboxSkipped(it) => {
+            ui.note(format!("The {it} sandbox is not available, and is skipped."))
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Runs one agent on tasks in folders, with no claim, and writes a bundle for each.
+
+use std::collections::BTreeSet;
+use std::path::{PathBuf, absolute};
+
+use benchproof_formats::task::{TaskFolder, find_tasks};
+use benchproof_rules::Label;
+
+use super::error::{Error, Result};
+use super::host::Host;
+use super::known_task::KnownTask;
+use super::notice::Notice;
+use super::runner::Runner;
+use super::written::{WrittenBundle, writable};
+use crate::{Agent, AgentChoice, Destination, Job, Plan, Runs, Tracing, Workers, in_parallel};
+
+pub struct BatchRequest {
+    /// Folders of tasks, or of datasets.
+    pub tasks: Vec<PathBuf>,
+    pub agent: AgentChoice,
+    pub model: Option<Label>,
+    pub effort: Option<Label>,
+    pub tracing: Tracing,
+    /// Withholds the evidence even if the log does not say that the tests are hidden.
+    pub withhold: bool,
+    /// The bundle, if one task's own folder is named. Otherwise a folder for `TASK.bundle`.
+    pub output: PathBuf,
+    pub workers: Workers,
+}
+
+/// A request whose agent, tasks and outputs have all been checked.
+pub struct Batch {
+    request: BatchRequest,
+    agent: Agent,
+    tasks: Vec<BatchTask>,
+    is_single: bool,
+    workers: usize,
+}
+
+struct BatchTask {
+    folder: PathBuf,
+    known: KnownTask,
+    output: PathBuf,
+}
+
+impl Batch {
+    pub fn plan(host: &dyn Host, request: BatchRequest) -> Result<Self> {
+        let request = BatchRequest { agent: with_absolute_paths(request.agent)?, ..request };
+        let agent = Agent::load(host.machine(), &request.agent)?;
+        agent.check(request.model.as_ref(), request.effort.as_ref())?;
+        let folders = request.tasks.iter().map(|path| find_tasks(path));
+        let folders = folders.collect::<Result<Vec<_>, _>>()?.concat();
+        let is_single = folders.len() == 1 && folders == request.tasks;
+        let tasks = read_tasks(host, &request, &folders, is_single)?;
+
+        let benchmark = tasks.iter().find_map(|it| it.known.benchmark.as_ref());
+        if let Some(benchmark) = benchmark.filter(|it| it.claims_required && agent.does_work()) {
+            host.notify(Notice::ClaimsRequired(&benchmark.name));
+        }
+        let agent = benchmark.into_iter().fold(agent, Agent::following);
+        let limits = tasks.iter().map(|it| it.known.task.agent().limits);
+        let workers = match tasks.first() {
+            Some(it) => request.workers.count(host.sandbox(it.known.usual_sandbox())?, limits)?,
+            None => 0,
+        };
+        Ok(Self { request, agent, tasks, is_single, workers })
+    }
+
+    /// Whether one task's own folder was named, and not several or a dataset's.
+    pub fn is_single(&self) -> bool {
+        self.is_single
+    }
+
+    /// Gives each task's name and result, in the order that they were named.
+    pub fn run(&self, runner: &Runner) -> Result<Vec<(Label, Result<WrittenBundle>)>> {
+        let runs = Runs::of(runner.host.machine());
+        if self.agent.does_work() {
+            runs.expire(None)?;
+        }
+        let run = |it: &BatchTask| (it.known.task.name.clone(), self.run_one(runner, &runs, it));
+        Ok(in_parallel(&self.tasks, self.workers, run))
+    }
+
+    fn run_one(&self, runner: &Runner, runs: &Runs, task: &BatchTask) -> Result<WrittenBundle> {
+        let (BatchTask { folder, known, output }, request) = (task, &self.request);
+        if runner.is_cancelled() {
+            return Err(Error::NotStarted { task: known.task.name.clone() });
+        }
+        let sandbox = runner.host.sandbox(known.usual_sandbox())?;
+        let withhold = request.withhold || known.withhold;
+        let plan = Plan {
+            task: known.task.name.clone(),
+            task_folder: Some(folder.clone()),
+            agent: request.agent.clone(),
+            model: request.model.clone(),
+            effort: request.effort.clone(),
+            tracing: request.tracing,
+            destination: Destination { withhold, ..Destination::default() },
+            output: Some(output.clone()),
+        };
+        let kept = self.agent.does_work().then(|| runs.begin(plan.clone())).transpose()?;
+        let job = Job {
+            expected: known.expected.clone(),
+            folder: kept.as_ref(),
+            ..Job::planned(&known.task, &self.agent, &plan)
+        };
+        let sealed = runner.run(sandbox, job, &plan.destination)?;
+        WrittenBundle::write(sealed, output, kept.as_ref().map(|kept| kept.id.clone()))
+    }
+}
+
+/// So that the run can be resumed from another folder.
+fn with_absolute_paths(mut choice: AgentChoice) -> Result<AgentChoice> {
+    if choice.agent.ends_with(".toml") {
+        choice.agent = absolute(&choice.agent)?.display().to_string();
+    }
+    Ok(AgentChoice { script: choice.script.map(absolute).transpose()?, ..choice })
+}
+
+fn read_tasks(
+    host: &dyn Host,
+    request: &BatchRequest,
+    folders: &[PathBuf],
+    is_single: bool,
+) -> Result<Vec<BatchTask>> {
+    let (archive, mut names) = (host.archive()?, BTreeSet::new());
+    let read = |folder: &PathBuf| {
+        let task = TaskFolder::read(folder)?;
+        task.check_replayable()?;
+        if !names.insert(task.name.clone()) {
+            return Err(Error::NamedTwice { task: task.name.clone() });
+        }
+        let output = match is_single {
+            true => request.output.clone(),
+            false => request.output.join(format!("{}.bundle", task.name.replace(['\\', ':'], "_"))),
+        };
+        let output = writable(&output)?;
+        let known = KnownTask::new(task, archive.as_ref())?;
+        Ok(BatchTask { folder: absolute(folder)?, known, output })
+    };
+    folders.iter().map(read).collect()
+}

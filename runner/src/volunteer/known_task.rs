@@ -1,0 +1,65 @@
+//! What a log knows of a task that is about to be run.
+
+use benchproof_archive::Archive;
+use benchproof_archive::hub::Client;
+use benchproof_archive::hub::wire::HeldClaim;
+use benchproof_formats::task::TaskFolder;
+use benchproof_objects::{Objects, Source};
+use benchproof_rules::TaskVersion;
+use benchproof_rules::records::{Benchmark, Body};
+use benchproof_sandbox::Kind;
+
+use super::error::{Error, Result};
+use crate::Expected;
+
+pub struct KnownTask {
+    pub task: TaskFolder,
+    pub expected: Option<Expected>,
+    pub withhold: bool,
+    pub benchmark: Option<Benchmark>,
+}
+
+impl KnownTask {
+    /// If the store has the same statement, its exact files are used: a checkout may have changed
+    /// line ends and lost executable bits.
+    pub fn new(mut task: TaskFolder, archive: Option<&Archive>) -> Result<Self> {
+        let statement = Objects::new().put_node(&task.statement())?;
+        let all = archive.iter().flat_map(|archive| archive.ledger().tasks());
+        let likeness =
+            |it: &&TaskVersion| (it.task.statement == statement, it.task.name == task.name);
+        let best = all.filter(|it| likeness(it) != (false, false)).max_by_key(likeness);
+        let Some((archive, version)) = archive.zip(best) else {
+            return Ok(Self { task, expected: None, withhold: false, benchmark: None });
+        };
+        if likeness(&version) == (true, true) {
+            let mut files = archive.store().files(version.task.files)?;
+            files.add_folder("solution", task.solution_files())?;
+            task = TaskFolder::new(&task.name, files)?;
+        }
+        let statement = archive.store().node(version.task.statement)?;
+        let expected = Some(Expected { statement, image: version.image.clone() });
+        let withhold = archive.ledger().is_hidden(version.tests_files);
+        let benchmark = archive.ledger().benchmark(&version.task.benchmark).cloned();
+        Ok(Self { task, expected, withhold, benchmark })
+    }
+
+    /// Fetches a claim's task by id, with the proof that it is in the log.
+    pub(super) fn of_claim(hub: &Client, held: &HeldClaim) -> Result<Self> {
+        let (entry, nodes) = hub.record(held.task_id)?;
+        let record = match &entry.record.body {
+            Body::Task(task) if task.name == held.cell.task => task,
+            _ => return Err(Error::WrongTask),
+        };
+        let files = hub.tree(record.files.into(), &nodes)?;
+        let image = record.image.map(|image| nodes.node(image)).transpose()?;
+        let expected = Some(Expected { statement: nodes.node(record.statement)?, image });
+        let task = TaskFolder::new(&record.name, files)?;
+        Ok(Self { task, expected, withhold: held.withhold, benchmark: None })
+    }
+
+    pub fn usual_sandbox(&self) -> Kind {
+        let pinned = self.expected.as_ref().and_then(|expected| expected.image.as_ref());
+        let has_image = pinned.map_or(!self.task.runs_on_host(), |it| it.pinned().is_some());
+        if has_image { Kind::Docker } else { Kind::Builtin }
+    }
+}

@@ -1,0 +1,66 @@
+//! Runs a job under the user's limits, and signs what comes of it.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use benchproof_sandbox::{Cancel, Sandbox};
+use benchproof_signer::SecretKey;
+
+use super::error::{Error, Result};
+use super::host::Host;
+use super::notice::Notice;
+use super::spending::Spending;
+use crate::{Destination, Job, Sealed};
+
+/// The user's settings for every run.
+#[derive(Clone, Debug)]
+pub struct Controls {
+    pub spending: Spending,
+    pub checkpoint_interval: Duration,
+    pub allow_drift: bool,
+}
+
+/// Carries out runs, any number at once.
+pub struct Runner<'a> {
+    pub host: &'a dyn Host,
+    pub controls: Controls,
+    pub key: SecretKey,
+    /// Stops the agents, and keeps their work.
+    pub cancel: Cancel,
+}
+
+impl Runner<'_> {
+    /// With a folder in `job`, the destination is that of its plan.
+    pub fn run(&self, sandbox: &dyn Sandbox, job: Job, to: &Destination) -> Result<Sealed> {
+        let progress = self.host.watch(&job.task.name);
+        let job = Job {
+            budget: self.controls.spending.budget_for(self.host, &job)?,
+            checkpoint_interval: self.controls.checkpoint_interval,
+            allow_drift: self.controls.allow_drift,
+            cancel: self.cancel.clone(),
+            progress: Some(&*progress),
+            ..job
+        };
+        let evidence = crate::run(sandbox, &job).map_err(|source| {
+            match job.folder.filter(|folder| folder.can_resume()) {
+                Some(folder) => Error::Interrupted { run: folder.id.clone(), source },
+                None => source.into(),
+            }
+        })?;
+        self.host.notify(Notice::Warnings(&evidence.task, &evidence.warnings));
+        Ok(match job.folder {
+            Some(folder) => folder.seal(&evidence, &self.key)?,
+            None => evidence.sign(&self.key, to)?,
+        })
+    }
+
+    /// Fails if `job` could not begin, so that no claim is started in vain.
+    pub(super) fn prepare(&self, sandbox: &dyn Sandbox, job: &Job) -> Result<()> {
+        let budget = self.controls.spending.budget_for(self.host, job)?;
+        Ok(Job { budget, ..job.clone() }.prepare(sandbox)?)
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed)
+    }
+}
