@@ -11,7 +11,7 @@ use crate::running::{Controls, Terminal};
 use crate::sandbox_choice::SandboxChoice;
 use crate::ui::count;
 
-/// Volunteer: send what is unsent, resume what was cut short, then claim cells and run them
+/// Send what is unsent, resume what was cut short, then claim cells and run them
 ///
 /// With no --auto or --pick, it only finishes the cells that you hold. It claims no more once a
 /// run fails or is cut short. Ctrl-C stops the agents and keeps their work for the next `go`.

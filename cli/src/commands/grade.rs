@@ -19,7 +19,7 @@ use crate::ui::{Ui, count};
 const TESTS_SHOWN: usize = 10;
 const LINES_SHOWN: usize = 3;
 
-/// Grade what is waiting: run each task's tests on the submitted artifacts, and sign the reward
+/// Run each task's tests on the submissions that are waiting, and sign the rewards
 ///
 /// Equal derivations run once. An error is tried three times before it is signed; a failure of
 /// the sandbox itself is never signed, and its submissions keep waiting. When you are logged in,

@@ -6,7 +6,7 @@ use benchproof_runner::volunteer::{PushTarget, Pusher};
 use crate::context::Context;
 use crate::failure::Result;
 
-/// Put signed bundles into the store's log, or send them to the hub that you are logged in to
+/// Put signed bundles into your store's log, or send them to your hub
 ///
 /// A store takes all of them or none; a hub takes each by itself.
 /// Pushing a bundle again gives the entry that it already has.

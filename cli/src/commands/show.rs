@@ -5,7 +5,7 @@ use benchproof_archive::lookup;
 use crate::context::Context;
 use crate::failure::Result;
 
-/// Print one object: a record with its place in the log, any other node, or a blob's text
+/// Print one object: a record with its place in the log, another node, or a blob
 ///
 /// A grade is shown with each failing test's reason, and a submission with its flags.
 /// `store cat` gives exact bytes.

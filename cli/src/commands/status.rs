@@ -17,7 +17,7 @@ use crate::ui::{count, timestamp};
 const EXPLAINED: usize = 5;
 const TESTS_SHOWN: usize = 5;
 
-/// Show your grades, flags and points, and check that the hub still has what it gave receipts for
+/// Show your grades, flags and points, and check the hub against your receipts
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// How many submissions to list

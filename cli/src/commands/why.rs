@@ -4,7 +4,7 @@ use benchproof_archive::lookup;
 use crate::context::Context;
 use crate::failure::Result;
 
-/// Show the chain that an object is part of, from the board down to the patch and the image
+/// Show the chain that an object is part of, from the board down to the patch
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A board, submission, grade or task, or anything that one of them links to

@@ -16,7 +16,7 @@ pub(crate) struct Args {
 enum Command {
     /// Write the board's rows, with all their figures, as CSV or JSON Lines
     Board(results::Args),
-    /// Write a row for each trial, sample or not, as CSV or JSON Lines
+    /// Write a row for each run, sample or not, as CSV or JSON Lines
     Trials(results::Args),
     Proof(proof::Args),
     Bundle(bundle::Args),

@@ -8,13 +8,13 @@ use crate::leftovers::eventually;
 use crate::subject::{BASE_IMAGE, Subject, files, host, sh, text};
 
 /// Builds images that no other test has, and removes them.
-struct Workshop {
+struct ImageBench {
     docker: Subject,
     name: String,
     built: Vec<String>,
 }
 
-impl Workshop {
+impl ImageBench {
     fn new(repository: &str) -> Self {
         let name = format!("{repository}-{}:1", std::process::id());
         Self { docker: Subject::docker(), name, built: Vec::new() }
@@ -33,7 +33,7 @@ impl Workshop {
     }
 }
 
-impl Drop for Workshop {
+impl Drop for ImageBench {
     fn drop(&mut self) {
         let _ = std::process::Command::new("docker").args(["rmi", "-f"]).args(&self.built).output();
     }
@@ -46,7 +46,7 @@ fn remove(image: &Image) {
 #[test]
 #[ignore = "needs Docker"]
 fn an_images_user_variables_and_folder_are_used_and_its_entrypoint_is_not() {
-    let mut shop = Workshop::new("localhost/settings");
+    let mut shop = ImageBench::new("localhost/settings");
     let steps = "ENV MOOD=calm\nWORKDIR /srv\nUSER nobody\nENTRYPOINT [\"false\"]\nCMD [\"x\"]";
     let image = shop.build(steps).unwrap();
     let session = shop.start(&image).unwrap();
@@ -69,7 +69,7 @@ fn an_images_user_variables_and_folder_are_used_and_its_entrypoint_is_not() {
 #[test]
 #[ignore = "needs Docker"]
 fn a_moved_tag_never_stands_in_for_the_pinned_image_and_an_archive_brings_it_back() {
-    let mut shop = Workshop::new("localhost/moved");
+    let mut shop = ImageBench::new("localhost/moved");
     let pinned = shop.build("ENV EDITION=first").unwrap();
     let later = shop.build("ENV EDITION=second").unwrap();
     let sandbox = &shop.docker.sandbox;
@@ -144,9 +144,9 @@ impl Drop for Registry {
 #[ignore = "needs Docker, and Debian's docker-registry"]
 fn a_missing_image_is_pulled_by_digest_after_a_check_of_its_platform() {
     let address = format!("127.0.0.1:{}", 20_000 + std::process::id() % 10_000);
-    let mut shop = Workshop::new(&format!("{address}/pulled"));
+    let mut shop = ImageBench::new(&format!("{address}/pulled"));
     let _registry = Registry::start(&address);
-    let publish = |shop: &mut Workshop, edition: &str| {
+    let publish = |shop: &mut ImageBench, edition: &str| {
         // With one tiny layer, which is quick to push.
         let dockerfile = "FROM scratch\nCOPY edition /\n";
         let context = files(&[("Dockerfile", dockerfile), ("edition", edition)]);
