@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::path::{Path, PathBuf};
 
-use benchproof_store::durable;
+use benchproof_store::{Hold, durable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -75,11 +75,11 @@ pub(crate) fn unix_now() -> u64 {
 }
 
 /// Tries for a moment, since a listing holds the lock for an instant.
-pub(crate) fn try_lock(folder: &Path) -> Result<Option<File>> {
+pub(crate) fn try_lock(folder: &Path) -> Result<Option<Hold>> {
     let lock = lock_file(&folder.join("lock"))?;
     for _ in 0..10 {
         match lock.try_lock() {
-            Ok(()) => return Ok(Some(lock)),
+            Ok(()) => return Ok(Some(lock.into())),
             Err(fs::TryLockError::Error(error)) => return Err(Error::io("lock", folder)(error)),
             Err(fs::TryLockError::WouldBlock) => {
                 std::thread::sleep(std::time::Duration::from_millis(20));

@@ -20,7 +20,7 @@ use benchproof_objects::{Bundle, Files, FilesLimit};
 use benchproof_rules::Attested;
 use benchproof_rules::records::{Body, SubmissionId};
 use benchproof_signer::SecretKey;
-use benchproof_store::{FilesIo, durable};
+use benchproof_store::{FilesIo, Hold, durable};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -85,7 +85,7 @@ pub struct RunFolder {
     pub id: String,
     pub plan: Plan,
     pub(crate) path: PathBuf,
-    _lock: File,
+    _lock: Hold,
 }
 
 impl Runs {
@@ -282,5 +282,6 @@ fn in_use(id: &str) -> Error {
 }
 
 fn is_in_use(folder: &Path) -> bool {
-    File::open(folder.join("lock")).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    File::open(folder.join("lock"))
+        .is_ok_and(|lock| lock.try_lock_shared().map(|()| Hold::from(lock)).is_err())
 }

@@ -40,6 +40,13 @@ impl Hold {
     }
 }
 
+/// For a file that the caller has locked.
+impl From<File> for Hold {
+    fn from(file: File) -> Self {
+        Self(file)
+    }
+}
+
 impl Drop for Hold {
     fn drop(&mut self) {
         // Closing is not enough: a child forked meanwhile shares the lock until it execs.
