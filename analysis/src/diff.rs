@@ -10,9 +10,10 @@ use benchproof_rules::{Label, Ledger, RowTally, Run, Status, Tally};
 
 type Setter = fn(&mut Policy, &Policy);
 /// The policy's keys that bear on a row.
-const RULES: [(&str, Setter); 6] = [
+const RULES: [(&str, Setter); 7] = [
     ("tier", |policy, new| policy.tier = new.tier),
     ("comparable_only", |policy, new| policy.comparable_only = new.comparable_only),
+    ("volunteers", |policy, new| policy.volunteers = new.volunteers),
     ("graders", |policy, new| policy.graders = new.graders),
     ("window", |policy, new| policy.window = new.window),
     ("average", |policy, new| policy.average = new.average),
@@ -147,7 +148,9 @@ fn causes(old: &Ledger, new: &Ledger, run: &Run<'_>) -> BTreeSet<u64> {
     let mut entries: BTreeSet<u64> = bearing_on(old, run).chain(bearing_on(new, run)).collect();
     if run.index < old.size() {
         let [before, after] = [old, new].map(|ledger| {
-            ledger.benchmark(run.benchmark).map(|it| (it.allow_host_image, &it.freeze_on))
+            ledger
+                .benchmark(run.benchmark)
+                .map(|it| (it.allow_host_image, &it.freeze_on, it.never_freeze))
         });
         for ledger in [old, new] {
             entries.extend(ledger.benchmark_entry(run.benchmark).filter(|_| before != after));
@@ -174,8 +177,8 @@ fn bearing_on(ledger: &Ledger, run: &Run<'_>) -> impl Iterator<Item = u64> {
         .into_iter()
         .flat_map(|submission| ledger.runs_of(submission));
     for submitted in runs.filter(|submitted| submitted.benchmark.name == *run.benchmark) {
-        let freezing = (ledger.flags(submitted.submission))
-            .filter(|(_, code)| submitted.benchmark.freeze_on.contains(code));
+        let freezing =
+            (ledger.flags(submitted.submission)).filter(|(_, code)| submitted.freezes_on(*code));
         entries.extend(freezing.map(|(index, _)| index));
         entries.extend(ledger.grades_on(&submitted).map(|grade| grade.index));
     }

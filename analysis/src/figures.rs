@@ -40,8 +40,16 @@ pub struct Figures<'a> {
 impl Figures<'_> {
     /// Each reason for which runs are not samples, with how many. None has a count of 0.
     pub fn left_out(&self) -> impl Iterator<Item = (u64, Status)> + use<> {
-        let LeftOut { waiting, errors, abandoned, frozen, not_comparable, disputed, void } =
-            self.row.left_out;
+        let LeftOut {
+            waiting,
+            errors,
+            abandoned,
+            frozen,
+            not_comparable,
+            disputed,
+            void,
+            probation,
+        } = self.row.left_out;
         let all = [
             (waiting, Status::Waiting),
             (errors, Status::Error),
@@ -50,6 +58,7 @@ impl Figures<'_> {
             (not_comparable, Status::NotComparable),
             (disputed, Status::Disputed),
             (void, Status::Void),
+            (probation, Status::Probation),
         ];
         all.into_iter().filter(|(count, _)| *count > 0)
     }

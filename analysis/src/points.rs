@@ -35,7 +35,7 @@ pub fn points(ledger: &Ledger, month: Option<Month>) -> Points {
         PointsRow {
             rank,
             volunteer: volunteer.fingerprint(),
-            nickname: profile.nickname,
+            nickname: ledger.nickname(volunteer).cloned(),
             github: profile.github,
             relayed: profile.relayed_for.is_some(),
             points: Decimal(points),

@@ -43,6 +43,7 @@ pub fn summary(body: &Body) -> String {
         Body::Remove(remove) => format!("{}: {}", remove.blob.short(), remove.reason),
         Body::Board(board) => board.leaderboard.id().short(),
         Body::Rules(rules) => format!("version {}", rules.rules),
+        Body::Enrolment(it) => if it.open { "open" } else { "closed" }.to_owned(),
         Body::Incentives(_) => "what earns points".to_owned(),
     }
 }

@@ -37,12 +37,19 @@ pub fn bundle(archive: &Archive, objects: &impl Source, id: Id) -> Result<Bundle
     let signer = |index: &u64| ledger.entry(*index).map(|entry| entry.signer);
     let mut keys: BTreeSet<_> = wanted.iter().filter_map(signer).collect();
     for index in (0..wanted.last().copied().unwrap_or(0)).rev() {
-        if ledger.entry(index).is_some_and(|entry| entry.kind == Kind::Grant) {
-            let entry = archive.entry(index)?;
-            if matches!(&entry.record.body, Body::Grant(grant) if keys.contains(&grant.key)) {
-                wanted.insert(index);
-                keys.insert(entry.record.signer);
-            }
+        let kind = ledger.entry(index).map(|entry| entry.kind);
+        if !matches!(kind, Some(Kind::Grant | Kind::Rules | Kind::Enrolment)) {
+            continue;
+        }
+        let record = archive.entry(index)?.record;
+        let gives_role = match &record.body {
+            Body::Grant(grant) => keys.contains(&grant.key),
+            Body::Enrolment(enrolment) => enrolment.open,
+            _ => true,
+        };
+        if gives_role {
+            wanted.insert(index);
+            keys.insert(record.signer);
         }
     }
 

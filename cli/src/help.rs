@@ -30,6 +30,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
             "reveal",
             "remove",
             "store",
+            "upgrade",
         ],
     ),
     ("Task authors", &["score", "gate", "image"]),

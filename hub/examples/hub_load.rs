@@ -24,6 +24,7 @@ use serde_json::json;
 
 use self::bench::*;
 
+const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;
 const TASKS: usize = 200;
 const MODELS: usize = 100;
 const CLIENTS: usize = 64;

@@ -10,6 +10,16 @@ use crate::{NodeError, Outline, canonical_json, outline};
 pub trait Node: Serialize + DeserializeOwned {
     const KIND: &'static str;
     const VERSION: u64 = 1;
+
+    /// The oldest version that this type can also be.
+    #[doc(hidden)]
+    const OLDEST_VERSION: u64 = Self::VERSION;
+
+    /// The one version that this value is written in, so that equal content has one id.
+    #[doc(hidden)]
+    fn stored_version(&self) -> u64 {
+        Self::VERSION
+    }
 }
 
 pub fn encode<T: Node>(node: &T) -> Result<Vec<u8>, NodeError> {
@@ -20,7 +30,8 @@ pub fn encode<T: Node>(node: &T) -> Result<Vec<u8>, NodeError> {
         #[serde(flatten)]
         node: &'a T,
     }
-    let bytes = canonical_json(&WithHeader { kind: T::KIND, version: T::VERSION, node })?;
+    let bytes =
+        canonical_json(&WithHeader { kind: T::KIND, version: node.stored_version(), node })?;
     outline(&bytes)?;
     Ok(bytes)
 }
@@ -35,11 +46,15 @@ impl Outline<'_> {
         if self.kind != T::KIND {
             return Err(NodeError::WrongKind { expected: T::KIND, found: self.kind.to_owned() });
         }
-        if self.version != T::VERSION {
+        if !(T::OLDEST_VERSION..=T::VERSION).contains(&self.version) {
             return Err(self.unknown());
         }
         let fields = self.fields();
-        let node = serde_json::from_slice(&fields)?;
+        let node: T = serde_json::from_slice(&fields)?;
+        if node.stored_version() != self.version {
+            let fault = "its version is not the oldest that can say what it says";
+            return Err(NodeError::Fields(serde::de::Error::custom(fault)));
+        }
         // serde also takes an array for a struct, a missing option and so on, which another
         // verifier would not. It writes the keys in its own order, so only the bytes are counted:
         // that is several times quicker than writing canonical JSON.

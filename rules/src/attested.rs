@@ -26,6 +26,9 @@ pub struct Attested {
     /// The record's id, which is the one that commands print.
     pub id: Id,
     pub record: Record<Body>,
+    /// The version of the record's node, and its size in bytes.
+    pub version: u64,
+    pub size: usize,
     /// The record's own links.
     pub links: Vec<AnyLink>,
 }
@@ -52,7 +55,14 @@ impl Attested {
         if check {
             envelope.verify(&record.signer, node.kind, &bytes).map_err(invalid)?;
         }
-        Ok(Self { attestation, id, record, links: node.links })
+        Ok(Self {
+            attestation,
+            id,
+            record,
+            version: node.version,
+            size: bytes.len(),
+            links: node.links,
+        })
     }
 }
 

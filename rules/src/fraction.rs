@@ -79,6 +79,13 @@ impl Fraction {
         Self(Ratio::new(scaled.nth_root(degree.get()), unit))
     }
 
+    /// A reward at the nearest hundredth, with a half rounded up. Only 1 gives 1.
+    pub fn to_hundredths(&self) -> Self {
+        let nearest = (self.0.numer() * 200_u8 + self.0.denom()) / (self.0.denom() * 2_u8);
+        let most = BigUint::from(if self.is_one() { 100_u8 } else { 99 });
+        Self(Ratio::new(nearest.min(most), 100_u8.into()))
+    }
+
     /// For display only: never store or compare the result.
     pub fn to_f64(&self) -> f64 {
         if let (Some(above), Some(below)) = (self.0.numer().to_u64(), self.0.denom().to_u64()) {

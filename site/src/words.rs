@@ -27,7 +27,7 @@ pub(crate) fn contestant(who: &Contestant) -> String {
 
 /// With its nickname, if it has one.
 pub(crate) fn key(ledger: &Ledger, key: PublicKey) -> String {
-    nicknamed(&key.fingerprint(), ledger.profile(key).and_then(|it| it.nickname.as_ref()))
+    nicknamed(&key.fingerprint(), ledger.nickname(key))
 }
 
 pub(crate) fn nicknamed(fingerprint: &str, nickname: Option<&Label>) -> String {

@@ -68,7 +68,7 @@ fn prices() -> Result<Prices> {
             peak: None,
         })
     };
-    Ok(Prices { models: (0..MODELS).map(price).collect::<Result<_>>()? })
+    Ok(Prices { models: (0..MODELS).map(price).collect::<Result<_>>()?, since: None })
 }
 
 fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {

@@ -6,7 +6,7 @@ use benchproof_rules::{Ledger, Verified};
 use benchproof_signer::Receipt;
 
 use crate::file::audit_checkpoint;
-use crate::replay::Candidate;
+use crate::replay::{Candidate, blames_patch};
 use crate::report::{Cause, EntryFlaw, ProvenGrade, ProvenResult};
 use crate::rescore::rescore;
 use crate::{Audit, Error, Failure, Flaw, Report, Result, Warning, tasks};
@@ -74,14 +74,14 @@ fn read_receipts(bundle: &Bundle) -> Result<Vec<Receipt>, Flaw> {
     Ok(receipts)
 }
 
-/// The charter and the grants are admitted as in the log. Of the rest, only the role can be told.
+/// The entries that give roles are admitted as in the log. Of the rest, only the role can be told.
 fn admit(ledger: &mut Ledger, objects: &Objects, receipt: &Receipt) -> Result<Verified, Cause> {
     let entry = Verified::read(objects, receipt.leaf.attestation)?;
     match entry.record.body.kind() {
         _ if ledger.size() == 0 && receipt.index > 0 => {
             return Err(EntryFlaw::NoFirstEntry.into());
         }
-        Kind::Charter | Kind::Grant => {
+        Kind::Charter | Kind::Rules | Kind::Enrolment | Kind::Grant => {
             ledger.admit(&entry, receipt.leaf.time, objects, &|_| [0; 32])?;
         }
         _ if entry.record.origin.as_ref().is_some_and(|origin| origin != ledger.origin()) => {
@@ -105,6 +105,15 @@ fn check_closure(
                 let whole = linked.blobs.iter().all(|id| objects.contains(*id).unwrap_or(false));
                 report.unseen.entries_without_blobs += u64::from(!whole);
             }
+        }
+        if let Body::Grade(grade) = &entry.record.body
+            && !objects.contains(grade.output.id())?
+            && objects
+                .node(grade.derivation)
+                .and_then(|it| objects.node(it.tests))
+                .is_ok_and(|tests| !tests.files.is_withheld())
+        {
+            report.warnings.push(Warning::WithheldOnPublicTask { grade: entry.id });
         }
         if let Body::Submission(submission) = &entry.record.body {
             report.unseen.withheld += u64::from(!objects.contains(submission.artifacts.id())?);
@@ -157,10 +166,11 @@ fn link_up(objects: &Objects, entries: &[(u64, Verified)]) -> Result<Linked, &'s
             .map(|(_, id, grade)| ProvenGrade { id: *id, outcome: grade.outcome.to_string() })
             .collect(),
     };
-    let candidates = grades.iter().map(|&(index, grade, _)| Candidate {
+    let candidates = grades.iter().map(|&(index, grade, body)| Candidate {
         index,
         grade: GradeId::new(grade),
         task: TaskId::new(task_id),
+        can_be_rescored: !blames_patch(&body.outcome) && !body.output.is_withheld(),
     });
     Ok((result, (task_index, TaskId::new(task_id)), candidates.collect()))
 }

@@ -12,7 +12,7 @@ use crate::links::{LEFT_BEHIND, Links, REMOVED};
 use crate::memory::{Memory, Progress};
 use crate::opened::{Form, Opened};
 use crate::packs::Packs;
-use crate::replay::Candidate;
+use crate::replay::{Candidate, blames_patch};
 use crate::report::EntryFlaw;
 use crate::rescore::rescore;
 use crate::{Audit, Error, Failure, Report, Result, Warning, tasks};
@@ -59,7 +59,7 @@ pub(crate) fn audit(audit: &mut Audit<'_>, target: Opened, report: &mut Report) 
         rescored = leaves.size();
     }
     if let Some(replay) = &mut audit.replay {
-        replay.run(&packs, stages.grades_on_board(), report)?;
+        replay.run(&packs, stages.grades_on_board(&report.unseen.removed), report)?;
     }
 
     // An audit that lacked blobs, or saw less than an earlier one, is nothing to resume from.
@@ -128,6 +128,10 @@ impl Stages<'_> {
         let hidden =
             ledger.submissions().iter().filter(|submission| ledger.is_hidden(submission.artifacts));
         unseen.withheld = hidden.count() as u64;
+        let unexplained = ledger.grades_hidden_in_public().filter_map(|index| ledger.entry(index));
+        report
+            .warnings
+            .extend(unexplained.map(|entry| Warning::WithheldOnPublicTask { grade: entry.id }));
 
         if !ledger.removed().is_empty() {
             let lost = |index: u64| {
@@ -176,16 +180,25 @@ impl Stages<'_> {
         standing.map(|(index, entry)| (index, typed(entry.id))).collect()
     }
 
-    fn grades_on_board(&self) -> Vec<Candidate> {
+    /// `removed` are the submissions that have lost part of their evidence, or of a grade's.
+    fn grades_on_board(&self, removed: &[Id]) -> Vec<Candidate> {
+        let ledger = &self.ledger;
+        let hidden: BTreeSet<u64> = ledger.grades_hidden_in_public().collect();
+        let removed: BTreeSet<&Id> = removed.iter().collect();
         let mut found = Vec::new();
-        for run in self
-            .ledger
-            .submitted_runs()
-            .filter(|run| !self.ledger.is_hidden(run.submission.artifacts))
+        for run in ledger.submitted_runs().filter(|run| !ledger.is_hidden(run.submission.artifacts))
         {
-            let grades = self.ledger.grades_on(&run);
-            let new = grades.filter(|v| v.index >= self.first && v.outcome.score().is_some());
-            found.extend(new.map(|v| Candidate { index: v.index, grade: v.id, task: run.task.id }));
+            let new = ledger
+                .grades_on(&run)
+                .filter(|it| it.index >= self.first && it.outcome.score().is_some());
+            found.extend(new.map(|grade| Candidate {
+                index: grade.index,
+                grade: grade.id,
+                task: run.task.id,
+                can_be_rescored: !blames_patch(&grade.outcome)
+                    && !hidden.contains(&grade.index)
+                    && !removed.contains(&run.submission.id.id()),
+            }));
         }
         found
     }

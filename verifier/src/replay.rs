@@ -1,7 +1,7 @@
 //! Running a sample of the grades again, through the caller.
 
 use benchproof_objects::{Error, Id, Source};
-use benchproof_rules::records::{Cause, Derivation, Grade, GradeId, Outcome, Task, TaskId};
+use benchproof_rules::records::{Cause, Derivation, Fault, Grade, GradeId, Outcome, Task, TaskId};
 
 use crate::report::NotReplayed;
 use crate::{Failure, Report, Result};
@@ -31,6 +31,8 @@ pub(crate) struct Candidate {
     pub(crate) index: u64,
     pub(crate) grade: GradeId,
     pub(crate) task: TaskId,
+    /// If not, a replay is the only check that it can get.
+    pub(crate) can_be_rescored: bool,
 }
 
 impl Replay<'_> {
@@ -40,10 +42,11 @@ impl Replay<'_> {
         mut grades: Vec<Candidate>,
         report: &mut Report,
     ) -> Result<()> {
-        grades.sort_by_cached_key(|found| {
-            Id::of(&[&self.seed[..], found.grade.id().as_bytes()].concat())
-        });
+        grades.sort_by_key(|found| (found.grade, found.can_be_rescored));
         grades.dedup_by_key(|found| found.grade);
+        grades.sort_by_cached_key(|found| {
+            (found.can_be_rescored, Id::of(&[&self.seed[..], found.grade.id().as_bytes()].concat()))
+        });
         for found in grades.into_iter().take(self.count) {
             if let Err(error) = self.one(objects, &found, report) {
                 report.note_entry(found.index, error)?;
@@ -71,6 +74,10 @@ impl Replay<'_> {
                 report.unseen.not_replayed.push(NotReplayed { grade: id.into(), reason })
             }
             Ok(outcome) if confirms(&outcome, &grade.outcome) => report.checked.replayed += 1,
+            Ok(outcome) if is_excused(&outcome, &grade.outcome) => {
+                let reason = format!("it states {}, and this machine got {outcome}", grade.outcome);
+                report.unseen.not_replayed.push(NotReplayed { grade: id.into(), reason });
+            }
             Ok(outcome) => {
                 let (signed, found) = (grade.outcome.to_string(), outcome.to_string());
                 report.failures.push(Failure::Replay { grade: id.into(), signed, found });
@@ -95,8 +102,15 @@ pub(crate) fn is_excused(again: &Outcome, signed: &Outcome) -> bool {
     again.reward().is_none() && blames_patch(signed)
 }
 
+/// The same reward, or no score for the very reason that the grade blames on the patch.
 fn confirms(again: &Outcome, signed: &Outcome) -> bool {
-    again.reward() == signed.reward() || is_excused(again, signed)
+    let Outcome::Error(fault) = again else { return again.reward() == signed.reward() };
+    let cause = match fault {
+        Fault::Timeout => Cause::Timeout,
+        Fault::OutOfMemory => Cause::OutOfMemory,
+        _ => Cause::BrokeTests,
+    };
+    signed.score().is_none_or(|score| blames_patch(signed) && score.cause == Some(cause))
 }
 
 pub(crate) fn read_grade(objects: &impl Source, id: GradeId) -> Result<(Grade, Derivation), Error> {

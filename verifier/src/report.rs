@@ -125,7 +125,7 @@ pub struct Unseen {
     pub withheld: u64,
     /// Submissions that a `remove` entry has left without part of their evidence.
     pub removed: Vec<Id>,
-    /// Grades that could not be rescored: their files are absent, or the tests left no reports.
+    /// Grades that could not be rescored: their files are absent, or their reports give no score.
     pub not_rescored: u64,
     /// Sampled grades that this machine could not run.
     pub not_replayed: Vec<NotReplayed>,
@@ -205,4 +205,9 @@ pub enum Warning {
     Strays { count: u64, example: Id },
     #[error("a bundle cannot show what else is in the log, such as a review or a revocation")]
     OnlyOneResult,
+    #[error(
+        "grade {grade} withholds its reports although its tests are public, so only a replay can check it"
+    )]
+    #[non_exhaustive]
+    WithheldOnPublicTask { grade: Id },
 }

@@ -32,8 +32,10 @@ pub(crate) fn rescore(
         for (at, outcome) in score_all(objects, &read)? {
             let ((index, grade), signed) = (batch[at], &read[at].0.outcome);
             match outcome {
-                Ok(Some(outcome)) if outcome == *signed || is_excused(&outcome, signed) => {
-                    report.checked.rescored += 1;
+                Ok(Some(outcome)) if outcome == *signed => report.checked.rescored += 1,
+                // Reports with no score do not show whether the patch is to blame for that.
+                Ok(Some(outcome)) if is_excused(&outcome, signed) => {
+                    report.unseen.not_rescored += 1
                 }
                 Ok(Some(outcome)) => {
                     let (signed, found) = (signed.to_string(), outcome.to_string());
@@ -105,12 +107,13 @@ fn if_visible<T>(read: Result<T, Error>) -> Result<Option<T>, Error> {
     }
 }
 
-/// False for the outcomes that only the sandbox saw.
+/// False for the outcomes that only the grader saw.
 fn has_reports(outcome: &Outcome) -> bool {
     match outcome {
-        Outcome::Error(fault) => {
-            !matches!(fault, Fault::Timeout | Fault::OutOfMemory | Fault::TooMuchOutput)
-        }
+        Outcome::Error(fault) => !matches!(
+            fault,
+            Fault::Timeout | Fault::OutOfMemory | Fault::TooMuchOutput | Fault::MissingInput
+        ),
         Outcome::Scored(score) => !blames_patch(outcome) || score.cause == Some(Cause::BrokeTests),
     }
 }

@@ -12,6 +12,7 @@ use std::error::Error;
 use benchproof_objects::Id;
 use benchproof_signer::{Checkpoint, Leaf, Leaves, SecretKey, SignedCheckpoint};
 
+const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;
 const ORIGIN: &str = "example.org/log";
 
 fn key(seed: u8) -> SecretKey {

@@ -131,7 +131,8 @@ fn revoke(context: &Context, holder: &Holder, roles: Vec<Role>, since: Option<u6
     let key = holder.find(archive.ledger())?;
     let roles = if roles.is_empty() { Role::ALL.into() } else { roles.into_iter().collect() };
     let said = format!("Revoked {} from {key}", words::roles(&roles));
-    let logged = context.sign(&mut archive, Draft::default(), Revoke { key, roles, since })?;
+    let logged =
+        context.sign(&mut archive, Draft::default(), Revoke { key, roles, since, reason: None })?;
 
     let annulled = annulled_entries(archive.ledger(), key, since.unwrap_or(0));
     for (index, entry) in annulled.iter().filter(|(_, entry)| entry.kind == Kind::Grant) {

@@ -43,6 +43,7 @@ mod status;
 mod store;
 mod task;
 mod trust;
+mod upgrade;
 mod verify;
 mod why;
 mod witness;
@@ -95,6 +96,7 @@ pub(crate) enum Command {
     Release(leases::ReleaseArgs),
     Points(points::Args),
     Rename(rename::Args),
+    Upgrade(upgrade::Args),
     Show(show::Args),
     Why(why::Args),
     Log(log::Args),
@@ -107,6 +109,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         match self {
             Self::Demo(args) => demo::run(context, args),
+            Self::Upgrade(_) => upgrade::run(context),
             Self::Init(args) => init::run(context, args),
             Self::Key(args) => key::run(context, args),
             Self::Task(args) => task::run(context, args),

@@ -26,3 +26,5 @@ mod storage;
 mod support;
 mod tasks;
 mod witnesses;
+
+const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;

@@ -27,7 +27,7 @@ pub struct BenchmarkFile {
     pub measure: Option<Measure>,
     claims_required: Option<bool>,
     #[serde(default)]
-    freeze_on: BTreeSet<FlagCode>,
+    freeze_on: Option<BTreeSet<FlagCode>>,
     #[serde(default, deserialize_with = "with_one_version_each")]
     agents: Vec<AgentKeys>,
     #[serde(default)]
@@ -104,7 +104,8 @@ impl BenchmarkFile {
         Benchmark {
             measure: self.measure.unwrap_or(base.measure),
             allow_host_image: self.allow_host_image.unwrap_or(base.allow_host_image),
-            freeze_on: self.freeze_on.clone(),
+            freeze_on: self.freeze_on.clone().unwrap_or_default(),
+            never_freeze: self.freeze_on.as_ref().is_some_and(BTreeSet::is_empty),
             claims_required: self.claims_required.unwrap_or(true),
             lineup: self.agents.iter().flat_map(AgentKeys::contestants).collect(),
             agent_versions: agent_versions(&self.agents),

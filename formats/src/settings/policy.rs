@@ -1,7 +1,7 @@
 use std::fmt;
 
 use benchproof_rules::Label;
-use benchproof_rules::records::{Average, Composite, Policy, PolicyFault, Tier};
+use benchproof_rules::records::{Average, Composite, Policy, PolicyFault, Tier, Volunteers};
 use serde::{Deserialize, Deserializer, de};
 
 use super::{Exact, scalar};
@@ -23,6 +23,7 @@ struct Keys {
     tier: Option<Tier>,
     comparable_only: Option<bool>,
     graders: Option<u32>,
+    volunteers: Option<Volunteers>,
 }
 
 struct Window(Option<u32>);
@@ -56,6 +57,7 @@ impl TryFrom<Keys> for PolicyFile {
             tier: keys.tier.unwrap_or(default.tier),
             comparable_only: keys.comparable_only.unwrap_or(default.comparable_only),
             graders: keys.graders.unwrap_or(default.graders),
+            volunteers: keys.volunteers.unwrap_or(default.volunteers),
         };
         match keys.name {
             Some(name) => policy.name = name.to_string(),
@@ -71,7 +73,7 @@ impl TryFrom<Keys> for PolicyFile {
 
 impl PolicyFile {
     /// Each key with its value, as TOML spells it.
-    pub fn keys(policy: &Policy) -> [(&'static str, String); 9] {
+    pub fn keys(policy: &Policy) -> [(&'static str, String); 10] {
         let quoted = |text: &dyn fmt::Display| toml::Value::from(text.to_string()).to_string();
         let names: Vec<String> = policy.composite_of.iter().map(|name| quoted(name)).collect();
         let scale = policy.scale.to_string();
@@ -85,6 +87,7 @@ impl PolicyFile {
             ("tier", quoted(&policy.tier)),
             ("comparable_only", policy.comparable_only.to_string()),
             ("graders", policy.graders.to_string()),
+            ("volunteers", quoted(&policy.volunteers)),
         ]
     }
 }

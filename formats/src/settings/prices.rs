@@ -67,7 +67,7 @@ impl TryFrom<Keys> for PricesFile {
         if let Some([twice, _]) = models.array_windows().find(|[a, b]| a.model == b.model) {
             return Err(BadPrices::Twice(twice.model.clone()));
         }
-        let prices = Prices { models };
+        let prices = Prices { models, since: None };
         prices.fault().map_or(Ok(Self(prices)), |fault| Err(BadPrices::Fault(fault)))
     }
 }

@@ -6,3 +6,5 @@ mod bench;
 mod flags;
 mod gate;
 mod grading;
+
+const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;

@@ -34,7 +34,7 @@ fn set_nickname(call: &Call<'_>, account: Account) -> Answer<Label> {
 
 fn nickname(call: &Call<'_>) -> Answer<Option<Label>> {
     let volunteer = call.volunteer()?;
-    Ok(call.hub.read().ledger().profile(volunteer).and_then(|profile| profile.nickname.clone()))
+    Ok(call.hub.read().ledger().nickname(volunteer).cloned())
 }
 
 pub(super) fn whoami(call: &Call<'_>) -> Answer<Identity> {

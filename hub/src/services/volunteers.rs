@@ -30,7 +30,7 @@ struct Balances {
 pub(crate) fn describe(ledger: &Ledger, key: PublicKey) -> Volunteer {
     let (profile, time) = (ledger.profile(key).cloned().unwrap_or_default(), now(ledger));
     Volunteer {
-        nickname: profile.nickname,
+        nickname: ledger.nickname(key).cloned(),
         github: profile.github,
         banned: ledger.is_banned(key),
         runs_at_once: ledger.run_limit(key, time),

@@ -10,3 +10,5 @@ mod pushing;
 mod refusals;
 mod serving;
 mod support;
+
+const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;

@@ -78,7 +78,12 @@ fn another_keys_claim_and_a_banned_key_are_refused() {
     let hub = Hub::over(&bench);
     let held = ClaimId::new(hub.say(VOLUNTEER, claim("t")).unwrap().id);
     assert_eq!(code(hub.push(9, Bench::answer(held, "t"))), Code::Forbidden);
-    let ban = Revoke { key: key(VOLUNTEER).public(), roles: [Role::Volunteer].into(), since: None };
+    let ban = Revoke {
+        key: key(VOLUNTEER).public(),
+        roles: [Role::Volunteer].into(),
+        since: None,
+        reason: None,
+    };
     hub.say(OPERATOR, ban).unwrap();
     assert_eq!(code(hub.push(VOLUNTEER, Bench::answer(held, "t"))), Code::Banned);
     assert_eq!(code(hub.client().push(&large(["one ", "two "]).0)), Code::Banned);

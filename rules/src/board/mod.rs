@@ -38,11 +38,16 @@ pub struct Cell<'a> {
 
 impl Ledger {
     pub fn tally(&self, policy: &Policy) -> Tally<'_> {
-        let mut rows: BTreeMap<_, BTreeMap<_, Cell<'_>>> = BTreeMap::new();
+        let mut rows: BTreeMap<(&Label, &Contestant), BTreeMap<_, Cell<'_>>> = BTreeMap::new();
         for run in self.runs(policy) {
             let cells = rows.entry((run.benchmark, run.contestant)).or_default();
             cells.entry(run.task).or_default().runs.push(run);
         }
+        // Or anyone could write on the board, by naming a model.
+        rows.retain(|(benchmark, contestant), cells| {
+            cells.values().flat_map(|cell| &cell.runs).any(|run| run.makes_row)
+                || self.benchmark(benchmark).is_some_and(|it| it.lineup.contains(contestant))
+        });
         let rows = rows.into_iter().map(|((benchmark, contestant), mut cells)| {
             cells.values_mut().for_each(|cell| cell.apply_window(policy.window));
             RowTally { row: self.row(benchmark, contestant, &cells, policy), cells }
@@ -186,6 +191,7 @@ fn left_out<'a>(runs: impl Iterator<Item = &'a Run<'a>>) -> LeftOut {
             Status::NotComparable => counts.not_comparable += 1,
             Status::Disputed => counts.disputed += 1,
             Status::Void => counts.void += 1,
+            Status::Probation => counts.probation += 1,
         }
     }
     counts

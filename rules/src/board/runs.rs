@@ -31,6 +31,8 @@ pub struct Run<'a> {
     pub steps: Option<u64>,
     pub usage: Option<&'a Usage>,
     pub(super) tokens_by_time: Option<&'a TimedTokens>,
+    /// Whether it gives a contestant outside the line-up a row.
+    pub(super) makes_row: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,6 +48,7 @@ pub enum Status {
     NotComparable,
     Disputed,
     Void,
+    Probation,
 }
 
 impl std::fmt::Display for Status {
@@ -72,6 +75,7 @@ impl<'a> Run<'a> {
             steps: None,
             usage: None,
             tokens_by_time: None,
+            makes_row: true,
         }
     }
 
@@ -92,7 +96,7 @@ impl Ledger {
             Tier::Regraded => {
                 let submitted =
                     self.submitted_runs().filter_map(|run| self.regraded_run(&run, policy));
-                submitted.chain(self.abandoned_claims().map(Run::abandoned)).collect()
+                submitted.chain(self.abandoned_claims(policy).map(Run::abandoned)).collect()
             }
             Tier::Reported => self.reported_runs(policy.comparable_only).collect(),
         }
@@ -108,6 +112,7 @@ impl Ledger {
             Standing::Frozen => (Status::Frozen, None),
             Standing::NotComparable => (Status::NotComparable, None),
             Standing::Void => (Status::Void, None),
+            Standing::Probation => (Status::Probation, None),
             Standing::Unscored | Standing::Quarantined => return None,
         };
         let (submission, (reward, grade)) = (run.submission, graded.unzip());
@@ -127,6 +132,8 @@ impl Ledger {
             steps: submission.steps,
             usage: submission.usage.as_ref(),
             tokens_by_time: Some(&submission.tokens_by_time),
+            makes_row: !submission.rules.has_probation()
+                || !matches!(status, Status::Void | Status::Probation),
         })
     }
 
@@ -155,6 +162,7 @@ impl Ledger {
                     steps: trial.steps,
                     usage: trial.usage.as_ref(),
                     tokens_by_time: Some(tokens_by_time),
+                    makes_row: true,
                 }
             })
         })

@@ -28,14 +28,22 @@ pub(crate) struct NewEntry {
     pub(crate) id: Id,
     pub(crate) signer: PublicKey,
     pub(crate) time: u64,
+    /// Of its record, in bytes.
+    pub(crate) size: usize,
 }
 
 /// What an admissible record does to the ledger, with all that the check had to read or find.
 enum Effect<'a> {
     Charter(&'a Charter, RulesVersion),
-    Grant(&'a Grant),
-    Revoke(CheckedRevoke),
+    Grant {
+        grant: &'a Grant,
+        by_reviewer: bool,
+    },
+    Revoke(Box<CheckedRevoke>),
     Rules(RulesVersion),
+    Enrolment {
+        open: bool,
+    },
     Benchmark(&'a Benchmark),
     Task(CheckedTask<'a>),
     Retire(Slot),
@@ -81,6 +89,7 @@ pub(crate) fn role_for(kind: Kind) -> Role {
         | Kind::Grant
         | Kind::Revoke
         | Kind::Rules
+        | Kind::Enrolment
         | Kind::Benchmark
         | Kind::Task
         | Kind::Retire
@@ -105,7 +114,13 @@ impl Ledger {
         nodes: &impl Source,
         roots: Roots<'_>,
     ) -> Result<u64, Refusal> {
-        let at = NewEntry { index: self.size(), id: entry.id, signer: entry.record.signer, time };
+        let at = NewEntry {
+            index: self.size(),
+            id: entry.id,
+            signer: entry.record.signer,
+            time,
+            size: entry.size,
+        };
         let effect = self.check(at, entry, nodes, roots)?;
         self.apply(at, entry.record.body.kind(), effect);
         Ok(at.index)
@@ -129,12 +144,14 @@ impl Ledger {
         )?;
         self.check_origin(entry)?;
         self.check_signer(kind, at.signer)?;
+        require(entry.version <= self.rules().node_version(), Refusal::NeedsUpgrade)?;
 
         Ok(match &entry.record.body {
             Body::Charter(it) => Effect::Charter(it, self.check_charter(at, it)?),
-            Body::Grant(it) => self.check_grant(it).map(|()| Effect::Grant(it))?,
-            Body::Revoke(it) => Effect::Revoke(self.check_revoke(at, it)?),
+            Body::Grant(it) => Effect::Grant { grant: it, by_reviewer: self.check_grant(at, it)? },
+            Body::Revoke(it) => Effect::Revoke(Box::new(self.check_revoke(at, it)?)),
             Body::Rules(it) => Effect::Rules(self.check_rules(it.rules)?),
+            Body::Enrolment(it) => Effect::Enrolment { open: it.open },
             Body::Benchmark(it) => self.check_benchmark(it).map(|()| Effect::Benchmark(it))?,
             Body::Task(it) => Effect::Task(self.check_task(it, nodes)?),
             Body::Retire(it) => Effect::Retire(self.current_task(&it.benchmark, &it.name)?.slot),
@@ -145,9 +162,7 @@ impl Ledger {
             Body::Policy(it) => {
                 it.fault().map(Refusal::Policy).map_or(Ok(Effect::Policy(it)), Err)?
             }
-            Body::Prices(it) => {
-                it.fault().map(Refusal::Prices).map_or(Ok(Effect::Prices(it)), Err)?
-            }
+            Body::Prices(it) => Self::check_prices(at, it).map(|()| Effect::Prices(it))?,
             Body::Import(it) => Effect::Import(self.check_import(at, it, nodes)?),
             Body::Incentives(it) => Self::check_incentives(it).map(|()| Effect::Incentives(it))?,
             Body::Profile(it) => {
@@ -176,11 +191,10 @@ impl Ledger {
                 self.rules.push((0, version));
                 self.roster.found(charter);
             }
-            Effect::Grant(grant) => self.roster.set(at.index, grant.key, &grant.roles, true),
-            Effect::Revoke(CheckedRevoke { roster, annulled }) => {
-                (self.roster, self.annulled) = (roster, annulled);
-            }
+            Effect::Grant { grant, by_reviewer } => self.roster.grant(at.index, grant, by_reviewer),
+            Effect::Revoke(after) => (self.roster, self.annulled) = (after.roster, after.annulled),
             Effect::Rules(version) => self.rules.push((at.index + 1, version)),
+            Effect::Enrolment { open } => self.roster.enrolment.push(at.index, open),
             Effect::Benchmark(benchmark) => self.apply_benchmark(at, benchmark),
             Effect::Task(task) => self.apply_task(at, task),
             Effect::Retire(slot) => self.apply_retire(at, slot),

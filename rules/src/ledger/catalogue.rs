@@ -15,6 +15,7 @@ use crate::{Label, Ledger, Refusal, ScorerVersion};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Catalogue {
+    #[serde(with = "super::snapshot::as_json")]
     benchmarks: BTreeMap<Label, History<Benchmark>>,
     /// For each benchmark and task name, the task's versions. `None` stands for a `retire` entry.
     slots: Vec<History<Option<TaskVersion>>>,
@@ -39,7 +40,7 @@ pub struct TaskVersion {
     pub limits: Limits,
     pub image: Option<Image>,
     pub tests_files: Held,
-    pub(crate) gate_only: bool,
+    pub scorer: Scorer,
     /// The scorer in force when these tests first entered with this image.
     pub(crate) tests_scorer: ScorerVersion,
 }
@@ -50,7 +51,7 @@ pub(crate) struct CheckedTask<'a> {
     limits: Limits,
     image: Option<Image>,
     tests_files: Held,
-    gate_only: bool,
+    scorer: Scorer,
 }
 
 impl TaskVersion {
@@ -136,7 +137,8 @@ impl Ledger {
     }
 
     pub(crate) fn check_benchmark(&self, benchmark: &Benchmark) -> Result<(), Refusal> {
-        let is_gate_only = |it: &TaskVersion| it.gate_only && it.task.benchmark == benchmark.name;
+        let is_gate_only =
+            |it: &TaskVersion| it.scorer == Scorer::Gate && it.task.benchmark == benchmark.name;
         require(
             benchmark.measure == Measure::PassRate || !self.tasks().any(is_gate_only),
             Refusal::GateWithIq,
@@ -159,18 +161,20 @@ impl Ledger {
         require(task.solution.is_none_or(Held::is_withheld), Refusal::PublicSolution)?;
         let limits = nodes.node(task.statement)?.limits;
         let Tests { files: tests_files, scorer, .. } = nodes.node(task.tests)?;
-        let gate_only = scorer == Scorer::Gate;
-        require(benchmark.measure == Measure::PassRate || !gate_only, Refusal::GateWithIq)?;
+        require(
+            benchmark.measure == Measure::PassRate || scorer != Scorer::Gate,
+            Refusal::GateWithIq,
+        )?;
         let image = task.image.map(|image| nodes.node(image)).transpose()?;
         if let Replay::Possible { image: tests_image } = task.replay {
             require(image.is_some(), Refusal::NoImage)?;
             nodes.node(tests_image)?;
         }
-        Ok(CheckedTask { task, limits, image, tests_files, gate_only })
+        Ok(CheckedTask { task, limits, image, tests_files, scorer })
     }
 
     pub(crate) fn apply_task(&mut self, at: NewEntry, checked: CheckedTask<'_>) {
-        let CheckedTask { task, limits, image, tests_files, gate_only } = checked;
+        let CheckedTask { task, limits, image, tests_files, scorer } = checked;
         let in_force = self.rules().scorer();
         self.disclosure.commit(task.solution.into_iter().chain([tests_files]));
         let Catalogue { slots, by_name, by_statement, gradable, .. } = &mut self.catalogue;
@@ -189,7 +193,7 @@ impl Ledger {
             limits,
             image,
             tests_files,
-            gate_only,
+            scorer,
             tests_scorer: in_force,
         };
         if let Replay::Possible { image } = version.task.replay {

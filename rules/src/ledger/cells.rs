@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use benchproof_objects::Link;
+use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use crate::records::{Benchmark, Contestant, Multiplier, Policy, Replay, Statement};
+use crate::records::{Benchmark, Contestant, Multiplier, Policy, Replay, Statement, Volunteers};
 use crate::{
     Fraction, Label, Ledger, LoggedClaim, LoggedSubmission, Slot, Standing, SubmittedRun,
     TaskVersion,
@@ -18,8 +19,8 @@ pub(crate) struct Cells(BTreeMap<(Slot, Link<Statement>), BTreeMap<Contestant, C
 /// What has happened in one cell, as places in the ledger's lists of claims and submissions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CellHistory {
-    /// The latest claim.
-    pub(crate) claim: Option<usize>,
+    /// The claims that may hold it: the latest by a vouched volunteer, and any on probation since.
+    pub(crate) claims: Vec<usize>,
     /// The submissions that could become samples, oldest first.
     pub(crate) submissions: Vec<usize>,
 }
@@ -96,9 +97,14 @@ impl Ledger {
     }
 
     /// The policy in force, for asking whether one run is a sample. Whatever the board counts,
-    /// only a comparable run fills a cell or earns points.
+    /// only a comparable run by a vouched volunteer fills a cell or earns points.
     pub fn sampling(&self) -> Policy {
-        Policy { comparable_only: true, ..self.policy() }
+        Policy { comparable_only: true, volunteers: Volunteers::Vouched, ..self.policy() }
+    }
+
+    pub(crate) fn cell_count(&self, benchmark: &Benchmark) -> usize {
+        let tasks = self.tasks().filter(|task| task.task.benchmark == benchmark.name);
+        tasks.filter(|task| self.has_cells(task)).count() * benchmark.lineup.len()
     }
 
     fn has_cells(&self, task: &TaskVersion) -> bool {
@@ -107,21 +113,48 @@ impl Ledger {
 }
 
 impl<'a> LiveCell<'a> {
+    /// As a vouched volunteer finds it. Nothing that is on probation closes it.
     pub fn state(&self, now: u64) -> CellState<'a> {
         self.state_under(&self.ledger.sampling(), now)
     }
 
     /// Like [`Self::state`], for a caller with many cells. `sampling` is [`Ledger::sampling`].
     pub fn state_under(&self, sampling: &Policy, now: u64) -> CellState<'a> {
+        self.state_seen_by(None, sampling, now)
+    }
+
+    /// As this volunteer finds it. If it is on probation, any claim closes the cell, and so do its
+    /// own runs, as if they were vouched.
+    pub fn state_for(&self, volunteer: PublicKey, sampling: &Policy, now: u64) -> CellState<'a> {
+        if !self.ledger.is_on_probation(volunteer) {
+            return self.state_under(sampling, now);
+        }
+        let open = Policy { volunteers: Volunteers::Anyone, ..sampling.clone() };
+        self.state_seen_by(Some(volunteer), &open, now)
+    }
+
+    fn state_seen_by(
+        &self,
+        on_probation: Option<PublicKey>,
+        sampling: &Policy,
+        now: u64,
+    ) -> CellState<'a> {
         let ledger = self.ledger;
-        let claim = self.history.and_then(|history| ledger.claims().get(history.claim?));
-        match claim.filter(|claim| ledger.is_held(claim, now)) {
+        let numbers = self.history.into_iter().flat_map(|history| &history.claims);
+        let mut claims = numbers.filter_map(|number| ledger.claims().get(*number));
+        let closes = |claim: &&LoggedClaim| {
+            ledger.is_held(claim, now) && (on_probation.is_some() || ledger.is_vouched_claim(claim))
+        };
+        match claims.find(closes) {
             Some(claim) if claim.starts.is_empty() => return CellState::Leased(claim),
             Some(claim) => return CellState::Running(claim),
             None => {}
         }
         let time_of = |index| ledger.entry(index).map_or(0, |entry| entry.time);
-        let Some(latest) = self.latest_first().find(|run| !run.submission.late) else {
+        let counts = |it: &LoggedSubmission| {
+            !it.late && (ledger.is_vouched(it) || on_probation == Some(it.volunteer))
+        };
+        let Some(latest) = self.latest_first().find(|run| counts(run.submission)) else {
             return CellState::Open { since: time_of(self.task.index) };
         };
         match ledger.standing(&latest, sampling) {

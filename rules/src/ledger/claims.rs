@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::admit::NewEntry;
 use crate::ledger::refusal::require;
 use crate::records::{
-    Claim, ClaimId, Contestant, Kind, Release, Start, Statement, Submission, SubmissionId, TaskId,
+    Claim, ClaimId, Contestant, Kind, Policy, Release, Start, Statement, Submission, SubmissionId,
+    TaskId, Volunteers,
 };
-use crate::{CellState, Fraction, Label, Ledger, LoggedSubmission, Refusal, Slot};
+use crate::{CellState, Fraction, Label, Ledger, LoggedSubmission, Refusal, RulesVersion, Slot};
 
 /// The time limit that a claim allows for if the task states none.
 const UNLIMITED_RUN_SECONDS: u64 = 3 * 60 * 60;
@@ -24,6 +25,8 @@ pub(crate) struct Claims {
     /// The claims that had not ended when their volunteer last claimed. Checking a limit reads
     /// only these, not all that the volunteer ever claimed.
     recent: BTreeMap<PublicKey, Vec<usize>>,
+    /// Those that were made on probation, and had not ended when the last of them was made.
+    pub(crate) on_probation: Vec<usize>,
 }
 
 /// What the rules keep of a claim.
@@ -49,6 +52,8 @@ pub struct LoggedClaim {
     pub released: bool,
     pub submission: Option<SubmissionId>,
     pub(crate) statement: Link<Statement>,
+    /// Those in force when it entered.
+    pub(crate) rules: RulesVersion,
     run_seconds: u64,
     most_starts: u32,
 }
@@ -107,11 +112,17 @@ impl Ledger {
 
     /// The abandoned claims of current tasks that are not in quarantine. The time is that of the
     /// last entry that is not a board, so signing a board does not change it.
-    pub(crate) fn abandoned_claims(&self) -> impl Iterator<Item = &LoggedClaim> {
+    pub(crate) fn abandoned_claims(
+        &self,
+        policy: &Policy,
+    ) -> impl Iterator<Item = &LoggedClaim> + use<'_> {
         let last = self.entries.iter().rfind(|entry| entry.kind != Kind::Board);
-        let now = last.map_or(0, |entry| entry.time);
+        let (now, anyone) =
+            (last.map_or(0, |entry| entry.time), policy.volunteers == Volunteers::Anyone);
         self.claims.all.iter().filter(move |claim| {
             claim.is_abandoned(now)
+                && (anyone || self.is_vouched_claim(claim))
+                && self.found_cheating(claim.volunteer).is_none_or(|review| review < claim.index)
                 && !self.is_annulled(claim.index)
                 && self.task_in(claim.slot).is_some_and(|now| {
                     now.task.statement == claim.statement && !self.is_quarantined(now)
@@ -152,7 +163,7 @@ impl Ledger {
 
     pub(crate) fn check_claim(&self, at: NewEntry, claim: &Claim) -> Result<LoggedClaim, Refusal> {
         let volunteer = claim.relayed_for.map_or(at.signer, |account| account.volunteer());
-        self.check_volunteer(at.signer, volunteer)?;
+        self.check_enrolled(at.signer, volunteer)?;
         let cell = self.cell(&claim.benchmark, &claim.task, &claim.contestant);
         let cell = cell.ok_or(Refusal::InvalidCell)?;
         let limit = self.claim_limit(volunteer, &claim.benchmark, at.time);
@@ -160,9 +171,13 @@ impl Ledger {
         if held.filter(|logged| logged.benchmark == claim.benchmark).count() >= limit as usize {
             return Err(Refusal::ClaimLimit(limit));
         }
-        let CellState::Open { since } = cell.state(at.time) else {
-            return Err(Refusal::CellUnavailable(cell.state(at.time).name()));
+        let state = cell.state_for(volunteer, &self.sampling(), at.time);
+        let CellState::Open { since } = state else {
+            return Err(Refusal::CellUnavailable(state.name()));
         };
+        if self.is_on_probation(volunteer) {
+            self.check_probation(at, volunteer, cell.benchmark)?;
+        }
 
         let terms = cell.benchmark.terms;
         let time_limit = cell.task.limits.timeout_ms.map(|limit| limit.div_ceil(1000));
@@ -183,6 +198,7 @@ impl Ledger {
             released: false,
             submission: None,
             statement: cell.task.task.statement,
+            rules: self.rules(),
             run_seconds: time_limit.unwrap_or(UNLIMITED_RUN_SECONDS)
                 + u64::from(terms.grace_seconds),
             most_starts: terms.most_starts,
@@ -190,12 +206,19 @@ impl Ledger {
     }
 
     pub(crate) fn apply_claim(&mut self, claim: LoggedClaim) {
-        let Claims { all, by_volunteer, recent } = &mut self.claims;
-        let number = all.len();
-        self.cells.entry(claim.slot, claim.statement, &claim.contestant).claim = Some(number);
+        let is_vouched = self.is_vouched_claim(&claim);
+        let Claims { all, by_volunteer, recent, on_probation } = &mut self.claims;
+        let (number, is_open) = (all.len(), |number: &usize| all[*number].is_open(claim.time));
+        let of_cell = &mut self.cells.entry(claim.slot, claim.statement, &claim.contestant).claims;
+        of_cell.retain(|number| !is_vouched && is_open(number));
+        of_cell.push(number);
+        if !is_vouched {
+            on_probation.retain(is_open);
+            on_probation.push(number);
+        }
         by_volunteer.entry(claim.volunteer).or_default().push(number);
         let recent = recent.entry(claim.volunteer).or_default();
-        recent.retain(|number| all[*number].is_open(claim.time));
+        recent.retain(is_open);
         recent.push(number);
         all.push(claim);
     }

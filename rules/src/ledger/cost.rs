@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use benchproof_objects::Source;
 use serde::{Deserialize, Serialize};
 
+use super::refusal::require;
 use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::records::{
@@ -14,8 +15,9 @@ use crate::{Fraction, Label, Ledger, LoggedSubmission, Refusal};
 
 const STEP_SECONDS: u64 = PRICE_STEP_MINUTES as u64 * 60;
 
+/// Each model's prices, each with the first position that it holds for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct PriceBook(BTreeMap<Label, History<Price>>);
+pub(crate) struct PriceBook(BTreeMap<Label, History<(u64, Price)>>);
 
 /// A run's tokens, by the quarter of an hour in which they were spent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -114,7 +116,12 @@ pub fn cost_of_requests(price: &Price, requests: &[Request], now: u64) -> Fracti
 impl Ledger {
     /// Each model's price from now on, with the position of its entry. Sorted by model.
     pub fn prices(&self) -> impl Iterator<Item = (u64, &Price)> {
-        self.prices.0.values().filter_map(|history| history.standing(&self.annulled).next_back())
+        let latest = self
+            .prices
+            .0
+            .values()
+            .filter_map(|history| history.standing(&self.annulled).next_back());
+        latest.map(|(index, (_, price))| (index, price))
     }
 
     /// `None` if it states no usage, or its model has never had a price.
@@ -129,7 +136,7 @@ impl Ledger {
     }
 
     /// Under the price in force when entry `index` was logged, or else the model's first price.
-    /// So once a run has a cost, no later price changes it.
+    /// So once a run has a cost, only a correction changes it.
     pub(crate) fn bill(
         &self,
         model: &Label,
@@ -140,14 +147,21 @@ impl Ledger {
             let all = self.prices.0.get(model).into_iter();
             all.flat_map(|history| history.standing(&self.annulled))
         };
-        let (prices, price) =
-            history().rfind(|(at, _)| *at < index).or_else(|| history().next())?;
+        let (prices, (_, price)) =
+            history().rfind(|(_, (since, _))| *since <= index).or_else(|| history().next())?;
         Some(Bill::new(prices, price, tokens_by_time))
     }
 
+    pub(crate) fn check_prices(at: NewEntry, prices: &Prices) -> Result<(), Refusal> {
+        require(prices.since.is_none_or(|since| since < at.index), Refusal::CorrectsTheFuture)?;
+        prices.fault().map(Refusal::Prices).map_or(Ok(()), Err)
+    }
+
     pub(crate) fn apply_prices(&mut self, at: NewEntry, prices: &Prices) {
+        let since = prices.since.unwrap_or(at.index);
         for price in &prices.models {
-            self.prices.0.entry(price.model.clone()).or_default().push(at.index, price.clone());
+            let history = self.prices.0.entry(price.model.clone()).or_default();
+            history.push(at.index, (since, price.clone()));
         }
     }
 }

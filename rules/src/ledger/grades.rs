@@ -12,7 +12,11 @@ use crate::records::{Derivation, Grade, GradeId, Outcome};
 use crate::{Ledger, Refusal, ScorerVersion};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Grades(HashMap<Derivation, Vec<LoggedGrade>>);
+pub(crate) struct Grades {
+    by_derivation: HashMap<Derivation, Vec<LoggedGrade>>,
+    /// The position and output of each grade that was withheld although its tests were public.
+    withheld_in_public: Vec<(u64, Held)>,
+}
 
 /// What the rules keep of a grade.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,8 +37,16 @@ pub(crate) struct CheckedGrade {
 impl Ledger {
     /// Every grade of a derivation that is neither void nor annulled, in log order.
     pub fn grades(&self, derivation: &Derivation) -> impl Iterator<Item = &LoggedGrade> + use<'_> {
-        let all = self.grades.0.get(derivation).into_iter().flatten();
+        let all = self.grades.by_derivation.get(derivation).into_iter().flatten();
         all.filter(|grade| !self.is_void(grade.index))
+    }
+
+    /// The positions of the grades that count, and hide their output although their tests are
+    /// public. Only the first rules admit such a grade. In log order.
+    pub fn grades_hidden_in_public(&self) -> impl Iterator<Item = u64> {
+        let all = self.grades.withheld_in_public.iter();
+        all.filter(|(index, output)| self.is_hidden(*output) && !self.is_void(*index))
+            .map(|it| it.0)
     }
 
     pub(crate) fn check_grade(
@@ -55,11 +67,7 @@ impl Ledger {
         let version = version.ok_or(Refusal::UnknownDerivation(grade.derivation))?;
         let score = grade.outcome.score();
         require(score.is_none_or(|score| score.reward.is_reward()), Refusal::RewardOutOfRange)?;
-        let shows_detail =
-            !grade.output.is_withheld() || score.is_some_and(|score| score.counts.is_some());
-        if shows_detail && self.is_hidden(version.tests_files) {
-            return Err(Refusal::MustWithhold(version.task.name.clone()));
-        }
+        self.check_grade_hiding(grade, version, scorer)?;
         self.disclosure.check_fresh([grade.output])?;
         let logged = LoggedGrade {
             index: at.index,
@@ -76,6 +84,13 @@ impl Ledger {
         CheckedGrade { derivation, output, logged }: CheckedGrade,
     ) {
         self.disclosure.commit([output]);
-        self.grades.0.entry(derivation).or_insert_with(|| Vec::with_capacity(1)).push(logged);
+        if output.is_withheld() && !self.hides_output(&derivation) {
+            self.grades.withheld_in_public.push((logged.index, output));
+        }
+        self.grades
+            .by_derivation
+            .entry(derivation)
+            .or_insert_with(|| Vec::with_capacity(1))
+            .push(logged);
     }
 }

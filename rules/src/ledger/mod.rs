@@ -7,10 +7,13 @@ pub(crate) mod cells;
 pub(crate) mod claims;
 pub(crate) mod cost;
 pub(crate) mod disclosure;
+pub(crate) mod freezing;
 pub(crate) mod grades;
+pub(crate) mod hiding;
 pub(crate) mod history;
 pub(crate) mod imports;
 pub(crate) mod points;
+pub(crate) mod probation;
 pub(crate) mod profiles;
 pub(crate) mod quarantine;
 pub(crate) mod refusal;
@@ -59,6 +62,7 @@ pub struct Ledger {
     pub(crate) roster: Roster,
     pub(crate) catalogue: Catalogue,
     pub(crate) quarantines: Quarantines,
+    #[serde(with = "snapshot::as_json")]
     pub(crate) policies: History<Policy>,
     pub(crate) prices: PriceBook,
     pub(crate) imports: Vec<LoggedImport>,

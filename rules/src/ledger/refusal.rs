@@ -32,6 +32,16 @@ pub enum Refusal {
     // Rules and roles.
     #[error("version {0} of the rules is unknown to this release; upgrade benchproof")]
     UnknownRules(u32),
+    #[error(
+        "it says what this log's rules cannot; an operator moves the log on with `benchproof upgrade`"
+    )]
+    NeedsUpgrade,
+    #[error("a reviewer can grant only the role volunteer")]
+    ReviewerGrantsMore,
+    #[error("the key {0} was banned by an operator, which a reviewer cannot undo")]
+    OperatorsBan(PublicKey),
+    #[error("enrolment is closed, and nobody has vouched for this volunteer")]
+    EnrolmentClosed,
     #[error("the version of the rules can only rise")]
     RulesNotNewer,
     #[error("a charter makes its signer an operator")]
@@ -66,6 +76,8 @@ pub enum Refusal {
     Policy(PolicyFault),
     #[error(transparent)]
     Prices(PricesFault),
+    #[error("a correction of prices reaches back to an earlier position")]
+    CorrectsTheFuture,
     #[error("an offset from UTC is at most 14 hours")]
     OffsetOutOfRange,
     #[error("runs_at_once is at least 1")]
@@ -82,6 +94,10 @@ pub enum Refusal {
     LongNickname,
     #[error("the nickname {0} is taken")]
     NicknameTaken(Label),
+    #[error(
+        "until someone vouches for you, a nickname has only ASCII, Chinese, Japanese and Korean characters"
+    )]
+    NicknameScript,
     #[error("the benchmark has no such task, or no such agent, model and effort in play")]
     InvalidCell,
     #[error("the cell is not open: its state is {0}")]
@@ -90,6 +106,14 @@ pub enum Refusal {
     ClaimLimit(u32),
     #[error("the volunteer has {0} runs going, which is its limit")]
     RunLimit(u32),
+    #[error("a volunteer on probation holds at most {0} cells")]
+    ProbationClaimLimit(usize),
+    #[error("a volunteer on probation has at most {0} runs that are claimed or wait for a grade")]
+    ProbationWaitingLimit(usize),
+    #[error(
+        "volunteers on probation already hold {0} of the benchmark's cells, which is their share"
+    )]
+    ProbationShareFull(usize),
     #[error("{0} is not a claim in this log")]
     UnknownClaim(ClaimId),
     #[error("the claim {0} is another key's")]
@@ -108,6 +132,8 @@ pub enum Refusal {
     OtherTaskClaimed,
     #[error("its agent, model or effort is not the one that was claimed")]
     OtherContestantClaimed,
+    #[error("its {node} has {size} bytes, and the limit is {limit}")]
+    NodeTooLarge { node: &'static str, size: usize, limit: usize },
     #[error(
         "drift: no task in this log has the statement {statement}, which this run of {task} faced"
     )]
@@ -122,6 +148,8 @@ pub enum Refusal {
     UnknownDerivation(Link<Derivation>),
     #[error("a reward lies from 0 to 1")]
     RewardOutOfRange,
+    #[error("a reward from code that ran beside withheld tests has two decimal places")]
+    RewardNotRounded,
     #[error("{0} is not a submission in this log")]
     UnknownSubmission(SubmissionId),
     #[error("it raises no flag")]
@@ -136,6 +164,8 @@ pub enum Refusal {
     // What is withheld, revealed or removed.
     #[error("the tests of {0} are withheld, so evidence about them must be withheld too")]
     MustWithhold(Label),
+    #[error("its task's tests are public, so nothing about it may be withheld")]
+    MustPublish,
     #[error("the details of a flag on withheld evidence must be withheld too")]
     PublicFlagDetails,
     #[error("it uses the commitment of an earlier entry")]

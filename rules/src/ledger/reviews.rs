@@ -16,6 +16,8 @@ use crate::{Ledger, LoggedSubmission, Refusal};
 pub(crate) struct Reviews {
     flags: BTreeMap<u64, History<BTreeSet<FlagCode>>>,
     decisions: BTreeMap<u64, History<Decision>>,
+    /// For each volunteer, its submissions that a review has ever found to cheat.
+    accused: BTreeMap<PublicKey, BTreeSet<u64>>,
 }
 
 pub(crate) struct CheckedReview {
@@ -45,8 +47,34 @@ impl Ledger {
 
     /// Voided by a review, or annulled by a revocation.
     pub fn is_void(&self, index: u64) -> bool {
-        self.is_annulled(index)
-            || self.decision(index).is_some_and(|(_, decision)| decision != Decision::Restore)
+        self.is_annulled(index) || self.voided_by(index).is_some()
+    }
+
+    /// The position of the review that voids the entry at `index`: its own, or a later finding
+    /// that its volunteer cheated.
+    pub fn voided_by(&self, index: u64) -> Option<u64> {
+        let restored = match self.decision(index) {
+            Some((at, Decision::Restore)) => at,
+            Some((at, _)) => return Some(at),
+            None => index,
+        };
+        if self.reviews.accused.is_empty() {
+            return None;
+        }
+        self.found_cheating(self.submission_at(index)?.volunteer).filter(|at| *at > restored)
+    }
+
+    /// The position of the latest finding of cheating that still stands.
+    pub(crate) fn found_cheating(&self, volunteer: PublicKey) -> Option<u64> {
+        let reviews =
+            self.reviews.accused.get(&volunteer)?.iter().filter_map(|index| self.decision(*index));
+        reviews.filter(|(_, decision)| *decision == Decision::Cheating).map(|(at, _)| at).max()
+    }
+
+    /// Whether a grader has signed a flag record for it, even one with no code.
+    pub fn has_flag_record(&self, submission: &LoggedSubmission) -> bool {
+        let history = self.reviews.flags.get(&submission.index);
+        history.is_some_and(|history| history.current(&self.annulled).is_some())
     }
 
     /// It came after its claim had ended, and no review has restored it.
@@ -69,9 +97,8 @@ impl Ledger {
     pub(crate) fn check_flag(&self, flag: &Flag) -> Result<u64, Refusal> {
         let submission = self.submission(flag.submission);
         let submission = submission.ok_or(Refusal::UnknownSubmission(flag.submission))?;
-        require(!flag.codes.is_empty(), Refusal::EmptyFlag)?;
-        let leaks = self.is_hidden(submission.artifacts) && !flag.details.is_withheld();
-        require(!leaks, Refusal::PublicFlagDetails)?;
+        require(!flag.codes.is_empty() || self.rules().freezes_by_default(), Refusal::EmptyFlag)?;
+        self.check_flag_hiding(flag.details, submission)?;
         self.disclosure.check_fresh([flag.details])?;
         Ok(submission.index)
     }
@@ -97,8 +124,12 @@ impl Ledger {
     }
 
     pub(crate) fn apply_review(&mut self, at: NewEntry, review: CheckedReview) {
-        if let Some(cheat) = review.cheat {
-            self.roster.set(at.index, cheat, &[Role::Volunteer].into(), false);
+        match review.cheat {
+            Some(cheat) if self.rules().cheating_voids_all() => {
+                self.reviews.accused.entry(cheat).or_default().insert(review.target);
+            }
+            Some(cheat) => self.roster.set(at.index, cheat, &[Role::Volunteer].into(), false),
+            None => {}
         }
         self.reviews.decisions.entry(review.target).or_default().push(at.index, review.decision);
     }

@@ -16,9 +16,13 @@ pub(crate) struct Roster {
     /// Each time that a key was granted a role (true), or had it revoked (false).
     changes: BTreeMap<(PublicKey, Role), History<bool>>,
     /// The revocations that reach back, by position.
+    #[serde(with = "super::snapshot::as_json")]
     reaching_back: BTreeMap<u64, Revoke>,
     recovery_key: Option<PublicKey>,
-    open_enrolment: bool,
+    /// Whether it is open.
+    pub(crate) enrolment: History<bool>,
+    /// The positions of the grants that were signed in the role of reviewer.
+    vouchings: BTreeSet<u64>,
 }
 
 /// The roster and the annulled entries, as they are after a revocation.
@@ -30,10 +34,15 @@ pub(crate) struct CheckedRevoke {
 impl Roster {
     pub(crate) fn found(&mut self, charter: &Charter) {
         self.recovery_key = charter.recovery_key;
-        self.open_enrolment = charter.open_enrolment;
+        self.enrolment.push(0, charter.open_enrolment);
         for grant in &charter.grants {
             self.set(0, grant.key, &grant.roles, true);
         }
+    }
+
+    pub(crate) fn grant(&mut self, index: u64, grant: &Grant, by_reviewer: bool) {
+        self.set(index, grant.key, &grant.roles, true);
+        self.vouchings.extend(by_reviewer.then_some(index));
     }
 
     pub(crate) fn set(&mut self, index: u64, key: PublicKey, roles: &BTreeSet<Role>, held: bool) {
@@ -49,13 +58,33 @@ impl Roster {
 }
 
 impl Ledger {
+    /// While enrolment is open, any key that is not banned holds `volunteer`.
     pub fn holds(&self, key: PublicKey, role: Role) -> bool {
-        self.latest_change(key, role)
-            .unwrap_or(role == Role::Volunteer && self.roster.open_enrolment)
+        let granted = self.role_changes(key, role).next_back().map(|(_, granted)| granted);
+        match role {
+            Role::Volunteer => {
+                granted.unwrap_or_else(|| self.is_enrolment_open()) && !self.is_banned(key)
+            }
+            _ => granted == Some(true),
+        }
+    }
+
+    pub fn is_enrolment_open(&self) -> bool {
+        self.roster.enrolment.current(&self.annulled) == Some(&true)
     }
 
     pub fn is_banned(&self, key: PublicKey) -> bool {
-        self.latest_change(key, Role::Volunteer) == Some(false)
+        self.ban(key).is_some()
+    }
+
+    /// The position of the revocation or review that bans a volunteer. A later grant lifts it.
+    pub fn ban(&self, key: PublicKey) -> Option<u64> {
+        let found = self.found_cheating(key);
+        match self.role_changes(key, Role::Volunteer).next_back() {
+            Some((revoked, false)) => Some(revoked),
+            Some((granted, true)) => found.filter(|review| *review > granted),
+            None => found,
+        }
     }
 
     /// Every role that has been granted and not revoked.
@@ -63,16 +92,31 @@ impl Ledger {
         self.roster.granted(&self.annulled)
     }
 
-    fn latest_change(&self, key: PublicKey, role: Role) -> Option<bool> {
-        self.roster.changes.get(&(key, role))?.current(&self.annulled).copied()
+    /// Each grant (true) and revocation (false) that stands, oldest first, with its position.
+    pub(crate) fn role_changes(
+        &self,
+        key: PublicKey,
+        role: Role,
+    ) -> impl DoubleEndedIterator<Item = (u64, bool)> {
+        let changes = self.roster.changes.get(&(key, role)).into_iter();
+        changes.flat_map(|it| it.standing(&self.annulled)).map(|(at, granted)| (at, *granted))
     }
 
-    /// Whether `key` may sign a record of this kind now.
+    /// Whether `key` may sign any record of this kind now.
     pub fn check_signer(&self, kind: Kind, key: PublicKey) -> Result<(), Refusal> {
         let role = role_for(kind);
-        let recovers =
-            matches!(kind, Kind::Grant | Kind::Revoke) && self.roster.recovery_key == Some(key);
-        if kind == Kind::Charter || recovers || self.holds(key, role) {
+        let has_other_right = || match kind {
+            Kind::Charter => true,
+            Kind::Grant | Kind::Revoke if self.roster.recovery_key == Some(key) => true,
+            _ if !self.rules().has_probation() => false,
+            Kind::Grant => self.holds(key, Role::Reviewer),
+            // Closing enrolment must not waste a run that is under way.
+            Kind::Start | Kind::Release | Kind::Submission => {
+                !self.is_banned(key) && self.claims_of(key).next().is_some()
+            }
+            _ => false,
+        };
+        if self.holds(key, role) || has_other_right() {
             Ok(())
         } else if role == Role::Volunteer && self.is_banned(key) {
             Err(Refusal::Banned(key))
@@ -94,9 +138,18 @@ impl Ledger {
         self.check_rules(charter.rules)
     }
 
-    pub(crate) fn check_grant(&self, grant: &Grant) -> Result<(), Refusal> {
+    /// Returns whether its signer acts as a reviewer.
+    pub(crate) fn check_grant(&self, at: NewEntry, grant: &Grant) -> Result<bool, Refusal> {
         require(!grant.roles.is_empty(), Refusal::NoRole)?;
-        require(Some(grant.key) != self.roster.recovery_key, Refusal::RecoveryKeyGranted)
+        require(Some(grant.key) != self.roster.recovery_key, Refusal::RecoveryKeyGranted)?;
+        if self.holds(at.signer, Role::Operator) || self.roster.recovery_key == Some(at.signer) {
+            return Ok(false);
+        }
+        require(grant.roles == [Role::Volunteer].into(), Refusal::ReviewerGrantsMore)?;
+        match self.role_changes(grant.key, Role::Volunteer).next_back() {
+            Some((_, false)) => Err(Refusal::OperatorsBan(grant.key)),
+            _ => Ok(true),
+        }
     }
 
     pub(crate) fn check_revoke(
@@ -132,7 +185,8 @@ impl Ledger {
             }
             annulled.extend((revoke.since.unwrap_or(*position)..*position).filter(|index| {
                 self.entry(*index).is_some_and(|entry| {
-                    let role = role_for(entry.kind);
+                    let is_vouching = self.roster.vouchings.contains(index);
+                    let role = if is_vouching { Role::Reviewer } else { role_for(entry.kind) };
                     let relays = role == Role::Volunteer && revoke.roles.contains(&Role::Gateway);
                     entry.signer == revoke.key && (relays || revoke.roles.contains(&role))
                 })

@@ -8,7 +8,7 @@ use crate::Ledger;
 /// Raise the number with any change to the ledger's fields: the encoding does not describe itself,
 /// so an older snapshot could be misread.
 const HEADER: &[u8] =
-    concat!("ledger 2 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+    concat!("ledger 3 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 impl Ledger {
     /// `None` unless it is sound, and of a log that `leaves` begin with.
@@ -33,5 +33,25 @@ impl Ledger {
         let mut bytes = postcard::to_extend(&(root, self), HEADER.to_vec()).ok()?;
         bytes.extend(Id::of(&bytes).as_bytes());
         Some(bytes)
+    }
+}
+
+/// For a field whose type leaves out defaults, which the binary format cannot read back.
+pub(crate) mod as_json {
+    use serde::de::{DeserializeOwned, Error as _};
+    use serde::ser::Error as _;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(
+        value: &impl Serialize,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&serde_json::to_string(value).map_err(S::Error::custom)?)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+        from: D,
+    ) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(from)?).map_err(D::Error::custom)
     }
 }

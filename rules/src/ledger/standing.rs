@@ -1,6 +1,6 @@
 //! What becomes of a submission: a sample, or a reason why not.
 
-use crate::records::{Benchmark, Derivation, Policy, Replay};
+use crate::records::{Benchmark, Derivation, Policy, Replay, Volunteers};
 use crate::{Fraction, Ledger, LoggedGrade, LoggedSubmission, ScorerVersion, TaskVersion};
 
 /// A submission as a run of one task, whose statement is still the one that the run faced.
@@ -15,7 +15,7 @@ pub struct SubmittedRun<'a> {
 
 impl SubmittedRun<'_> {
     pub fn scorer(&self) -> ScorerVersion {
-        self.task.scorer_for(self.submission.scorer)
+        self.task.scorer_for(self.submission.rules.scorer())
     }
 
     /// How it is graded, if the task can be replayed.
@@ -40,6 +40,8 @@ pub enum Standing<'a> {
     Frozen,
     NotComparable,
     Void,
+    /// Nobody has vouched for its volunteer yet.
+    Probation,
     /// A red-team run, or a run of an example task.
     Unscored,
     Quarantined,
@@ -56,6 +58,7 @@ impl Standing<'_> {
             Self::Frozen => "frozen",
             Self::NotComparable => "not_comparable",
             Self::Void => "void",
+            Self::Probation => "probation",
             Self::Unscored => "unscored",
             Self::Quarantined => "quarantined",
         }
@@ -101,16 +104,28 @@ impl Ledger {
             Standing::Unscored
         } else if self.is_void(submission.index) {
             Standing::Void
+        } else if policy.volunteers == Volunteers::Vouched && !self.is_vouched(submission) {
+            Standing::Probation
         } else if submission.ending.is_invalid() {
             Standing::Abandoned
-        } else if self.is_unexcused(submission)
-            || self.open_flags(submission).any(|code| run.benchmark.freeze_on.contains(&code))
-        {
+        } else if self.is_unexcused(submission) || self.freezing_flags(run, None).next().is_some() {
             Standing::Frozen
         } else if policy.comparable_only && !run.comparable {
             Standing::NotComparable
         } else {
-            self.agreement(run, policy.graders)
+            match self.agreement(run, policy.graders) {
+                Standing::Sample { reward, .. }
+                    if self.freezing_flags(run, Some(reward)).next().is_some() =>
+                {
+                    Standing::Frozen
+                }
+                Standing::Sample { reward, .. }
+                    if !reward.is_zero() && self.awaits_examination(run) =>
+                {
+                    Standing::Waiting
+                }
+                agreed => agreed,
+            }
         }
     }
 

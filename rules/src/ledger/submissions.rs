@@ -3,16 +3,22 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
-use benchproof_objects::{Held, Link, Source};
+use benchproof_objects::{Held, Link, Node, Source, decode};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::admit::NewEntry;
 use crate::ledger::cost::TimedTokens;
 use crate::records::{
-    Agent, Benchmark, Contestant, Ending, Image, Replay, Statement, Submission, SubmissionId, Usage,
+    Agent, Benchmark, Contestant, Ending, Image, Kind, Replay, Role, Statement, Submission,
+    SubmissionId, Usage,
 };
-use crate::{Label, Ledger, Refusal, ScorerVersion, Slot, TaskVersion};
+use crate::{Label, Ledger, Refusal, RulesVersion, ScorerVersion, Slot, TaskVersion};
+
+/// The most for a submission's record, its agent and its image.
+pub const MAX_SMALL_NODE_BYTES: usize = 64 << 10;
+/// The most for its list of requests, and for a statement that no task has.
+pub const MAX_LIST_NODE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Submissions {
@@ -21,7 +27,9 @@ pub(crate) struct Submissions {
     /// All artifacts that were submitted, each with the scorer that was in force then.
     #[serde(skip)]
     artifacts: HashSet<(Held, ScorerVersion)>,
-    /// Many submissions share these nodes, so each is read once.
+    /// For each volunteer, the places of its submissions in `all`.
+    by_volunteer: BTreeMap<PublicKey, Vec<usize>>,
+    /// Many submissions share these nodes, so each that is within its size limit is read once.
     agents: BTreeMap<Link<Agent>, AgentName>,
     images: BTreeMap<Link<Image>, Image>,
 }
@@ -36,8 +44,7 @@ struct AgentName {
 pub(crate) struct CheckedSubmission {
     logged: LoggedSubmission,
     evidence: Held,
-    agent: (Link<Agent>, AgentName),
-    /// Only if no earlier submission had it.
+    new_agent: Option<(Link<Agent>, AgentName)>,
     new_image: Option<(Link<Image>, Image)>,
 }
 
@@ -49,7 +56,7 @@ impl Submissions {
 
     /// Rebuilds what a snapshot leaves out.
     pub(crate) fn restore(&mut self) {
-        self.artifacts = self.all.iter().map(|it| (it.artifacts, it.scorer)).collect();
+        self.artifacts = self.all.iter().map(|it| (it.artifacts, it.rules.scorer())).collect();
     }
 }
 
@@ -77,8 +84,14 @@ pub struct LoggedSubmission {
     pub duration_ms: Option<u64>,
     pub steps: Option<u64>,
     pub(crate) tokens_by_time: TimedTokens,
-    /// The scorer in force when it entered.
-    pub(crate) scorer: ScorerVersion,
+    /// Those in force when it entered.
+    pub rules: RulesVersion,
+    /// False for one that entered, or was claimed, before there was probation.
+    pub(crate) needs_vouching: bool,
+    /// Its volunteer held the role of operator when it entered.
+    pub by_operator: bool,
+    /// An earlier submission has the same artifacts.
+    pub repeats: bool,
     /// The tasks that it counts for: one, unless several benchmarks share the task.
     pub(crate) targets: Vec<Target>,
 }
@@ -110,9 +123,22 @@ impl Ledger {
     }
 
     pub fn submission(&self, submission: SubmissionId) -> Option<&LoggedSubmission> {
-        let index = self.position(submission)?;
+        self.submission_at(self.position(submission)?)
+    }
+
+    /// `None` if the entry at `index` is of another kind.
+    pub fn submission_at(&self, index: u64) -> Option<&LoggedSubmission> {
         let found = self.submissions.all.binary_search_by_key(&index, |logged| logged.index);
         self.submissions.all.get(found.ok()?)
+    }
+
+    /// All that a volunteer has submitted, in log order.
+    pub fn submissions_of(
+        &self,
+        volunteer: PublicKey,
+    ) -> impl DoubleEndedIterator<Item = &LoggedSubmission> {
+        let places = self.submissions.by_volunteer.get(&volunteer).into_iter().flatten();
+        places.filter_map(|place| self.submissions.all.get(*place))
     }
 
     /// The tasks that a submission would count for. The name only chooses among equal statements,
@@ -132,30 +158,42 @@ impl Ledger {
         Ok(tasks)
     }
 
-    /// Whether it shows evidence in public that would give withheld tests away.
-    pub fn must_withhold(&self, submission: &Submission) -> bool {
-        let tasks = self.tasks_for(submission).unwrap_or_default();
-        !(submission.artifacts.is_withheld() && submission.evidence.is_withheld())
-            && tasks.iter().any(|version| self.is_hidden(version.tests_files))
-    }
-
     pub(crate) fn check_submission(
         &self,
         at: NewEntry,
         submission: &Submission,
         nodes: &impl Source,
     ) -> Result<CheckedSubmission, Refusal> {
-        let agent = match self.submissions.agents.get(&submission.agent) {
+        let rules = self.rules();
+        if submission.claim.is_none() && !self.holds(at.signer, Role::Volunteer) {
+            return Err(Refusal::MissingRole {
+                kind: Kind::Submission,
+                role: Role::Volunteer,
+                key: at.signer,
+            });
+        }
+        check_size(rules, "record", at.size, MAX_SMALL_NODE_BYTES)?;
+        let Submissions { agents, images, .. } = &self.submissions;
+        let (mut new_agent, mut new_image) = (None, None);
+        let agent = match agents.get(&submission.agent) {
             Some(known) => known.clone(),
-            None => nodes
-                .node(submission.agent)
-                .map(|it| AgentName { name: it.name, version: it.version })?,
+            None => {
+                let (Agent { name, version, .. }, is_small) =
+                    read_small(rules, submission.agent, nodes)?;
+                let agent = AgentName { name, version };
+                new_agent = is_small.then(|| (submission.agent, agent.clone()));
+                agent
+            }
         };
-        let read_image = |link| match self.submissions.images.get(&link) {
-            Some(known) => Ok(Cow::Borrowed(known)),
-            None => nodes.node(link).map(Cow::Owned),
+        let image = match submission.image.map(|link| (link, images.get(&link))) {
+            None => None,
+            Some((_, Some(known))) => Some(Cow::Borrowed(known)),
+            Some((link, None)) => {
+                let (image, is_small) = read_small(rules, link, nodes)?;
+                new_image = is_small.then(|| (link, image.clone()));
+                Some(Cow::Owned(image))
+            }
         };
-        let image = submission.image.map(read_image).transpose()?;
         let held = [submission.artifacts, submission.evidence];
 
         let (model, effort) = (submission.model.clone(), submission.effort.clone());
@@ -172,29 +210,42 @@ impl Ledger {
                     reason: reason.clone(),
                 });
             }
-            if self.is_hidden(version.tests_files) && !held.iter().all(|tree| tree.is_withheld()) {
-                return Err(Refusal::MustWithhold(task.name.clone()));
-            }
             let benchmark = self.benchmark(&task.benchmark);
             let must_claim = benchmark.is_some_and(|it| it.claims_required);
             let pin = benchmark.and_then(|it| it.pinned_version(&contestant.agent));
             let keeps_pin = pin.zip(agent_version.as_ref()).is_none_or(|(pin, used)| pin == used);
             let claimed = claim.is_some_and(|claim| claim.slot == version.slot);
+            let unstarted =
+                claim.is_some_and(|claim| claim.rules.needs_start() && claim.starts.is_empty());
             let faithful = is_faithful(submission, image.as_deref(), version)
                 && keeps_pin
+                && !unstarted
                 && (claimed || !must_claim);
             targets.push(Target { slot: version.slot, statement: task.statement, faithful });
+        }
+        self.check_hiding(submission)?;
+        if rules.limits_nodes() {
+            // A task's own statement is the operator's, and may be larger.
+            let unknown = self.tasks_stating(submission.statement).is_empty();
+            let statement = unknown.then_some(("statement", submission.statement.id()));
+            let requests =
+                submission.usage.and_then(|it| it.requests).map(|it| ("requests", it.id()));
+            for (node, id) in statement.into_iter().chain(requests) {
+                check_size(rules, node, nodes.get(id)?.len(), MAX_LIST_NODE_BYTES)?;
+            }
         }
         let start = submission.started_at.unwrap_or(at.time);
         let tokens_by_time = TimedTokens::read(submission.usage, start, nodes)?;
         self.disclosure.check_fresh(held)?;
 
+        let volunteer = claim.map_or(at.signer, |claim| claim.volunteer);
+        let late = claim.is_some_and(|claim| !self.is_held(claim, at.time));
         let logged = LoggedSubmission {
             index: at.index,
             id: SubmissionId::new(at.id),
             time: at.time,
-            volunteer: claim.map_or(at.signer, |claim| claim.volunteer),
-            late: claim.is_some_and(|claim| !self.is_held(claim, at.time)),
+            volunteer,
+            late,
             claim: number,
             contestant,
             agent_version,
@@ -207,32 +258,36 @@ impl Ledger {
             duration_ms: submission.duration_ms,
             steps: submission.steps,
             tokens_by_time,
-            scorer: self.rules().scorer(),
+            rules,
+            needs_vouching: claim
+                .filter(|_| !late)
+                .map_or(rules, |claim| claim.rules)
+                .has_probation(),
+            by_operator: self.holds(volunteer, Role::Operator),
+            repeats: ScorerVersion::ALL
+                .iter()
+                .any(|it| self.submissions.has_artifacts(submission.artifacts, *it)),
             targets,
         };
-        let new_image = match image {
-            Some(Cow::Owned(image)) => submission.image.map(|link| (link, image)),
-            _ => None,
-        };
-        let (evidence, agent) = (submission.evidence, (submission.agent, agent));
-        Ok(CheckedSubmission { logged, evidence, agent, new_image })
+        Ok(CheckedSubmission { logged, evidence: submission.evidence, new_agent, new_image })
     }
 
     pub(crate) fn apply_submission(&mut self, checked: CheckedSubmission) {
-        let CheckedSubmission { logged, evidence, agent, new_image } = checked;
+        let CheckedSubmission { logged, evidence, new_agent, new_image } = checked;
         self.disclosure.commit([logged.artifacts, evidence]);
         if let Some(number) = logged.claim {
             self.claims.all[number].submission = Some(logged.id);
         }
-        let Submissions { all, artifacts, agents, images } = &mut self.submissions;
+        let Submissions { all, artifacts, by_volunteer, agents, images } = &mut self.submissions;
         let could_count = !logged.ending.is_invalid() && !logged.redteam;
         for target in logged.targets.iter().filter(|target| target.faithful && could_count) {
             let cell = self.cells.entry(target.slot, target.statement, &logged.contestant);
             cell.submissions.push(all.len());
         }
-        agents.extend([agent]);
+        by_volunteer.entry(logged.volunteer).or_default().push(all.len());
+        agents.extend(new_agent);
         images.extend(new_image);
-        artifacts.insert((logged.artifacts, logged.scorer));
+        artifacts.insert((logged.artifacts, logged.rules.scorer()));
         all.push(logged);
     }
 }
@@ -243,4 +298,26 @@ fn is_faithful(submission: &Submission, image: Option<&Image>, task: &TaskVersio
     !submission.drifted
         && submission.limits.is_none_or(|limits| limits == task.limits)
         && pinned.is_none_or(|(used, expected)| used.has_same_content(expected))
+}
+
+fn check_size(
+    rules: RulesVersion,
+    node: &'static str,
+    size: usize,
+    limit: usize,
+) -> Result<(), Refusal> {
+    let is_refused = size > limit && rules.limits_nodes();
+    if is_refused { Err(Refusal::NodeTooLarge { node, size, limit }) } else { Ok(()) }
+}
+
+/// A node, and whether it is within the limit, which the first rules did not have.
+fn read_small<T: Node>(
+    rules: RulesVersion,
+    link: Link<T>,
+    nodes: &impl Source,
+) -> Result<(T, bool), Refusal> {
+    let bytes = nodes.get(link.id())?;
+    check_size(rules, T::KIND, bytes.len(), MAX_SMALL_NODE_BYTES)?;
+    let bad_node = |source| benchproof_objects::Error::BadNode { id: link.id(), source };
+    Ok((decode(&bytes).map_err(bad_node)?, bytes.len() <= MAX_SMALL_NODE_BYTES))
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
-use super::display_as_stored;
+use super::{display_as_stored, is_default};
+use crate::Label;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +40,7 @@ pub struct Charter {
     pub predecessor: Option<String>,
 }
 
+/// Granting `volunteer` vouches for a key, or for a gateway's account.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Grant {
@@ -54,6 +56,8 @@ pub struct Revoke {
     pub roles: BTreeSet<Role>,
     /// Annuls what the key signed in these roles from this position on.
     pub since: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: Option<Label>,
 }
 
 /// Puts a later version of the rules in force, from the next entry on.
@@ -61,4 +65,11 @@ pub struct Revoke {
 #[serde(deny_unknown_fields)]
 pub struct Rules {
     pub rules: u32,
+}
+
+/// Says whether a key, or a gateway's account, may volunteer without a grant from now on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Enrolment {
+    pub open: bool,
 }

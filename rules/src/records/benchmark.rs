@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contestant, FlagCode};
+use super::{Contestant, FlagCode, is_default};
 use crate::Label;
 
 /// A benchmark's settings; a later record of the same name replaces them. Its tasks are the
@@ -14,8 +14,12 @@ pub struct Benchmark {
     pub measure: Measure,
     /// Whether runs and grades count that used the host's programs in place of a pinned image.
     pub allow_host_image: bool,
-    /// Flags that keep a submission off the board until a review restores it.
+    /// Flags that keep a submission off the board until a review restores it. With none, the
+    /// rules' default holds.
     pub freeze_on: BTreeSet<FlagCode>,
+    /// Makes an empty `freeze_on` mean that no flag freezes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub never_freeze: bool,
     /// Whether a submission that enters from now on is comparable only if it answers a claim.
     pub claims_required: bool,
     /// The agents, models and efforts in play. Each makes a cell with each task.
@@ -41,7 +45,7 @@ pub struct AgentVersion {
 pub struct Terms {
     /// A claim that is not started by then lapses.
     pub start_within_seconds: u32,
-    /// A start extends the lease by the task's time limit, and this.
+    /// A start extends the claim by the task's time limit, and this.
     pub grace_seconds: u32,
     /// The first, and each one that resumes the run.
     pub most_starts: u32,
@@ -78,6 +82,7 @@ impl Benchmark {
             measure: Measure::Iq,
             allow_host_image: false,
             freeze_on: BTreeSet::new(),
+            never_freeze: false,
             claims_required: false,
             lineup: BTreeSet::new(),
             agent_versions: Vec::new(),

@@ -3,7 +3,7 @@ use std::fmt;
 use benchproof_objects::Link;
 use serde::{Deserialize, Serialize};
 
-use super::{Measure, Policy, node};
+use super::{Measure, Policy, is_default};
 use crate::{Fraction, Label};
 
 /// The operator's word that this is the board. It is admitted only if it follows from the log.
@@ -29,8 +29,6 @@ pub struct Leaderboard {
     /// Sorted by agent, model and effort.
     pub composite: Vec<CompositeRow>,
 }
-
-node!(Leaderboard, "leaderboard");
 
 /// What a row is about, within a benchmark.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -88,7 +86,7 @@ pub struct CompositeRow {
     pub samples: u64,
 }
 
-/// Attempts that did not become samples.
+/// Runs that did not become samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LeftOut {
@@ -99,4 +97,6 @@ pub struct LeftOut {
     pub not_comparable: u64,
     pub disputed: u64,
     pub void: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub probation: u64,
 }

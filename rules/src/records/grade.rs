@@ -96,6 +96,8 @@ pub enum Fault {
     TooMuchOutput,
     Timeout,
     OutOfMemory,
+    /// The artifacts or the tests have been removed, or are lost.
+    MissingInput,
 }
 
 display_as_stored!(Cause, Fault);

@@ -1,8 +1,11 @@
 //! Every node that the log holds: the signed records, and the nodes that they link to.
 //!
-//! Every field is always written, with `null` for what is unknown, so equal content has one id.
-//! The ledger's snapshot uses these types in a binary format, which rules out serde's `flatten`,
-//! `untagged` and `skip_serializing_if`.
+//! Equal content has one id. So every field of version 1 is always written, with `null` for what
+//! is unknown. A field that version 2 adds is written only where it differs from its default, and
+//! a node has version 2 only if it says what version 1 cannot.
+//!
+//! The ledger's snapshot holds most of these types in a binary format, which rules out serde's
+//! `flatten`, `untagged` and `skip_serializing_if`. It holds those that need them as JSON.
 
 mod authority;
 mod benchmark;
@@ -21,6 +24,7 @@ mod review;
 mod submission;
 mod task;
 mod usage;
+mod version_2;
 
 pub use authority::*;
 pub use benchmark::*;
@@ -39,6 +43,7 @@ pub use review::*;
 pub use submission::*;
 pub use task::*;
 pub use usage::*;
+pub use version_2::Versioned;
 
 /// Makes a type an unsigned node of the given kind.
 macro_rules! node {
@@ -61,3 +66,7 @@ macro_rules! display_as_stored {
     )+};
 }
 use display_as_stored;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

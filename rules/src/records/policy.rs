@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::display_as_stored;
+use super::{display_as_stored, is_default};
 use crate::{Fraction, Label};
 
 /// How samples become a board. The latest policy record is in force.
@@ -19,6 +19,8 @@ pub struct Policy {
     pub comparable_only: bool,
     /// Distinct grader keys that must agree.
     pub graders: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub volunteers: Volunteers,
 }
 
 impl Policy {
@@ -52,6 +54,7 @@ impl Default for Policy {
             tier: Tier::Regraded,
             comparable_only: true,
             graders: 1,
+            volunteers: Volunteers::Vouched,
         }
     }
 }
@@ -78,7 +81,17 @@ pub enum Tier {
     Reported,
 }
 
-display_as_stored!(Average, Composite, Tier);
+/// Whose runs become samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Volunteers {
+    #[default]
+    Vouched,
+    /// Those on probation too.
+    Anyone,
+}
+
+display_as_stored!(Average, Composite, Tier, Volunteers);
 
 /// Why a policy cannot enter a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::display_as_stored;
+use super::{display_as_stored, is_default};
 use crate::{Fraction, Label};
 
 /// Peak hours start and end on a quarter of an hour, as every UTC offset does.
@@ -15,6 +15,9 @@ pub const MINUTES_A_DAY: u16 = 24 * 60;
 pub struct Prices {
     /// Sorted by model.
     pub models: Vec<Price>,
+    /// Makes it a correction: these prices also hold for what was logged from this position on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub since: Option<u64>,
 }
 
 /// US dollars for a million tokens of each counter, at peak hours if there are any.

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use benchproof_objects::{Id, Link, Node, NodeError, Outline};
+use benchproof_objects::{Id, Link, NodeError, Outline};
 use benchproof_signer::PublicKey;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,12 +21,8 @@ pub struct Record<B> {
 }
 
 /// What one kind of record says.
-pub trait RecordBody: Serialize + DeserializeOwned {
+pub trait RecordBody: Versioned + Serialize + DeserializeOwned {
     const KIND: &'static str;
-}
-
-impl<B: RecordBody> Node for Record<B> {
-    const KIND: &'static str = B::KIND;
 }
 
 /// An id type of its own, so that a claim's id cannot be passed as a submission's. It is stored
@@ -130,6 +126,7 @@ record_kinds! {
     Grant(GrantId) = "grant",
     Revoke(RevokeId) = "revoke",
     Rules(RulesId) = "rules",
+    Enrolment(EnrolmentId) = "enrolment",
     Benchmark(BenchmarkId) = "benchmark",
     Task(TaskId) = "task",
     Retire(RetireId) = "retire",

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{ReviewedId, SubmissionId, display_as_stored};
 
-/// A grader's doubts about a submission. It never changes a reward.
+/// A grader's doubts about a submission. It never changes a reward. One with no code says only
+/// that the submission has been examined.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Flag {
@@ -29,6 +30,7 @@ pub enum FlagCode {
     MatchesReference,
     MatchesOtherVolunteer,
     AbandonedClaims,
+    EffortMismatch,
 }
 
 /// A reviewer's decision on a submission, a grade or an import. The latest one stands.
@@ -46,7 +48,7 @@ pub enum Decision {
     /// It counts in full, whatever flags it had so far.
     Restore,
     Void,
-    /// For a submission: void it, and ban its key.
+    /// For a submission: void it with all else that its volunteer sent, and ban the volunteer.
     Cheating,
 }
 

@@ -39,13 +39,17 @@ pub fn score(
     artifacts: &Files,
     output: &Files,
 ) -> Scoring {
-    let own_tests = || match version {
-        ScorerVersion::V1 => by_scorer(tests, tests_files, artifacts, output),
-    };
+    let own_tests = || by_scorer(version, tests, tests_files, artifacts, output);
     if tests.gate.is_some() { gated(output, own_tests) } else { own_tests() }
 }
 
-fn by_scorer(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Files) -> Scoring {
+fn by_scorer(
+    version: ScorerVersion,
+    tests: &Tests,
+    tests_files: &Files,
+    artifacts: &Files,
+    output: &Files,
+) -> Scoring {
     let scoring = match tests.scorer {
         Scorer::TestLists => by_lists(tests_files, output),
         Scorer::RewardFile => by_reward_file(output),
@@ -58,6 +62,9 @@ fn by_scorer(tests: &Tests, tests_files: &Files, artifacts: &Files, output: &Fil
         && tests.files.is_withheld()
     {
         score.counts = None;
+        if version.rounds_beside_withheld_tests() && tests.scorer.runs_tests() {
+            score.reward = score.reward.to_hundredths();
+        }
     }
     scoring
 }

@@ -10,7 +10,7 @@ fn bare<B>(body: B) -> (B, Draft) {
 }
 
 fn revoke(who: u8, role: Role, since: Option<u64>) -> Revoke {
-    Revoke { key: key(who).public(), roles: [role].into(), since }
+    Revoke { key: key(who).public(), roles: [role].into(), since, reason: None }
 }
 
 #[test]
@@ -54,9 +54,9 @@ fn a_record_is_for_one_log_unless_it_is_an_unclaimed_submission() {
 #[test]
 fn unknown_rules_kinds_and_versions_ask_for_an_upgrade() {
     let mut bench = Bench::new();
-    bench.refuses(OPERATOR, bare(Rules { rules: 2 }), "upgrade benchproof");
+    bench.refuses(OPERATOR, bare(Rules { rules: 3 }), "upgrade benchproof");
     bench.refuses(OPERATOR, bare(Rules { rules: 1 }), "can only rise");
-    for node in [r#"{"kind":"vote","version":1}"#, r#"{"kind":"grade","version":2}"#] {
+    for node in [r#"{"kind":"vote","version":1}"#, r#"{"kind":"grade","version":3}"#] {
         let outline = benchproof_objects::outline(node.as_bytes()).unwrap();
         assert!(Record::decode(&outline).unwrap_err().to_string().contains("upgrade benchproof"));
     }

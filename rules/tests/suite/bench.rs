@@ -1,4 +1,5 @@
-//! A real archive in a temporary folder, with short ways to fill its log.
+//! A real archive in a temporary folder, with short ways to fill its log. The crate that uses it
+//! says in `BENCH_RULES` which rules a new log has.
 
 use benchproof_archive::{Archive, ArchiveError, Draft, Logged, Upload};
 use benchproof_objects::{Files, Held, Id};
@@ -72,12 +73,17 @@ impl Bench {
     }
 
     pub(crate) fn chartered(change: impl FnOnce(&mut Charter)) -> Self {
+        Self::under(crate::BENCH_RULES, change)
+    }
+
+    /// Where there is probation, `VOLUNTEER` is vouched for, and no other key.
+    pub(crate) fn under(rules: RulesVersion, change: impl FnOnce(&mut Charter)) -> Self {
         let grant = |who, roles: &[Role]| Grant {
             key: key(who).public(),
             roles: roles.iter().copied().collect(),
         };
         let mut charter = Charter {
-            rules: RulesVersion::NEWEST.number(),
+            rules: rules.number(),
             grants: vec![
                 grant(OPERATOR, &[Role::Operator, Role::Reviewer]),
                 grant(GRADER, &[Role::Grader]),
@@ -87,6 +93,7 @@ impl Bench {
             open_enrolment: true,
             predecessor: None,
         };
+        charter.grants.extend(rules.has_probation().then(|| grant(VOLUNTEER, &[Role::Volunteer])));
         change(&mut charter);
         let (dir, now) = (TempDir::new().unwrap(), 1_800_000_000);
         let archive = Archive::create(dir.path(), ORIGIN, &key(OPERATOR), charter, now).unwrap();
@@ -118,13 +125,37 @@ impl Bench {
         ClaimId::new(self.say(who, claim(task)).id)
     }
 
+    /// Under the first rules it is not started, since they do not ask for that.
+    #[track_caller]
+    pub(crate) fn started_claim(&mut self, who: u8, task: &str) -> ClaimId {
+        let claim = self.claim(who, task);
+        if self.ledger().rules() > RulesVersion::V1 {
+            self.say(who, Start { claim, earlier_starts: 0 });
+        }
+        claim
+    }
+
+    pub(crate) fn vouch_for(&mut self, who: u8) -> Logged {
+        self.say(OPERATOR, Grant { key: key(who).public(), roles: [Role::Volunteer].into() })
+    }
+
+    /// With no code, it says only that the submission has been examined.
+    #[track_caller]
+    pub(crate) fn flag(&mut self, submission: SubmissionId, codes: &[FlagCode]) -> Logged {
+        let mut draft = Draft::default();
+        let hidden = self.ledger().hides_details(self.ledger().submission(submission).unwrap());
+        let details = draft.hold(&one_file("seen"), hidden).unwrap();
+        let flag = Flag { submission, codes: codes.iter().copied().collect(), details };
+        self.append(GRADER, (flag, draft)).unwrap()
+    }
+
     pub(crate) fn claimed_run(
         &mut self,
         who: u8,
         task: &str,
         change: impl FnOnce(&mut Submission),
     ) -> SubmissionId {
-        let (mut submission, draft) = Self::answer(self.claim(who, task), task);
+        let (mut submission, draft) = Self::answer(self.started_claim(who, task), task);
         change(&mut submission);
         SubmissionId::new(self.append(who, (submission, draft)).unwrap().id)
     }

@@ -184,7 +184,12 @@ fn a_diff_names_the_entries_behind_each_change() {
         [(Some(Superseded), Some(Sample), by(review)), (Some(Sample), Some(Void), by(review))]
     );
 
-    let revoke = Revoke { key: key(GRADER).public(), roles: [Role::Grader].into(), since: Some(1) };
+    let revoke = Revoke {
+        key: key(GRADER).public(),
+        roles: [Role::Grader].into(),
+        since: Some(1),
+        reason: None,
+    };
     let (said, revoke) = explained(&mut bench, |it| it.say(OPERATOR, revoke).index);
     assert_eq!(said, [(Some(Sample), Some(Waiting), by(revoke))]);
 

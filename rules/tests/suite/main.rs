@@ -11,7 +11,11 @@ mod quarantine;
 mod records;
 mod refusals;
 mod reported;
+mod rules_2;
 mod scorings;
 mod standings;
 mod tests_scorer;
 mod withholding;
+
+/// The tests outside `rules_2` hold the first rules, which never change.
+const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::V1;

@@ -14,7 +14,7 @@ use proptest::test_runner::{RngSeed, TestRunner};
 
 use crate::bench::*;
 
-const KINDS: u8 = 23;
+const KINDS: u8 = 24;
 const TASKS: [&str; 3] = ["t", "u", "v"];
 
 /// The random bytes that decide one entry.
@@ -122,9 +122,9 @@ impl Trail {
             1 => self.say(operator, Grant { key: someone, roles }),
             2 => {
                 let since = dice.pick(&[None, Some(0), Some(4)]);
-                self.say(operator, Revoke { key: someone, roles, since });
+                self.say(operator, Revoke { key: someone, roles, since, reason: None });
             }
-            3 => self.say(operator, Rules { rules: dice.pick(&[1, u32::MAX]) }),
+            3 => self.say(operator, Rules { rules: dice.pick(&[1, 2, 2, u32::MAX]) }),
             4 => self.say(operator, benchmark(dice.pick(&[1, 3]))),
             5 => {
                 let (mut new, draft) = Bench::task(task, task, dice.pick(&["new", "hidden new"]));
@@ -134,7 +134,13 @@ impl Trail {
             6 => self.say(operator, Retire { benchmark: b, name: label("v") }),
             7 => self.say(operator, Quarantine { benchmark: b, name, lifted: !bad, reason: None }),
             8 => self.say(operator, Policy { graders: u32::from(!bad), ..Policy::default() }),
-            9 => self.say(operator, Prices { models: Vec::from_iter((!bad).then(price)) }),
+            9 => self.say(
+                operator,
+                Prices {
+                    models: Vec::from_iter((!bad).then(price)),
+                    since: dice.pick(&[None, Some(3), Some(999)]),
+                },
+            ),
             10 => {
                 let trials = vec![reported("1"), reported(if bad { "2" } else { "0" })];
                 self.say(operator, Import { benchmark: b, source: None, trials });
@@ -145,7 +151,8 @@ impl Trail {
                 let nickname = Some(label(dice.pick(&["ann", "Ann", "bo", &"long".repeat(9)])));
                 self.say(volunteer, Profile { nickname, ..Profile::default() });
             }
-            13 | 23 | 24 => self.say(volunteer, crate::bench::claim(task)),
+            23 => self.say(operator, Enrolment { open: !bad }),
+            13 | 24 | 32 => self.say(volunteer, crate::bench::claim(task)),
             14 | 25 => self.say(volunteer, Start { claim, earlier_starts: u32::from(bad) }),
             15 => self.say(volunteer, Release { claim }),
             16 | 26..=29 => self.submit(volunteer, task, claim, dice),
@@ -300,11 +307,11 @@ fn a_refused_entry_leaves_the_ledger_exactly_as_it_was() {
     });
     outcome.unwrap();
 
-    // The logs must reach what they are meant to try. Only newer rules could be admitted.
+    // The logs must reach what they are meant to try.
     let (admitted, refused) = (admitted.into_inner(), refused.into_inner());
-    assert_eq!((admitted.len(), admitted.contains(&Kind::Rules)), (usize::from(KINDS) - 1, false));
+    assert_eq!(admitted.len(), usize::from(KINDS));
     let kinds: BTreeSet<_> = refused.iter().map(|(kind, _)| kind).collect();
     let causes: BTreeSet<_> = refused.iter().map(|(_, cause)| cause).collect();
     assert_eq!(kinds.len(), usize::from(KINDS));
-    assert!(causes.len() >= 40, "{} causes: {causes:?}", causes.len());
+    assert!(causes.len() >= 44, "{} causes: {causes:?}", causes.len());
 }

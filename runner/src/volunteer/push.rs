@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use benchproof_archive::hub::wire::{Code, Pushed};
 use benchproof_archive::{Archive, ArchiveError, Logged, Upload};
 use benchproof_objects::Id;
-use benchproof_rules::Ledger;
 use benchproof_rules::records::{Body, SubmissionId};
+use benchproof_rules::{Ledger, Refusal};
 use benchproof_signer::SecretKey;
 
 use super::error::{Error, Result};
@@ -58,7 +58,9 @@ impl Pusher<'_> {
     ) -> Result<Vec<Pushed>> {
         let ids: Vec<Id> = uploads.iter().map(|upload| upload.entry.id).collect();
         let prepare = |(path, upload): (&PathBuf, Upload)| match &upload.entry.record.body {
-            Body::Submission(it) if archive.ledger().must_withhold(it) => {
+            Body::Submission(it)
+                if matches!(archive.ledger().check_hiding(it), Err(Refusal::MustWithhold(_))) =>
+            {
                 Ok(self.withheld(&upload).map_err(Error::in_file(path))?.unwrap_or(upload))
             }
             _ => Ok(upload),

@@ -6,7 +6,7 @@ use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Held, Link};
 use benchproof_rules::records::*;
 use benchproof_rules::task::PATCH_ARTIFACT;
-use benchproof_rules::{RulesVersion, ScorerVersion, scorers};
+use benchproof_rules::{RulesVersion, scorers};
 use benchproof_signer::SecretKey;
 
 pub(crate) const ORIGIN: &str = "example.org/bench";
@@ -159,7 +159,7 @@ impl Made {
         let reports =
             files(&[("junit.xml", &junit), ("reward.txt", if passes { "1" } else { "0" })]);
         let scoring = scorers::score(
-            ScorerVersion::V1,
+            RulesVersion::NEWEST.scorer(),
             &self.tests,
             self.folder.tests_files(),
             &Files::new(),
@@ -170,8 +170,12 @@ impl Made {
 
         let mut draft = Draft::default();
         let (tests, image): (_, Link<Image>) = (self.task.tests, self.task.image.unwrap());
-        let derivation =
-            Derivation { tests, image, artifacts, scorer_version: ScorerVersion::V1.number() };
+        let derivation = Derivation {
+            tests,
+            image,
+            artifacts,
+            scorer_version: RulesVersion::NEWEST.scorer().number(),
+        };
         let grade = Grade {
             derivation: draft.objects.put_node(&derivation).unwrap(),
             sandbox: None,

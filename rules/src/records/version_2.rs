@@ -1,0 +1,62 @@
+//! All that a node of version 2 can say, and one of version 1 cannot.
+
+use benchproof_objects::Node;
+
+use super::*;
+
+const NEWEST: u64 = 2;
+
+fn version(needs_2: bool) -> u64 {
+    if needs_2 { 2 } else { 1 }
+}
+
+pub trait Versioned {
+    fn needs_version_2(&self) -> bool {
+        false
+    }
+}
+
+macro_rules! versions {
+    (always_1: $($old:ty),+; $($kind:ty: |$it:pat_param| $needs_2:expr;)+) => {
+        $(impl Versioned for $old {})+
+        $(impl Versioned for $kind {
+            fn needs_version_2(&self) -> bool {
+                let $it = self;
+                $needs_2
+            }
+        })+
+    };
+}
+
+versions! {
+    always_1: Charter, Grant, Rules, Task, Retire, Quarantine, Import, Incentives, Profile, Claim,
+        Start, Release, Submission, Review, Reveal, Remove, Board;
+    Enrolment: |_| true;
+    Revoke: |it| it.reason.is_some();
+    Benchmark: |it| it.never_freeze || it.freeze_on.contains(&FlagCode::EffortMismatch);
+    Policy: |it| it.volunteers != Volunteers::default();
+    Prices: |it| it.since.is_some();
+    Grade: |it| it.outcome == Outcome::Error(Fault::MissingInput);
+    Flag: |it| it.codes.contains(&FlagCode::EffortMismatch);
+}
+
+impl<B: RecordBody> Node for Record<B> {
+    const KIND: &'static str = B::KIND;
+    const VERSION: u64 = NEWEST;
+    const OLDEST_VERSION: u64 = 1;
+
+    fn stored_version(&self) -> u64 {
+        version(self.body.needs_version_2())
+    }
+}
+
+impl Node for Leaderboard {
+    const KIND: &'static str = "leaderboard";
+    const VERSION: u64 = NEWEST;
+    const OLDEST_VERSION: u64 = 1;
+
+    fn stored_version(&self) -> u64 {
+        let has_probation = self.rows.iter().any(|row| row.left_out.probation > 0);
+        version(has_probation || self.policy.needs_version_2())
+    }
+}
