@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use benchproof_archive::{Archive, Draft, Upload, write_new_key};
 use benchproof_objects::{Id, outline};
-use benchproof_rules::records::{Price, Prices, Record, RecordBody};
+use benchproof_rules::records::{Grant, Price, Prices, Record, RecordBody, Role};
 use benchproof_signer::{Attestation, Leaves, SecretKey};
 use benchproof_store::pack;
 use benchproof_verifier::Folder;
@@ -84,11 +84,15 @@ fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
     setup.extend(
         tasks.iter().map(|made| sign(&operator(), (made.task.clone(), made.draft.clone()))),
     );
-    archive.append_all(setup, 1)?;
-
     let volunteers = (0..VOLUNTEERS)
         .map(|_| SecretKey::generate())
         .collect::<std::result::Result<Vec<_>, _>>()?;
+    setup.extend(volunteers.iter().map(|volunteer| {
+        let vouching = Grant { key: volunteer.public(), roles: [Role::Volunteer].into() };
+        sign(&operator(), (vouching, Draft::default()))
+    }));
+    archive.append_all(setup, 1)?;
+
     let grader = grader();
     let trial = |number: usize| {
         let (task, model) = (&tasks[number % TASKS], model(number / TASKS % MODELS));

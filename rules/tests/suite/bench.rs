@@ -1,12 +1,15 @@
 //! A real archive in a temporary folder, with short ways to fill its log. The crate that uses it
 //! says in `BENCH_RULES` which rules a new log has.
 
-use benchproof_archive::{Archive, ArchiveError, Draft, Logged, Upload};
+use benchproof_archive::{Archive, ArchiveError, Draft, Logged, Rejection, Upload};
 use benchproof_objects::{Files, Held, Id};
 use benchproof_rules::records::*;
 use benchproof_rules::{Fraction, Label, Ledger, RulesVersion};
 use benchproof_signer::SecretKey;
 use tempfile::TempDir;
+
+#[path = "vector_writer.rs"]
+mod vector_writer;
 
 pub(crate) const ORIGIN: &str = "example.org/bench";
 pub(crate) const OPERATOR: u8 = 1;
@@ -64,6 +67,16 @@ pub(crate) struct Bench {
     pub(crate) dir: TempDir,
     pub(crate) archive: Archive,
     pub(crate) now: u64,
+    /// With the log's size and the time, for the test vectors.
+    refused: Vec<(u64, u64, Upload)>,
+}
+
+impl Drop for Bench {
+    fn drop(&mut self) {
+        if let Some(folder) = std::env::var_os("WRITE_VECTORS") {
+            vector_writer::write(folder.as_ref(), &self.archive, &self.refused);
+        }
+    }
 }
 
 impl Bench {
@@ -97,7 +110,7 @@ impl Bench {
         change(&mut charter);
         let (dir, now) = (TempDir::new().unwrap(), 1_800_000_000);
         let archive = Archive::create(dir.path(), ORIGIN, &key(OPERATOR), charter, now).unwrap();
-        let mut bench = Self { dir, archive, now };
+        let mut bench = Self { dir, archive, now, refused: Vec::new() };
         bench.say(OPERATOR, Benchmark::new(label("b")));
         bench.add_task("t", "t", "tests");
         bench
@@ -169,7 +182,12 @@ impl Bench {
         who: u8,
         (body, draft): (impl RecordBody, Draft),
     ) -> Result<Logged, ArchiveError> {
-        self.archive.append(draft.sign(&key(who), ORIGIN, body).unwrap(), self.now)
+        let upload = draft.sign(&key(who), ORIGIN, body).unwrap();
+        let logged = self.archive.append(upload.clone(), self.now);
+        if let Err(ArchiveError::Rejected { source: Rejection::Refused(_), .. }) = &logged {
+            self.refused.push((self.ledger().size(), self.now, upload));
+        }
+        logged
     }
 
     #[track_caller]

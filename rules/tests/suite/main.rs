@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod admission;
+mod annulment;
 mod appending;
 mod bench;
 mod boards;
@@ -15,6 +16,7 @@ mod rules_2;
 mod scorings;
 mod standings;
 mod tests_scorer;
+mod vectors;
 mod withholding;
 
 /// The tests outside `rules_2` hold the first rules, which never change.

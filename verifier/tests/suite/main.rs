@@ -7,6 +7,7 @@ mod documented_api;
 mod publishing;
 mod records;
 mod remembering;
+mod unchecked;
 mod unseen;
 mod with_tools;
 mod world;

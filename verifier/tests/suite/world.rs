@@ -8,7 +8,8 @@ use benchproof_archive::publish::{LockedFolder, Publication, Published};
 use benchproof_archive::{Archive, Draft, Log};
 use benchproof_objects::Id;
 use benchproof_objects::store_layout::LOG_FOLDER;
-use benchproof_rules::records::{RecordBody, Remove};
+use benchproof_rules::RulesVersion;
+use benchproof_rules::records::{Charter, Grant, RecordBody, Remove, Role};
 use benchproof_signer::{Leaf, SecretKey};
 use benchproof_verifier::{Audit, Report, Trust};
 use tempfile::TempDir;
@@ -40,9 +41,15 @@ impl World {
     }
 
     pub(crate) fn with_task(task: Made) -> Self {
+        Self::under(RulesVersion::NEWEST, task)
+    }
+
+    pub(crate) fn under(rules: RulesVersion, task: Made) -> Self {
+        let mut charter = Charter { rules: rules.number(), ..records::charter() };
+        charter.grants.push(Grant { key: volunteer().public(), roles: [Role::Volunteer].into() });
         let dir = TempDir::new().unwrap();
         let store = dir.path().join("store");
-        let archive = Archive::create(&store, ORIGIN, &operator(), records::charter(), 1).unwrap();
+        let archive = Archive::create(&store, ORIGIN, &operator(), charter, 1).unwrap();
         let trust = archive.log().verifier_key().clone().into();
         let mut world = Self { dir, archive, trust, task };
         world.log(&operator(), records::grading_role(&grader()));
