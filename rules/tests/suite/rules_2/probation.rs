@@ -180,3 +180,33 @@ fn a_second_chance_brings_nothing_back_and_a_restore_lifts_no_operators_ban() {
     bench.review(caught, Decision::Restore);
     assert!(bench.ledger().is_banned(key(VOLUNTEER).public()));
 }
+
+#[test]
+fn last_months_points_decide_who_may_start_a_second_run() {
+    let mut bench = with_cells(8);
+    let rising = Multiplier {
+        benchmark: None,
+        agent: None,
+        model_prefix: None,
+        samples_below: Some(1),
+        from: 1.into(),
+        per_hour: 1.into(),
+        up_to: 9.into(),
+    };
+    let ranks = vec![RankAllowance { top: 1, runs_at_once: 2 }];
+    let (multipliers, fallback_usd) = (vec![rising], 1.into());
+    bench.say(OPERATOR, Incentives { runs_at_once: 1, ranks, multipliers, fallback_usd, ..Incentives::default() });
+    bench.vouch_for(REVIEWER);
+    // 1 and 1; then 4 for a cell that was idle for three hours; then 6, but on probation.
+    ["t", "t1"].into_iter().for_each(|task| _ = graded_claim(&mut bench, VOLUNTEER, task, "1"));
+    bench.now += 3 * 3600;
+    graded_claim(&mut bench, REVIEWER, "t2", "0");
+    bench.now += 2 * 3600;
+    graded_claim(&mut bench, STRANGER, "t3", "1");
+
+    bench.now += 31 * 86_400;
+    ["t4", "t5"].into_iter().for_each(|task| _ = bench.started_claim(REVIEWER, task));
+    bench.started_claim(VOLUNTEER, "t6");
+    let claim = bench.claim(VOLUNTEER, "t7");
+    bench.refuses(VOLUNTEER, bare(Start { claim, earlier_starts: 0 }), "1 runs going");
+}
