@@ -18,6 +18,7 @@ round() {
   # shellcheck disable=SC2016
   BENCHPROOF_HOME=$dir "$@" bash -c 'echo $$ >"$BENCHPROOF_HOME/pid"; exec "$@"' - \
     "$build/benchproof" serve --store "$dir/store" --listen 127.0.0.1:0 --rate 1000000 \
+    --metrics 127.0.0.1:0 \
     >"$dir/out" 2>"$dir/log" &
   until [[ -s $dir/out ]]; do kill -0 $! && sleep 0.1; done
   hub=$(<"$dir/pid")
@@ -27,7 +28,7 @@ round() {
   "$build/examples/hub_load" push "$port" "$dir/store"
   awk -v before="$before" -v tick="$(getconf CLK_TCK)" \
     '{ printf "CPU time of the hub: %.1f s\n", ($14 + $15 - before) / tick }' "/proc/$hub/stat"
-  curl -s "http://127.0.0.1:$port/metrics" | grep -E '^benchproof_(appended|commits)_total'
+  curl -s "$(sed -n 's/^Metrics are at //p' "$dir/out")" | grep -E '^benchproof_(appended|commits)_total'
   kill "$hub" && wait $! && hub=
 }
 

@@ -50,13 +50,20 @@ spec:
       containers:
         - name: hub
           image: localhost/benchproof:0.1.0
-          args: [serve, --store=/volume/store, "--listen=0.0.0.0:8750", "--publish=$(PUBLIC_COPY)"]
+          args:
+            - serve
+            - --store=/volume/store
+            - --listen=0.0.0.0:8750
+            # Not in the Service, so an Ingress does not reach it. Prometheus scrapes the pod.
+            - --metrics=0.0.0.0:8751
+            - --publish=$(PUBLIC_COPY)
           envFrom:
             # PUBLIC_COPY (s3://BUCKET/PATH), and the AWS_* variables that reach it.
             - secretRef:
                 name: public-copy
           ports:
             - containerPort: 8750
+            - {name: metrics, containerPort: 8751}
           readinessProbe:
             httpGet: {path: /healthz, port: 8750}
           resources:

@@ -24,6 +24,7 @@ mod reveal;
 mod secrets;
 mod submission;
 mod tls;
+mod unfolded;
 mod upkeep;
 mod upload;
 mod upstream;
@@ -43,6 +44,7 @@ pub use reveal::{PreparedReveal, RevealError};
 pub use secrets::Scanned;
 pub use submission::{FinishedRun, TokensUsed};
 pub use tls::install_tls;
+pub use unfolded::unfolded_bytes;
 pub use upload::{Draft, Upload};
 pub use upstream::{Upstream, UpstreamError};
 

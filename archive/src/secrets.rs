@@ -3,16 +3,20 @@
 //! Only what volunteers send is scanned. A task may hold a made-up key on purpose, and its tests
 //! may print it.
 
+use std::collections::HashSet;
+
 use benchproof_formats::is_patch;
 use benchproof_formats::scrub::Scrubber;
-use benchproof_objects::{AnyLink, Entry, Error, Layered, Objects, RelativePath, Source};
+use benchproof_objects::{AnyLink, Error, FilesLimit, Layered, Objects, Source, TreeItem, flatten};
 use benchproof_rules::records::Body;
 use benchproof_store::Store;
 
 use crate::error::{Rejection, SecretPlace};
+use crate::unfolded::{locate, unfolded_bytes};
 use crate::upload::Upload;
 
-/// An upload in which no credential was found. No other can be appended to a log.
+/// An upload in which no credential was found. No other can be appended to a log. If it is a
+/// submission, its trees are within their limits and can be read, so no grader will fail on them.
 #[derive(Debug)]
 pub struct Scanned(Upload);
 
@@ -53,8 +57,12 @@ fn find_secret(
     private: impl Source,
 ) -> Result<Option<SecretPlace>, Error> {
     let Upload { entry, objects, withheld } = upload;
+    let (public, private) = (Layered(objects, public), Layered(withheld, private));
     let trees = match &entry.record.body {
-        Body::Submission(submission) => vec![submission.artifacts, submission.evidence],
+        Body::Submission(submission) => {
+            unfolded_bytes(submission, &public, &private, FilesLimit::default())?;
+            vec![submission.artifacts, submission.evidence]
+        }
         Body::Profile(_) => Vec::new(),
         _ => return Ok(None),
     };
@@ -64,30 +72,36 @@ fn find_secret(
     if nodes.any(|id| objects.get(id).is_ok_and(|node| scrubber.credential_in(&node).is_some())) {
         return Ok(Some(SecretPlace::Record));
     }
-    let (public, private) = (Layered(objects, public), Layered(withheld, private));
+    let holds_one = |text: &str| scrubber.credential_in(text.as_bytes()).is_some();
     for tree in trees {
-        let files = tree.files(&public, &private)?;
-        let found = files.iter().find_map(|(path, entry)| secret_in_file(&scrubber, path, entry));
-        if found.is_some() {
-            return Ok(found);
+        let (source, tree) = locate(tree, &public, &private)?;
+        let mut scanned = HashSet::new();
+        for (path, item) in flatten(&source, tree, FilesLimit::default())? {
+            if holds_one(path.as_str()) {
+                return Ok(Some(SecretPlace::FileName));
+            }
+            let as_patch = is_patch(path.as_str());
+            let found = match item {
+                TreeItem::Symlink(target) => holds_one(&target),
+                // One file at a time is in memory, and a repeat is not read again.
+                TreeItem::File(blob) | TreeItem::Executable(blob) => {
+                    scanned.insert((blob.id(), as_patch))
+                        && file_holds_one(&scrubber, &source.blob(blob)?, as_patch)
+                }
+                TreeItem::Folder(_) => false,
+            };
+            if found {
+                return Ok(Some(SecretPlace::File(path)));
+            }
         }
     }
     Ok(None)
 }
 
-fn secret_in_file(scrubber: &Scrubber, path: &RelativePath, entry: &Entry) -> Option<SecretPlace> {
-    let holds_one = |bytes: &[u8]| scrubber.credential_in(bytes).is_some();
-    if holds_one(path.as_str().as_bytes()) {
-        return Some(SecretPlace::FileName);
+fn file_holds_one(scrubber: &Scrubber, bytes: &[u8], as_patch: bool) -> bool {
+    if !as_patch {
+        return scrubber.credential_in(bytes).is_some();
     }
-    let found = match entry {
-        Entry::Symlink { target } => holds_one(target.as_bytes()),
-        Entry::File { bytes, .. } if is_patch(path.as_str()) => {
-            let kinds = scrubber.patch(bytes).map(|scrubbed| scrubbed.redacted);
-            !kinds.is_ok_and(|kinds| kinds.keys().all(|kind| !kind.is_credential()))
-        }
-        Entry::File { bytes, .. } => holds_one(bytes),
-        _ => false,
-    };
-    found.then(|| SecretPlace::File(path.clone()))
+    let kinds = scrubber.patch(bytes).map(|scrubbed| scrubbed.redacted);
+    !kinds.is_ok_and(|kinds| kinds.keys().all(|kind| !kind.is_credential()))
 }

@@ -110,13 +110,6 @@ impl Upload {
         let hidden = closure(&self.withheld, openings)?;
         require_all(&self.withheld, hidden.blobs.iter())?;
 
-        if let Body::Submission(submission) = &self.entry.record.body {
-            // A submission that cannot be read would fail every grader, and wait for ever.
-            let private = Layered(&self.withheld, private);
-            submission.artifacts.files(&public, &private).map_err(Rejection::Unreadable)?;
-            submission.evidence.files(&public, &private).map_err(Rejection::Unreadable)?;
-        }
-
         self.objects.retain(|id| linked.nodes.contains(&id) || linked.blobs.contains(&id));
         self.withheld.retain(|id| hidden.nodes.contains(&id) || hidden.blobs.contains(&id));
         let mut brought = self.objects.iter().chain(self.withheld.iter()).map(|(id, _)| id);

@@ -88,6 +88,7 @@ fn set_up(bench: &mut Bench) {
     bench.say(OPERATOR, Benchmark { claims_required: true, lineup, terms, ..plain });
     bench.say(OPERATOR, Retire { benchmark: label("b"), name: label("t") });
     bench.say(OPERATOR, Incentives { runs_at_once: 1000, ..Incentives::default() });
+    (100..100 + CLIENTS as u8).for_each(|who| _ = bench.vouch_for(who));
     let price = |model| json!({"name": contestant(model).model, "input": 1.25, "output": 10});
     let prices = json!({"model": (0..MODELS).map(price).collect::<Vec<_>>()});
     bench.say(OPERATOR, serde_json::from_value::<PricesFile>(prices).unwrap().0);

@@ -6,6 +6,7 @@ use benchproof_archive::Archive;
 use benchproof_objects::Id;
 
 use crate::problem::{Reply, blocking};
+use crate::services::bodies::Bodies;
 use crate::services::cells::CellTable;
 use crate::services::commit::Committer;
 use crate::services::graders::Graders;
@@ -33,6 +34,7 @@ pub(crate) struct Hub {
     pub(crate) cells: CellTable,
     pub(crate) points: Points,
     pub(crate) limits: Limits,
+    pub(crate) bodies: Bodies,
     pub(crate) metrics: Metrics,
 }
 

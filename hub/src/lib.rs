@@ -2,11 +2,12 @@
 //! every entry goes through the ledger's admission, which `verify` repeats.
 //!
 //! Each layer uses only those before it: `state`, `services`, `hub`, the handlers (`handlers`
-//! and `gateway`), `routes`, `server`.
+//! and `gateway`), `routes`, `connections`, `server`.
 //!
 //! Internal to benchproof: this API may change in any release.
 
 mod chores;
+mod connections;
 mod error;
 mod gateway;
 mod handlers;

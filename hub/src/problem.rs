@@ -9,6 +9,7 @@ use benchproof_archive::Rejection;
 use benchproof_archive::hub::wire::{Code, Problem};
 use benchproof_objects::Error as StoreError;
 use benchproof_rules::Refusal;
+use benchproof_rules::records::Role;
 use serde::de::DeserializeOwned;
 
 use crate::error::with_causes;
@@ -30,6 +31,11 @@ impl Refused {
     pub(crate) fn fault(error: impl std::error::Error) -> Self {
         tracing::error!(error = with_causes(&error), "a request failed");
         Self::new(Code::Unavailable, "the hub could not do that now; try again later")
+    }
+
+    /// Whether the same record will never be taken.
+    pub(crate) fn is_for_good(&self) -> bool {
+        !self.problem.code.is_passing() && self.problem.code != Code::NeedsUpgrade
     }
 
     pub(crate) fn bad_request(detail: impl Display) -> Self {
@@ -58,10 +64,12 @@ fn status_of(code: Code) -> StatusCode {
         | Code::AlreadyStarted
         | Code::ClaimEnded
         | Code::ClaimUsed
+        | Code::NeedsUpgrade
         | Code::NicknameTaken => StatusCode::CONFLICT,
         Code::GithubNotLinked
         | Code::Drift
         | Code::MustWithhold
+        | Code::MustPublish
         | Code::SecretDetected
         | Code::WrongObject
         | Code::Inadmissible => StatusCode::UNPROCESSABLE_ENTITY,
@@ -110,12 +118,24 @@ impl From<Refusal> for Refused {
         let code = match refusal {
             Refusal::Unreadable(error) => return error.into(),
             Refusal::Banned(_) => Code::Banned,
-            Refusal::MissingRole { .. } | Refusal::NotAGateway(_) | Refusal::NotYourClaim(_) => {
-                Code::Forbidden
+            Refusal::EnrolmentClosed | Refusal::MissingRole { role: Role::Volunteer, .. } => {
+                let advice = "this hub takes only volunteers whom its operator has vouched for";
+                return Self::new(Code::Forbidden, format_args!("{refusal}; {advice}"));
             }
+            Refusal::MissingRole { .. }
+            | Refusal::NotAGateway(_)
+            | Refusal::NotYourClaim(_)
+            | Refusal::ReviewerGrantsMore
+            | Refusal::OperatorsBan(_) => Code::Forbidden,
+            Refusal::NeedsUpgrade => Code::NeedsUpgrade,
+            Refusal::NodeTooLarge { .. } => Code::TooLarge,
+            Refusal::MustPublish => Code::MustPublish,
             Refusal::InvalidCell => Code::InvalidCell,
             Refusal::CellUnavailable(_) => Code::CellUnavailable,
-            Refusal::ClaimLimit(_) => Code::ClaimLimitReached,
+            Refusal::ClaimLimit(_)
+            | Refusal::ProbationClaimLimit(_)
+            | Refusal::ProbationWaitingLimit(_)
+            | Refusal::ProbationShareFull(_) => Code::ClaimLimitReached,
             Refusal::RunLimit(_) => Code::RunLimitReached,
             Refusal::ClaimEnded(_) | Refusal::TooManyStarts(_) => Code::ClaimEnded,
             Refusal::AlreadyStarted(_) => Code::AlreadyStarted,

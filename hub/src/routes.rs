@@ -9,14 +9,13 @@ use benchproof_archive::hub::wire::{MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES};
 use utoipa::OpenApi;
 
 use crate::gateway::{self, Gateway};
-use crate::handlers::guard::{Guard, guard};
+use crate::handlers::guard::{Guard, UPLOAD, guard};
 // Named without their module, which would become their tag in the description.
 use crate::handlers::status::{__path_about, __path_healthz, about, healthz};
 use crate::handlers::{cells, graders, metrics, objects, pages, public_copy, push, volunteers};
 use crate::hub::Hub;
 
 const PUSH: &str = "/v1/push";
-const UPLOAD: &str = "/v1/uploads/{record}/{object}";
 
 #[derive(OpenApi)]
 #[openapi(
@@ -36,7 +35,6 @@ const UPLOAD: &str = "/v1/uploads/{record}/{object}";
         graders::queue,
         public_copy::checkpoint,
         healthz,
-        metrics::metrics,
     )
 )]
 struct Description;
@@ -58,13 +56,17 @@ pub(crate) fn router(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router {
         .route("/v1/queue", post(graders::queue))
         .route("/checkpoint", get(public_copy::checkpoint))
         .route("/healthz", get(healthz))
-        .route("/metrics", get(metrics::metrics))
         .route("/openapi.json", get(async || Json(Description::openapi())))
         .merge(gateway::routes(hub, gateway))
         .fallback(pages::file)
         .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn_with_state(guarding, guard))
         .with_state(Arc::clone(hub))
+}
+
+/// For an address of its own: on the hub's, a request through a proxy can look like a local one.
+pub(crate) fn for_metrics(hub: &Arc<Hub>) -> Router {
+    Router::new().route("/metrics", get(metrics::metrics)).with_state(Arc::clone(hub))
 }
 
 fn body_limit(route: &str) -> u64 {

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use benchproof_archive::mirror::Location;
 use benchproof_archive::publish::{PublishError, check_extends};
 use benchproof_archive::{Archive, ArchiveError, Log};
@@ -15,19 +14,22 @@ use benchproof_signer::{Trust, VerifierKey};
 use benchproof_store::{Store, durable};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 use crate::error::Error;
 use crate::gateway::Gateway;
 use crate::hub::Hub;
+use crate::services::bodies::Bodies;
 use crate::services::github::GitHub;
 use crate::services::intake::Intake;
 use crate::services::limits::Limits;
+use crate::services::policy::{NEEDS_UPGRADE, needs_upgrade};
+use crate::services::probation::Probation;
 use crate::services::public_copy::PublicCopy;
 use crate::services::staging::Staging;
 use crate::services::{commit, last_checkpoint};
 use crate::state::{SharedArchive, clock, random_id};
-use crate::{chores, routes};
+use crate::{chores, connections, routes};
 
 /// Within the store's folder: all that only a hub uses.
 const FOLDER: &str = "hub";
@@ -50,6 +52,13 @@ pub struct Options {
     pub rate: NonZeroU32,
     /// Whether `X-Forwarded-For` is to be believed.
     pub behind_proxy: bool,
+    /// Where `/metrics` is served, if at all.
+    pub metrics: Option<SocketAddr>,
+    /// What all volunteers on probation may take of the disk.
+    pub probation_bytes: u64,
+    /// How long a client may take over a request's head, or be silent within its body.
+    pub patience: Duration,
+    /// The root of GitHub's API.
     pub github: String,
     pub accept_clock: bool,
 }
@@ -64,6 +73,7 @@ pub struct Server {
     runtime: Runtime,
     listener: TcpListener,
     address: SocketAddr,
+    metrics: Option<(TcpListener, SocketAddr)>,
     _lock: File,
 }
 
@@ -96,6 +106,7 @@ impl Server {
         let public_copy =
             PublicCopy::new(folder.join("public"), archive.log(), options.witnesses.clone());
         let gateway = Gateway::open(&gateway_key_path(&options.store), archive.ledger())?;
+        let probation = Probation::new(&archive, options.probation_bytes, options.rate);
         let hub = Arc::new(Hub {
             origin: archive.log().origin().to_owned(),
             archive: Arc::new(SharedArchive::new(archive, store)),
@@ -103,7 +114,9 @@ impl Server {
             mirrors: options.mirrors.clone(),
             intake: Intake {
                 staging: Staging::new(folder.join("uploads")),
+                probation,
                 github: GitHub::new(&options.github)?,
+                unpacking: Default::default(),
             },
             committer,
             public_objects: Default::default(),
@@ -113,22 +126,47 @@ impl Server {
             cells: Default::default(),
             points: Default::default(),
             limits: Limits::new(options.rate, options.behind_proxy),
+            bodies: Bodies::new(options.patience),
             metrics: Default::default(),
         });
         // Works out the runs' costs, so that the first volunteer need not wait for them.
-        drop(hub.cells.of(&hub.archive, None));
+        drop(hub.cells.of(&hub.archive, None, None));
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build();
         let runtime = runtime.map_err(Error::Runtime)?;
-        let cannot_listen = |source| Error::Listen { address: options.listen, source };
-        let listener =
-            runtime.block_on(TcpListener::bind(options.listen)).map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
-        Ok(Self { hub, gateway, jobs, options, checkpoint_file, runtime, listener, address, _lock })
+        let listen = |address| -> Result<_, Error> {
+            let cannot_listen = |source| Error::Listen { address, source };
+            let listener = runtime.block_on(TcpListener::bind(address)).map_err(cannot_listen)?;
+            let bound = listener.local_addr().map_err(cannot_listen)?;
+            Ok((listener, bound))
+        };
+        let (listener, address) = listen(options.listen)?;
+        let metrics = options.metrics.map(listen).transpose()?;
+        Ok(Self {
+            hub,
+            gateway,
+            jobs,
+            options,
+            checkpoint_file,
+            runtime,
+            listener,
+            address,
+            metrics,
+            _lock,
+        })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    pub fn metrics_address(&self) -> Option<SocketAddr> {
+        self.metrics.as_ref().map(|(_, address)| *address)
+    }
+
+    /// Why it takes no new work, if it does not.
+    pub fn hindrance(&self) -> Option<&'static str> {
+        needs_upgrade(self.hub.read().ledger()).then_some(NEEDS_UPGRADE)
     }
 
     pub fn trust(&self) -> VerifierKey {
@@ -137,16 +175,29 @@ impl Server {
 
     /// Serves until `is_cancelled`. Then it answers the requests under way, and publishes.
     pub fn run(self, is_cancelled: impl Fn() -> bool) -> Result<(), Error> {
-        let Self { hub, gateway, jobs, options, checkpoint_file, runtime, listener, _lock, .. } =
-            self;
-        let service = routes::router(&hub, gateway);
-        let service = service.into_make_service_with_connect_info::<SocketAddr>();
-        // Small answers must not wait for an acknowledgement.
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let stopping = Arc::new(Notify::new());
-        let told_to_stop = Arc::clone(&stopping).notified_owned();
-        let serving = axum::serve(listener, service).with_graceful_shutdown(told_to_stop);
-        let serving = runtime.spawn(serving.into_future());
+        if let Some(hindrance) = self.hindrance() {
+            tracing::warn!("{hindrance}");
+        }
+        let Self {
+            hub,
+            gateway,
+            jobs,
+            options,
+            checkpoint_file,
+            runtime,
+            listener,
+            metrics,
+            _lock,
+            ..
+        } = self;
+        let (stopping, stop) = watch::channel(());
+        let serve = |listener, router| {
+            runtime.spawn(connections::serve(listener, router, options.patience, stop.clone()))
+        };
+        let serving = serve(listener, routes::router(&hub, gateway));
+        if let Some((listener, _)) = metrics {
+            drop(serve(listener, routes::for_metrics(&hub)));
+        }
 
         let (hub, checkpoint_file, targets) = (&*hub, &checkpoint_file, &options.publish);
         std::thread::scope(|scope| {
@@ -159,7 +210,7 @@ impl Server {
                 std::thread::sleep(Duration::from_millis(20));
             }
             tracing::info!("stopping");
-            stopping.notify_one();
+            drop(stopping);
             drop(runtime.block_on(async { tokio::time::timeout(GRACE, serving).await }));
             hub.committer.stop();
             let committed = committer.join();

@@ -13,6 +13,12 @@ pub trait Source: Sync {
     /// Whether the object is here. It is not read, so it may yet prove damaged.
     fn contains(&self, id: Id) -> Result<bool>;
 
+    /// The object's size in bytes. A store finds it without reading the object.
+    #[doc(hidden)]
+    fn size(&self, id: Id) -> Result<u64> {
+        Ok(self.get(id)?.len() as u64)
+    }
+
     /// Puts `ids` in the order in which they are quickest to read.
     #[doc(hidden)]
     fn sort_for_reading(&self, _ids: &mut [Id]) {}
@@ -63,6 +69,10 @@ impl<S: Source + ?Sized> Source for &S {
         (**self).contains(id)
     }
 
+    fn size(&self, id: Id) -> Result<u64> {
+        (**self).size(id)
+    }
+
     fn sort_for_reading(&self, ids: &mut [Id]) {
         (**self).sort_for_reading(ids);
     }
@@ -82,5 +92,12 @@ impl<A: Source, B: Source> Source for Layered<A, B> {
 
     fn contains(&self, id: Id) -> Result<bool> {
         Ok(self.0.contains(id)? || self.1.contains(id)?)
+    }
+
+    fn size(&self, id: Id) -> Result<u64> {
+        match self.0.size(id) {
+            Err(Error::Missing { .. }) => self.1.size(id),
+            found => found,
+        }
     }
 }

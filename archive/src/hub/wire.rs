@@ -53,6 +53,8 @@ pub enum Code {
     GithubNotLinked,
     Drift,
     MustWithhold,
+    MustPublish,
+    NeedsUpgrade,
     SecretDetected,
     WrongObject,
     Inadmissible,
@@ -244,6 +246,9 @@ pub struct Volunteer {
     #[schema(value_type = Option<String>)]
     pub github: Option<Label>,
     pub banned: bool,
+    /// Nobody has vouched for it, so its runs are no samples yet.
+    #[serde(default)]
+    pub probation: bool,
     pub runs_at_once: u32,
     pub leases: Vec<HeldClaim>,
     pub time: u64,

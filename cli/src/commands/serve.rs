@@ -13,6 +13,8 @@ use crate::context::Context;
 use crate::failure::Result;
 use crate::running::{duration, on_interrupt};
 
+const PATIENCE: Duration = Duration::from_secs(20);
+
 /// Run the hub: take claims and signed work over HTTP, and serve the log
 ///
 /// It needs the store with its log key, and no other key. It logs to standard error as JSON, and
@@ -40,8 +42,14 @@ pub(crate) struct Args {
     /// Take each client's address from X-Forwarded-For. Only a proxy must be able to connect
     #[arg(long)]
     behind_proxy: bool,
-    /// Where accounts' SSH keys are published, as NAME.keys
-    #[arg(long, value_name = "URL", default_value = "https://github.com")]
+    /// Serve /metrics on this address, which should be private. By default it is not served
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<SocketAddr>,
+    /// What all volunteers on probation together may take of the disk, in MiB
+    #[arg(long, value_name = "N", default_value = "2048")]
+    probation_mib: u32,
+    /// The root of GitHub's API, which lists an account's SSH signing keys
+    #[arg(long, value_name = "URL", default_value = "https://api.github.com")]
     github: String,
     /// Start although the clock is a week or more past the hub's last sign of life
     #[arg(long)]
@@ -52,6 +60,8 @@ pub(crate) struct Args {
 struct Serving<'a> {
     url: &'a str,
     trust: &'a VerifierKey,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metrics_url: Option<&'a str>,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
@@ -66,12 +76,21 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         mirrors: args.mirrors.iter().map(ToString::to_string).collect(),
         rate: args.rate,
         behind_proxy: args.behind_proxy,
+        metrics: args.metrics,
+        probation_bytes: u64::from(args.probation_mib) << 20,
+        patience: PATIENCE,
         github: args.github,
         accept_clock: args.accept_clock,
     })?;
     let (url, trust) = (format!("http://{}", server.address()), server.trust());
-    context.ui.result(&Serving { url: &url, trust: &trust }, || {
-        format!("Serving {url}\nVolunteers join with: benchproof login {url} --trust '{trust}'")
+    let metrics_url = server.metrics_address().map(|address| format!("http://{address}/metrics"));
+    let serving = Serving { url: &url, trust: &trust, metrics_url: metrics_url.as_deref() };
+    context.ui.result(&serving, || {
+        let joining = format!("Volunteers join with: benchproof login {url} --trust '{trust}'");
+        let metrics = serving.metrics_url.map(|url| format!("\nMetrics are at {url}"));
+        let hindrance = server.hindrance().map(|why| format!("\nNote: {why}"));
+        let more: String = metrics.into_iter().chain(hindrance).collect();
+        format!("Serving {url}\n{joining}{more}")
     })?;
     benchproof_hub::log_as_json();
     Ok(server.run(|| interrupted.load(Ordering::Relaxed))?)

@@ -44,8 +44,7 @@ impl From<Error> for Failure {
                 check.hint("if its operator has announced that key elsewhere, pass it with --trust")
             }
             GithubNotLinked(error) => Self::from(error).hint(
-                "add what `benchproof key show` prints to that account's SSH keys; \
-                 you can remove it again afterwards",
+                "add what `benchproof key show` prints to that account's SSH keys, as a signing key",
             ),
             Unsent(it) => {
                 Self::from(it).hint("it is in your outbox, and `status` or `go` sends it")

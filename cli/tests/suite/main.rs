@@ -25,6 +25,8 @@ mod snapshots;
 mod storage;
 mod support;
 mod tasks;
+#[cfg(target_os = "linux")]
+mod upgrading;
 mod witnesses;
 
 const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;

@@ -1,8 +1,8 @@
 //! Accounts, and what each has submitted.
 
 use benchproof_archive::hub::wire::Submitted;
-use benchproof_rules::Label;
 use benchproof_rules::records::{Account, Profile};
+use benchproof_rules::{Label, PROBATION_CLAIMS};
 
 use super::call::{Call, account_of};
 use super::failure::{Answer, Failed};
@@ -42,10 +42,11 @@ pub(super) fn whoami(call: &Call<'_>) -> Answer<Identity> {
     let archive = call.hub.read();
     let (ledger, now) = (archive.ledger(), now(archive.ledger()));
     let limits = ledger.benchmarks().map(|it| ledger.claim_limit(volunteer, &it.name, now));
+    let probation = ledger.is_on_probation(volunteer).then_some(PROBATION_CLAIMS as u32);
     Ok(Identity {
         nickname,
         volunteer_id: volunteer.fingerprint(),
-        claim_limit: limits.min().unwrap_or(0),
+        claim_limit: limits.chain(probation).min().unwrap_or(0),
         concurrent_limit: ledger.run_limit(volunteer, now),
     })
 }
@@ -80,7 +81,17 @@ fn own_submission(submitted: Submitted) -> OwnSubmission {
     }
 }
 
+/// Newer clients ask this before a run. They pass an error on, but would take a 200 that lacks
+/// their capability to mean that the server is out of date.
+pub(super) fn no_run_plans(_: &Call<'_>) -> Answer<Done> {
+    let detail = "this is a benchproof hub, which works with dradar 0.5.92 and no later version; \
+        run `uvx --from git+https://github.com/codex-radar/dradar@72f638d dradar`, \
+        or use `benchproof go`";
+    Err(Failed::new(400, "unsupported_client", detail))
+}
+
 pub(super) fn no_github(_: &Call<'_>) -> Answer<Done> {
-    let detail = "this hub links a GitHub name by its SSH keys, which needs `benchproof login`";
+    let detail =
+        "this hub links a GitHub name by its SSH signing keys, which needs `benchproof login`";
     Err(Failed::new(404, "not_found", detail))
 }

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, Uri, header};
+use benchproof_archive::Draft;
 use benchproof_archive::hub::wire::Pushed;
-use benchproof_archive::{Draft, Scanned};
 use benchproof_objects::Id;
 use benchproof_rules::records::{Account, RecordBody};
 use benchproof_rules::{Label, LoggedClaim, Refusal};
@@ -18,6 +18,7 @@ use super::failure::{Answer, Failed};
 use super::state::Gateway;
 use crate::hub::Hub;
 use crate::problem::{Refused, blocking};
+use crate::services::intake::Received;
 
 const DEFAULT_BENCHMARK: &str = "deep-swe";
 
@@ -124,7 +125,11 @@ impl Call<'_> {
     pub(super) fn append_with(&self, draft: Draft, body: impl RecordBody) -> Answer<Pushed> {
         let upload =
             draft.sign(&self.gateway.key, &self.hub.origin, body).map_err(Refused::fault)?;
-        Ok(self.hub.committer.commit_blocking(Scanned::new(upload, self.hub.archive.store())?)?)
+        match self.hub.intake.check(&self.hub.archive, upload)? {
+            Received::Whole(checked) => Ok(self.hub.committer.commit_blocking(*checked)?),
+            Received::Known(pushed) => Ok(*pushed),
+            Received::Lacks(_) => Err(Failed::new(500, "unavailable", "the record is not whole")),
+        }
     }
 
     pub(super) fn append(&self, body: impl RecordBody) -> Answer<Pushed> {

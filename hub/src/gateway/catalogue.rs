@@ -84,7 +84,7 @@ fn offered(cells: &[Cell]) -> impl Iterator<Item = (&Cell, Combo<'_>)> {
 
 pub(super) fn table(call: &Call<'_>) -> Answer<Table> {
     let benchmark = call.benchmark()?;
-    let table = call.hub.cells.of(&call.hub.archive, Some(&benchmark))?;
+    let table = call.hub.cells.of(&call.hub.archive, Some(&benchmark), call.volunteer().ok())?;
     let (mut cells, mut combos) = (BTreeMap::new(), Vec::new());
     let first_task = table.cells.first().map(|cell| &cell.task);
     for (cell, Combo { harness, model, effort }) in offered(&table.cells) {
@@ -111,8 +111,8 @@ pub(super) fn table(call: &Call<'_>) -> Answer<Table> {
 }
 
 pub(super) fn suggest(call: &Call<'_>) -> Answer<Suggestions> {
-    call.account()?;
-    let table = call.hub.cells.of(&call.hub.archive, Some(&call.benchmark()?))?;
+    let volunteer = Some(call.volunteer()?);
+    let table = call.hub.cells.of(&call.hub.archive, Some(&call.benchmark()?), volunteer)?;
     let capabilities = call.header("x-dradar-capabilities");
     let open = offered(&table.cells).filter(|(cell, _)| cell.state == State::Open);
     let mut open: Vec<_> = open.filter(|(_, combo)| combo.is_ready(capabilities)).collect();

@@ -37,6 +37,7 @@ type Handler<T> = fn(&Call<'_>) -> Answer<T>;
 /// With no gateway, each answers that there is none.
 pub(crate) fn routes(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router<Arc<Hub>> {
     let routes = [
+        ("run-plans/capabilities", reading(accounts::no_run_plans)),
         ("register", writing(accounts::register)),
         ("rename", writing(accounts::rename)),
         ("whoami", reading(accounts::whoami)),

@@ -7,10 +7,16 @@ use super::assignments::{describe, held, refreshed};
 use super::call::{Call, assignment_id};
 use super::failure::{Answer, Failed};
 use super::state::HEARTBEAT_SECONDS;
-use super::wire::{Assigned, CheckedOut, Done, Heartbeat, RunnerState};
+use super::wire::{Assigned, CheckedOut, Done, Heartbeat, Notice, RunnerState};
 use crate::state::{clock, locked};
 
 const MAX_DEFER_SECONDS: u64 = 3600;
+const ON_PROBATION: Notice = Notice {
+    id: "benchproof-probation",
+    severity: "warning",
+    message: "You are on probation at this hub. Your runs are kept, but count and earn points \
+              only once its operator vouches for you.",
+};
 
 /// The caller's claim, unless another runner has resumed its run.
 pub(super) fn current_claim(call: &Call<'_>) -> Answer<LoggedClaim> {
@@ -111,10 +117,23 @@ pub(super) fn discard(call: &Call<'_>) -> Answer<Done> {
 pub(super) fn heartbeat(call: &Call<'_>) -> Answer<Heartbeat> {
     let active = call.claim_named(call.field("active_assignment_id").unwrap_or_default())?;
     let session = call.optional("session_id")?;
-    if let Some(claim) = active.filter(|claim| call.gateway.run(claim).is_running(claim)) {
-        call.gateway.change_run(&claim, |run| run.session = session);
+    if let Some(claim) = &active
+        && call.gateway.run(claim).is_running(claim)
+    {
+        call.gateway.change_run(claim, |run| run.session = session);
+    } else if let Some(claim) = active.filter(|_| call.field("phase") == Some("running")) {
+        // dradar goes on if `started` fails, and a run that was never started is not comparable.
+        let _handover = locked(&call.gateway.handover);
+        let claim = refreshed(call, claim.id)?;
+        if claim.starts.is_empty() {
+            // If it is refused, the next beat tries again.
+            drop(start(call, &claim));
+        }
     }
-    Ok(Heartbeat { next_heartbeat_sec: HEARTBEAT_SECONDS })
+    let volunteer = call.volunteer()?;
+    let is_on_probation = call.hub.read().ledger().is_on_probation(volunteer);
+    let notices = is_on_probation.then_some(ON_PROBATION).into_iter().collect();
+    Ok(Heartbeat { next_heartbeat_sec: HEARTBEAT_SECONDS, notices })
 }
 
 pub(super) fn close(call: &Call<'_>) -> Answer<Done> {

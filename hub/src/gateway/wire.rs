@@ -207,4 +207,13 @@ pub(super) struct ReleaseItem {
 #[derive(Serialize)]
 pub(super) struct Heartbeat {
     pub next_heartbeat_sec: u64,
+    pub(super) notices: Vec<Notice>,
+}
+
+/// dradar prints each id once.
+#[derive(Serialize)]
+pub(super) struct Notice {
+    pub(super) id: &'static str,
+    pub(super) severity: &'static str,
+    pub(super) message: &'static str,
 }

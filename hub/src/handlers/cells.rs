@@ -3,6 +3,7 @@ use axum::extract::Query;
 use axum::response::{IntoResponse, Response};
 use benchproof_archive::hub::wire::{Cells, Problem};
 use benchproof_rules::Label;
+use benchproof_signer::PublicKey;
 use serde::Deserialize;
 
 use crate::hub::Shared;
@@ -14,6 +15,9 @@ pub(crate) struct Of {
     /// By default, all.
     #[param(value_type = Option<String>)]
     benchmark: Option<Label>,
+    /// An Ed25519 public key, in hex. By default, the states are those that a vouched one finds.
+    #[param(value_type = Option<String>)]
+    volunteer: Option<PublicKey>,
 }
 
 /// The cells, with their states
@@ -22,9 +26,9 @@ pub(crate) struct Of {
         (status = 200, body = Cells, description = "Sorted by benchmark, task and agent"),
         (status = 404, body = Problem, description = "There is no such benchmark"),
     ))]
-pub(crate) async fn cells(hub: Shared, Query(Of { benchmark }): Query<Of>) -> Reply<Response> {
+pub(crate) async fn cells(hub: Shared, Query(of): Query<Of>) -> Reply<Response> {
     hub.blocking(move |hub| {
-        let table = hub.cells.of(&hub.archive, benchmark.as_deref())?;
+        let table = hub.cells.of(&hub.archive, of.benchmark.as_deref(), of.volunteer)?;
         Ok(Json(table).into_response())
     })
     .await

@@ -4,12 +4,23 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::{ConnectInfo, MatchedPath, Request, State};
+use axum::RequestPartsExt;
+use axum::body::HttpBody;
+use axum::extract::{ConnectInfo, MatchedPath, Path, Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use benchproof_objects::Id;
 
 use crate::hub::Hub;
-use crate::problem::Reply;
+use crate::problem::{Refused, Reply};
+use crate::services::bodies::Payer;
+use crate::services::policy::Sender;
+
+pub(crate) const UPLOAD: &str = "/v1/uploads/{record}/{object}";
+
+/// Marks the answer to a push by which a vouched key added an entry.
+#[derive(Clone, Copy)]
+pub(crate) struct ByVouched;
 
 #[derive(Clone)]
 pub(crate) struct Guard {
@@ -43,11 +54,32 @@ impl Guard {
         request: Request,
         next: Next,
     ) -> Reply<Response> {
-        let (limits, (head, body)) = (&self.hub.limits, request.into_parts());
+        let (Hub { limits, bodies, intake, .. }, (mut head, body)) =
+            (&*self.hub, request.into_parts());
+        let address = limits.address_of(peer, &head.headers);
         if route != "/healthz" {
-            limits.check_rate(peer, &head.headers)?;
+            limits.check_rate(address)?;
         }
-        let (body, _memory) = limits.read_body(body, (self.body_limit)(route)).await?;
-        Ok(next.run(Request::from_parts(head, body.into())).await)
+        let mut limit = (self.body_limit)(route);
+        let mut payer =
+            if limits.is_favoured(address) { Payer::Favoured } else { Payer::Stranger(address) };
+        if route == UPLOAD {
+            let ids = head.extract::<Path<(Id, Id)>>().await.map_err(Refused::bad_request)?;
+            let awaited = intake.staging.awaiting(ids.0.0, ids.0.1).and_then(|(sender, left)| {
+                let too_large = || Refused::past_limit("the upload", sender.limit().bytes);
+                (body.size_hint().lower() <= left).then_some((sender, left)).ok_or_else(too_large)
+            });
+            (payer, limit) = match awaited {
+                Ok((Sender::Vouched, left)) => (Payer::VouchedUploads, left),
+                Ok((Sender::OnProbation(_), left)) => (Payer::Stranger(address), left),
+                Err(refused) => return bodies.skip(body, limit).await.and(Err(refused)),
+            };
+        }
+        let (body, _memory) = bodies.read(body, limit, payer).await?;
+        let response = next.run(Request::from_parts(head, body.into())).await;
+        if response.extensions().get::<ByVouched>().is_some() {
+            limits.favour(address);
+        }
+        Ok(response)
     }
 }

@@ -1,15 +1,16 @@
 //! Pushing a signed record, and uploading the blobs that it lacks.
 
-use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use benchproof_archive::hub::wire::{Ids, Problem, Pushed};
 use benchproof_objects::Id;
 
+use super::guard::ByVouched;
 use crate::hub::{Hub, Shared};
-use crate::problem::Reply;
+use crate::problem::{Refused, Reply};
 use crate::services::intake::Received;
 
 /// Push a signed record
@@ -27,17 +28,18 @@ pub(crate) async fn push(hub: Shared, body: Bytes) -> Reply<Response> {
         Received::Lacks(ids) => (StatusCode::ACCEPTED, Json(Ids { ids })).into_response(),
         Received::Known(pushed) => Json(pushed).into_response(),
         Received::Whole(upload) => {
-            let id = upload.upload().entry.id;
-            let staged = hub.intake.staging.has(id);
-            let pushed = hub.committer.commit(*upload).await?;
-            if staged {
+            let (id, is_first) = (upload.scanned.upload().entry.id, upload.is_first);
+            let pushed = hub.committer.commit(*upload).await;
+            let is_settled = pushed.as_ref().err().is_none_or(Refused::is_for_good);
+            if is_settled && hub.intake.staging.has(id) {
                 let discard = move |hub: &Hub| {
                     hub.intake.staging.discard(id);
                     Ok(())
                 };
                 hub.blocking(discard).await?;
             }
-            Json(pushed).into_response()
+            let pushed = pushed?;
+            ((is_first && pushed.new).then_some(Extension(ByVouched)), Json(pushed)).into_response()
         }
     })
 }
@@ -52,9 +54,9 @@ pub(crate) async fn push(hub: Shared, body: Bytes) -> Reply<Response> {
     ))]
 pub(crate) async fn upload(
     hub: Shared,
-    Path((record, object)): Path<(Id, Id)>,
+    Path(ids): Path<(Id, Id)>,
     body: Bytes,
 ) -> Reply<StatusCode> {
-    hub.blocking(move |hub| hub.intake.staging.accept(record, object, &body)).await?;
+    hub.blocking(move |hub| hub.intake.stage(&hub.archive, ids, &body)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 
 use benchproof_analysis::{CellFigures, CostCache, cell_figures};
 use benchproof_archive::hub::wire::{self, Cells, State};
-use benchproof_rules::records::{Contestant, Policy};
+use benchproof_rules::records::Contestant;
 use benchproof_rules::{CellState, LiveCell};
+use benchproof_signer::PublicKey;
 
 use crate::problem::{Refused, Reply};
 use crate::state::{SharedArchive, locked, now};
@@ -16,8 +17,13 @@ pub(crate) struct CellTable {
 }
 
 impl CellTable {
-    /// The cells of one benchmark, or else of all.
-    pub(crate) fn of(&self, archive: &SharedArchive, name: Option<&str>) -> Reply<Cells> {
+    /// The cells of one benchmark, or else of all, as `volunteer` finds them.
+    pub(crate) fn of(
+        &self,
+        archive: &SharedArchive,
+        name: Option<&str>,
+        volunteer: Option<PublicKey>,
+    ) -> Reply<Cells> {
         let mut costs = locked(&self.costs);
         let archive = archive.read();
         let ledger = archive.ledger();
@@ -28,14 +34,20 @@ impl CellTable {
         for benchmark in ledger.benchmarks().filter(|it| name.is_none_or(|name| *it.name == *name))
         {
             let figures = cell_figures(ledger, benchmark, &mut costs);
-            cells.extend(figures.iter().map(|(cell, figures)| row(cell, figures, &sampling, time)));
+            cells.extend(figures.iter().map(|(cell, figures)| {
+                let state = match volunteer {
+                    Some(volunteer) => cell.state_for(volunteer, &sampling, time),
+                    None => cell.state_under(&sampling, time),
+                };
+                row(cell, figures, state, time)
+            }));
         }
         Ok(Cells { log_size: ledger.size(), time, cells })
     }
 }
 
-fn row(cell: &LiveCell<'_>, figures: &CellFigures, sampling: &Policy, now: u64) -> wire::Cell {
-    let (state, until, claim, idle) = match cell.state_under(sampling, now) {
+fn row(cell: &LiveCell<'_>, figures: &CellFigures, state: CellState<'_>, now: u64) -> wire::Cell {
+    let (state, until, claim, idle) = match state {
         CellState::Open { since } => (State::Open, None, None, now.saturating_sub(since)),
         CellState::Leased(claim) => (State::Leased, Some(claim.expires), Some(claim), 0),
         CellState::Running(claim) => (State::Running, Some(claim.expires), Some(claim), 0),

@@ -8,6 +8,7 @@ use benchproof_archive::{Archive, Logged, Scanned};
 use tokio::sync::oneshot;
 
 use super::metrics::Metrics;
+use super::probation::Room;
 use crate::error::Error;
 use crate::problem::{Refused, Reply};
 use crate::state::{SharedArchive, clock};
@@ -18,7 +19,15 @@ const DAY_SECONDS: u64 = 24 * 60 * 60;
 
 pub(crate) struct Committer(mpsc::SyncSender<Option<Job>>);
 
-pub(crate) struct Job(Scanned, oneshot::Sender<Reply<Pushed>>);
+/// An upload that the hub's own policy lets through.
+pub(crate) struct Checked {
+    pub(crate) scanned: Scanned,
+    /// It is from a vouched key, so it goes ahead of the others in its batch.
+    pub(crate) is_first: bool,
+    pub(crate) room: Option<Room>,
+}
+
+pub(crate) struct Job(Checked, oneshot::Sender<Reply<Pushed>>);
 
 /// `None` asks the thread to end.
 pub(crate) type Jobs = mpsc::Receiver<Option<Job>>;
@@ -30,15 +39,15 @@ impl Committer {
     }
 
     /// Answers once the entry is durable.
-    pub(crate) async fn commit(&self, upload: Scanned) -> Reply<Pushed> {
+    pub(crate) async fn commit(&self, upload: Checked) -> Reply<Pushed> {
         self.enqueue(upload)?.await.map_err(busy)?
     }
 
-    pub(crate) fn commit_blocking(&self, upload: Scanned) -> Reply<Pushed> {
+    pub(crate) fn commit_blocking(&self, upload: Checked) -> Reply<Pushed> {
         self.enqueue(upload)?.blocking_recv().map_err(busy)?
     }
 
-    fn enqueue(&self, upload: Scanned) -> Reply<oneshot::Receiver<Reply<Pushed>>> {
+    fn enqueue(&self, upload: Checked) -> Reply<oneshot::Receiver<Reply<Pushed>>> {
         let (reply, answer) = oneshot::channel();
         self.0.try_send(Some(Job(upload, reply))).map_err(busy)?;
         Ok(answer)
@@ -75,13 +84,17 @@ pub(crate) fn run(shared: &SharedArchive, metrics: &Metrics, jobs: &Jobs) -> Res
     Ok(())
 }
 
-fn commit(archive: &mut Archive, metrics: &Metrics, batch: Vec<Job>, now: u64) {
-    let (uploads, replies): (Vec<_>, Vec<_>) = batch.into_iter().map(|job| (job.0, job.1)).unzip();
+fn commit(archive: &mut Archive, metrics: &Metrics, mut batch: Vec<Job>, now: u64) {
+    batch.sort_by_key(|job| !job.0.is_first);
+    let parts = batch.into_iter().map(|Job(it, reply)| (it.scanned, it.room, reply));
+    let (uploads, rooms, replies): (Vec<_>, Vec<_>, Vec<_>) = parts.collect();
     let size = archive.log().size();
     let answers: Vec<_> = match archive.append_each(uploads, now) {
         Ok(outcomes) => outcomes.into_iter().map(|logged| receipted(archive, logged?)).collect(),
         Err(error) => vec![Err(Refused::fault(error)); replies.len()],
     };
+    // From here on, the log accounts for what they took.
+    drop(rooms);
     metrics.committed(archive.log().size().saturating_sub(size));
     for (reply, answer) in replies.into_iter().zip(answers) {
         // A client that has gone gets the same entry when it pushes again.

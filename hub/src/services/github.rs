@@ -1,21 +1,31 @@
-//! A GitHub name is linked by showing that the account publishes the volunteer's key.
+//! A GitHub name is linked by showing that the account lists the volunteer's key among its SSH
+//! signing keys. Unlike a key for authentication, such a key gives no right to push.
 
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::time::Duration;
 
 use benchproof_archive::hub::wire::Code;
 use benchproof_rules::records::{Kind, Profile};
 use benchproof_signer::PublicKey;
 use reqwest::{StatusCode, Url};
+use serde::Deserialize;
 
 use crate::error::Error;
 use crate::problem::{Refused, Reply};
 use crate::state::SharedArchive;
 
 const MAX_KEYS_BYTES: u64 = 1 << 20;
+/// The most that GitHub puts on a page.
+const PAGE_KEYS: usize = 100;
+const MAX_PAGES: u32 = 3;
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A slow GitHub must not take up the threads that pushes need.
 const AT_ONCE: usize = 4;
+
+#[derive(Deserialize)]
+struct SigningKey {
+    key: String,
+}
 
 pub(crate) struct GitHub {
     url: Url,
@@ -44,29 +54,47 @@ impl GitHub {
             return Ok(());
         }
         drop(archive);
-        let keys = self.keys_of(name)?;
-        if keys.lines().any(|line| PublicKey::from_openssh(line).is_ok_and(|key| key == signer)) {
-            return Ok(());
+        let _permit = self.asking.try_acquire().map_err(Refused::fault)?;
+        for page in 1..=MAX_PAGES {
+            let keys = self.keys_of(name, page)?;
+            if keys.iter().any(|it| PublicKey::from_openssh(&it.key).is_ok_and(|key| key == signer))
+            {
+                return Ok(());
+            }
+            if keys.len() < PAGE_KEYS {
+                break;
+            }
         }
-        let detail = format!("the GitHub account {name} does not publish the key {signer}");
+        let detail = format!("the GitHub account {name} has no SSH signing key {signer}");
         Err(Refused::new(Code::GithubNotLinked, detail))
     }
 
-    fn keys_of(&self, name: &str) -> Reply<String> {
-        let _permit = self.asking.try_acquire().map_err(Refused::fault)?;
+    fn keys_of(&self, name: &str, page: u32) -> Reply<Vec<SigningKey>> {
         let mut url = self.url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().push(&format!("{name}.keys"));
+            segments.pop_if_empty().extend(["users", name, "ssh_signing_keys"]);
         }
+        url.set_query(Some(&format!("per_page={PAGE_KEYS}&page={page}")));
         benchproof_archive::install_tls();
-        let client =
-            reqwest::blocking::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let response = client.timeout(TIMEOUT).build().and_then(|client| client.get(url).send());
-        let (response, mut keys) = (response.map_err(Refused::fault)?, String::new());
-        if response.status() != StatusCode::NOT_FOUND {
-            let response = response.error_for_status().map_err(Refused::fault)?;
-            response.take(MAX_KEYS_BYTES).read_to_string(&mut keys).map_err(Refused::fault)?;
+        // GitHub refuses a request that has no user agent.
+        let client = reqwest::blocking::Client::builder()
+            .user_agent("benchproof")
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(TIMEOUT);
+        let request = client.build().map_err(Refused::fault)?.get(url);
+        let response = request.header("accept", "application/vnd.github+json").send();
+        let response = response.map_err(Refused::fault)?;
+        match response.status() {
+            StatusCode::NOT_FOUND => Ok(Vec::new()),
+            StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS => {
+                let detail = "GitHub is limiting this hub's requests; link the name later";
+                Err(Refused::new(Code::Unavailable, detail))
+            }
+            _ => {
+                let response = response.error_for_status().map_err(Refused::fault)?;
+                let body = BufReader::new(response.take(MAX_KEYS_BYTES));
+                serde_json::from_reader(body).map_err(Refused::fault)
+            }
         }
-        Ok(keys)
     }
 }

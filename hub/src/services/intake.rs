@@ -1,28 +1,42 @@
 //! Taking a signed record. A whole upload is checked without the archive's lock, so that checking
 //! goes on while the batch before it is being synced.
 
-use benchproof_archive::hub::wire::{MAX_MANIFEST_BYTES, Pushed};
+use std::fs;
+use std::sync::Mutex;
+
+use benchproof_archive::hub::wire::{Code, MAX_MANIFEST_BYTES, Pushed};
 use benchproof_archive::{Logged, Scanned, Upload};
-use benchproof_objects::{AnyLink, Bundle, FilesLimit, Id, Layered, Source, closure};
-use benchproof_rules::records::Body;
+use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_objects::{AnyLink, Bundle, Error, FilesLimit, Id, Layered, Source, closure};
+use benchproof_rules::records::{Body, Kind};
+use benchproof_signer::SignedCheckpoint;
+use benchproof_signer::log_layout::CHECKPOINT;
 use benchproof_store::Store;
 
-use super::commit::receipted;
+use super::commit::{Checked, receipted};
 use super::github::GitHub;
+use super::policy::{self, Sender};
+use super::probation::Probation;
 use super::staging::{Lacking, Staging};
-use crate::problem::Reply;
+use crate::problem::{Refused, Reply};
 use crate::state::SharedArchive;
 
 const MANIFEST_LIMIT: FilesLimit = FilesLimit { bytes: MAX_MANIFEST_BYTES, entries: 50_000 };
+/// A volunteer's manifest unpacks to at most this many times its size, plus `FREE_UNPACKING`.
+const MAX_UNPACKING: u64 = 100;
+const FREE_UNPACKING: u64 = 2 << 20;
 
 pub(crate) struct Intake {
     pub(crate) staging: Staging,
+    pub(crate) probation: Probation,
     pub(crate) github: GitHub,
+    /// Held while a manifest is unpacked beyond `MAX_UNPACKING`, to see who signed it.
+    pub(crate) unpacking: Mutex<()>,
 }
 
 pub(crate) enum Received {
     /// It is ready to be committed.
-    Whole(Box<Scanned>),
+    Whole(Box<Checked>),
     Lacks(Vec<Id>),
     /// It is in the log already.
     Known(Box<Pushed>),
@@ -30,33 +44,139 @@ pub(crate) enum Received {
 
 impl Intake {
     pub(crate) fn receive(&self, shared: &SharedArchive, body: &[u8]) -> Reply<Received> {
-        let mut upload = Upload::from_bundle(Bundle::read_within(body, MANIFEST_LIMIT)?)?;
-        let mut lacking = lacking(shared.store(), &upload)?;
+        let upload = self.unpack(shared, body)?;
+        let id = upload.entry.id;
+        let received = self.check(shared, upload);
+        if received.as_ref().is_err_and(Refused::is_for_good) {
+            self.staging.discard(id);
+        }
+        received
+    }
+
+    /// Keeps a blob that a push was asked for.
+    pub(crate) fn stage(
+        &self,
+        shared: &SharedArchive,
+        (record, object): (Id, Id),
+        bytes: &[u8],
+    ) -> Reply<()> {
+        let _room = match self.staging.awaiting(record, object)?.0 {
+            Sender::Vouched => None,
+            Sender::OnProbation(_) => {
+                let (size, staged) = (bytes.len() as u64, self.staging.probation_bytes(None));
+                Some(self.probation.reserve(&shared.read(), Kind::Submission, size, staged)?)
+            }
+        };
+        self.staging.accept(record, object, bytes)
+    }
+
+    fn unpack(&self, shared: &SharedArchive, body: &[u8]) -> Reply<Upload> {
+        let bytes = MAX_MANIFEST_BYTES.min(FREE_UNPACKING + MAX_UNPACKING * body.len() as u64);
+        match Bundle::read_within(body, FilesLimit { bytes, ..MANIFEST_LIMIT }) {
+            Err(Error::PastLimit { .. }) if bytes < MAX_MANIFEST_BYTES => {}
+            bundle => return Ok(Upload::from_bundle(bundle?)?),
+        }
+        // An operator's import can be that repetitive.
+        let _alone = self.unpacking.try_lock().map_err(|_| {
+            Refused::new(Code::Unavailable, "the hub is busy with another large manifest")
+        })?;
+        let upload = Upload::from_bundle(Bundle::read_within(body, MANIFEST_LIMIT)?)?;
+        let record = &upload.entry.record;
+        if Sender::can_be_on_probation(record.body.kind()) {
+            return Err(Refused::past_limit("what a manifest of this size unpacks to", bytes));
+        }
+        shared.read().ledger().check_signer(record.body.kind(), record.signer)?;
+        Ok(upload)
+    }
+
+    /// For a record from the gateway too, which is always whole.
+    pub(crate) fn check(&self, shared: &SharedArchive, mut upload: Upload) -> Reply<Received> {
+        let (id, kind, store) = (upload.entry.id, upload.entry.record.body.kind(), shared.store());
+        let standing = standing(shared, &upload)
+            .or_else(|_| catch_up(shared).and_then(|()| standing(shared, &upload)));
+        let sender = match standing? {
+            Standing::New(sender) => sender,
+            // Storing its objects again heals any that are damaged or lost.
+            Standing::Known(_) if brings_all(&upload) => {
+                let scanned = Scanned::new(upload, store)?;
+                return Ok(Received::Whole(
+                    Checked { scanned, is_first: false, room: None }.into(),
+                ));
+            }
+            Standing::Known(pushed) => return Ok(Received::Known(pushed)),
+        };
+        let is_first = sender == Sender::Vouched;
+        let _turn = if is_first { None } else { self.probation.turn(kind)? };
+        let submission = match &upload.entry.record.body {
+            Body::Submission(it) => Some(policy::own_part(shared.read().ledger(), it)),
+            _ => None,
+        };
+        let measure = |upload: &Upload| {
+            submission.as_ref().map_or(Ok(0), |it| policy::sent_bytes(store, upload, it, sender))
+        };
+        let mut bytes = measure(&upload)?;
+        let mut lacking = lacking(store, &upload)?;
         if !lacking.is_empty() {
             let archive = shared.read();
-            let (ledger, id, record) = (archive.ledger(), upload.entry.id, &upload.entry.record);
-            if let Some(index) = ledger.position(id) {
-                let pushed = receipted(&archive, Logged { id, index, new: false })?;
-                return Ok(Received::Known(pushed.into()));
-            }
-            // No disk is spent on a key that could not sign it.
-            ledger.check_signer(record.body.kind(), record.signer)?;
-            lacking.public.retain(|id| !ledger.removed().contains(id));
+            lacking.public.retain(|id| !archive.ledger().removed().contains(id));
             drop(archive);
-            let ids = self.staging.complete(&mut upload, &lacking)?;
+            let ids = self.staging.complete(&mut upload, &lacking, sender)?;
             if !ids.is_empty() {
                 return Ok(Received::Lacks(ids));
             }
+            bytes = measure(&upload)?;
         }
-        let id = upload.entry.id;
-        let scanned =
-            Scanned::new(upload, shared.store()).inspect_err(|_| self.staging.discard(id))?;
+        let reserve = || {
+            let staged = self.staging.probation_bytes(Some(id));
+            self.probation.reserve(&shared.read(), kind, bytes + upload.entry.size as u64, staged)
+        };
+        let room = (!is_first).then(reserve).transpose()?;
+        let scanned = Scanned::new(upload, store)?;
         let record = &scanned.upload().entry.record;
         if let Body::Profile(profile) = &record.body {
             self.github.check(shared, record.signer, profile)?;
         }
-        Ok(Received::Whole(scanned.into()))
+        Ok(Received::Whole(Checked { scanned, is_first, room }.into()))
     }
+}
+
+enum Standing {
+    New(Sender),
+    Known(Box<Pushed>),
+}
+
+fn standing(shared: &SharedArchive, upload: &Upload) -> Reply<Standing> {
+    let (archive, id) = (shared.read(), upload.entry.id);
+    Ok(match archive.ledger().position(id) {
+        Some(index) => {
+            Standing::Known(receipted(&archive, Logged { id, index, new: false })?.into())
+        }
+        None => Standing::New(policy::check(archive.ledger(), &upload.entry.record)?),
+    })
+}
+
+/// Takes in what a command on this machine has just appended, such as a grant. It takes the write
+/// lock only if there is something, since anyone can have a push refused.
+fn catch_up(shared: &SharedArchive) -> Reply<()> {
+    let known = shared.read().log().size();
+    let stored = fs::read(shared.store().root().join(LOG_FOLDER).join(CHECKPOINT));
+    let stored =
+        SignedCheckpoint::parse(&stored.map_err(Refused::fault)?).map_err(Refused::fault)?;
+    if stored.unverified().size > known {
+        shared.write().refresh().map_err(Refused::fault)?;
+    }
+    Ok(())
+}
+
+/// Anyone can replay a record, and the hub must not read its files for one who has not sent them.
+fn brings_all(upload: &Upload) -> bool {
+    let linked = closure(&upload.objects, upload.entry.links.iter().copied());
+    linked.is_ok_and(|linked| {
+        let openings = linked.withheld.iter().copied().map(AnyLink::Node);
+        let hidden = closure(&upload.withheld, openings);
+        linked.blobs.iter().all(|id| upload.objects.get(*id).is_ok())
+            && hidden.is_ok_and(|it| it.blobs.iter().all(|id| upload.withheld.get(*id).is_ok()))
+    })
 }
 
 fn lacking(store: &Store, upload: &Upload) -> Reply<Lacking> {

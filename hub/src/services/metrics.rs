@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use benchproof_rules::Standing;
 
+use super::probation::Probation;
 use crate::state::{SharedArchive, locked, now};
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl Metrics {
         self.published.store(log_size, Relaxed);
     }
 
-    pub(crate) fn render(&self, archive: &SharedArchive) -> String {
+    pub(crate) fn render(&self, archive: &SharedArchive, probation: &Probation) -> String {
         let archive = archive.read();
         let ledger = archive.ledger();
         let (policy, now) = (ledger.policy(), now(ledger));
@@ -55,6 +56,11 @@ impl Metrics {
                 "oldest_waiting_seconds",
                 "The longest wait for a grade",
                 waiting.first().map_or(0, |it| *it),
+            ),
+            (
+                "probation_bytes",
+                "What volunteers on probation have logged",
+                probation.logged_bytes(&archive),
             ),
             ("appended_total", "Entries that this process appended", self.entries.load(Relaxed)),
             ("commits_total", "Batches that it synced them in", self.commits.load(Relaxed)),

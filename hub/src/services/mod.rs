@@ -1,5 +1,6 @@
 //! The hub's parts. Each keeps its own state, and knows of no route.
 
+pub(crate) mod bodies;
 pub(crate) mod cells;
 pub(crate) mod commit;
 pub(crate) mod github;
@@ -10,6 +11,8 @@ pub(crate) mod limits;
 pub(crate) mod metrics;
 pub(crate) mod objects;
 pub(crate) mod pages;
+pub(crate) mod policy;
+pub(crate) mod probation;
 pub(crate) mod public_copy;
 pub(crate) mod staging;
 pub(crate) mod volunteers;

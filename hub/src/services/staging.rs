@@ -8,15 +8,17 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use benchproof_archive::Upload;
-use benchproof_archive::hub::wire::{Code, MAX_UPLOAD_BYTES};
+use benchproof_archive::hub::wire::Code;
 use benchproof_objects::Id;
+use benchproof_rules::records::ClaimId;
 
+use super::policy::{Sender, claim_in};
 use crate::error::Error;
 use crate::problem::{Refused, Reply};
 use crate::state::locked;
 
 const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
-/// Past either, the upload that has waited longest is dropped.
+/// Past either, the upload that has waited longest is dropped, those on probation first.
 const MAX_UPLOADS: usize = 1024;
 const MAX_STAGED_BYTES: u64 = 8 << 30;
 
@@ -26,9 +28,18 @@ pub(crate) struct Staging {
 }
 
 struct Unfinished {
+    /// Unknown for one that a restart found, until its manifest comes again.
+    sender: Option<Sender>,
+    claim: Option<ClaimId>,
     wanted: BTreeSet<Id>,
     bytes: u64,
     touched: Instant,
+}
+
+impl Unfinished {
+    fn is_vouched(&self) -> bool {
+        self.sender == Some(Sender::Vouched)
+    }
 }
 
 /// The blobs that a record links to, and that neither came with it nor are in the store.
@@ -46,7 +57,29 @@ impl Lacking {
 
 impl Staging {
     pub(crate) fn new(folder: PathBuf) -> Self {
-        Self { folder, uploads: Mutex::default() }
+        let listed = |folder| fs::read_dir(folder).into_iter().flatten().flatten();
+        let found = listed(folder.clone()).filter_map(|upload| {
+            let record = upload.file_name().to_str()?.parse().ok()?;
+            let bytes = listed(upload.path()).flat_map(|it| it.metadata()).map(|it| it.len()).sum();
+            let (wanted, touched) = (BTreeSet::new(), Instant::now());
+            Some((record, Unfinished { sender: None, claim: None, wanted, bytes, touched }))
+        });
+        Self { uploads: Mutex::new(found.collect()), folder }
+    }
+
+    /// Who announced a blob, and how many more bytes its upload may bring.
+    pub(crate) fn awaiting(&self, record: Id, object: Id) -> Reply<(Sender, u64)> {
+        let uploads = locked(&self.uploads);
+        let upload = uploads.get(&record).filter(|it| it.wanted.contains(&object));
+        let (sender, bytes) =
+            upload.and_then(|it| Some((it.sender?, it.bytes))).ok_or_else(|| unwanted(object))?;
+        Ok((sender, sender.limit().bytes.saturating_sub(bytes)))
+    }
+
+    pub(crate) fn probation_bytes(&self, except: Option<Id>) -> u64 {
+        let uploads = locked(&self.uploads);
+        let theirs = uploads.iter().filter(|(id, it)| !it.is_vouched() && Some(**id) != except);
+        theirs.map(|(_, upload)| upload.bytes).sum()
     }
 
     pub(crate) fn has(&self, record: Id) -> bool {
@@ -54,7 +87,12 @@ impl Staging {
     }
 
     /// Adds the staged blobs to `upload`, and returns those that are still to come.
-    pub(crate) fn complete(&self, upload: &mut Upload, lacking: &Lacking) -> Reply<Vec<Id>> {
+    pub(crate) fn complete(
+        &self,
+        upload: &mut Upload,
+        lacking: &Lacking,
+        sender: Sender,
+    ) -> Reply<Vec<Id>> {
         let (record, mut wanted, mut bytes) = (upload.entry.id, BTreeSet::new(), 0);
         let areas =
             [(&lacking.public, &mut upload.objects), (&lacking.withheld, &mut upload.withheld)];
@@ -70,8 +108,16 @@ impl Staging {
             }
         }
         let ids = wanted.iter().copied().collect();
-        let unfinished = Unfinished { wanted, bytes, touched: Instant::now() };
-        locked(&self.uploads).insert(record, unfinished);
+        let (claim, touched) = (claim_in(&upload.entry.record.body), Instant::now());
+        let unfinished = Unfinished { sender: Some(sender), claim, wanted, bytes, touched };
+        let mut uploads = locked(&self.uploads);
+        // A claim has one upload, or it would be enough to crowd out all others.
+        let rival =
+            uploads.iter().find(|(id, it)| claim.is_some() && it.claim == claim && **id != record);
+        let rival = rival.map(|(id, _)| *id);
+        uploads.insert(record, unfinished);
+        drop(uploads);
+        rival.into_iter().for_each(|rival| self.discard(rival));
         self.make_room();
         Ok(ids)
     }
@@ -81,12 +127,11 @@ impl Staging {
             return Err(Refused::new(Code::WrongObject, format!("it does not hash to {object}")));
         }
         let mut uploads = locked(&self.uploads);
-        // The client goes back to its manifest, which says what is wanted now.
-        let Some(upload) = uploads.get_mut(&record).filter(|it| it.wanted.contains(&object)) else {
-            return Err(Refused::not_found(format_args!("push that is waiting for {object}")));
-        };
-        if upload.bytes + bytes.len() as u64 > MAX_UPLOAD_BYTES {
-            return Err(Refused::past_limit("the upload", MAX_UPLOAD_BYTES));
+        let upload = uploads.get_mut(&record).filter(|it| it.wanted.contains(&object));
+        let upload = upload.ok_or_else(|| unwanted(object))?;
+        let limit = upload.sender.map_or(0, |sender| sender.limit().bytes);
+        if upload.bytes + bytes.len() as u64 > limit {
+            return Err(Refused::past_limit("the upload", limit));
         }
         upload.wanted.remove(&object);
         (upload.bytes, upload.touched) = (upload.bytes + bytes.len() as u64, Instant::now());
@@ -126,11 +171,16 @@ impl Staging {
     fn one_too_many(&self) -> Option<Id> {
         let uploads = locked(&self.uploads);
         let bytes: u64 = uploads.values().map(|upload| upload.bytes).sum();
-        let oldest = uploads.iter().min_by_key(|(_, upload)| upload.touched)?;
+        let oldest = uploads.iter().min_by_key(|(_, it)| (it.is_vouched(), it.touched))?;
         (uploads.len() > MAX_UPLOADS || bytes > MAX_STAGED_BYTES).then_some(*oldest.0)
     }
 
     fn folder_of(&self, record: Id) -> PathBuf {
         self.folder.join(record.to_string())
     }
+}
+
+/// The client goes back to its manifest, which says what is wanted now.
+fn unwanted(object: Id) -> Refused {
+    Refused::not_found(format_args!("push that is waiting for {object}"))
 }

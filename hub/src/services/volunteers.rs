@@ -33,6 +33,7 @@ pub(crate) fn describe(ledger: &Ledger, key: PublicKey) -> Volunteer {
         nickname: ledger.nickname(key).cloned(),
         github: profile.github,
         banned: ledger.is_banned(key),
+        probation: ledger.is_on_probation(key),
         runs_at_once: ledger.run_limit(key, time),
         leases: ledger.held_by(key, time).map(|held| held_claim(ledger, held)).collect(),
         time,
@@ -52,7 +53,7 @@ pub(crate) fn results_of(
     let [all_time, this_month] = [&balances.all_time, &balances.this_month]
         .map(|balances| balances.iter().find(|balance| balance.volunteer == key));
     let points = |own: Option<&Balance>| own.map_or_else(|| "0".into(), |it| it.points.decimal());
-    let own = ledger.submissions().iter().rev().filter(|submission| submission.volunteer == key);
+    let own = ledger.submissions_of(key).rev();
     let own = own.filter_map(|submission| submitted(ledger, submission, &sampling));
     Results {
         points: points(all_time),

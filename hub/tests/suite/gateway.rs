@@ -4,7 +4,8 @@ use std::io::Read;
 
 use benchproof_archive::write_new_key;
 use benchproof_formats::task::TaskFolder;
-use benchproof_objects::Files;
+use benchproof_objects::{Files, Id};
+use benchproof_rules::RulesVersion;
 use benchproof_rules::records::*;
 use reqwest::Method;
 use reqwest::blocking::multipart::{Form, Part};
@@ -19,7 +20,11 @@ const PATCH: &str = "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n
 const CELL: [(&str, &str); 3] = [("task_id", "t"), ("model", "gpt"), ("effort", "low")];
 
 fn bench() -> (Bench, TaskFolder) {
-    let (mut bench, mut files) = (Bench::new(), Files::new());
+    bench_under(RulesVersion::NEWEST)
+}
+
+fn bench_under(rules: RulesVersion) -> (Bench, TaskFolder) {
+    let (mut bench, mut files) = (Bench::under(rules, |_| {}), Files::new());
     files.add_file("instruction.md", "Mend it.\n").unwrap();
     files.add_file("task.toml", "[environment]\ndocker_image = \"base\"\n").unwrap();
     let (mut task, mut draft) = Bench::task("t", "t", "tests");
@@ -52,6 +57,13 @@ impl<'a> Dradar<'a> {
 
     fn post(&self, path: &str, form: &[(&str, &str)]) -> (u16, Value) {
         answer(self.request(Method::POST, path).form(form))
+    }
+
+    fn vouched(self) -> Self {
+        let account = Account(Id::of(format!("benchproof token {}", self.1).as_bytes()));
+        let grant = Grant { key: account.volunteer(), roles: [Role::Volunteer].into() };
+        self.0.say(OPERATOR, grant).unwrap();
+        self
     }
 
     fn claim(&self) -> Value {
@@ -93,7 +105,7 @@ fn id(assignment: &Value) -> &str {
 fn a_run_is_relayed_graded_and_reported_back() {
     let (mut bench, task) = bench();
     let hub = Hub::over(&bench);
-    let ann = Dradar::register(&hub, "ann");
+    let ann = Dradar::register(&hub, "ann").vouched();
     assert_eq!(
         ann.get("suggest")["cells"],
         json!([{"task_id": "t", "model": "gpt", "effort": "low"}])
@@ -127,7 +139,9 @@ fn a_run_that_outlasts_the_tasks_time_limit_is_not_comparable() {
     let mut bench = bench().0;
     let hub = Hub::over(&bench);
     let ann = Dradar::register(&hub, "ann");
-    assert_eq!(ann.submit_with(&ann.claim(), "completed", PATCH, json!({})).0, 200);
+    let assignment = ann.claim();
+    ann.post("assignment/started", &[("assignment_id", id(&assignment))]);
+    assert_eq!(ann.submit_with(&assignment, "completed", PATCH, json!({})).0, 200);
     bench.archive.refresh().unwrap();
     let trial = bench.ledger().submitted_runs().next().unwrap();
     assert_eq!((trial.submission.duration_ms, trial.comparable), (Some(9_000_500), false));
@@ -200,4 +214,53 @@ fn the_task_pack_matches_its_digest_and_holds_no_tests() {
     flate2::read::GzDecoder::new(&pack[..]).read_to_end(&mut tar).unwrap();
     let tar = String::from_utf8_lossy(&tar);
     assert!(tar.contains("t/instruction.md") && !tar.contains("tests") && !tar.contains("hidden"));
+}
+
+#[test]
+fn a_heartbeat_makes_up_for_a_lost_start_and_tells_of_probation() {
+    let mut bench = bench().0;
+    let hub = Hub::over(&bench);
+    let ann = Dradar::register(&hub, "ann");
+    let assignment = ann.claim();
+    let beat = |ann: &Dradar<'_>, phase| {
+        let beat =
+            json!({"active_assignment_id": id(&assignment), "phase": phase, "session_id": "s"});
+        answer(ann.request(Method::POST, "runner/heartbeat").json(&beat)).1["notices"].take()
+    };
+    assert!(beat(&ann, "preparing")[0]["message"].as_str().unwrap().contains("probation"));
+    assert_eq!(ann.get("table")["cells"]["t|gpt|low"]["st"], "leased");
+    let ann = ann.vouched();
+    assert_eq!([beat(&ann, "running"), beat(&ann, "running")], [json!([]), json!([])]);
+    assert_eq!(ann.submit(&assignment, "completed", PATCH).0, 200);
+    bench.archive.refresh().unwrap();
+    assert_eq!(bench.ledger().claims()[0].starts.len(), 1);
+    assert!(bench.ledger().submitted_runs().next().unwrap().comparable);
+}
+
+#[test]
+fn closing_enrolment_closes_the_gateway_but_wastes_no_run() {
+    let mut bench = bench().0;
+    bench.vouch_for(GATEWAY);
+    let hub = Hub::over(&bench);
+    let ann = Dradar::register(&hub, "ann");
+    let assignment = ann.claim();
+    hub.say(OPERATOR, Enrolment { open: false }).unwrap();
+    assert_eq!(ann.submit(&assignment, "interrupted", "").0, 200);
+    let registering = Dradar(&hub, String::new()).post("register", &[("nickname", "bo")]);
+    for (status, problem) in [registering, ann.post("assignment/claim", &CELL)] {
+        assert_eq!(status, 403);
+        assert!(problem["detail"].as_str().unwrap().contains("enrolment is closed"));
+    }
+    assert!(ann.vouched().claim().is_object());
+}
+
+#[test]
+fn an_old_log_and_a_newer_client_are_each_told_what_to_do() {
+    let bench = bench_under(RulesVersion::V1).0;
+    let hub = Hub::over(&bench);
+    let nobody = Dradar(&hub, String::new());
+    let says = |problem: Value, text| problem["detail"].as_str().unwrap().contains(text);
+    assert!(says(nobody.post("register", &[("nickname", "ann")]).1, "benchproof upgrade"));
+    let (status, problem) = answer(nobody.request(Method::GET, "run-plans/capabilities"));
+    assert!(status == 400 && says(problem, "dradar@72f638d"));
 }

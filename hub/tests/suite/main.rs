@@ -4,8 +4,10 @@
 #[allow(dead_code)]
 #[path = "../../../rules/tests/suite/bench.rs"]
 mod bench;
+mod costs;
 mod gateway;
 mod graders;
+mod probation;
 mod pushing;
 mod refusals;
 mod serving;

@@ -13,7 +13,7 @@ use crate::bench::*;
 use crate::support::*;
 
 /// With two large files as its evidence.
-fn large(texts: [&str; 2]) -> (Upload, [Vec<u8>; 2]) {
+pub(crate) fn large(texts: [&str; 2]) -> (Upload, [Vec<u8>; 2]) {
     let (blobs, mut files) = (texts.map(|text| text.repeat(20_000).into_bytes()), Files::new());
     files.add_file("a.log", blobs[0].clone()).unwrap();
     files.add_file("b.log", blobs[1].clone()).unwrap();
@@ -22,14 +22,14 @@ fn large(texts: [&str; 2]) -> (Upload, [Vec<u8>; 2]) {
     (signed(VOLUNTEER, (submission, draft)), blobs)
 }
 
-fn push_without(hub: &Hub, upload: &Upload, blobs: &[Vec<u8>]) -> (u16, Value) {
+pub(crate) fn push_without(hub: &Hub, upload: &Upload, blobs: &[Vec<u8>]) -> (u16, Value) {
     let mut objects = upload.objects.clone();
     objects.retain(|id| blobs.iter().all(|blob| Id::of(blob) != id));
     let bundle = Bundle { roots: vec![upload.entry.attestation], objects, ..Bundle::default() };
     answer(hub.request(Method::POST, "/v1/push").body(bundle.to_bytes().unwrap()))
 }
 
-fn put(hub: &Hub, upload: &Upload, id: Id, bytes: &[u8]) -> (u16, Value) {
+pub(crate) fn put(hub: &Hub, upload: &Upload, id: Id, bytes: &[u8]) -> (u16, Value) {
     let path = format!("/v1/uploads/{}/{id}", upload.entry.id);
     answer(hub.request(Method::PUT, &path).body(bytes.to_vec()))
 }
@@ -190,16 +190,22 @@ fn a_removed_blob_is_erased_and_no_longer_served() {
 }
 
 #[test]
-fn a_github_name_is_linked_only_if_the_account_publishes_the_key() {
+fn a_github_name_is_linked_only_if_the_key_is_among_the_accounts_signing_keys() {
     let github = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", github.local_addr().unwrap());
     let mock = std::thread::spawn(move || {
-        let keys = format!("ssh-rsa AAAA\n{}\n", key(VOLUNTEER).public().to_openssh());
-        for mut stream in github.incoming().flatten().take(3) {
+        let listed = |key: &str| json!({"id": 2, "key": key, "title": "laptop"});
+        for mut stream in github.incoming().flatten().take(5) {
             let lines = BufReader::new(&stream).lines().map(Result::unwrap);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let status = if head[0].starts_with("GET /ann.keys ") { 200 } else { 404 };
-            write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{keys}").unwrap();
+            let page = head[0].strip_prefix("GET /users/ann/ssh_signing_keys?per_page=100&page=");
+            let (status, body) = match page {
+                _ if !head.iter().any(|line| line.starts_with("user-agent:")) => (403, json!({})),
+                Some("1 HTTP/1.1") => (200, json!(vec![listed("ssh-rsa AAAA"); 100])),
+                Some(_) => (200, json!([listed(&key(VOLUNTEER).public().to_openssh())])),
+                None => (404, json!({"message": "Not Found"})),
+            };
+            write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{body}").unwrap();
         }
     });
     let bench = Bench::new();

@@ -82,7 +82,9 @@ fn the_table_favours_thin_cells_and_rolls_its_pass_rate() {
     let mut bench = Bench::new();
     bench.add_task("u", "u", "tests");
     for reward in ["1", "0", "0", "1"] {
-        let id = bench.submit_changed("t", reward, |run, _| run.duration_ms = Some(90_000));
+        // A repeated patch would wait to be examined.
+        let patch = format!("patch {}", bench.ledger().size());
+        let id = bench.submit_changed("t", &patch, |run, _| run.duration_ms = Some(90_000));
         bench.grade(GRADER, id, scored(reward));
     }
     bench.open_cells(Terms { cooldown_seconds: 0, ..Terms::default() });
@@ -115,7 +117,8 @@ fn it_describes_and_measures_itself() {
     assert!(description["components"]["schemas"]["Pushed"].is_object());
 
     hub.push(VOLUNTEER, Bench::submission("t", "patch")).unwrap();
-    let metrics = hub.request(Method::GET, "/metrics").send().unwrap().text().unwrap();
+    assert_eq!(answer(hub.request(Method::GET, "/metrics")).0, 404);
+    let metrics = hub.metrics();
     for line in [
         "benchproof_appended_total 1",
         "benchproof_waiting_submissions 1",

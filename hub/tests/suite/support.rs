@@ -27,6 +27,9 @@ pub(crate) fn options(store: &Path, home: &Path) -> Options {
         mirrors: Vec::new(),
         rate: 100_000.try_into().unwrap(),
         behind_proxy: false,
+        metrics: Some(([127, 0, 0, 1], 0).into()),
+        probation_bytes: 1 << 30,
+        patience: Duration::from_secs(120),
         // Only a test with its own mock links a name.
         github: "http://127.0.0.1:0".into(),
         accept_clock: true,
@@ -36,6 +39,7 @@ pub(crate) fn options(store: &Path, home: &Path) -> Options {
 pub(crate) struct Hub {
     pub(crate) url: String,
     pub(crate) home: TempDir,
+    metrics_url: String,
     anonymous: Client,
     http: reqwest::blocking::Client,
     stop: Arc<AtomicBool>,
@@ -54,10 +58,11 @@ impl Hub {
         let server = Server::open(options).unwrap();
         let (url, stop) = (format!("http://{}", server.address()), Arc::<AtomicBool>::default());
         let (anonymous, told) = (Client::new(&url, server.trust(), None).unwrap(), stop.clone());
+        let metrics_url = format!("http://{}/metrics", server.metrics_address().unwrap());
         let thread =
             std::thread::spawn(move || server.run(|| told.load(Ordering::Relaxed)).unwrap());
         let http = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
-        Self { url, home, anonymous, http, stop, thread: Some(thread) }
+        Self { url, home, metrics_url, anonymous, http, stop, thread: Some(thread) }
     }
 
     pub(crate) fn client(&self) -> &Client {
@@ -78,6 +83,10 @@ impl Hub {
 
     pub(crate) fn size(&self) -> u64 {
         self.anonymous.about().unwrap().checkpoint.unverified().size
+    }
+
+    pub(crate) fn metrics(&self) -> String {
+        self.http.get(&self.metrics_url).send().unwrap().text().unwrap()
     }
 
     pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {

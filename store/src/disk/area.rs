@@ -161,6 +161,10 @@ impl Area {
 }
 
 impl Source for Area {
+    fn size(&self, id: Id) -> Result<u64> {
+        self.size_of(id)
+    }
+
     fn get(&self, id: Id) -> Result<Bytes> {
         self.first_copy(id, |at| self.read(at))
     }

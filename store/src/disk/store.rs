@@ -185,6 +185,11 @@ impl Store {
 }
 
 impl Source for Store {
+    fn size(&self, id: Id) -> Result<u64> {
+        // A partial clone may yet fetch it.
+        self.public.size_of(id).or_else(|_| Ok(self.get(id)?.len() as u64))
+    }
+
     fn get(&self, id: Id) -> Result<Bytes> {
         match (self.public.get(id), self.fallback.get()) {
             (Err(Error::Missing { .. }), Some(source)) if !self.is_removed(id) => {

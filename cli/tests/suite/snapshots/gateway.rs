@@ -1,5 +1,7 @@
 //! The replies that dradar's client reads.
 
+use benchproof_objects::Id;
+use benchproof_rules::records::Account;
 use serde_json::Value;
 
 use super::server::Server;
@@ -97,7 +99,15 @@ fn accounts_and_catalogue() {
     dradar.post("register", "nickname=Ann");
     dradar.post("register", "");
     dradar.post("rename", "nickname=bo");
-    for path in ["whoami", "my-submissions", "benchmarks", "table", "suggest", "github/config"] {
+    for path in [
+        "whoami",
+        "my-submissions",
+        "benchmarks",
+        "table",
+        "suggest",
+        "github/config",
+        "run-plans/capabilities",
+    ] {
         dradar.get(path);
     }
     dradar.token = "unknown".to_owned();
@@ -140,6 +150,7 @@ fn assignments() {
 fn submissions() {
     let mut dradar = Dradar::new();
     let [id, nonce] = dradar.claim("gpt", "low");
+    dradar.post("assignment/started", &format!("assignment_id={id}"));
     let intent = format!("assignment_id={id}&upload_intent_id={}", dradar.intent_id(&id));
     dradar.post("submission-upload-intents", &intent);
     let announced = format!("{intent}&session_id=one&intent_version={INTENT_VERSION}");
@@ -153,6 +164,8 @@ fn submissions() {
     dradar.get("my-submissions");
 
     prepare(&dradar.operator, &format!("login {}", dradar.hub.url));
+    let account = Account(Id::of(format!("benchproof token {}", dradar.token).as_bytes()));
+    dradar.operator.ok(&["key", "grant", &account.volunteer().to_openssh(), "--role", "volunteer"]);
     prepare(&dradar.operator, "grade");
     for path in ["my-submissions", "table"] {
         dradar.get(path);

@@ -10,7 +10,7 @@ use super::transcript::{Transcript, check};
 use crate::support::User;
 
 fn serve(user: &User) -> Server {
-    Server::start(&mut Transcript::default(), user, "serve --accept-clock")
+    Server::start(&mut Transcript::default(), user, "serve --accept-clock --metrics 127.0.0.1:0")
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn metrics() {
     for request in ["GET /v1/hub", "GET /v1/records/bad", "GET /absent"] {
         hub.send(request, "", "");
     }
-    let reply = hub.send("GET /metrics", "", "");
+    let reply = hub.metrics();
     let (comments, series): (Vec<_>, Vec<_>) =
         reply.body.lines().partition(|it| it.starts_with('#'));
     let types = comments.into_iter().filter(|line| line.starts_with("# TYPE"));

@@ -49,7 +49,17 @@ impl Server {
 
     /// `request` is a method and a path. Each of `headers` ends with its line break.
     pub(super) fn send(&self, request: &str, headers: &str, body: &str) -> Reply {
-        let (mut stream, mut answer) = (TcpStream::connect(self.address()).unwrap(), String::new());
+        Self::send_to(self.address(), request, headers, body)
+    }
+
+    /// It must have been started with `--metrics`.
+    pub(super) fn metrics(&self) -> Reply {
+        let url = text(&self.greeting["metrics_url"]);
+        Self::send_to(url.split('/').nth(2).unwrap(), "GET /metrics", "", "")
+    }
+
+    fn send_to(address: &str, request: &str, headers: &str, body: &str) -> Reply {
+        let (mut stream, mut answer) = (TcpStream::connect(address).unwrap(), String::new());
         let head = format!("{request} HTTP/1.0\r\n{headers}content-length: {}", body.len());
         stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
         stream.read_to_string(&mut answer).unwrap();

@@ -19,7 +19,8 @@ fn publish_once(key: String) -> String {
     std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
         BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
-        write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{key}", key.len()).unwrap();
+        let keys = serde_json::json!([{"key": key}]).to_string();
+        write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{keys}", keys.len()).unwrap();
     });
     address
 }
