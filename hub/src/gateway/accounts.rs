@@ -56,13 +56,16 @@ pub(super) fn my_submissions(call: &Call<'_>) -> Answer<OwnSubmissions> {
     Ok(OwnSubmissions {
         nickname: nickname(call)?,
         points: results.points.parse().ok(),
-        submissions: results.submissions.into_iter().map(own_submission).collect(),
+        submissions: results.submissions.into_iter().map(|it| own_submission(call, it)).collect(),
     })
 }
 
-fn own_submission(submitted: Submitted) -> OwnSubmission {
+fn own_submission(call: &Call<'_>, submitted: Submitted) -> OwnSubmission {
     let Submitted { id, time, cell, standing, late, reward, flags, .. } = submitted;
+    let was_cut_short =
+        call.hub.read().ledger().submission(id).is_some_and(|it| it.ending.is_invalid());
     let grade_status = match (standing.as_str(), &reward) {
+        _ if was_cut_short => GradeStatus::Invalid,
         ("error", _) => GradeStatus::Error,
         ("abandoned" | "void" | "retired", _) => GradeStatus::Invalid,
         (_, Some(_)) => GradeStatus::Graded,

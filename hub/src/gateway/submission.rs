@@ -12,7 +12,7 @@ use benchproof_formats::{RunFiles, ScrubError};
 use benchproof_objects::Files;
 use benchproof_rules::LoggedClaim;
 use benchproof_rules::records::{
-    Agent, Ending, Limits, RUN_FILE, Request, Submission, SubmissionId, Tokens,
+    Agent, Ending, Kind, Limits, RUN_FILE, Request, Submission, SubmissionId, Tokens,
 };
 use benchproof_rules::task::PATCH_ARTIFACT;
 use serde_json::Value;
@@ -76,7 +76,10 @@ fn submission(
     meta: &Value,
 ) -> Answer<(Submission, Draft)> {
     let (task, who) = (task_of(call, claim)?, claim.contestant.clone());
+    let is_vouched = call.hub.read().ledger().is_vouched_claim(claim);
+    let turn = if is_vouched { None } else { call.hub.intake.probation.turn(Kind::Submission)? };
     let files = scrubbed(parts, meta)?;
+    drop(turn);
     let withhold = call.hub.read().ledger().is_hidden(task.tests_files);
     let version = VERSION_FIELDS.iter().find_map(|field| meta[field].as_str()?.parse().ok());
     let run = FinishedRun {
