@@ -30,10 +30,10 @@ impl Archive {
         self.transact(|archive, batch| archive.stage_or_fail(batch, upload, 0, now))
     }
 
-    /// Appends all, or none. A replica pushes them in order, and stops at the first that fails.
+    /// Appends all, or none.
     pub fn append_all(&mut self, uploads: Vec<Upload>, now: u64) -> Result<Vec<Logged>> {
         if self.is_replica() {
-            let logged = uploads.iter().map(|it| self.push_upstream(it)).collect::<Result<_>>()?;
+            let logged = self.push_all_upstream(&uploads)?;
             return self.refresh().map(|()| logged);
         }
         self.transact(|archive, batch| {

@@ -28,6 +28,7 @@ mod unfolded;
 mod upkeep;
 mod upload;
 mod upstream;
+mod web;
 pub mod witness;
 
 pub use append::Logged;

@@ -41,6 +41,7 @@ impl Archive {
 
     /// Those of `ids` that are attestations or nodes of the log, whatever a record calls them.
     fn structure_among(&self, ids: &BTreeSet<Id>) -> Result<BTreeSet<Id>> {
+        self.fetch_all_nodes()?;
         let nodes = closure(&self.store, self.known_roots())?.nodes;
         let is_structure = |id: &Id| {
             nodes.contains(id)

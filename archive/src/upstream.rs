@@ -1,6 +1,8 @@
 //! An archive as a replica: it reads like any other, and what is appended goes to a hub.
 
-use benchproof_objects::{Held, Link};
+use std::collections::BTreeSet;
+
+use benchproof_objects::{Held, Id, Link};
 use benchproof_rules::records::Leaderboard;
 use benchproof_signer::SecretKey;
 use benchproof_store::Store;
@@ -13,13 +15,23 @@ pub type UpstreamError = Box<dyn std::error::Error + Send + Sync>;
 
 /// The holder of the log's key, seen from a copy of its log.
 pub trait Upstream: Send + Sync {
-    /// Extends `log` to the newest checkpoint, and stores the new entries' nodes.
+    /// Extends `log` to the newest checkpoint, and stores what admission reads of the new entries.
     fn pull(&self, store: &Store, log: &mut Log) -> std::result::Result<(), UpstreamError>;
 
     /// Returns once there is a receipt.
     fn push(&self, upload: &Upload) -> std::result::Result<Logged, UpstreamError>;
 
-    /// Stores what `store` lacks of these trees.
+    /// Logs all, or none.
+    fn push_all(&self, uploads: &[Upload]) -> std::result::Result<Vec<Logged>, UpstreamError>;
+
+    /// Stores the nodes that `store` lacks, from these down.
+    fn fetch_nodes(
+        &self,
+        store: &Store,
+        roots: BTreeSet<Id>,
+    ) -> std::result::Result<(), UpstreamError>;
+
+    /// Stores what `store` lacks of these trees, as far as the upstream has it.
     fn fetch(&self, store: &Store, trees: &[Held]) -> std::result::Result<(), UpstreamError>;
 }
 
@@ -35,7 +47,8 @@ impl Archive {
         self.upstream.is_some()
     }
 
-    /// Makes sure that the store holds these trees whole. A replica starts with nodes alone.
+    /// Brings a replica what it lacks of these trees. What the hub says that it does not have is
+    /// no error here: reading it gives `Missing`, as it would in the hub's own store.
     pub fn fetch(&self, trees: &[Held]) -> Result<()> {
         let Some(upstream) = &self.upstream else { return Ok(()) };
         let as_it_is_now = |tree: &Held| match self.ledger.is_hidden(*tree) {
@@ -45,6 +58,18 @@ impl Archive {
         let trees =
             trees.iter().map(as_it_is_now).collect::<benchproof_objects::Result<Vec<_>>>()?;
         upstream.fetch(&self.store, &trees).map_err(ArchiveError::Upstream)
+    }
+
+    /// For what is about to walk the whole log, and would fetch a large entry's nodes one by one.
+    pub fn fetch_all_nodes(&self) -> Result<()> {
+        let Some(upstream) = &self.upstream else { return Ok(()) };
+        let records = self.ledger.entries().iter().map(|entry| entry.id).collect();
+        upstream.fetch_nodes(&self.store, records).map_err(ArchiveError::Upstream)
+    }
+
+    pub(crate) fn push_all_upstream(&self, uploads: &[Upload]) -> Result<Vec<Logged>> {
+        let upstream = self.upstream.as_ref().ok_or(ArchiveError::ReadOnly)?;
+        upstream.push_all(uploads).map_err(ArchiveError::Upstream)
     }
 
     /// The hub refuses a board if an entry has come in between, so it is derived again.

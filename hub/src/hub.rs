@@ -7,6 +7,7 @@ use benchproof_objects::Id;
 
 use crate::problem::{Reply, blocking};
 use crate::services::bodies::Bodies;
+use crate::services::batches::Batches;
 use crate::services::cells::CellTable;
 use crate::services::commit::Committer;
 use crate::services::graders::Graders;
@@ -26,6 +27,7 @@ pub(crate) struct Hub {
     pub(crate) instance: Id,
     pub(crate) mirrors: Vec<String>,
     pub(crate) intake: Intake,
+    pub(crate) batches: Batches,
     pub(crate) committer: Committer,
     pub(crate) public_objects: PublicObjects,
     pub(crate) public_copy: PublicCopy,

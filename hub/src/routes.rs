@@ -9,13 +9,16 @@ use benchproof_archive::hub::wire::{MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES};
 use utoipa::OpenApi;
 
 use crate::gateway::{self, Gateway};
-use crate::handlers::guard::{Guard, UPLOAD, guard};
+use crate::handlers::guard::{Guard, PIECE, UPLOAD, guard};
 // Named without their module, which would become their tag in the description.
 use crate::handlers::status::{__path_about, __path_healthz, about, healthz};
-use crate::handlers::{cells, graders, metrics, objects, pages, public_copy, push, volunteers};
+use crate::handlers::{
+    batches, caching, cells, graders, metrics, objects, pages, public_copy, push, volunteers,
+};
 use crate::hub::Hub;
 
 const PUSH: &str = "/v1/push";
+const BATCHES: &str = "/v1/batches";
 
 #[derive(OpenApi)]
 #[openapi(
@@ -27,6 +30,8 @@ const PUSH: &str = "/v1/push";
         volunteers::results,
         push::push,
         push::upload,
+        batches::push_all,
+        batches::upload_piece,
         objects::entries,
         objects::record,
         objects::proof,
@@ -48,6 +53,8 @@ pub(crate) fn router(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router {
         .route("/v1/volunteers/{key}/results", get(volunteers::results))
         .route(PUSH, post(push::push))
         .route(UPLOAD, put(push::upload))
+        .route(BATCHES, post(batches::push_all))
+        .route(PIECE, put(batches::upload_piece))
         .route("/v1/entries", get(objects::entries))
         .route("/v1/records/{id}", get(objects::record))
         .route("/v1/proofs/{index}", get(objects::proof))
@@ -61,6 +68,7 @@ pub(crate) fn router(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router {
         .fallback(pages::file)
         .layer(DefaultBodyLimit::disable())
         .layer(middleware::from_fn_with_state(guarding, guard))
+        .layer(middleware::map_response(caching::forbid_by_default))
         .with_state(Arc::clone(hub))
 }
 
@@ -71,8 +79,8 @@ pub(crate) fn for_metrics(hub: &Arc<Hub>) -> Router {
 
 fn body_limit(route: &str) -> u64 {
     match route {
-        PUSH => MAX_MANIFEST_BYTES,
-        UPLOAD => MAX_UPLOAD_BYTES,
+        PUSH | BATCHES => MAX_MANIFEST_BYTES,
+        UPLOAD | PIECE => MAX_UPLOAD_BYTES,
         gateway::SUBMISSIONS => gateway::MAX_SUBMISSION_BYTES,
         _ => 1 << 20,
     }

@@ -119,6 +119,7 @@ impl Server {
                 unpacking: Default::default(),
             },
             committer,
+            batches: Default::default(),
             public_objects: Default::default(),
             public_copy,
             pages: Default::default(),

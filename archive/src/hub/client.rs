@@ -1,24 +1,14 @@
-use std::io::Read;
-use std::time::Duration;
-
-use benchproof_objects::{Bundle, FilesLimit, Id};
+use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::Derivation;
 use benchproof_signer::{PublicKey, Receipt, SecretKey, SignedCheckpoint, VerifierKey, merkle};
 use reqwest::blocking::RequestBuilder;
-use reqwest::{Method, StatusCode, header};
+use reqwest::{Method, header};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
-use url::Url;
 
+use super::address::{Address, Answer};
 use super::wire::{About, Cells, Proof, Results, Volunteer, Wanted, Work};
 use super::{HubError, Result, SignedRequest};
-
-/// How often a request is sent while the hub says to slow down, and the longest wait between.
-const TRIES: u32 = 5;
-const MAX_WAIT_SECONDS: u64 = 30;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// Cheap to clone.
 #[derive(Clone, Debug)]
@@ -26,85 +16,6 @@ pub struct Client {
     address: Address,
     trust: VerifierKey,
     key: Option<SecretKey>,
-}
-
-#[derive(Clone, Debug)]
-struct Address {
-    /// With no `/` at its end.
-    url: String,
-    http: reqwest::blocking::Client,
-}
-
-pub(super) struct Answer {
-    pub(super) status: StatusCode,
-    url: String,
-    body: Vec<u8>,
-}
-
-impl Answer {
-    pub(super) fn json<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(|_| self.not_a_hub())
-    }
-
-    pub(super) fn bundle(self) -> Result<Bundle> {
-        Ok(Bundle::read(&self.body[..])?)
-    }
-
-    fn not_a_hub(&self) -> HubError {
-        HubError::NotAHub { url: self.url.clone(), status: self.status.as_u16() }
-    }
-}
-
-impl Address {
-    fn new(text: &str) -> Result<Self> {
-        let is_plain = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && (url.query(), url.fragment(), url.password()) == (None, None, None)
-        };
-        let url = Url::parse(text).ok().filter(is_plain);
-        let url = url.ok_or_else(|| HubError::BadUrl { text: text.to_owned() })?;
-        let url = url.as_str().trim_end_matches('/').to_owned();
-        crate::install_tls();
-        let http = reqwest::blocking::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(TIMEOUT)
-            .build();
-        match http {
-            Ok(http) => Ok(Self { url, http }),
-            Err(error) => Err(HubError::Unreachable { url, source: error.into() }),
-        }
-    }
-
-    fn send(
-        &self,
-        method: &Method,
-        path: &str,
-        fill: impl Fn(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Answer> {
-        let url = format!("{}{path}", self.url);
-        let lost = |source| HubError::Unreachable { url: self.url.clone(), source };
-        let mut tries = 0;
-        let response = loop {
-            let response = fill(self.http.request(method.clone(), &url)).send();
-            let response = response.map_err(|error| lost(error.without_url().into()))?;
-            tries += 1;
-            if response.status() != StatusCode::TOO_MANY_REQUESTS || tries == TRIES {
-                break response;
-            }
-            let wait = response.headers().get(header::RETRY_AFTER);
-            let wait = wait.and_then(|wait| wait.to_str().ok()?.parse().ok()).unwrap_or(1);
-            std::thread::sleep(Duration::from_secs(MAX_WAIT_SECONDS.min(wait)));
-        };
-        let mut answer = Answer { status: response.status(), url, body: Vec::new() };
-        let read = response.take(FilesLimit::default().bytes).read_to_end(&mut answer.body);
-        read.map_err(|error| lost(error.into()))?;
-        if answer.status.is_success() { Ok(answer) } else { Err(HubError::Refused(answer.json()?)) }
-    }
-
-    fn about(&self) -> Result<About> {
-        self.send(&Method::GET, "/v1/hub", |request| request)?.json()
-    }
 }
 
 impl Client {
@@ -158,7 +69,7 @@ impl Client {
             return Ok(false);
         }
         let proof: Proof = match self.ask(&format!("/v1/proofs/{}?size={size}", receipt.index)) {
-            Err(error) if !error.is_passing() => return Ok(false),
+            Err(error) if error.code().is_some_and(|code| !code.is_passing()) => return Ok(false),
             answer => answer?.json()?,
         };
         let hashes: Vec<_> = proof.hashes.iter().map(|hash| *hash.as_bytes()).collect();
@@ -177,7 +88,7 @@ impl Client {
         path: &str,
         fill: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Answer> {
-        self.address.send(method, path, fill)
+        self.address.send(method, path, &|request| Ok(fill(request)))
     }
 
     pub(super) fn ask(&self, path: &str) -> Result<Answer> {
@@ -188,12 +99,14 @@ impl Client {
     pub(super) fn post_signed(&self, path: &str, json: &impl Serialize) -> Result<Answer> {
         let key = self.key.as_ref().ok_or(HubError::NoKey)?;
         let (About { instance, time, .. }, body) = (self.about()?, serde_json::to_vec(json)?);
-        let mut nonce = [0; 32];
-        getrandom::fill(&mut nonce).map_err(benchproof_objects::Error::Random)?;
         let request = SignedRequest { origin: self.origin(), instance, path, body: &body };
-        let signature = request.sign(key, time, Id::from_bytes(nonce)).to_string();
-        self.send(&Method::POST, path, |request| {
-            request.header(header::AUTHORIZATION, &signature).body(body.clone())
+        // Each try has its own nonce, since the hub may have seen the one before.
+        self.address.send(&Method::POST, path, &|builder| {
+            let mut nonce = [0; 32];
+            getrandom::fill(&mut nonce).map_err(benchproof_objects::Error::Random)?;
+            let signature = request.sign(key, time, Id::from_bytes(nonce)).to_string();
+            let builder = builder.header(header::CONTENT_TYPE, "application/json");
+            Ok(builder.header(header::AUTHORIZATION, signature).body(body.clone()))
         })
     }
 }

@@ -1,5 +1,7 @@
 //! The hub's wire types, and a blocking client that trusts nothing but the pinned log key.
 
+mod address;
+mod batch;
 mod client;
 mod error;
 mod objects;

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `ID.bundle` | The record, as it is sent |
 //! | `ID.receipt` | The hub has logged it |
-//! | `ID.refused` | The hub's final refusal. The bundle is not sent again unless asked |
+//! | `ID.refused` | A final refusal, by the hub or its proxy. The bundle is not sent again unless asked |
 
 use std::fs;
 use std::io::{BufReader, ErrorKind};
@@ -62,7 +62,9 @@ impl Outbox {
         let outcome = hub.push(&Upload::from_bundle(Bundle::read(BufReader::new(file))?)?);
         let (kind, note) = match &outcome {
             Ok(pushed) => (RECEIPT, pushed.receipt.to_string()),
-            Err(error @ HubError::Refused(_)) if !error.is_passing() => {
+            Err(error @ (HubError::Refused(_) | HubError::Blocked { .. }))
+                if !error.is_passing() && !error.awaits_upgrade() =>
+            {
                 (REFUSED, error.to_string())
             }
             Err(_) => return outcome,

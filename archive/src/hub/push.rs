@@ -3,16 +3,17 @@
 use benchproof_objects::{AnyLink, Bundle, Id, Layered, Objects, Source, outline};
 use benchproof_rules::records::RecordBody;
 use benchproof_signer::SecretKey;
-use reqwest::{Method, StatusCode};
+use reqwest::blocking::RequestBuilder;
+use reqwest::{Method, StatusCode, header};
 
 use super::wire::{Code, Ids, MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES, Problem, Pushed};
 use super::{Client, HubError, Result};
 use crate::{Draft, Upload};
 
 /// An upload this small goes whole, since asking would cost more than sending.
-const SENT_WHOLE_BYTES: usize = 64 << 10;
+pub(super) const SENT_WHOLE_BYTES: usize = 64 << 10;
 /// A hub that restarts, or is short of room, forgets what it asked for.
-const MAX_ROUNDS: usize = 4;
+pub(super) const MAX_ROUNDS: usize = 4;
 
 impl Client {
     /// Signs a record that links to nothing new, and pushes it.
@@ -26,7 +27,7 @@ impl Client {
         let manifest = bytes::Bytes::from(manifest(upload).to_bytes()?);
         within("its manifest", manifest.len(), MAX_MANIFEST_BYTES)?;
         for _ in 0..MAX_ROUNDS {
-            let answer = self.send(&Method::POST, "/v1/push", |it| it.body(manifest.clone()))?;
+            let answer = self.send(&Method::POST, "/v1/push", |it| with_bytes(it, &manifest))?;
             if answer.status != StatusCode::ACCEPTED {
                 return self.checked(upload, answer.json()?);
             }
@@ -34,7 +35,7 @@ impl Client {
                 let bytes = Layered(&upload.objects, &upload.withheld).get(id)?;
                 within("one of its files", bytes.len(), MAX_UPLOAD_BYTES)?;
                 let path = format!("/v1/uploads/{}/{id}", upload.entry.id);
-                match self.send(&Method::PUT, &path, |request| request.body(bytes.clone())) {
+                match self.send(&Method::PUT, &path, |request| with_bytes(request, &bytes)) {
                     Err(error) if error.code() == Some(Code::NotFound) => break,
                     sent => drop(sent?),
                 }
@@ -43,7 +44,7 @@ impl Client {
         Err(HubError::WrongAnswer("it keeps asking for objects that it was sent"))
     }
 
-    fn checked(&self, upload: &Upload, pushed: Pushed) -> Result<Pushed> {
+    pub(super) fn checked(&self, upload: &Upload, pushed: Pushed) -> Result<Pushed> {
         let Pushed { id, index, receipt, .. } = &pushed;
         receipt.verify(self.trust()).map_err(HubError::Untrue)?;
         let expected = (upload.entry.id, upload.entry.attestation, *index);
@@ -54,8 +55,13 @@ impl Client {
     }
 }
 
+/// A firewall may refuse a body that has no type, or try to read it as a form.
+pub(super) fn with_bytes(request: RequestBuilder, body: &bytes::Bytes) -> RequestBuilder {
+    request.header(header::CONTENT_TYPE, "application/octet-stream").body(body.clone())
+}
+
 /// The hub would hang up in mid-request, which looks like a fault that will pass.
-fn within(what: &str, bytes: usize, limit: u64) -> Result<()> {
+pub(super) fn within(what: &str, bytes: usize, limit: u64) -> Result<()> {
     let detail = || format!("{what} is past the limit of {limit} bytes");
     let refused = || HubError::Refused(Problem { code: Code::TooLarge, detail: detail() });
     if bytes as u64 > limit { Err(refused()) } else { Ok(()) }

@@ -1,17 +1,19 @@
 //! A local copy of the hub's log, for those who sign by it: operators, graders and reviewers.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 
-use benchproof_objects::Held;
 use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_objects::{AnyLink, Held, Id};
 use benchproof_rules::Verified;
+use benchproof_rules::records::Body;
 use benchproof_signer::{Leaf, SignedCheckpoint};
 use benchproof_store::{Store, durable};
 use rayon::prelude::*;
 
-use super::objects::Area;
-use super::wire::{CHECKPOINT_FILE, LEAVES_FILE};
+use super::objects::{Area, absent};
+use super::wire::{CHECKPOINT_FILE, LEAVES_FILE, goes_in_batches};
 use super::{Client, HubError, Result};
 use crate::{Archive, Log, Logged, Upload, Upstream, UpstreamError};
 
@@ -42,7 +44,7 @@ impl Client {
         Ok(store)
     }
 
-    /// Stores the entries' nodes, and returns their leaves with the checkpoint that they reach.
+    /// Stores what admission reads of the entries, and returns their leaves with the checkpoint that they reach.
     fn entries_from(&self, first: u64, store: &Store) -> Result<(Vec<Leaf>, SignedCheckpoint)> {
         let (mut leaves, mut goal) = (Vec::new(), None);
         loop {
@@ -58,9 +60,14 @@ impl Client {
 
             let new = file(LEAVES_FILE).chunks(Leaf::BYTES).take(wanted).map(Leaf::decode);
             let new = new.collect::<Result<Vec<_>, _>>().map_err(HubError::Untrue)?;
-            let verify = |leaf: &Leaf| Verified::read(&page.objects, leaf.attestation).map(drop);
-            new.par_iter().try_for_each(verify)?;
+            let verify = |leaf: &Leaf| {
+                Verified::read(&page.objects, leaf.attestation).map(read_by_admission)
+            };
+            let nodes = new.par_iter().map(verify).collect::<Result<Vec<_>, _>>()?;
             store.put(&page.objects)?;
+            // A page holds only so much of a large entry.
+            let nodes = absent(store, nodes.into_iter().flatten().collect())?;
+            self.download(Area::Public, &nodes, &mut |nodes| Ok(store.put(&nodes)?))?;
             leaves.extend(&new);
             match new.len() {
                 count if count == wanted => return Ok((leaves, checkpoint)),
@@ -69,6 +76,19 @@ impl Client {
             }
         }
     }
+}
+
+/// To be fetched in bulk. Any other node that admission reads is fetched as it is read.
+fn read_by_admission(entry: Verified) -> Vec<Id> {
+    let usages = match &entry.record.body {
+        Body::Import(import) => import.trials.iter().map(|trial| trial.usage).collect(),
+        Body::Submission(submission) => vec![submission.usage],
+        _ => {
+            let nodes = entry.links.iter().filter(|link| matches!(link, AnyLink::Node(_)));
+            return nodes.map(|link| link.id()).collect();
+        }
+    };
+    usages.into_iter().filter_map(|usage| Some(usage?.requests?.id())).collect()
 }
 
 impl Upstream for Client {
@@ -91,11 +111,31 @@ impl Upstream for Client {
         Ok(Logged { id: pushed.id, index: pushed.index, new: pushed.new })
     }
 
+    fn push_all(&self, uploads: &[Upload]) -> Result<Vec<Logged>, UpstreamError> {
+        if let [upload] = uploads
+            && !goes_in_batches(upload.entry.record.body.kind())
+        {
+            return Ok(vec![Upstream::push(self, upload)?]);
+        }
+        let pushed = Self::push_all(self, uploads)?.into_iter();
+        Ok(pushed.map(|it| Logged { id: it.id, index: it.index, new: it.new }).collect())
+    }
+
     fn fetch(&self, store: &Store, trees: &[Held]) -> Result<(), UpstreamError> {
-        let ids =
-            |hidden| trees.iter().filter(move |it| it.is_withheld() == hidden).map(|it| it.id());
-        store.put(&self.lacking(Area::Public, store, ids(false))?)?;
+        let ids = |hidden| {
+            trees.iter().filter(move |it| it.is_withheld() == hidden).map(|it| it.id()).collect()
+        };
+        let keep = &mut |objects| Ok(store.put(&objects)?);
+        let blobs = self.fetch_nodes(Area::Public, store, ids(false), keep)?;
+        self.download(Area::Public, &absent(store, blobs)?, keep)?;
         let private = store.withheld();
-        Ok(private.put(&self.lacking(Area::Withheld, &private, ids(true))?)?)
+        let keep = &mut |objects| Ok(private.put(&objects)?);
+        let blobs = self.fetch_nodes(Area::Withheld, private, ids(true), keep)?;
+        Ok(self.download(Area::Withheld, &absent(private, blobs)?, keep)?)
+    }
+
+    fn fetch_nodes(&self, store: &Store, roots: BTreeSet<Id>) -> Result<(), UpstreamError> {
+        let keep = &mut |nodes| Ok(store.put(&nodes)?);
+        Ok(Self::fetch_nodes(self, Area::Public, store, roots, keep).map(drop)?)
     }
 }

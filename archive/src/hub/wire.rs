@@ -7,7 +7,7 @@ use std::fmt;
 use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::{
-    ClaimId, Contestant, Derivation, FlagCode, GradeId, SubmissionId, TaskId,
+    ClaimId, Contestant, Derivation, FlagCode, GradeId, Kind, SubmissionId, TaskId,
 };
 use benchproof_signer::{Receipt, SignedCheckpoint, VerifierKey};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,8 @@ pub const MAX_MANIFEST_BYTES: u64 = 32 << 20;
 pub const MAX_UPLOAD_BYTES: u64 = 256 << 20;
 /// How many objects one request may ask for.
 pub const MAX_IDS: usize = 4096;
+/// How many records can be logged all or not at all.
+pub const MAX_BATCH_RECORDS: usize = 10_000;
 /// In a page of entries: the leaves, back to back.
 pub const LEAVES_FILE: &str = "leaves";
 /// In a page of entries: the newest checkpoint.
@@ -58,6 +60,7 @@ pub enum Code {
     SecretDetected,
     WrongObject,
     Inadmissible,
+    NeedsUpgrade,
     TooLarge,
     RateLimited,
     Unavailable,
@@ -109,6 +112,28 @@ pub struct Pushed {
     /// A C2SP tlog-proof.
     #[schema(value_type = String)]
     pub receipt: Receipt,
+}
+
+/// A batch's entries, in its order.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PushedAll {
+    pub entries: Vec<Pushed>,
+}
+
+/// The next objects that a batch lacks. Once there are none, it can be pushed again.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Wants {
+    #[schema(value_type = String)]
+    pub batch: Id,
+    #[schema(value_type = Vec<String>)]
+    pub public: Vec<Id>,
+    #[schema(value_type = Vec<String>)]
+    pub withheld: Vec<Id>,
+}
+
+/// What volunteers sign is pushed one by one, within the limits on volunteers.
+pub fn goes_in_batches(kind: Kind) -> bool {
+    !matches!(kind, Kind::Profile | Kind::Claim | Kind::Start | Kind::Release | Kind::Submission)
 }
 
 /// Objects, asked of the hub or by it.

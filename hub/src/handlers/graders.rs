@@ -7,7 +7,6 @@ use axum::body::Bytes;
 use axum::http::{HeaderMap, header};
 use benchproof_archive::hub::wire::{Code, Ids, Problem, Wanted, Work};
 use benchproof_archive::hub::{RequestSignature, SignedRequest};
-use benchproof_objects::Source;
 use benchproof_rules::records::Kind;
 use benchproof_signer::PublicKey;
 
@@ -19,6 +18,8 @@ use crate::state::{locked, now};
 const SIGNATURE_LIFE_SECONDS: u64 = 300;
 
 /// Withheld objects, by id, for a grader
+///
+/// A bundle of as many as fit. Those that the hub does not have are left out.
 #[utoipa::path(post, path = "/v1/withheld", request_body = Ids,
     params(("Authorization" = String, Header, description = "A request signature")),
     responses(
@@ -28,13 +29,7 @@ const SIGNATURE_LIFE_SECONDS: u64 = 300;
 pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Vec<u8>> {
     hub.blocking(move |hub| {
         grader(hub, "/v1/withheld", &headers, &body)?;
-        let (ids, private) = (asked(&body)?, hub.archive.store().withheld());
-        for id in &ids {
-            if !private.contains(*id)? && !hub.read().ledger().removed().contains(id) {
-                return Err(Refused::not_found(format_args!("withheld object {id}")));
-            }
-        }
-        bundled(hub, private, ids)
+        bundled(hub, hub.archive.store().withheld(), asked(&body)?)
     })
     .await
 }

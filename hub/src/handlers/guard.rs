@@ -17,6 +17,7 @@ use crate::services::bodies::Payer;
 use crate::services::policy::Sender;
 
 pub(crate) const UPLOAD: &str = "/v1/uploads/{record}/{object}";
+pub(crate) const PIECE: &str = "/v1/batches/{batch}";
 
 /// Marks the answer to a push by which a vouched key added an entry.
 #[derive(Clone, Copy)]
@@ -74,6 +75,13 @@ impl Guard {
                 Ok((Sender::OnProbation(_), left)) => (Payer::Stranger(address), left),
                 Err(refused) => return bodies.skip(body, limit).await.and(Err(refused)),
             };
+        }
+        if route == PIECE {
+            let batch = head.extract::<Path<Id>>().await.map_err(Refused::bad_request)?;
+            match self.hub.batches.under_way(batch.0) {
+                Ok(_) => payer = Payer::VouchedUploads,
+                Err(refused) => return bodies.skip(body, limit).await.and(Err(refused)),
+            }
         }
         let (body, _memory) = bodies.read(body, limit, payer).await?;
         let response = next.run(Request::from_parts(head, body.into())).await;

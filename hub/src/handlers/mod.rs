@@ -2,6 +2,8 @@
 //!
 //! The names of these modules and of their handlers are tags and ids in `/openapi.json`.
 
+pub(crate) mod batches;
+pub(crate) mod caching;
 pub(crate) mod cells;
 pub(crate) mod graders;
 pub(crate) mod guard;

@@ -25,7 +25,8 @@ pub(crate) struct Under {
 
 /// A page of the log
 ///
-/// A bundle of the entries' attestations and nodes, with the files `leaves` and `checkpoint`.
+/// A bundle of the entries' attestations, records and nearest nodes, with the files `leaves` and
+/// `checkpoint`. The other nodes of a large entry come from `/v1/objects`.
 #[utoipa::path(get, path = "/v1/entries", params(Page),
     responses((status = 200, content_type = "application/zstd", description = "A bundle")))]
 pub(crate) async fn entries(hub: Shared, Query(Page { from }): Query<Page>) -> Reply<Vec<u8>> {
@@ -34,7 +35,7 @@ pub(crate) async fn entries(hub: Shared, Query(Page { from }): Query<Page>) -> R
 
 /// One record
 ///
-/// A bundle of its attestation and nodes, with the file `receipt`.
+/// A bundle of its attestation, itself and its nearest nodes, with the file `receipt`.
 #[utoipa::path(get, path = "/v1/records/{id}", params(("id" = String, Path)),
     responses(
         (status = 200, content_type = "application/zstd", description = "A bundle"),
@@ -65,7 +66,7 @@ pub(crate) async fn proof(
 
 /// Public objects, by id
 ///
-/// A bundle of as many as fit. Blobs that the log has removed are left out.
+/// A bundle of as many as fit. Those that the hub has removed or lost are left out.
 #[utoipa::path(post, path = "/v1/objects", request_body = Ids,
     responses(
         (status = 200, content_type = "application/zstd", description = "A bundle"),
@@ -74,8 +75,7 @@ pub(crate) async fn proof(
 pub(crate) async fn objects(hub: Shared, body: Bytes) -> Reply<Vec<u8>> {
     let ids = asked(&body)?;
     hub.blocking(move |hub| {
-        hub.public_objects.check(&hub.archive, &ids)?;
-        bundled(hub, hub.archive.store(), ids)
+        bundle_of(hub.archive.store(), hub.public_objects.to_serve(&hub.archive, ids)?)
     })
     .await
 }
@@ -87,6 +87,10 @@ pub(crate) fn asked(body: &[u8]) -> Reply<Vec<Id>> {
     }
 }
 
-pub(crate) fn bundled(hub: &Hub, source: &impl Source, ids: Vec<Id>) -> Reply<Vec<u8>> {
-    bundle_of(&hub.archive, source, ids)
+/// Without the blobs that the log has removed.
+pub(crate) fn bundled(hub: &Hub, source: &impl Source, mut ids: Vec<Id>) -> Reply<Vec<u8>> {
+    let archive = hub.read();
+    ids.retain(|id| !archive.ledger().removed().contains(id));
+    drop(archive);
+    bundle_of(source, ids)
 }

@@ -27,7 +27,12 @@ pub(crate) struct Checked {
     pub(crate) room: Option<Room>,
 }
 
-pub(crate) struct Job(Checked, oneshot::Sender<Reply<Pushed>>);
+pub(crate) enum Job {
+    Push(Box<Checked>, oneshot::Sender<Reply<Pushed>>),
+    Alone(Work),
+}
+
+type Work = Box<dyn FnOnce(&mut Archive, u64) + Send>;
 
 /// `None` asks the thread to end.
 pub(crate) type Jobs = mpsc::Receiver<Option<Job>>;
@@ -49,8 +54,19 @@ impl Committer {
 
     fn enqueue(&self, upload: Checked) -> Reply<oneshot::Receiver<Reply<Pushed>>> {
         let (reply, answer) = oneshot::channel();
-        self.0.try_send(Some(Job(upload, reply))).map_err(busy)?;
+        self.0.try_send(Some(Job::Push(upload.into(), reply))).map_err(busy)?;
         Ok(answer)
+    }
+
+    /// Runs `work` on the archive between commits, with a time that has passed the clock's guard.
+    pub(crate) async fn alone<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Archive, u64) -> Reply<T> + Send + 'static,
+    ) -> Reply<T> {
+        let (reply, answer) = oneshot::channel();
+        let work: Work = Box::new(|archive, now| drop(reply.send(work(archive, now))));
+        self.0.try_send(Some(Job::Alone(work))).map_err(busy)?;
+        answer.await.map_err(busy)?
     }
 
     /// The uploads that are waiting are committed first.
@@ -84,11 +100,17 @@ pub(crate) fn run(shared: &SharedArchive, metrics: &Metrics, jobs: &Jobs) -> Res
     Ok(())
 }
 
-fn commit(archive: &mut Archive, metrics: &Metrics, mut batch: Vec<Job>, now: u64) {
-    batch.sort_by_key(|job| !job.0.is_first);
-    let parts = batch.into_iter().map(|Job(it, reply)| (it.scanned, it.room, reply));
+fn commit(archive: &mut Archive, metrics: &Metrics, batch: Vec<Job>, now: u64) {
+    let (size, mut pushes) = (archive.log().size(), Vec::new());
+    for job in batch {
+        match job {
+            Job::Push(upload, reply) => pushes.push((*upload, reply)),
+            Job::Alone(work) => work(archive, now),
+        }
+    }
+    pushes.sort_by_key(|(upload, _)| !upload.is_first);
+    let parts = pushes.into_iter().map(|(it, reply)| (it.scanned, it.room, reply));
     let (uploads, rooms, replies): (Vec<_>, Vec<_>, Vec<_>) = parts.collect();
-    let size = archive.log().size();
     let answers: Vec<_> = match archive.append_each(uploads, now) {
         Ok(outcomes) => outcomes.into_iter().map(|logged| receipted(archive, logged?)).collect(),
         Err(error) => vec![Err(Refused::fault(error)); replies.len()],

@@ -1,10 +1,10 @@
 //! Serving the log and what it links to. Nothing else in the store is ever served.
 
+use std::collections::{HashSet, VecDeque};
 use std::sync::Mutex;
 
 use benchproof_archive::hub::wire::{CHECKPOINT_FILE, LEAVES_FILE, RECEIPT_FILE};
-use benchproof_objects::{AnyLink, Bundle, Closure, Id, Objects, Source, outline};
-use benchproof_rules::Attested;
+use benchproof_objects::{AnyLink, Bundle, Error, Id, Objects, Source, outline};
 use benchproof_signer::{Attestation, Leaf};
 use benchproof_store::Store;
 
@@ -12,9 +12,12 @@ use crate::problem::{Refused, Reply};
 use crate::state::{SharedArchive, locked};
 
 const PAGE_ENTRIES: usize = 4096;
-/// An answer is closed once it holds this much.
-const ANSWER_BYTES: usize = 32 << 20;
-const ANSWER_OBJECTS: usize = 100_000;
+/// An answer is closed at this much, but has room for one record or object of any size.
+const ANSWER_BYTES: usize = 8 << 20;
+const ANSWER_OBJECTS: usize = 50_000;
+/// Of the nodes below one record, no more than this comes with it.
+const ENTRY_BYTES: usize = 256 << 10;
+const ENTRY_NODES: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct PublicObjects(Mutex<LogClosure>);
@@ -23,7 +26,19 @@ pub(crate) struct PublicObjects(Mutex<LogClosure>);
 #[derive(Default)]
 struct LogClosure {
     size: usize,
-    closure: Closure,
+    nodes: HashSet<Id>,
+    blobs: HashSet<Id>,
+    /// Nodes that could not be read. They are tried again, since a repair may bring them back.
+    unread: Vec<Id>,
+}
+
+/// Entries on their way into one answer.
+#[derive(Default)]
+struct Page {
+    objects: Objects,
+    seen: HashSet<Id>,
+    /// All that was read, whether it is sent or not.
+    bytes: usize,
 }
 
 /// A bundle of as many entries as fit, with their leaves and the checkpoint.
@@ -34,14 +49,15 @@ pub(crate) fn page_of_entries(shared: &SharedArchive, from: usize) -> Reply<Vec<
     let checkpoint = archive.log().checkpoint().to_string();
     drop(archive);
 
-    let (mut bundle, mut sent, mut bytes) = (Bundle::default(), Vec::new(), 0);
+    let (mut page, mut sent) = (Page::default(), Vec::new());
     for leaf in leaves {
-        bytes += add_entry(shared.store(), leaf.attestation, &mut bundle.objects)?;
+        page.add(shared.store(), leaf.attestation)?;
         sent.extend(leaf.encode());
-        if bytes >= ANSWER_BYTES || bundle.objects.iter().len() >= ANSWER_OBJECTS {
+        if page.bytes >= ANSWER_BYTES || page.seen.len() >= ANSWER_OBJECTS {
             break;
         }
     }
+    let mut bundle = Bundle { objects: page.objects, ..Bundle::default() };
     bundle.attachments.add_file(LEAVES_FILE, sent)?;
     bundle.attachments.add_file(CHECKPOINT_FILE, checkpoint)?;
     Ok(bundle.to_bytes()?)
@@ -53,26 +69,25 @@ pub(crate) fn record_with_receipt(shared: &SharedArchive, id: Id) -> Reply<Vec<u
     let index = index.ok_or_else(|| Refused::not_found(format_args!("record {id}")))?;
     let receipt = archive.log().receipt(index).map_err(Refused::fault)?;
     drop(archive);
-    let mut bundle = Bundle { roots: vec![receipt.leaf.attestation], ..Bundle::default() };
-    add_entry(shared.store(), receipt.leaf.attestation, &mut bundle.objects)?;
+    let (mut page, roots) = (Page::default(), vec![receipt.leaf.attestation]);
+    page.add(shared.store(), receipt.leaf.attestation)?;
+    let mut bundle = Bundle { roots, objects: page.objects, ..Bundle::default() };
     bundle.attachments.add_file(RECEIPT_FILE, receipt.to_string())?;
     Ok(bundle.to_bytes()?)
 }
 
-/// As many of `ids` as fit, without the blobs that the log has removed.
-pub(crate) fn bundle_of(
-    shared: &SharedArchive,
-    source: &impl Source,
-    mut ids: Vec<Id>,
-) -> Reply<Vec<u8>> {
-    let archive = shared.read();
-    ids.retain(|id| !archive.ledger().removed().contains(id));
-    drop(archive);
+/// As many of `ids` as fit. It is empty only if the hub has none of them.
+pub(crate) fn bundle_of(source: &impl Source, mut ids: Vec<Id>) -> Reply<Vec<u8>> {
+    ids.sort_unstable();
+    ids.dedup();
+    source.sort_for_reading(&mut ids);
     let (mut bundle, mut bytes) = (Bundle::default(), 0);
     for id in ids {
-        let object = source.get(id).map_err(Refused::fault)?;
+        let Some(object) = unless_lost(source, id)? else { continue };
         bytes += object.len();
-        bundle.objects.put_blob(object);
+        if bytes <= ANSWER_BYTES || bundle.objects.is_empty() {
+            bundle.objects.put_blob(object);
+        }
         if bytes >= ANSWER_BYTES {
             break;
         }
@@ -80,56 +95,105 @@ pub(crate) fn bundle_of(
     Ok(bundle.to_bytes()?)
 }
 
-/// Adds an attestation, its record and the nodes below that, and says how many bytes were new.
-fn add_entry(store: &Store, attestation: Id, objects: &mut Objects) -> Reply<usize> {
-    let envelope = store.get(attestation).map_err(Refused::fault)?;
-    let mut waiting = vec![Attestation::parse(&envelope).map_err(Refused::fault)?.subject()];
-    let mut bytes = envelope.len();
-    objects.put_blob(envelope);
-    while let Some(id) = waiting.pop() {
-        if !objects.contains(id)? {
-            let node = store.get(id).map_err(Refused::fault)?;
-            let links = outline(&node).map_err(Refused::fault)?.links.into_iter();
-            waiting.extend(links.filter(|link| matches!(link, AnyLink::Node(_))).map(AnyLink::id));
-            bytes += node.len();
-            objects.put_blob(node);
+/// A fault that may pass is an error, so that no client takes it for a loss.
+fn unless_lost(source: &impl Source, id: Id) -> Reply<Option<axum::body::Bytes>> {
+    match source.get(id) {
+        Err(Error::Missing { .. } | Error::Removed { .. }) => Ok(None),
+        Err(error @ (Error::Damaged { .. } | Error::BadPack { .. })) => {
+            tracing::error!(%error, "an object is damaged");
+            Ok(None)
         }
+        found => found.map(Some).map_err(Refused::fault),
     }
-    Ok(bytes)
+}
+
+/// An attestation, and the id of its record.
+fn attested(store: &Store, attestation: Id) -> Reply<(axum::body::Bytes, Id)> {
+    let envelope = store.get(attestation).map_err(Refused::fault)?;
+    let record = Attestation::parse(&envelope).map_err(Refused::fault)?.subject();
+    Ok((envelope, record))
+}
+
+fn links_of(node: &[u8]) -> Reply<Vec<AnyLink>> {
+    Ok(outline(node).map_err(Refused::fault)?.links)
+}
+
+impl Page {
+    /// Adds an attestation, its record, and the nearest nodes below that.
+    fn add(&mut self, store: &Store, attestation: Id) -> Reply<()> {
+        let (envelope, record) = attested(store, attestation)?;
+        let record = store.get(record).map_err(Refused::fault)?;
+        let mut waiting = VecDeque::from(links_of(&record)?);
+        self.bytes += envelope.len() + record.len();
+        self.seen.extend([envelope, record].map(|bytes| self.objects.put_blob(bytes).id()));
+        let (most_bytes, most_nodes) = (self.bytes + ENTRY_BYTES, self.seen.len() + ENTRY_NODES);
+        while let Some(link) = waiting.pop_front().filter(|_| self.seen.len() < most_nodes) {
+            if let AnyLink::Node(id) = link
+                && self.seen.insert(id)
+                && let Some(node) = unless_lost(store, id)?
+            {
+                self.bytes += node.len();
+                if self.bytes > most_bytes {
+                    break;
+                }
+                waiting.extend(links_of(&node)?);
+                self.objects.put_blob(node);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl PublicObjects {
-    /// Refuses an id that no entry links to in public.
-    pub(crate) fn check(&self, shared: &SharedArchive, ids: &[Id]) -> Reply<()> {
-        match locked(&self.0).first_absent(shared, ids)? {
-            Some(id) => Err(Refused::not_found(format_args!("public object {id}"))),
-            None => Ok(()),
+    /// Refuses an id that no entry links to in public, and leaves out the removed blobs.
+    pub(crate) fn to_serve(&self, shared: &SharedArchive, ids: Vec<Id>) -> Reply<Vec<Id>> {
+        let (mut closure, mut served) = (locked(&self.0), Vec::new());
+        closure.walk(shared.store(), None)?;
+        for id in ids {
+            // A node is served even if a record calls it removed: the log cannot be read without it.
+            let is_removed = shared.read().ledger().removed().contains(&id);
+            let is_served =
+                |it: &LogClosure| it.nodes.contains(&id) || (!is_removed && it.blobs.contains(&id));
+            while !is_served(&closure) && closure.read_on(shared)? {}
+            if is_served(&closure) {
+                served.push(id);
+            } else if !closure.blobs.contains(&id) {
+                return Err(Refused::not_found(format_args!("public object {id}")));
+            }
         }
+        Ok(served)
     }
 }
 
 impl LogClosure {
-    /// Reads on in the log only as far as it must.
-    fn first_absent(&mut self, shared: &SharedArchive, ids: &[Id]) -> Reply<Option<Id>> {
-        for id in ids {
-            while !self.closure.blobs.contains(id) && !self.closure.nodes.contains(id) {
-                let Some(leaf) = shared.read().log().leaves().get(self.size).copied() else {
-                    return Ok(Some(*id));
-                };
-                if let Err(refused) = self.add(shared.store(), leaf) {
-                    // Nodes that are in the closure are not walked again, so it starts afresh.
-                    *self = Self::default();
-                    return Err(refused);
+    /// Adds the next entry, if there is one.
+    fn read_on(&mut self, shared: &SharedArchive) -> Reply<bool> {
+        let record = shared.read().ledger().entries().get(self.size).map(|entry| entry.id);
+        let Some(record) = record else { return Ok(false) };
+        self.size += 1;
+        self.nodes.insert(record);
+        self.walk(shared.store(), Some(record)).map(|()| true)
+    }
+
+    /// Walks below `record`, or else below the nodes that could not be read before.
+    fn walk(&mut self, store: &Store, record: Option<Id>) -> Reply<()> {
+        let mut waiting = record.map_or_else(|| std::mem::take(&mut self.unread), |id| vec![id]);
+        while let Some(id) = waiting.pop() {
+            let links =
+                unless_lost(store, id).and_then(|it| it.as_deref().map(links_of).transpose());
+            let Ok(Some(links)) = links else {
+                self.unread.push(id);
+                links.inspect_err(|_| self.unread.append(&mut waiting))?;
+                continue;
+            };
+            for link in links {
+                match link {
+                    AnyLink::Node(id) if self.nodes.insert(id) => waiting.push(id),
+                    AnyLink::Blob(id) => drop(self.blobs.insert(id)),
+                    _ => {}
                 }
             }
         }
-        Ok(None)
-    }
-
-    fn add(&mut self, store: &Store, leaf: Leaf) -> Reply<()> {
-        let entry = Attested::read_trusted(store, leaf.attestation).map_err(Refused::fault)?;
-        self.closure.extend(store, entry.links).map_err(Refused::fault)?;
-        self.size += 1;
         Ok(())
     }
 }

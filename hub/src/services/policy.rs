@@ -63,13 +63,18 @@ pub(crate) fn needs_upgrade(ledger: &Ledger) -> bool {
     ledger.rules() < RulesVersion::NEWEST
 }
 
-/// All that the ledger alone can say against a record that is not in the log.
-pub(crate) fn check(ledger: &Ledger, record: &Record<Body>) -> Reply<Sender> {
-    let (kind, signer) = (record.body.kind(), record.signer);
+pub(crate) fn check_rules(ledger: &Ledger, kind: Kind) -> Reply<()> {
     // A stolen key must be revocable first, or it could sign the upgrade.
     if needs_upgrade(ledger) && !matches!(kind, Kind::Rules | Kind::Revoke) {
         return Err(Refused::new(Code::NeedsUpgrade, NEEDS_UPGRADE));
     }
+    Ok(())
+}
+
+/// All that the ledger alone can say against a record that is not in the log.
+pub(crate) fn check(ledger: &Ledger, record: &Record<Body>) -> Reply<Sender> {
+    let (kind, signer) = (record.body.kind(), record.signer);
+    check_rules(ledger, kind)?;
     ledger.check_signer(kind, signer)?;
     let relayed_for = match &record.body {
         Body::Profile(profile) => profile.relayed_for,

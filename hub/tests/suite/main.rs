@@ -1,6 +1,7 @@
 //! A real hub on loopback, in this process, and the real client.
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod batches;
 #[allow(dead_code)]
 #[path = "../../../rules/tests/suite/bench.rs"]
 mod bench;
@@ -8,6 +9,9 @@ mod costs;
 mod gateway;
 mod graders;
 mod probation;
+mod large_entries;
+mod proxies;
+mod proxy;
 mod pushing;
 mod refusals;
 mod serving;

@@ -105,6 +105,10 @@ impl Error {
 
     /// For a record that was put in the outbox before it was sent.
     pub(super) fn of_sending(error: HubError) -> Self {
-        if error.is_passing() { Self::Unsent(error) } else { Self::Hub(error) }
+        if error.is_passing() || error.awaits_upgrade() {
+            Self::Unsent(error)
+        } else {
+            Self::Hub(error)
+        }
     }
 }

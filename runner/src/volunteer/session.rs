@@ -87,8 +87,7 @@ impl Session {
         Ok(Names { nickname: new.nickname, github: new.github })
     }
 
-    /// Sends what waits in the outbox. It stops at the first fault that will pass, since the rest
-    /// would meet it too.
+    /// Sends what waits in the outbox. It stops at a fault that the rest would meet too.
     pub fn send_waiting(&self, notify: Notify) -> Result<()> {
         self.gather(notify)?;
         for waiting in self.outbox.list()?.iter().filter(|it| matches!(it.sent, Sent::NotYet)) {
@@ -96,7 +95,8 @@ impl Session {
                 Ok(pushed) => notify(Notice::Sent(&pushed)),
                 Err(error) => {
                     notify(Notice::NotSent(waiting.id, &error));
-                    if error.is_passing() {
+                    // A proxy may hang up on one large record, and let the others through.
+                    if error.is_passing() && (error.code().is_some() || self.hub.about().is_err()) {
                         break;
                     }
                 }
