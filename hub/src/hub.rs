@@ -12,6 +12,7 @@ use crate::services::cells::CellTable;
 use crate::services::commit::Committer;
 use crate::services::graders::Graders;
 use crate::services::intake::Intake;
+use crate::services::large_objects::LargeObjects;
 use crate::services::limits::Limits;
 use crate::services::metrics::Metrics;
 use crate::services::objects::PublicObjects;
@@ -30,6 +31,7 @@ pub(crate) struct Hub {
     pub(crate) batches: Batches,
     pub(crate) committer: Committer,
     pub(crate) public_objects: PublicObjects,
+    pub(crate) large_objects: LargeObjects,
     pub(crate) public_copy: PublicCopy,
     pub(crate) pages: Pages,
     pub(crate) graders: Graders,

@@ -72,7 +72,6 @@ fn status_of(code: Code) -> StatusCode {
         | Code::MustPublish
         | Code::SecretDetected
         | Code::WrongObject
-        | Code::NeedsUpgrade
         | Code::Inadmissible => StatusCode::UNPROCESSABLE_ENTITY,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,

@@ -121,6 +121,7 @@ impl Server {
             committer,
             batches: Default::default(),
             public_objects: Default::default(),
+            large_objects: Default::default(),
             public_copy,
             pages: Default::default(),
             graders: Default::default(),

@@ -60,7 +60,6 @@ pub enum Code {
     SecretDetected,
     WrongObject,
     Inadmissible,
-    NeedsUpgrade,
     TooLarge,
     RateLimited,
     Unavailable,

@@ -11,7 +11,7 @@ use benchproof_objects::Id;
 use super::guard::ByVouched;
 use crate::hub::Shared;
 use crate::problem::Reply;
-use crate::services::batches::{Opened, append};
+use crate::services::batches::{Opened, append, no_such_batch};
 
 /// Push signed records, to be logged all or not at all
 ///
@@ -48,5 +48,8 @@ pub(crate) async fn upload_piece(
     Path(batch): Path<Id>,
     body: Bytes,
 ) -> Reply<Json<Wants>> {
+    if !hub.batches.is_waiting(batch) {
+        return Err(no_such_batch());
+    }
     hub.blocking(move |hub| hub.batches.accept(&hub.archive, batch, &body)).await.map(Json)
 }

@@ -13,6 +13,7 @@ use benchproof_signer::PublicKey;
 use super::objects::{asked, bundled};
 use crate::hub::{Hub, Shared};
 use crate::problem::{Refused, Reply, parse};
+use crate::services::objects::Bundled;
 use crate::state::{locked, now};
 
 const SIGNATURE_LIFE_SECONDS: u64 = 300;
@@ -26,7 +27,7 @@ const SIGNATURE_LIFE_SECONDS: u64 = 300;
         (status = 200, content_type = "application/zstd", description = "A bundle"),
         (status = "4XX", body = Problem, description = "It is refused"),
     ))]
-pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Vec<u8>> {
+pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Bundled> {
     hub.blocking(move |hub| {
         grader(hub, "/v1/withheld", &headers, &body)?;
         bundled(hub, hub.archive.store().withheld(), asked(&body)?)

@@ -13,6 +13,7 @@ use benchproof_objects::Id;
 
 use crate::hub::Hub;
 use crate::problem::{Refused, Reply};
+use crate::services::batches::no_such_batch;
 use crate::services::bodies::Payer;
 use crate::services::policy::Sender;
 
@@ -78,10 +79,10 @@ impl Guard {
         }
         if route == PIECE {
             let batch = head.extract::<Path<Id>>().await.map_err(Refused::bad_request)?;
-            match self.hub.batches.under_way(batch.0) {
-                Ok(_) => payer = Payer::VouchedUploads,
-                Err(refused) => return bodies.skip(body, limit).await.and(Err(refused)),
+            if !self.hub.batches.is_waiting(batch.0) {
+                return bodies.skip(body, limit).await.and(Err(no_such_batch()));
             }
+            payer = Payer::VouchedUploads;
         }
         let (body, _memory) = bodies.read(body, limit, payer).await?;
         let response = next.run(Request::from_parts(head, body.into())).await;

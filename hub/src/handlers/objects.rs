@@ -1,15 +1,20 @@
 //! The log's entries, proofs and public objects.
 
+use std::io;
+
 use axum::Json;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{Path, Query};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use benchproof_archive::hub::wire::{Ids, MAX_IDS, Problem, Proof};
 use benchproof_objects::{Id, Source};
+use benchproof_store::Area;
 use serde::Deserialize;
 
 use crate::hub::{Hub, Shared};
 use crate::problem::{Refused, Reply, parse};
-use crate::services::objects::{bundle_of, page_of_entries, record_with_receipt};
+use crate::services::objects::{Bundled, bundle_of, page_of_entries, record_with_receipt};
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -72,10 +77,13 @@ pub(crate) async fn proof(
         (status = 200, content_type = "application/zstd", description = "A bundle"),
         (status = 404, body = Problem, description = "One is withheld, or not in the log"),
     ))]
-pub(crate) async fn objects(hub: Shared, body: Bytes) -> Reply<Vec<u8>> {
+pub(crate) async fn objects(hub: Shared, body: Bytes) -> Reply<Bundled> {
     let ids = asked(&body)?;
     hub.blocking(move |hub| {
-        bundle_of(hub.archive.store(), hub.public_objects.to_serve(&hub.archive, ids)?)
+        let (store, mut ids) =
+            (hub.archive.store(), hub.public_objects.to_serve(&hub.archive, ids)?);
+        store.sort_for_reading(&mut ids);
+        bundle_of(store.public(), ids, &hub.large_objects, store.root())
     })
     .await
 }
@@ -88,9 +96,26 @@ pub(crate) fn asked(body: &[u8]) -> Reply<Vec<Id>> {
 }
 
 /// Without the blobs that the log has removed.
-pub(crate) fn bundled(hub: &Hub, source: &impl Source, mut ids: Vec<Id>) -> Reply<Vec<u8>> {
+pub(crate) fn bundled(hub: &Hub, area: &Area, mut ids: Vec<Id>) -> Reply<Bundled> {
     let archive = hub.read();
     ids.retain(|id| !archive.ledger().removed().contains(id));
     drop(archive);
-    bundle_of(source, ids)
+    bundle_of(area, ids, &hub.large_objects, hub.archive.store().root())
+}
+
+impl IntoResponse for Bundled {
+    fn into_response(self) -> Response {
+        let file = match self {
+            Self::InMemory(bytes) => return bytes.into_response(),
+            Self::OnDisk(file) => file,
+        };
+        let chunks = futures_util::stream::try_unfold((file, 0), |(file, offset)| async move {
+            let read = move || Ok::<_, io::Error>((file.chunk_at(offset)?, file));
+            let (chunk, file) = tokio::task::spawn_blocking(read).await??;
+            let next = offset + chunk.len() as u64;
+            io::Result::Ok((next > offset).then_some((chunk, (file, next))))
+        });
+        let octets = [(header::CONTENT_TYPE, "application/octet-stream")];
+        (octets, Body::from_stream(chunks)).into_response()
+    }
 }

@@ -48,7 +48,7 @@ pub(crate) enum Opened {
 }
 
 #[derive(Default)]
-pub(crate) struct Batch {
+struct Batch {
     public: Area,
     withheld: Area,
 }
@@ -96,7 +96,7 @@ impl Batches {
 
     /// Takes those of the piece's objects that were asked for, and says what is wanted next.
     pub(crate) fn accept(&self, shared: &SharedArchive, id: Id, body: &[u8]) -> Reply<Wants> {
-        let waiting = self.under_way(id)?;
+        let waiting = self.get(id).ok_or_else(no_such_batch)?;
         let wants = Bundle::read_within(body, PIECE_LIMIT)
             .map_err(Refused::from)
             .and_then(|piece| locked(&waiting).take(shared, id, &piece));
@@ -104,8 +104,9 @@ impl Batches {
         wants.inspect_err(|_| drop(locked(&self.0).remove(&id)))
     }
 
-    pub(crate) fn under_way(&self, id: Id) -> Reply<SharedBatch> {
-        self.get(id).ok_or_else(|| Refused::not_found("such batch under way"))
+    /// Whether a key with a role has opened it. That is known before any piece is read.
+    pub(crate) fn is_waiting(&self, id: Id) -> bool {
+        self.get(id).is_some()
     }
 
     fn get(&self, id: Id) -> Option<SharedBatch> {
@@ -124,6 +125,10 @@ impl Batches {
             all.remove(&oldest);
         }
     }
+}
+
+pub(crate) fn no_such_batch() -> Refused {
+    Refused::not_found("such batch under way")
 }
 
 /// For the thread that commits.

@@ -1,22 +1,24 @@
 //! Serving the log and what it links to. Nothing else in the store is ever served.
 
 use std::collections::{HashSet, VecDeque};
-use std::sync::Mutex;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use benchproof_archive::hub::wire::{CHECKPOINT_FILE, LEAVES_FILE, RECEIPT_FILE};
 use benchproof_objects::{AnyLink, Bundle, Error, Id, Objects, Source, outline};
 use benchproof_signer::{Attestation, Leaf};
-use benchproof_store::Store;
+use benchproof_store::{Area, Store};
 
+use super::large_objects::{BundleFile, LargeObjects};
 use crate::problem::{Refused, Reply};
 use crate::state::{SharedArchive, locked};
 
 const PAGE_ENTRIES: usize = 4096;
 /// An answer is closed at this much, but has room for one record or object of any size.
-const ANSWER_BYTES: usize = 8 << 20;
+const ANSWER_BYTES: u64 = 8 << 20;
 const ANSWER_OBJECTS: usize = 50_000;
 /// Of the nodes below one record, no more than this comes with it.
-const ENTRY_BYTES: usize = 256 << 10;
+const ENTRY_BYTES: u64 = 256 << 10;
 const ENTRY_NODES: usize = 256;
 
 #[derive(Default)]
@@ -32,13 +34,17 @@ struct LogClosure {
     unread: Vec<Id>,
 }
 
+pub(crate) enum Bundled {
+    InMemory(Vec<u8>),
+    OnDisk(Arc<BundleFile>),
+}
+
 /// Entries on their way into one answer.
 #[derive(Default)]
 struct Page {
     objects: Objects,
     seen: HashSet<Id>,
-    /// All that was read, whether it is sent or not.
-    bytes: usize,
+    bytes: u64,
 }
 
 /// A bundle of as many entries as fit, with their leaves and the checkpoint.
@@ -77,27 +83,33 @@ pub(crate) fn record_with_receipt(shared: &SharedArchive, id: Id) -> Reply<Vec<u
 }
 
 /// As many of `ids` as fit. It is empty only if the hub has none of them.
-pub(crate) fn bundle_of(source: &impl Source, mut ids: Vec<Id>) -> Reply<Vec<u8>> {
-    ids.sort_unstable();
-    ids.dedup();
-    source.sort_for_reading(&mut ids);
+/// A large one comes alone, by way of `folder`.
+pub(crate) fn bundle_of(
+    area: &Area,
+    ids: Vec<Id>,
+    large: &LargeObjects,
+    folder: &Path,
+) -> Reply<Bundled> {
     let (mut bundle, mut bytes) = (Bundle::default(), 0);
     for id in ids {
-        let Some(object) = unless_lost(source, id)? else { continue };
-        bytes += object.len();
-        if bytes <= ANSWER_BYTES || bundle.objects.is_empty() {
-            bundle.objects.put_blob(object);
-        }
-        if bytes >= ANSWER_BYTES {
+        let Some(size) = unless_lost(area.size_of(id))? else { continue };
+        if bytes + size <= ANSWER_BYTES {
+            if let Some(object) = unless_lost(area.get(id))? {
+                bytes += size;
+                bundle.objects.put_blob(object);
+            }
+        } else if !bundle.objects.is_empty() {
             break;
+        } else if let Some(file) = unless_lost(large.bundle(area, id, folder))? {
+            return Ok(Bundled::OnDisk(file));
         }
     }
-    Ok(bundle.to_bytes()?)
+    Ok(Bundled::InMemory(bundle.to_bytes()?))
 }
 
 /// A fault that may pass is an error, so that no client takes it for a loss.
-fn unless_lost(source: &impl Source, id: Id) -> Reply<Option<axum::body::Bytes>> {
-    match source.get(id) {
+fn unless_lost<T>(read: Result<T, Error>) -> Reply<Option<T>> {
+    match read {
         Err(Error::Missing { .. } | Error::Removed { .. }) => Ok(None),
         Err(error @ (Error::Damaged { .. } | Error::BadPack { .. })) => {
             tracing::error!(%error, "an object is damaged");
@@ -124,18 +136,17 @@ impl Page {
         let (envelope, record) = attested(store, attestation)?;
         let record = store.get(record).map_err(Refused::fault)?;
         let mut waiting = VecDeque::from(links_of(&record)?);
-        self.bytes += envelope.len() + record.len();
+        self.bytes += (envelope.len() + record.len()) as u64;
         self.seen.extend([envelope, record].map(|bytes| self.objects.put_blob(bytes).id()));
         let (most_bytes, most_nodes) = (self.bytes + ENTRY_BYTES, self.seen.len() + ENTRY_NODES);
         while let Some(link) = waiting.pop_front().filter(|_| self.seen.len() < most_nodes) {
             if let AnyLink::Node(id) = link
                 && self.seen.insert(id)
-                && let Some(node) = unless_lost(store, id)?
+                && unless_lost(store.public().size_of(id))?
+                    .is_some_and(|size| self.bytes + size <= most_bytes)
+                && let Some(node) = unless_lost(store.get(id))?
             {
-                self.bytes += node.len();
-                if self.bytes > most_bytes {
-                    break;
-                }
+                self.bytes += node.len() as u64;
                 waiting.extend(links_of(&node)?);
                 self.objects.put_blob(node);
             }
@@ -180,7 +191,7 @@ impl LogClosure {
         let mut waiting = record.map_or_else(|| std::mem::take(&mut self.unread), |id| vec![id]);
         while let Some(id) = waiting.pop() {
             let links =
-                unless_lost(store, id).and_then(|it| it.as_deref().map(links_of).transpose());
+                unless_lost(store.get(id)).and_then(|it| it.as_deref().map(links_of).transpose());
             let Ok(Some(links)) = links else {
                 self.unread.push(id);
                 links.inspect_err(|_| self.unread.append(&mut waiting))?;

@@ -70,7 +70,8 @@ fn a_huge_node_and_a_huge_blob_of_a_first_rules_log_reach_a_replica() {
     bench.append(VOLUNTEER, (submission, draft)).unwrap();
     let (mut task, mut draft) = Bench::task("large", "large", "tests");
     let mut files = one_file("small");
-    files.add_file("data", vec![7; 9 << 20]).unwrap();
+    files.add_file("data", noise("data", 700_000).repeat(25)).unwrap();
+    files.add_file("more", vec![7; (9 << 20) + 1]).unwrap();
     task.files = draft.objects.put_files(&files).unwrap();
     let tree = Held::from(task.files);
     let id = bench.append(OPERATOR, (task, draft)).unwrap().id;

@@ -140,7 +140,7 @@ impl Area {
     }
 
     /// An object's size in bytes, without reading it.
-    pub(super) fn size_of(&self, id: Id) -> Result<u64> {
+    pub fn size_of(&self, id: Id) -> Result<u64> {
         self.first_copy(id, |at| Ok(at.size))
     }
 

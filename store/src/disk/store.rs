@@ -92,6 +92,12 @@ impl Store {
         &self.withheld
     }
 
+    /// What is on this disk, with no fetching.
+    #[doc(hidden)]
+    pub fn public(&self) -> &Area {
+        &self.public
+    }
+
     /// See [`Area::put`]. Keep a [`hold`](Self::hold) until a root links to the objects.
     #[doc(hidden)]
     pub fn put(&self, objects: &Objects) -> Result<()> {
