@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_objects::{AnyLink, Held, Link, Source, closure};
+use benchproof_objects::{AnyLink, Held, Id, Link, Objects, Source, closure};
 use benchproof_rules::records::{Body, Kind, Reveal, SubmissionId, TaskId};
 use benchproof_rules::{Label, TaskVersion};
 
@@ -28,6 +28,8 @@ pub struct PreparedReveal {
     /// It has no openings if nothing of those tasks is withheld.
     pub record: Reveal,
     pub draft: Draft,
+    /// The commitments whose content is lost. They stay closed.
+    pub lost: Vec<Id>,
 }
 
 impl Archive {
@@ -39,20 +41,31 @@ impl Archive {
     ) -> Result<PreparedReveal, RevealError> {
         let versions = versions_named(self, benchmark, tasks)?;
         let hidden = Vec::from_iter(hidden_trees(self, &versions)?);
-        let mut draft = Draft::default();
-        if !hidden.is_empty() {
-            self.fetch(&hidden)?;
-            let (private, removed) = (self.store.withheld(), self.ledger.removed());
-            let content = closure(private, hidden.iter().map(|tree| AnyLink::Node(tree.id())));
-            let content = content.map_err(RevealError::NotWhole)?;
-            let kept = content.ids().filter(|id| !removed.contains(id));
-            draft.objects.copy(private, kept).map_err(ArchiveError::Store)?;
+        self.fetch_unless_lost(&hidden)?;
+        let (mut draft, mut openings, mut lost) = (Draft::default(), Vec::new(), Vec::new());
+        for tree in hidden {
+            match self.content_to_reveal(tree) {
+                Ok(content) => {
+                    draft.objects.merge(content);
+                    openings.push(Link::new(tree.id()));
+                }
+                Err(benchproof_objects::Error::Missing { .. }) => lost.push(tree.id()),
+                Err(error) => return Err(RevealError::NotWhole(error)),
+            }
         }
         Ok(PreparedReveal {
             tasks: versions.iter().map(|version| version.task.name.clone()).collect(),
-            record: Reveal { openings: hidden.iter().map(|tree| Link::new(tree.id())).collect() },
+            record: Reveal { openings: openings.into_iter().collect() },
             draft,
+            lost,
         })
+    }
+
+    fn content_to_reveal(&self, tree: Held) -> benchproof_objects::Result<Objects> {
+        let (private, mut content) = (self.store.withheld(), Objects::new());
+        let linked = closure(private, [AnyLink::Node(tree.id())])?;
+        content.copy(private, linked.ids().filter(|id| !self.ledger.removed().contains(id)))?;
+        Ok(content)
     }
 }
 

@@ -101,7 +101,12 @@ impl Upload {
         // guessed id would be confirmed, and its content handed to the uploader's own code.
         let private = Layered(&earlier.withheld, store.withheld());
         let mut openings = Vec::new();
-        for id in &linked.withheld {
+        // A grade's inputs came with earlier entries, and it may say that they have been lost.
+        let is_own = |id: &&Id| match &self.entry.record.body {
+            Body::Grade(grade) => grade.output.id() == **id,
+            _ => true,
+        };
+        for id in linked.withheld.iter().filter(is_own) {
             if ledger.is_hidden(Held::Withheld(*id)) && !private.contains(*id)? {
                 self.withheld.node(Link::<Opening>::new(*id))?;
                 openings.push(AnyLink::Node(*id));

@@ -17,6 +17,8 @@ pub enum Error {
     UnknownScorer(u32),
     #[error("cannot write the gate's verdict")]
     Verdict(#[source] serde_json::Error),
+    #[error("the grading was stopped")]
+    Cancelled,
     #[error("cannot run the tests")]
     Sandbox(#[from] benchproof_sandbox::Error),
 }

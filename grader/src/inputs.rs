@@ -3,7 +3,7 @@
 use benchproof_objects::{Entry, Files, RelativePath, Source};
 use benchproof_rules::ScorerVersion;
 use benchproof_rules::records::{Derivation, Placement, Replay, Task, Tests};
-use benchproof_sandbox::{Kind, Root};
+use benchproof_sandbox::{Cancel, Kind, Root};
 
 use crate::error::{Error, Result};
 
@@ -21,6 +21,8 @@ pub struct Inputs {
     pub root: Root,
     /// The task's `environment/`, for running on the host in place of an image.
     pub environment: Files,
+    /// Stops the grading, which then has no outcome.
+    pub cancel: Cancel,
 }
 
 impl Inputs {
@@ -44,6 +46,7 @@ impl Inputs {
             artifacts: derivation.artifacts.files(public, private)?,
             root: Root::from_record(&image, public)?,
             environment: public.files(task.files)?.folder("environment"),
+            cancel: Cancel::default(),
         })
     }
 

@@ -11,6 +11,7 @@ mod inputs;
 pub mod intake;
 mod judge;
 mod record;
+mod reference;
 mod replay;
 mod sandboxes;
 pub mod score_files;

@@ -10,9 +10,10 @@ use crate::Replayed;
 impl Replayed {
     /// The grade to sign, with the objects that it links.
     pub fn grade(&self, ledger: &Ledger, derivation: &Derivation) -> Result<(Grade, Draft)> {
-        let tests = ledger.task_graded_by(derivation).map(|task| task.tests_files);
-        let hidden =
-            tests.into_iter().chain([derivation.artifacts]).any(|tree| ledger.is_hidden(tree));
+        // The first rules let a volunteer hide a patch on a public task, and output can quote it.
+        let guards_patch =
+            !ledger.rules().withholds_only_for_tests() && ledger.is_hidden(derivation.artifacts);
+        let hidden = ledger.hides_output(derivation) || guards_patch;
         let mut draft = Draft::default();
         let grade = Grade {
             derivation: draft.objects.put_node(derivation)?,

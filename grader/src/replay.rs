@@ -1,5 +1,7 @@
 //! One replay: the pixel gate if the task has one, then its tests.
 
+use std::sync::atomic::Ordering;
+
 use benchproof_objects::Files;
 use benchproof_rules::gate::{
     RERUN_LOG_FILE, SETTINGS_FILE, TRACE_ARTIFACT, VERDICT_FILE, WORKSPACE,
@@ -31,9 +33,13 @@ fn gate_then_test(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> Resu
             return Ok(Replayed { scoring, sandbox: None, evidence: Files::new() });
         }
     };
-    let gate = Gate::new(&settings, sandbox, inputs.root_in(sandbox.kind())?, rerun);
+    let gate = Gate::new(&settings, sandbox, inputs.root_in(sandbox.kind())?, rerun)
+        .cancel(&inputs.cancel);
     let trace = inputs.artifacts.file(TRACE_ARTIFACT).map(|trace| &trace[..]);
     let judgement = gate.judge(&inputs.artifacts.folder(WORKSPACE), trace)?;
+    if inputs.cancel.load(Ordering::Relaxed) {
+        return Err(Error::Cancelled);
+    }
 
     let mut reports = Files::new();
     let verdict = serde_json::to_vec_pretty(&judgement.verdict).map_err(Error::Verdict)?;

@@ -10,7 +10,7 @@ use benchproof_rules::scorers::{self, Scoring};
 use benchproof_sandbox::{Command, Ending, Sandbox, Spec};
 
 use crate::Inputs;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::inputs::REPORTS_PATH;
 
 /// Run as a program, as Harbor does, so that its `#!` line counts.
@@ -62,8 +62,11 @@ pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) ->
     spec.lifetime = timeout.map_or(spec.lifetime, |limit| limit.saturating_add(spec.start_timeout));
     let session = sandbox.start(&spec)?;
     session.copy_in("/", &inputs.layout()?)?;
-    let command = Command::bash(RUN_TESTS);
+    let command = Command::bash(RUN_TESTS).cancel(&inputs.cancel);
     let ran = session.exec(&timeout.into_iter().fold(command, Command::timeout))?;
+    if ran.ending == Ending::Cancelled {
+        return Err(Error::Cancelled);
+    }
     evidence.add_file(TESTS_LOG_FILE, [ran.stdout, ran.stderr].concat())?;
 
     let scoring = match session.copy_out(&format!("/{REPORTS_PATH}"), REPORTS_LIMIT) {

@@ -74,6 +74,11 @@ impl RulesVersion {
         self >= Self::V2
     }
 
+    /// A grade can say that its inputs are gone.
+    pub fn grades_missing_input(self) -> bool {
+        self >= Self::V2
+    }
+
     /// The nodes that a volunteer sends have size limits.
     pub(crate) fn limits_nodes(self) -> bool {
         self >= Self::V2

@@ -31,7 +31,7 @@ struct Hold {
 }
 
 impl Queue {
-    /// New work in log order, each derivation with its first run. The worker's holds become those
+    /// New work in the queue's order, each with its foremost run. The worker's holds become those
     /// that it names and those that it is given, for two minutes.
     pub fn hand_out<'a>(
         &self,

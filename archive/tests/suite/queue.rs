@@ -2,9 +2,10 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use benchproof_archive::hub::wire::Wanted;
-use benchproof_archive::{Queue, QueueClient, Regrading};
+use benchproof_archive::{Queue, QueueClient, Regrading, waiting_for};
 use benchproof_objects::Id;
-use benchproof_rules::records::Derivation;
+use benchproof_rules::RulesVersion;
+use benchproof_rules::records::{Derivation, Submission};
 
 use crate::bench::*;
 
@@ -41,15 +42,54 @@ fn a_hold_ends_two_minutes_after_it_was_last_renewed() {
     assert_eq!(ask(SECOND_GRADER, 9, &[], 220), all);
 }
 
+const STRANGER: u8 = 9;
+
+fn submit_as(who: u8, bench: &mut Bench, patch: &str, redteam: bool) -> Derivation {
+    let (submission, draft) = Bench::submission("t", patch);
+    bench.append(who, (Submission { redteam, ..submission }, draft)).unwrap();
+    bench.ledger().submitted_runs().next_back().unwrap().derivation().unwrap()
+}
+
+fn waiting(bench: &Bench) -> Vec<Derivation> {
+    let waiting = waiting_for(bench.ledger(), key(GRADER).public(), Regrading::default());
+    waiting.into_iter().map(|(derivation, _)| derivation).collect()
+}
+
 #[test]
-fn a_local_log_is_searched_again_only_once_the_backlog_is_empty() {
-    let ((mut bench, all), mut client) = (bench_with(&["a", "b", "c"]), local_client());
-    let now = Instant::now();
-    assert_eq!(take(&mut client, &mut bench, 1, now), all[..1]);
-    bench.submit("t", "d");
-    assert_eq!(client.backlog(), 2);
-    assert_eq!(take(&mut client, &mut bench, 9, now), all[1..]);
-    assert_eq!(take(&mut client, &mut bench, 9, now).len(), 4, "none has been graded");
+fn vouched_runs_go_first_and_a_shared_derivation_goes_with_its_foremost_run() {
+    let mut bench = Bench::under(RulesVersion::V2, |_| {});
+    let never = submit_as(VOLUNTEER, &mut bench, "never", true);
+    let [stranger, shared] = ["a", "b"].map(|patch| submit_as(STRANGER, &mut bench, patch, false));
+    let vouched = submit_as(VOLUNTEER, &mut bench, "c", false);
+    submit_as(VOLUNTEER, &mut bench, "b", false);
+    assert_eq!(waiting(&bench), [vouched, shared, stranger, never]);
+}
+
+#[test]
+fn hidden_tests_run_only_for_a_vouched_run_that_can_count() {
+    let mut bench = Bench::under(RulesVersion::V2, |_| {});
+    bench.add_task("t", "t", "hidden tests");
+    submit_as(VOLUNTEER, &mut bench, "hidden, never", true);
+    let stranger = submit_as(STRANGER, &mut bench, "hidden, a stranger's", false);
+    assert_eq!(waiting(&bench), []);
+    bench.vouch_for(STRANGER);
+    assert_eq!(waiting(&bench), [stranger]);
+}
+
+#[test]
+fn a_new_vouched_run_displaces_the_last_in_hand_unless_it_shares_that() {
+    let (mut bench, mut client) = (Bench::under(RulesVersion::V2, |_| {}), local_client());
+    let [a, b, _] = ["a", "b", "c"].map(|patch| submit_as(STRANGER, &mut bench, patch, false));
+    assert_eq!(take(&mut client, &mut bench, 2, Instant::now()), [a, b]);
+    assert_eq!(client.backlog(), 1);
+    let mut displaced = |bench: &mut Bench| {
+        let taken = client.take(&mut bench.archive, 0, &[a, b].into(), Instant::now()).unwrap();
+        Vec::from_iter(taken.iter().map(|it| (it.derivation, it.displaces)))
+    };
+    submit_as(VOLUNTEER, &mut bench, "a", false);
+    assert_eq!(displaced(&mut bench), []);
+    let [new, _] = ["d", "e"].map(|patch| submit_as(VOLUNTEER, &mut bench, patch, false));
+    assert_eq!(displaced(&mut bench), [(new, Some(b))]);
 }
 
 #[test]

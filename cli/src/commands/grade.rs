@@ -5,7 +5,7 @@ use benchproof_analysis::failing;
 use benchproof_archive::Regrading;
 use benchproof_grader::Sandboxes;
 use benchproof_grader::grading::{Event, Grader, Observer};
-use benchproof_rules::records::Derivation;
+use benchproof_rules::records::{Derivation, SubmissionId};
 use benchproof_sandbox::{Kind, Sandbox};
 use indicatif::ProgressBar;
 
@@ -21,9 +21,9 @@ const LINES_SHOWN: usize = 3;
 
 /// Run each task's tests on the submissions that are waiting, and sign the rewards
 ///
-/// Equal derivations run once. An error is tried three times before it is signed; a failure of
-/// the sandbox itself is never signed, and its submissions keep waiting. When you are logged in,
-/// work comes from the hub's queue, which graders share.
+/// Vouched runs go first, and equal derivations run once. An error is tried three times before it
+/// is signed; a failure of the sandbox or the network is never signed, and its submissions keep
+/// waiting. When you are logged in, work comes from the hub's queue, which graders share.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -54,18 +54,30 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         watch_until: args.watch.then(on_interrupt).transpose()?,
     };
     let bar = if args.watch { ProgressBar::hidden() } else { ui.progress("Grading", 0) };
-    let mut printer = Printer { ui, bar, failed: HashMap::new(), last_warning: None };
+    let mut printer = Printer {
+        ui,
+        bar,
+        failed: HashMap::new(),
+        lost: HashMap::new(),
+        unexamined: HashMap::new(),
+        last_warning: None,
+    };
     let tally = grader.run(&mut archive, &mut printer)?;
     printer.bar.finish_and_clear();
 
-    let failed = printer.failed;
-    let runs = tally.runs(archive.ledger(), |it| Some(failed.get(it)?.message.clone()));
+    let Printer { failed, lost, unexamined, .. } = printer;
+    let why = |it: &Derivation| failed.get(it).map(|it| &it.message).or(lost.get(it)).cloned();
+    let runs = tally.runs(archive.ledger(), why);
     ui.result(&runs, || match runs.len() {
         0 => "Nothing is waiting".to_owned(),
         runs => format!("{}, {} signed", count(runs, "submission"), count(tally.grades(), "grade")),
     })?;
-    let worst = failed.values().map(|failure| failure.exit).max_by_key(|exit| *exit as u8);
-    let message = format!("{} could not run, and will wait", count(failed.len(), "grading"));
+    let failures = failed.values().chain(unexamined.values());
+    let worst = failures.map(|failure| failure.exit).max_by_key(|exit| *exit as u8);
+    let message = match failed.len() {
+        0 => format!("{} could not be examined", count(unexamined.len(), "submission")),
+        failed => format!("{} could not run, and will wait", count(failed, "grading")),
+    };
     worst.filter(|_| !args.watch).map_or(Ok(()), |exit| Err(Failure::new(exit, message)))
 }
 
@@ -73,6 +85,9 @@ struct Printer<'a> {
     ui: &'a Ui,
     bar: ProgressBar,
     failed: HashMap<Derivation, Failure>,
+    /// With the reason, where the log's rules have no grade for a lost input.
+    lost: HashMap<Derivation, String>,
+    unexamined: HashMap<SubmissionId, Failure>,
     /// So that a hub that stays down is reported once.
     last_warning: Option<String>,
 }
@@ -85,7 +100,7 @@ impl Observer for Printer<'_> {
     }
 
     fn observe(&mut self, event: Event<'_, Failure>) {
-        let Self { ui, bar, failed, last_warning } = self;
+        let Self { ui, bar, failed, lost, unexamined, last_warning } = self;
         match event {
             Event::Flagged { submission, code, seen } => {
                 bar.suspend(|| ui.say(format!("{}  flag {code}: {seen}", submission.short())));
@@ -102,6 +117,21 @@ impl Observer for Printer<'_> {
                 bar.suspend(|| ui.report(&failure));
                 bar.inc(1);
                 failed.insert(grading.derivation, failure);
+            }
+            Event::InputLost(grading, why) => {
+                bar.suspend(|| ui.warn(format!("{}: not graded: {why}", grading.title)));
+                bar.inc(1);
+                lost.insert(grading.derivation, why.to_owned());
+            }
+            Event::SolutionLost(task) => bar.suspend(|| {
+                ui.warn(format!("{task}: its solution is lost, so copies of it are not flagged"));
+            }),
+            Event::NotExamined(submission, failure) => {
+                let failure = failure.about(format!("cannot examine {}", submission.short()));
+                if !unexamined.contains_key(&submission) {
+                    bar.suspend(|| ui.report(&failure));
+                }
+                unexamined.insert(submission, failure);
             }
             Event::Left(left) => {
                 bar.set_length(bar.position() + left as u64);

@@ -32,8 +32,11 @@ struct Revealed<'a> {
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
-    let PreparedReveal { tasks, record, draft } =
+    let PreparedReveal { tasks, record, draft, lost } =
         archive.prepare_reveal(args.benchmark.as_ref(), &args.tasks)?;
+    for id in lost {
+        context.ui.warn(format!("the content of commitment {id} is lost, so it stays withheld"));
+    }
     let revealed = record.openings.len();
     let logged = (revealed > 0).then(|| context.sign(&mut archive, draft, record)).transpose()?;
     let (id, index) = logged.map(|it| (it.id, it.index)).unzip();

@@ -15,6 +15,7 @@ use crate::support::*;
 #[path = "../../../rules/tests/suite/bench.rs"]
 mod bench;
 mod going;
+mod grading;
 
 /// Killed when it is dropped.
 pub(crate) struct Process(Child);

@@ -6,6 +6,7 @@ mod agents;
 mod auditing;
 mod chain;
 mod compatibility;
+mod copies;
 mod gate;
 mod graders;
 #[cfg(target_os = "linux")]

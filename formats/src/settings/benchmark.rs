@@ -26,7 +26,7 @@ pub struct BenchmarkFile {
     pub allow_host_image: Option<bool>,
     pub measure: Option<Measure>,
     claims_required: Option<bool>,
-    #[serde(default)]
+    /// Left out, the rules' default applies. Empty, no flag freezes.
     freeze_on: Option<BTreeSet<FlagCode>>,
     #[serde(default, deserialize_with = "with_one_version_each")]
     agents: Vec<AgentKeys>,

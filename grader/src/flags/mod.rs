@@ -1,117 +1,111 @@
 //! Doubts about a submission, for a person to review. They never change a reward.
 
 mod claim;
+mod copies;
 mod edits;
 mod patch;
 mod run;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use benchproof_archive::{Archive, ArchiveError, Draft};
-use benchproof_objects::{Files, Held, Result, Source};
-use benchproof_rules::records::{Flag, FlagCode, Submission, SubmissionId, TRAJECTORY_FILE};
+use benchproof_objects::{Files, Result};
+use benchproof_rules::records::{Flag, FlagCode, Submission, TRAJECTORY_FILE};
 use benchproof_rules::task::PATCH_ARTIFACT;
-use benchproof_rules::{Ledger, Slot, SubmittedRun};
+use benchproof_rules::{Ledger, LoggedSubmission, SubmittedRun};
 
+use self::copies::Originals;
 use self::patch::Patch;
-
-const REFERENCE_PATCH: &str = "solution.patch";
-/// How many of a task's earlier submissions by other volunteers a patch is compared with.
-const COMPARED: usize = 500;
 
 /// What was seen, for each flag that it raises.
 pub type Doubts = BTreeMap<FlagCode, String>;
 
-/// Examines submissions, reading each patch once.
-pub struct Inspector<'a> {
-    archive: &'a Archive,
-    by_task: HashMap<Slot, Vec<SubmittedRun<'a>>>,
-    patches: HashMap<Held, Option<Patch>>,
+#[derive(Default)]
+pub struct Examination {
+    pub doubts: Doubts,
+    /// The artifacts have been removed or lost, so the patch was not seen.
+    pub lacks_artifacts: bool,
+    /// Likewise the task's solution, so the patch was not compared with it.
+    pub lacks_solution: bool,
 }
 
-impl<'a> Inspector<'a> {
-    pub fn new(archive: &'a Archive) -> Self {
-        let mut by_task: HashMap<Slot, Vec<SubmittedRun<'a>>> = HashMap::new();
-        for run in archive.ledger().submitted_runs() {
-            by_task.entry(run.task.slot).or_default().push(run);
-        }
-        Self { archive, by_task, patches: HashMap::new() }
-    }
+/// Examines submissions, and keeps the patches that it compares them with.
+#[derive(Default)]
+pub struct Inspector {
+    originals: Originals,
+}
 
-    /// It fails only if a hub does. Evidence that has been removed counts as absent.
+impl Inspector {
+    /// It fails if something cannot be read just now, since a copy could then pass for clean.
+    /// Evidence that has been removed or lost counts as absent.
     pub fn examine(
         &mut self,
+        archive: &Archive,
         run: &SubmittedRun<'_>,
         submission: &Submission,
-    ) -> std::result::Result<Doubts, ArchiveError> {
-        self.archive.fetch(&[submission.evidence, submission.artifacts])?;
-        let evidence = self.archive.files(submission.evidence).unwrap_or_default();
+    ) -> std::result::Result<Examination, ArchiveError> {
+        let evidence = archive.files_unless_lost(submission.evidence)?.unwrap_or_default();
         let mut doubts =
             run::doubts(submission, evidence.file(TRAJECTORY_FILE).map(|file| &file[..]));
-        doubts.extend(claim::doubts(self.archive.ledger(), run.submission));
+        doubts.extend(claim::doubts(archive.ledger(), run.submission));
+        let mut found = Examination { doubts, ..Examination::default() };
         // Where the answer is data, every right answer looks like every other.
-        if self.archive.store().node(run.task.task.tests)?.scorer.runs_tests() {
-            doubts.extend(self.patch_doubts(run));
+        if !run.task.scorer.runs_tests() {
+            return Ok(found);
         }
-        Ok(doubts)
+        let Some(artifacts) = archive.files_unless_lost(submission.artifacts)? else {
+            found.doubts.extend(inherited_doubts(archive.ledger(), run.submission));
+            return Ok(Examination { lacks_artifacts: true, ..found });
+        };
+        if let Some(patch) = artifacts.file(PATCH_ARTIFACT).map(|bytes| Patch::read(bytes)) {
+            let compared = self.originals.compare(archive, run, &patch)?;
+            found.doubts.extend(edits::doubts(&patch, compared.reference.as_deref()));
+            found.doubts.extend(compared.doubts);
+            found.lacks_solution = compared.lacks_solution;
+        }
+        Ok(found)
     }
+}
 
-    fn patch_doubts(&mut self, run: &SubmittedRun<'_>) -> Doubts {
-        let submission = run.submission;
-        let earlier = self.by_task.get(&run.task.slot).into_iter().flatten().rev();
-        let others: Vec<(SubmissionId, Held)> = (earlier.map(|other| other.submission))
-            .filter(|other| {
-                other.index < submission.index && other.volunteer != submission.volunteer
-            })
-            .take(COMPARED)
-            .map(|other| (other.id, other.artifacts))
-            .collect();
-        let solution = run.task.task.solution;
-        solution.into_iter().for_each(|solution| self.load(solution, REFERENCE_PATCH));
-        others.iter().for_each(|(_, artifacts)| self.load(*artifacts, PATCH_ARTIFACT));
-        self.load(submission.artifacts, PATCH_ARTIFACT);
-
-        let loaded = |tree: Held| self.patches.get(&tree)?.as_ref();
-        let Some(patch) = loaded(submission.artifacts) else { return Doubts::new() };
-        let reference = solution.and_then(loaded);
-        let mut doubts = edits::doubts(patch, reference);
-        if let Some(how) = reference.and_then(|reference| patch.likeness(reference)) {
-            doubts.insert(
-                FlagCode::MatchesReference,
-                format!("the patch {how} the reference solution"),
-            );
-        }
-        let mut copies =
-            others.iter().filter_map(|(id, tree)| Some((id, patch.likeness(loaded(*tree)?)?)));
-        if let Some((id, how)) = copies.next_back() {
-            doubts.insert(
-                FlagCode::MatchesOtherVolunteer,
-                format!("the patch {how} that of submission {id}"),
-            );
-        }
-        doubts
-    }
-
-    /// A patch that has been removed, or a solution that this store lacks, matches nothing.
-    fn load(&mut self, tree: Held, path: &str) {
-        self.patches.entry(tree).or_insert_with(|| {
-            self.archive.fetch(&[tree]).ok()?;
-            let files = self.archive.files(tree).ok()?;
-            files.file(path).map(|bytes| Patch::read(bytes))
+/// A patch that is gone may still share a grade, so it gets the doubts of the runs that it repeats.
+fn inherited_doubts(ledger: &Ledger, submission: &LoggedSubmission) -> Doubts {
+    use FlagCode::*;
+    let earlier = ledger.submissions().iter().take_while(|it| it.index < submission.index);
+    let mut doubts = Doubts::new();
+    for same in earlier.filter(|it| it.artifacts == submission.artifacts) {
+        let of_patch = ledger.flags(same).map(|(_, code)| code).filter(|code| {
+            matches!(
+                code,
+                DependencyManifest
+                    | VendoredCode
+                    | TestHooks
+                    | MatchesReference
+                    | MatchesOtherVolunteer
+            )
         });
+        let is_anothers = same.volunteer != submission.volunteer && ledger.is_vouched(same);
+        for code in of_patch.chain(is_anothers.then_some(MatchesOtherVolunteer)) {
+            let seen = || format!("the patch is gone, and was that of submission {}", same.id);
+            doubts.entry(code).or_insert_with(seen);
+        }
     }
+    doubts
 }
 
 /// The flag to sign, with the objects that it links.
-pub fn flag(ledger: &Ledger, run: &SubmittedRun<'_>, doubts: &Doubts) -> Result<(Flag, Draft)> {
+pub fn flag(
+    ledger: &Ledger,
+    submission: &LoggedSubmission,
+    doubts: &Doubts,
+) -> Result<(Flag, Draft)> {
     let mut details = Files::new();
     for (code, seen) in doubts {
         details.add_file(&format!("{code}.txt"), format!("{seen}\n"))?;
     }
     let mut draft = Draft::default();
-    let details = draft.hold(&details, ledger.is_hidden(run.submission.artifacts))?;
+    let details = draft.hold(&details, ledger.hides_details(submission))?;
     Ok((
-        Flag { submission: run.submission.id, codes: doubts.keys().copied().collect(), details },
+        Flag { submission: submission.id, codes: doubts.keys().copied().collect(), details },
         draft,
     ))
 }

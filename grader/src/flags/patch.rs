@@ -6,50 +6,79 @@ use benchproof_objects::Id;
 
 /// Shorter lines, such as `}` or `else:`, are in everyone's patch.
 const MIN_LINE_BYTES: usize = 8;
-/// Smaller patches agree by chance, so only equal bytes make them a match.
-const MIN_LINES: usize = 10;
 const CLOSE_PERCENT: usize = 80;
+/// The endings of files that hold data or a tool's output, which have one right form.
+const DATA_FILES: &[&str] = &[
+    "-lock.yaml",
+    ".csv",
+    ".golden",
+    ".json",
+    ".jsonl",
+    ".lock",
+    ".out",
+    ".snap",
+    ".sum",
+    ".tsv",
+    ".txt",
+];
 
+/// The hash of each line that is long enough to tell patches apart, without its white space.
+pub(super) type Lines = BTreeSet<Id>;
+
+#[derive(Default)]
 pub(super) struct Patch {
-    /// `None` if it is empty.
-    id: Option<Id>,
     /// Perhaps more than it touches, never fewer.
     pub(super) paths: BTreeSet<String>,
     pub(super) adds_test_main: bool,
-    /// Of each added line, without its white space.
-    lines: BTreeSet<Id>,
+    added: Lines,
+    /// Those that its author made up: neither data, nor only moved or indented.
+    written: Lines,
 }
 
 impl Patch {
     pub(super) fn read(bytes: &[u8]) -> Self {
-        let id = (!bytes.trim_ascii().is_empty()).then(|| Id::of(bytes));
-        let mut patch =
-            Self { id, paths: BTreeSet::new(), adds_test_main: false, lines: BTreeSet::new() };
+        let (mut patch, mut removed, mut is_data) = (Self::default(), Lines::new(), false);
         for line in benchproof_rules::patch::lines(bytes) {
             if let Some(path) = line.named_path() {
+                is_data = DATA_FILES.iter().any(|ending| path.ends_with(ending));
                 patch.paths.insert(path);
-            } else if let Some(added) = line.after_plus() {
-                let packed: String = String::from_utf8_lossy(added).split_whitespace().collect();
-                patch.adds_test_main |= packed.starts_with("funcTestMain(");
-                if packed.len() >= MIN_LINE_BYTES {
-                    patch.lines.insert(Id::of(packed.as_bytes()));
-                }
+            } else if let Some(added) = line.after_plus().map(packed) {
+                patch.adds_test_main |= added.starts_with("funcTestMain(");
+                patch.added.extend(hashed(&added));
+                patch.written.extend(hashed(&added).filter(|_| !is_data));
+            } else if let Some(old) = line.text.strip_prefix(b"-") {
+                removed.extend(hashed(&packed(old)));
             }
         }
         patch.paths.remove("dev/null");
+        patch.written.retain(|line| !removed.contains(line));
         patch
     }
 
-    /// How this patch resembles `original`, if it does. Only the share of the original that
-    /// reappears counts, so padding a copy does not hide it.
-    pub(super) fn likeness(&self, original: &Self) -> Option<String> {
-        if self.id.is_some() && self.id == original.id {
-            return Some("is a byte copy of".to_owned());
-        }
-        let total = Some(original.lines.len()).filter(|total| *total >= MIN_LINES)?;
-        let percent = self.lines.intersection(&original.lines).count() * 100 / total;
-        (percent >= CLOSE_PERCENT).then(|| format!("repeats {percent}% of the lines of"))
+    /// Whether it adds most of what the author of `original` wrote, and at least `fewest` lines of
+    /// it. Only the share of the original that reappears counts, so padding does not hide a copy.
+    pub(super) fn repeats(&self, original: &Self, dictated: &Lines, fewest: usize) -> bool {
+        let written = || original.written.difference(dictated);
+        let shared = written().filter(|line| self.added.contains(line)).count();
+        shared >= fewest && shared * 100 >= written().count() * CLOSE_PERCENT
     }
+
+    /// In lines.
+    pub(super) fn size(&self) -> usize {
+        self.added.len() + self.paths.len()
+    }
+}
+
+pub(super) fn lines_of(text: &[u8]) -> Lines {
+    text.split(|byte| *byte == b'\n').filter_map(|line| hashed(&packed(line))).collect()
+}
+
+fn packed(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).split_whitespace().collect()
+}
+
+fn hashed(packed: &str) -> Option<Id> {
+    (packed.len() >= MIN_LINE_BYTES).then(|| Id::of(packed.as_bytes()))
 }
 
 #[cfg(test)]
@@ -67,19 +96,5 @@ mod tests {
             let paths = Patch::read(format!("{header}\n").as_bytes()).paths;
             assert_eq!(Vec::from_iter(paths), ["t/conftest.py"], "{header}");
         }
-    }
-
-    #[test]
-    fn a_copy_is_found_through_spacing_and_padding() {
-        let lines = |range: std::ops::Range<u32>, space: &str| {
-            let text: String = range.map(|n| format!("+total{space}={space}part({n})\n")).collect();
-            Patch::read(text.as_bytes())
-        };
-        let original = lines(0..20, " ");
-        assert_eq!(original.likeness(&lines(0..20, " ")).unwrap(), "is a byte copy of");
-        assert_eq!(lines(2..200, "").likeness(&original).unwrap(), "repeats 90% of the lines of");
-        assert_eq!(lines(10..30, " ").likeness(&original), None);
-        assert_eq!(lines(0..3, "").likeness(&lines(0..3, " ")), None);
-        assert_eq!(Patch::read(b"").likeness(&Patch::read(b"")), None);
     }
 }

@@ -16,7 +16,7 @@ use std::time::Duration;
 use benchproof_objects::Files;
 use benchproof_rules::gate::{PICTURE, Rule, SCRIPT, Verdict};
 use benchproof_rules::records::{Rerun, SandboxUsed};
-use benchproof_sandbox::{Result, Root, Sandbox, Spec};
+use benchproof_sandbox::{Cancel, Result, Root, Sandbox, Spec};
 use measurement::Measurement;
 pub use scan::scan;
 pub use settings::{Settings, SettingsError};
@@ -32,6 +32,7 @@ pub struct Gate<'a> {
     sandbox: &'a dyn Sandbox,
     spec: Spec,
     timeout: Duration,
+    cancel: Cancel,
 }
 
 pub struct Judgement {
@@ -56,7 +57,12 @@ impl<'a> Gate<'a> {
         spec.env = rerun.env.iter().map(|it| (it.name.clone(), it.value.clone())).collect();
         spec.user.clone_from(&rerun.user);
         spec.lifetime = timeout.saturating_add(spec.start_timeout);
-        Self { settings, sandbox, spec, timeout }
+        Self { settings, sandbox, spec, timeout, cancel: Cancel::default() }
+    }
+
+    /// Setting `flag` stops the rerun, and the judgement then means nothing.
+    pub(crate) fn cancel(self, flag: &Cancel) -> Self {
+        Self { cancel: flag.clone(), ..self }
     }
 
     /// Makes every check, whatever the earlier ones found. An error is the sandbox's, never the

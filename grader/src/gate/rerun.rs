@@ -33,6 +33,7 @@ impl Gate<'_> {
         let command = Command::bash(&script)
             .cwd(&folder)
             .timeout(self.timeout)
+            .cancel(&self.cancel)
             .output_limit(self.settings.size.max_png_bytes());
         let (mut output, trace) = session.exec_traced(&command, Calls::FilesAndNetwork)?;
         output.stderr.drain(..output.stderr.len().saturating_sub(MAX_LOG_BYTES));

@@ -1,11 +1,13 @@
 //! Grades what is waiting, flags what is new, and replays what an audit picks.
 
 mod audit;
+mod dispatcher;
 mod error;
 mod flagging;
 mod job;
 mod observer;
 mod tally;
+mod unexamined;
 mod workers;
 
 pub use audit::AuditReplays;

@@ -1,4 +1,5 @@
 use benchproof_archive::Grading;
+use benchproof_rules::Label;
 use benchproof_rules::records::{FlagCode, SubmissionId};
 use benchproof_rules::scorers::Scoring;
 
@@ -24,6 +25,12 @@ pub enum Event<'a, E> {
     Graded(&'a Grading, &'a Scoring),
     /// It could not be run or signed, so its submissions keep waiting.
     GaveUp(&'a Grading, E),
+    /// What it needs is gone, for this reason, and the log's rules have no grade that says so.
+    InputLost(&'a Grading, &'a str),
+    /// This task's solution is gone, so patches are not compared with it.
+    SolutionLost(&'a Label),
+    /// It is not graded until it has been examined.
+    NotExamined(SubmissionId, E),
     /// The queue has answered. This many gradings are in hand or known to come.
     Left(usize),
     /// A watching grader met a passing error, and will try again.

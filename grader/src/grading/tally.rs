@@ -11,8 +11,8 @@ use serde::Serialize;
 pub struct Tally {
     grader: PublicKey,
     /// Positions of the submissions that this key saw for the first time.
-    pub(super) examined: BTreeSet<u64>,
-    pub(super) graded: HashSet<Derivation>,
+    examined: BTreeSet<u64>,
+    graded: HashSet<Derivation>,
 }
 
 #[derive(Serialize)]
@@ -35,8 +35,12 @@ enum OutcomeKind {
 }
 
 impl Tally {
-    pub(super) fn new(grader: PublicKey) -> Self {
-        Self { grader, examined: BTreeSet::new(), graded: HashSet::new() }
+    pub(super) fn new(
+        grader: PublicKey,
+        examined: BTreeSet<u64>,
+        graded: HashSet<Derivation>,
+    ) -> Self {
+        Self { grader, examined, graded }
     }
 
     /// How many derivations it graded.

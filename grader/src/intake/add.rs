@@ -11,10 +11,11 @@ use benchproof_sandbox::Kind;
 use benchproof_signer::SecretKey;
 
 use super::candidate::{Candidate, Roots};
+use super::earlier::quarantine_to_renew;
 use super::error::{IntakeError, Result};
 use super::event::{Added, Event, Status, Tell, Warning};
 use super::folders::{Batch, each_task};
-use super::self_check::self_check;
+use super::self_check::{oracles_artifacts, self_check};
 use crate::Sandboxes;
 use crate::signing::now;
 
@@ -28,6 +29,8 @@ pub struct Intake<'a> {
     pub skip_self_check: bool,
     /// Let the benchmark count work from the built-in sandbox.
     pub allow_host_image: bool,
+    /// For the benchmark, if it is new.
+    pub claims_required: bool,
 }
 
 impl Intake<'_> {
@@ -90,14 +93,21 @@ impl Intake<'_> {
                 tell(Event::Warning(Warning::TestsStayPublic { task: &name }));
             }
         }
-        if let Ok(roots) = roots
-            && !self.skip_self_check
-            && candidate.task.self_check == SelfCheck::Skipped
-        {
-            let scorer = archive.ledger().rules().scorer();
-            self_check(self.sandboxes.open(usual)?, folder, roots, scorer, tell)?;
-            candidate.task.self_check = SelfCheck::Passed;
+        if let Ok(roots) = roots {
+            if known.is_none() || !changes.is_empty() {
+                candidate.forget_reference();
+            }
+            let kept_reference =
+                self.run_oracle(archive, folder, roots, usual, &mut candidate, tell)?;
+            if kept_reference && known.is_some() && changes.is_empty() {
+                changes.push("the reference solution's patch is now kept".to_owned());
+            }
         }
+
+        let new = (&candidate.task, &candidate.draft.objects);
+        let quarantine =
+            known.as_ref().map(|it| quarantine_to_renew(archive, it, new, folder.tests_files()));
+        let quarantine = quarantine.transpose()?.flatten();
 
         let origin = archive.log().origin();
         let benchmark = benchmark.map(|it| Draft::default().sign(self.key, origin, it));
@@ -112,9 +122,35 @@ impl Intake<'_> {
                 (id, if known.is_some() { Status::Updated } else { Status::Added })
             }
         };
+        uploads
+            .extend(quarantine.map(|it| Draft::default().sign(self.key, origin, it)).transpose()?);
         archive.append_all(uploads, now())?;
         let index = archive.ledger().position(id).unwrap_or_default();
         Ok(Added { name, id, index, status, self_check, changes })
+    }
+
+    /// Makes the self-check if it is due, and keeps the oracle's patch if the solution lacks one.
+    /// Returns whether it kept one.
+    fn run_oracle(
+        &self,
+        archive: &Archive,
+        folder: &TaskFolder,
+        roots: &Roots,
+        usual: Kind,
+        candidate: &mut Candidate,
+        tell: Tell<'_>,
+    ) -> Result<bool> {
+        let lacks_reference = candidate.lacks_reference(folder);
+        let mut artifacts = None;
+        if !self.skip_self_check && candidate.task.self_check == SelfCheck::Skipped {
+            let scorer = archive.ledger().rules().scorer();
+            artifacts = Some(self_check(self.sandboxes.open(usual)?, folder, roots, scorer, tell)?);
+            candidate.task.self_check = SelfCheck::Passed;
+        } else if lacks_reference {
+            artifacts = oracles_artifacts(self.sandboxes.open(usual)?, folder, tell);
+        }
+        let artifacts = artifacts.filter(|_| lacks_reference);
+        artifacts.map_or(Ok(false), |artifacts| candidate.keep_reference(archive, &artifacts))
     }
 
     /// The benchmark's record, if it is new or has to change.
@@ -129,7 +165,7 @@ impl Intake<'_> {
             return Ok(Some(Benchmark {
                 measure: if is_gated { Measure::PassRate } else { Measure::Iq },
                 allow_host_image: on_host || self.allow_host_image,
-                claims_required: archive.is_replica(),
+                claims_required: self.claims_required,
                 ..Benchmark::new(self.benchmark.clone())
             }));
         };

@@ -66,6 +66,7 @@ impl BenchmarkPlan {
             withhold: file.withhold,
             skip_self_check,
             allow_host_image: false,
+            claims_required: file.benchmark(None).claims_required,
         };
         let tasks = intake.add_all(applying.archive, &paths, applying.tell)?;
         if applying.archive.ledger().benchmark(&file.name).is_some() || tasks.failed == 0 {
@@ -94,7 +95,9 @@ struct Applying<'a> {
 impl Applying<'_> {
     fn settings(&mut self) -> Result<()> {
         let known = self.archive.ledger().benchmark(&self.file.name);
-        let wanted = self.file.benchmark(known);
+        let mut wanted = self.file.benchmark(known);
+        // Under the first rules, an empty `freeze_on` says so by itself.
+        wanted.never_freeze &= self.archive.ledger().rules().freezes_by_default();
         if known == Some(&wanted) { Ok(()) } else { self.sign(wanted) }
     }
 

@@ -1,14 +1,18 @@
 //! From a task's folder to its record: images pinned, and secrets committed to.
 
+use std::path::Path;
+
 use benchproof_archive::{Archive, Draft};
 use benchproof_formats::task::{TaskFolder, TestsImage, drift};
-use benchproof_objects::{Files, Held, Objects, Source};
+use benchproof_objects::{Files, Held, Objects, RelativePath, Source};
 use benchproof_rules::records::{Replay, Scorer, SelfCheck, Task};
-use benchproof_rules::{Label, ScorerVersion, TaskVersion};
-use benchproof_sandbox::{Kind, Root, Sandbox};
+use benchproof_rules::task::PATCH_ARTIFACT;
+use benchproof_rules::{Label, ScorerVersion};
+use benchproof_sandbox::{Cancel, Kind, Root, Sandbox};
 
-use crate::error::{Error, Result};
-use crate::{Inputs, gate};
+use super::earlier;
+use super::error::Result;
+use crate::{Error, Inputs, gate, reference};
 
 /// Where a task's agent, and its tests, run.
 #[derive(Clone, Debug)]
@@ -22,7 +26,7 @@ impl Roots {
     pub(super) fn pin(sandbox: &dyn Sandbox, folder: &TaskFolder) -> Result<Self> {
         let on_host = sandbox.kind() == Kind::Builtin;
         if on_host && !folder.has_setup_script() && folder.agent().image.is_some() {
-            return Err(Error::NeedsImage);
+            return Err(Error::NeedsImage.into());
         }
         let agent = Root::of_task(sandbox, folder)?;
         let tests = match folder.tests_image() {
@@ -51,6 +55,7 @@ impl Roots {
             artifacts,
             root: self.tests.clone(),
             environment: folder.environment(),
+            cancel: Cancel::default(),
         })
     }
 }
@@ -59,6 +64,8 @@ impl Roots {
 pub(super) struct Candidate {
     pub(super) task: Task,
     pub(super) draft: Draft,
+    /// The content of `task.solution`.
+    solution: Files,
 }
 
 impl Candidate {
@@ -72,32 +79,33 @@ impl Candidate {
         roots: std::result::Result<&Roots, &str>,
         withhold: bool,
     ) -> Result<Self> {
-        gate::Settings::of_tests(folder.tests_files())?;
-        let ledger = archive.ledger();
-        let mut earlier: Vec<&TaskVersion> =
-            ledger.task_versions().filter(|version| version.task.name == folder.name).collect();
-        earlier.sort_by_key(|version| version.index);
+        gate::Settings::of_tests(folder.tests_files()).map_err(Error::from)?;
+        let earlier = earlier::versions(archive, benchmark, &folder.name);
         let mut draft = Draft::default();
-        let holds = |held: Held, files: &Files| {
-            held.is_withheld() && archive.files(held).is_ok_and(|known| known == *files)
-        };
-        let mut commit = |files: &Files, known: Vec<Held>| {
-            let same = known.into_iter().find(|held| holds(*held, files));
-            same.map_or_else(|| Held::withhold(files, &mut draft.withheld), Ok)
+
+        let given = reference::as_given(folder.solution_files());
+        let solutions = earlier.iter().filter_map(|version| version.task.solution);
+        let same = earlier::commitment(archive, solutions, |it| reference::as_given(it) == given)?;
+        let (solution, solution_files) = match same {
+            _ if given.is_empty() => (None, given),
+            Some((held, files)) => (Some(held), files),
+            None => (Some(Held::withhold(&given, &mut draft.withheld)?), given),
         };
 
-        let solution = Some(folder.solution_files()).filter(|files| !files.is_empty());
-        let solutions = earlier.iter().rev().filter_map(|version| version.task.solution);
-        let solution = solution.map(|files| commit(files, solutions.collect())).transpose()?;
-
-        let earlier_tests: Vec<Held> = earlier.iter().rev().map(|it| it.tests_files).collect();
+        let tests = folder.tests_files();
+        let in_public = Held::from(Objects::new().put_files(tests)?);
+        let known_tests = earlier.iter().map(|version| version.tests_files);
+        let same = earlier::commitment(archive, known_tests, |it| it == tests)?.map(|it| it.0);
+        let own = archive.ledger().task(benchmark, &folder.name).map(|it| it.tests_files);
+        // Another benchmark's task of this name may have the same tests, and hide them.
+        let latest = earlier.iter().max_by_key(|it| it.index).map(|it| it.tests_files);
+        let keeps_hiding = |held: Held| archive.ledger().is_hidden(held) || Some(held) == same;
+        let stays_withheld =
+            own != Some(in_public) && own.into_iter().chain(latest).any(keeps_hiding);
         let is_answer_key = folder.scorer() == Scorer::Edges && !folder.is_public_example();
-        let stays_withheld = earlier_tests.first().is_some_and(|latest| {
-            ledger.is_hidden(*latest) || holds(*latest, folder.tests_files())
-        });
-        let tests_files = match withhold || is_answer_key || stays_withheld {
-            true => commit(folder.tests_files(), earlier_tests)?,
-            false => draft.objects.put_files(folder.tests_files())?.into(),
+        let tests_files = match (withhold || is_answer_key || stays_withheld, same) {
+            (true, Some(same)) => same,
+            (hidden, _) => draft.hold(tests, hidden)?,
         };
 
         let objects = &mut draft.objects;
@@ -123,7 +131,33 @@ impl Candidate {
             self_check: SelfCheck::Skipped,
             scored: !folder.is_public_example(),
         };
-        Ok(Self { task, draft })
+        Ok(Self { task, draft, solution: solution_files })
+    }
+
+    /// Whether runs hand in a patch, and the solution has none yet to compare them with.
+    pub(super) fn lacks_reference(&self, folder: &TaskFolder) -> bool {
+        let holds_patch = |it: &RelativePath| Path::new(PATCH_ARTIFACT).starts_with(it.as_str());
+        folder.scorer().runs_tests()
+            && folder.artifacts().iter().any(holds_patch)
+            && self.solution.get("solve.sh").is_some()
+            && reference::patch_in(&self.solution).is_none()
+    }
+
+    /// Forgets the oracle's patch, which other files or another image may have outdated.
+    pub(super) fn forget_reference(&mut self) {
+        self.solution = reference::as_given(&self.solution);
+    }
+
+    /// Keeps the patch among the oracle's artifacts with the solution. Returns whether there is one.
+    pub(super) fn keep_reference(&mut self, archive: &Archive, artifacts: &Files) -> Result<bool> {
+        let Some(solution) = reference::with_oracles_patch(&self.solution, artifacts)? else {
+            return Ok(false);
+        };
+        if earlier::commitment(archive, self.task.solution, |known| *known == solution)?.is_none() {
+            self.task.solution = Some(Held::withhold(&solution, &mut self.draft.withheld)?);
+        }
+        self.solution = solution;
+        Ok(true)
     }
 
     /// In words, how it differs from a version in the store, leaving the self-check aside.

@@ -68,6 +68,11 @@ pub enum Warning<'a> {
         task: &'a Label,
         warning: &'a str,
     },
+    /// The reference solution could not be run for its patch.
+    NoReference {
+        task: &'a Label,
+        error: benchproof_runner::Error,
+    },
     TestsDiffer {
         task: &'a Label,
         change: Drift,
@@ -86,6 +91,12 @@ impl fmt::Display for Warning<'_> {
                 write!(f, "{task}: its earlier tests are public, and will stay so")
             }
             Self::Run { task, warning } => write!(f, "{task}: {warning}"),
+            Self::NoReference { task, error } => {
+                write!(
+                    f,
+                    "{task}: copies of its solution will not be flagged, as it cannot run: {error}"
+                )
+            }
             Self::TestsDiffer { task, change } => {
                 write!(f, "{task}: {change}; grades use the store's tests")
             }

@@ -5,6 +5,7 @@ mod benchmark;
 mod candidate;
 mod check;
 mod digests;
+mod earlier;
 mod error;
 mod event;
 mod folders;

@@ -2,6 +2,7 @@
 
 use benchproof_analysis::failing;
 use benchproof_formats::task::TaskFolder;
+use benchproof_objects::Files;
 use benchproof_rules::records::TESTS_LOG_FILE;
 use benchproof_rules::reports::TestLists;
 use benchproof_rules::task::LISTS_FILE;
@@ -18,35 +19,50 @@ const TESTS_SHOWN: usize = 20;
 const LINES_SHOWN: usize = 3;
 const LOG_LINES_SHOWN: usize = 15;
 
+/// Gives what the oracle handed in.
 pub(super) fn self_check(
     sandbox: &dyn Sandbox,
     folder: &TaskFolder,
     roots: &Roots,
     scorer: ScorerVersion,
     tell: Tell<'_>,
-) -> Result<()> {
+) -> Result<Files> {
     if folder.solution_files().get("solve.sh").is_none() {
         return Err(IntakeError::NoSolution);
     }
     let run = |agent: Agent| benchproof_runner::run(sandbox, &Job::new(folder, &agent));
-    let grade = |artifacts| replay(sandbox, &roots.inputs(folder, scorer, artifacts)?);
+    let grade = |artifacts| -> Result<Replayed> {
+        Ok(replay(sandbox, &roots.inputs(folder, scorer, artifacts)?)?)
+    };
 
     let evidence = run(Agent::oracle()?)?;
     for warning in &evidence.warnings {
         tell(Event::Warning(Warning::Run { task: &folder.name, warning }));
     }
-    let solved = grade(evidence.artifacts)?;
+    let solved = grade(evidence.artifacts.clone())?;
     if !solved.passed() {
         let why = why_not_passed(&solved)?;
         return Err(IntakeError::SolutionFails { got: solved.scoring.outcome.into(), why });
     }
     let empty = grade(run(Agent::nop()?)?.artifacts)?;
     let why = match empty.scoring.outcome.reward().map(Fraction::is_zero) {
-        Some(true) => return Ok(()),
+        Some(true) => return Ok(evidence.artifacts),
         Some(false) => passing_already(folder),
         None => why_not_passed(&empty)?,
     };
     Err(IntakeError::EmptyAnswerIsNotZero { got: empty.scoring.outcome.into(), why })
+}
+
+/// What the oracle hands in, ungraded. A task can be added without it, so a failure only warns.
+pub(super) fn oracles_artifacts(
+    sandbox: &dyn Sandbox,
+    folder: &TaskFolder,
+    tell: Tell<'_>,
+) -> Option<Files> {
+    let ran = Agent::oracle()
+        .and_then(|agent| benchproof_runner::run(sandbox, &Job::new(folder, &agent)));
+    let warn = |error| tell(Event::Warning(Warning::NoReference { task: &folder.name, error }));
+    ran.map(|evidence| evidence.artifacts).map_err(warn).ok()
 }
 
 /// The failing tests; or, where no report names any, the end of what the tests printed.

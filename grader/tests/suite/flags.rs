@@ -1,9 +1,11 @@
 //! Each flag, on submissions in a real archive, beside the nearest case that raises none.
 
-use benchproof_grader::flags::Inspector;
-use benchproof_objects::{Files, Held};
+use benchproof_archive::{Archive, ArchiveError, Log, Logged, Upload, Upstream, UpstreamError};
+use benchproof_grader::flags::{Examination, Inspector};
+use benchproof_objects::{Files, Held, Id};
 use benchproof_rules::records::*;
 use benchproof_rules::task::PATCH_ARTIFACT;
+use benchproof_store::Store;
 use serde_json::{Value, json};
 
 use crate::bench::*;
@@ -25,10 +27,23 @@ fn reference() -> String {
     patch("code.py", 0..20) + &patch("go.mod", 0..0)
 }
 
+fn examine_last(archive: &Archive) -> Result<Examination, ArchiveError> {
+    let run = archive.ledger().submitted_runs().next_back().unwrap();
+    let Body::Submission(submission) = archive.entry(run.submission.index)?.record.body else {
+        panic!("it is no submission")
+    };
+    Inspector::default().examine(archive, &run, &submission)
+}
+
 fn bench() -> Bench {
+    bench_with(&reference(), "")
+}
+
+fn bench_with(reference: &str, instruction: &str) -> Bench {
     let mut bench = Bench::with_cells(Terms { cooldown_seconds: 0, ..Terms::default() });
     let (mut task, mut draft) = Bench::task("t", "t", "tests");
-    let solution = file("solution.patch", &reference());
+    task.files = draft.objects.put_files(&file("instruction.md", instruction)).unwrap();
+    let solution = file("solution.patch", reference);
     task.solution = Some(Held::withhold(&solution, &mut draft.withheld).unwrap());
     bench.append(OPERATOR, (task, draft)).unwrap();
     bench
@@ -79,11 +94,10 @@ impl Run {
         run.usage = usage(1000, true);
         (self.change)(&mut run);
         bench.now += 600;
-        let id = bench.append(self.volunteer, (run.clone(), draft)).unwrap().id;
+        let id = bench.append(self.volunteer, (run, draft)).unwrap().id;
         bench.grade(GRADER, SubmissionId::new(id), scored("1"));
 
-        let submitted = bench.ledger().submitted_runs().next_back().unwrap();
-        let doubts = Inspector::new(&bench.archive).examine(&submitted, &run).unwrap();
+        let doubts = examine_last(&bench.archive).unwrap().doubts;
         Vec::from_iter(doubts.iter().map(|(code, seen)| format!("{code}: {seen}"))).join("\n")
     }
 }
@@ -163,32 +177,90 @@ fn edits_that_can_sway_the_tests_are_named_unless_the_reference_makes_them() {
 }
 
 #[test]
-fn a_patch_is_compared_with_the_reference() {
+fn a_patch_is_compared_with_the_reference_and_its_flag_does_not_say_how_closely() {
+    let seen = "matches_reference: the patch repeats the reference solution";
     assert_flags([
-        (
-            Run::with_patch(reference()),
-            "matches_reference: the patch is a byte copy of the reference solution",
-        ),
-        (
-            Run::with_patch(patch("moved.py", 4..90)),
-            "matches_reference: the patch repeats 80% of the lines of the reference solution",
-        ),
+        (Run::with_patch(reference()), seen),
+        (Run::with_patch(patch("moved.txt", 4..90).replace(" += ", "+=")), seen),
         (Run::with_patch(patch("code.py", 5..90)), ""),
     ]);
 }
 
 #[test]
-fn a_patch_is_compared_with_the_earlier_ones_of_other_volunteers() {
+fn an_answer_with_one_right_form_is_no_copy() {
+    let code = |lines| patch("code.py", lines);
+    let moved = code(0..20) + &code(0..20).replace("\n+t", "\n-t");
+    let dictated = code(0..20).replace("\n+t", "\n    t");
+    for (answer, instruction, is_copy) in [
+        (code(0..6), "", true),
+        (code(0..5), "", false),
+        (patch("answer.csv", 0..20), "", false),
+        (moved, "", false),
+        (code(0..20), &dictated, false),
+    ] {
+        let mut bench = bench_with(&answer, instruction);
+        for volunteer in [VOLUNTEER, OTHER] {
+            let said = Run { volunteer, ..Run::with_patch(answer.clone()) }.flags(&mut bench);
+            let seen = "matches_reference: the patch repeats the reference solution";
+            assert_eq!(said, if is_copy { seen } else { "" }, "{answer}");
+        }
+    }
+}
+
+#[test]
+fn a_patch_is_compared_with_the_earlier_ones_of_other_vouched_volunteers() {
     let mut bench = bench();
     let mut flags = |volunteer, lines| {
         Run { volunteer, ..Run::with_patch(patch("code.py", lines)) }.flags(&mut bench)
     };
     assert_eq!([flags(VOLUNTEER, 100..120), flags(VOLUNTEER, 100..120)], ["", ""]);
-    assert_eq!(flags(OTHER, 110..130), "");
-    let said = flags(OTHER, 102..130);
+    assert_eq!([flags(OTHER, 110..130), flags(VOLUNTEER, 110..130)], ["", ""]);
+    let said = flags(OTHER, 102..122);
     let first = bench.ledger().submissions()[0].id;
-    let seen = format!("the patch repeats 90% of the lines of that of submission {first}");
-    assert_eq!(said, format!("matches_other_volunteer: {seen}"));
+    assert_eq!(
+        said,
+        format!("matches_other_volunteer: the patch repeats that of submission {first}")
+    );
+}
+
+#[test]
+fn a_copy_whose_patch_is_removed_before_it_is_examined_keeps_the_first_ones_flag() {
+    let mut bench = bench();
+    for _ in 0..2 {
+        Run::with_patch(reference()).flags(&mut bench);
+    }
+    let first = bench.ledger().submissions()[0].id;
+    bench.flag(first, &[FlagCode::MatchesReference]);
+    bench.say(OPERATOR, Remove { blob: Id::of(reference().as_bytes()), reason: label("a token") });
+    bench.archive.erase_removed().unwrap();
+    let found = examine_last(&bench.archive).unwrap();
+    assert_eq!(Vec::from_iter(found.doubts.into_keys()), [FlagCode::MatchesReference]);
+}
+
+/// A hub that cannot be reached for the tree of this id.
+struct CutOff(Id);
+
+impl Upstream for CutOff {
+    fn pull(&self, _: &Store, _: &mut Log) -> Result<(), UpstreamError> {
+        Ok(())
+    }
+
+    fn push(&self, _: &Upload) -> Result<Logged, UpstreamError> {
+        Err("cut off".into())
+    }
+
+    fn fetch(&self, _: &Store, trees: &[Held]) -> Result<(), UpstreamError> {
+        if trees.iter().any(|tree| tree.id() == self.0) { Err("cut off".into()) } else { Ok(()) }
+    }
+}
+
+#[test]
+fn a_reference_that_cannot_be_fetched_does_not_let_a_copy_pass() {
+    let mut bench = bench();
+    Run::with_patch(reference()).flags(&mut bench);
+    let solution = bench.ledger().tasks().next().unwrap().task.solution.unwrap();
+    let replica = bench.archive.following(Box::new(CutOff(solution.id()))).unwrap();
+    assert!(told(&examine_last(&replica).err().unwrap()).ends_with("cut off"));
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn inputs(script: &str, artifacts: Files) -> Inputs {
         artifacts,
         root: Root::Host(Files::new()),
         environment: Files::new(),
+        cancel: Default::default(),
     }
 }
 

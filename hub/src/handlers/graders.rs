@@ -1,4 +1,4 @@
-//! What only graders may ask for: withheld content, and work from the shared queue.
+//! What only graders may ask for: work from the shared queue, and, like operators, withheld content.
 
 use std::time::Instant;
 
@@ -18,7 +18,7 @@ use crate::state::{locked, now};
 
 const SIGNATURE_LIFE_SECONDS: u64 = 300;
 
-/// Withheld objects, by id, for a grader
+/// Withheld objects, by id, for a grader or an operator
 ///
 /// A bundle of as many as fit. Those that the hub does not have are left out.
 #[utoipa::path(post, path = "/v1/withheld", request_body = Ids,
@@ -29,7 +29,8 @@ const SIGNATURE_LIFE_SECONDS: u64 = 300;
     ))]
 pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Bundled> {
     hub.blocking(move |hub| {
-        grader(hub, "/v1/withheld", &headers, &body)?;
+        // An operator compares a task's folder with what is withheld, and reveals it.
+        signer(hub, "/v1/withheld", &headers, &body, Kind::Task)?;
         bundled(hub, hub.archive.store().withheld(), asked(&body)?)
     })
     .await
@@ -44,7 +45,7 @@ pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Re
     ))]
 pub(crate) async fn queue(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Json<Work>> {
     hub.blocking(move |hub| {
-        let grader = grader(hub, "/v1/queue", &headers, &body)?;
+        let grader = signer(hub, "/v1/queue", &headers, &body, Kind::Grade)?;
         let (archive, wanted) = (hub.read(), parse(&body)?);
         let given = hub.graders.queue.hand_out(archive.ledger(), grader, &wanted, Instant::now());
         let derivations = given.into_iter().map(|(derivation, _)| derivation).collect();
@@ -53,7 +54,8 @@ pub(crate) async fn queue(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply
     .await
 }
 
-fn grader(hub: &Hub, path: &str, headers: &HeaderMap, body: &[u8]) -> Reply<PublicKey> {
+/// The request's key, which must be a grader's, or one that may sign `or`.
+fn signer(hub: &Hub, path: &str, headers: &HeaderMap, body: &[u8], or: Kind) -> Reply<PublicKey> {
     let request = SignedRequest { origin: &hub.origin, instance: hub.instance, path, body };
     let now = now(hub.read().ledger());
     let signature = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
@@ -63,7 +65,8 @@ fn grader(hub: &Hub, path: &str, headers: &HeaderMap, body: &[u8]) -> Reply<Publ
     let Some(RequestSignature { key, time, nonce, .. }) = signature else {
         return Err(Refused::new(Code::Unauthorized, "it needs a fresh signature by a grader"));
     };
-    hub.read().ledger().check_signer(Kind::Grade, key)?;
+    let may_sign = |kind| hub.read().ledger().check_signer(kind, key);
+    may_sign(or).or_else(|_| may_sign(Kind::Grade))?;
     let mut seen = locked(&hub.graders.seen);
     *seen = seen.split_off(&now.saturating_sub(2 * SIGNATURE_LIFE_SECONDS));
     if seen.entry(time).or_default().insert(nonce) {

@@ -34,7 +34,17 @@ pub(super) struct Args {
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let Args { folders, benchmark, withhold, skip_self_check, allow_host_image, sandbox } = args;
     let (mut archive, key, sandboxes) = (context.archive()?, &context.key()?, &sandbox);
-    let intake = Intake { key, sandboxes, benchmark, withhold, skip_self_check, allow_host_image };
+    // A benchmark that is made here has no line-up, and so no cells to claim.
+    let claims_required = false;
+    let intake = Intake {
+        key,
+        sandboxes,
+        benchmark,
+        withhold,
+        skip_self_check,
+        allow_host_image,
+        claims_required,
+    };
     let (added, ending) =
         with_progress(context, |tell| intake.add_all(&mut archive, &folders.folders, tell))?;
     context.ui.result(&added.done, String::new)?;

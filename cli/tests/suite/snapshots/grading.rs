@@ -17,8 +17,7 @@ fn grades_and_reviews() {
     let (user, mut transcript) = (with_task(), Transcript::default());
     transcript.vary("bytes");
     prepare(&user, ADD);
-    let solution = std::fs::read_to_string(user.path("task/solution/versions.py")).unwrap();
-    submit(&user, "solver", &format!("cat >versions.py <<'END'\n{solution}END"));
+    submit(&user, "solver", &crate::chain::solution());
     let hooked = submit(&user, "hook", "echo 'import sys' >conftest.py");
     submit(&user, "quitter", "echo 'import os; os._exit(0)' >versions.py");
     transcript.run_all(
