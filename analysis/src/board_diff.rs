@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use benchproof_archive::Archive;
 use benchproof_formats::settings::PolicyFile;
 use benchproof_objects::Id;
-use benchproof_rules::records::{Contestant, Kind, Leaderboard, LeftOut, Measure, Policy, Row};
-use benchproof_rules::{Fraction, Label, Ledger, Run, Status, Tally};
+use benchproof_rules::records::{
+    Body, Contestant, Decision, Kind, Leaderboard, LeftOut, Measure, Policy, Row,
+};
+use benchproof_rules::{Fraction, Label, Run, Status, Tally};
 use serde::{Serialize, Serializer};
 
 use crate::board::leaderboard;
@@ -81,6 +83,9 @@ pub struct CausingEntry {
     pub index: u64,
     pub kind: Kind,
     id: Id,
+    /// What a grant or a review did, where that reaches all of a volunteer's runs.
+    #[serde(skip)]
+    pub means: Option<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -121,14 +126,14 @@ impl<'a> BoardDiff<'a> {
     pub fn new(archive: &Archive, earlier: &Tally<'a>, later: &View<'a>, in_force: bool) -> Self {
         let ledger = later.tally.ledger;
         let is_cause = |index: &u64| in_force && *index >= earlier.ledger.size();
-        let policy_entries = entries(ledger, ledger.policy_entry().filter(is_cause));
+        let policy_entries = entries(archive, ledger.policy_entry().filter(is_cause));
         let changed = diff(earlier, &later.tally).into_iter().filter(|(it, _)| later.shows(&it.0));
         let rows = changed.map(|((benchmark, contestant), steps)| RowDiff {
             benchmark,
             contestant,
             before: steps.first().and_then(|step| step.before.as_ref()).map(RowState::of),
             after: steps.last().and_then(|step| step.after.as_ref()).map(RowState::of),
-            causes: steps.iter().map(|step| RowStep::of(step, ledger, &policy_entries)).collect(),
+            causes: steps.iter().map(|step| RowStep::of(step, archive, &policy_entries)).collect(),
         });
         let boards = [earlier, &later.tally].map(|tally| leaderboard(archive, tally));
         let composite = if later.shows_composite() { composite(&boards) } else { Vec::new() };
@@ -161,12 +166,12 @@ impl RowState {
 }
 
 impl<'a> RowStep<'a> {
-    fn of(step: &Step<'a>, ledger: &Ledger, policy_entries: &[CausingEntry]) -> Self {
+    fn of(step: &Step<'a>, archive: &Archive, policy_entries: &[CausingEntry]) -> Self {
         let cause = match &step.cause {
-            Change::Measure(entry) => Cause::Measure { entries: entries(ledger, *entry) },
+            Change::Measure(entry) => Cause::Measure { entries: entries(archive, *entry) },
             Change::Rule(key) => Cause::Rule { key, entries: policy_entries.to_vec() },
             Change::Runs(runs) => {
-                Cause::Entries { runs: runs.iter().map(|run| RunDiff::of(run, ledger)).collect() }
+                Cause::Entries { runs: runs.iter().map(|run| RunDiff::of(run, archive)).collect() }
             }
         };
         let [before, after] = [&step.before, &step.after].map(|it| it.as_ref().map(RowState::of));
@@ -175,7 +180,7 @@ impl<'a> RowStep<'a> {
 }
 
 impl<'a> RunDiff<'a> {
-    fn of(change: &RunChange<'a>, ledger: &Ledger) -> Self {
+    fn of(change: &RunChange<'a>, archive: &Archive) -> Self {
         let state = |run: Run<'_>| RunState {
             status: run.status,
             reward: run.reward.cloned().map(Decimal),
@@ -186,7 +191,7 @@ impl<'a> RunDiff<'a> {
             task: change.run.task,
             before: change.before.map(state),
             after: change.after.map(state),
-            entries: entries(ledger, change.entries.iter().copied()),
+            entries: entries(archive, change.entries.iter().copied()),
         }
     }
 }
@@ -218,9 +223,20 @@ fn summed<'a>(states: impl Iterator<Item = &'a RunState> + Clone) -> Option<RunS
     Some(RunState { status: first.status, reward: first.reward.is_some().then_some(Decimal(sum)) })
 }
 
-fn entries(ledger: &Ledger, indexes: impl IntoIterator<Item = u64>) -> Vec<CausingEntry> {
-    let entry =
-        |index| ledger.entry(index).map(|it| CausingEntry { index, kind: it.kind, id: it.id });
+fn entries(archive: &Archive, indexes: impl IntoIterator<Item = u64>) -> Vec<CausingEntry> {
+    let finds_cheating = |index| {
+        let body = archive.entry(index).map(|entry| entry.record.body);
+        matches!(body, Ok(Body::Review(review)) if review.decision == Decision::Cheating)
+    };
+    let entry = |index| {
+        let entry = archive.ledger().entry(index)?;
+        let means = match entry.kind {
+            Kind::Grant => Some("vouching"),
+            Kind::Review => finds_cheating(index).then_some("a finding of cheating"),
+            _ => None,
+        };
+        Some(CausingEntry { index, kind: entry.kind, id: entry.id, means })
+    };
     indexes.into_iter().filter_map(entry).collect()
 }
 

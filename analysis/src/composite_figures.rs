@@ -5,9 +5,12 @@ use serde::{Serialize, Serializer};
 
 use crate::figures::Figures;
 use crate::number::{Decimal, Float};
+use crate::ranking::ranks;
 
 pub struct CompositeFigures<'a> {
     pub row: &'a CompositeRow,
+    /// `None` if any of its parts is provisional.
+    pub rank: Option<u64>,
     /// Its row in each benchmark that is combined, in their order.
     pub parts: Vec<&'a Figures<'a>>,
     /// The ends of a 95% interval, if every part has one.
@@ -23,7 +26,7 @@ struct Part {
 }
 
 impl<'a> CompositeFigures<'a> {
-    /// Best first. `figures` are those of the tally that gave `board`.
+    /// The ranked rows, then the rest, each best first. `figures` are those of the tally that gave `board`.
     pub fn of(board: &'a Leaderboard, figures: &'a [Figures<'a>]) -> Vec<Self> {
         let of_row = |row: &'a CompositeRow| {
             let is_part = |it: &&Figures<'_>| {
@@ -31,11 +34,19 @@ impl<'a> CompositeFigures<'a> {
             };
             let parts: Vec<_> = figures.iter().filter(is_part).collect();
             let known: Option<Vec<Part>> = parts.iter().map(|it| Part::of(it)).collect();
-            Self { row, parts, interval: known.map(|it| interval(board.policy.composite, &it)) }
+            let interval = known.map(|it| interval(board.policy.composite, &it));
+            Self { row, rank: None, parts, interval }
         };
         let mut all: Vec<Self> = board.composite.iter().map(of_row).collect();
         all.sort_by(|a, b| b.row.iq.cmp(&a.row.iq));
+        all.sort_by_key(Self::is_provisional);
+        let ranks = ranks(all.iter().filter(|it| !it.is_provisional()).map(|it| &it.row.iq));
+        all.iter_mut().zip(ranks).for_each(|(it, rank)| it.rank = Some(rank));
         all
+    }
+
+    pub fn is_provisional(&self) -> bool {
+        self.parts.iter().any(|part| part.provisional.is_some())
     }
 
     /// False if the composite is empty, or would only repeat one benchmark.
@@ -50,6 +61,8 @@ impl Serialize for CompositeFigures<'_> {
         struct Fields<'a> {
             #[serde(flatten)]
             contestant: &'a Contestant,
+            rank: Option<u64>,
+            provisional: bool,
             iq: Decimal,
             samples: u64,
             interval_low: Option<Float>,
@@ -59,7 +72,9 @@ impl Serialize for CompositeFigures<'_> {
         let (interval_low, interval_high) =
             self.interval.map(|(low, high)| (Float(low), Float(high))).unzip();
         let (iq, samples) = (Decimal(iq.clone()), *samples);
-        Fields { contestant, iq, samples, interval_low, interval_high }.serialize(serializer)
+        let (rank, provisional) = (self.rank, self.is_provisional());
+        Fields { contestant, rank, provisional, iq, samples, interval_low, interval_high }
+            .serialize(serializer)
     }
 }
 

@@ -5,8 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use benchproof_rules::records::{Contestant, Kind, Policy, Row, SubmissionId};
+use benchproof_rules::records::{ClaimId, Contestant, Kind, Policy, Row};
 use benchproof_rules::{Label, Ledger, RowTally, Run, Status, Tally};
+
+use crate::chain::{found_to_cheat, vouching};
 
 type Setter = fn(&mut Policy, &Policy);
 /// The policy's keys that bear on a row.
@@ -162,6 +164,11 @@ fn causes(old: &Ledger, new: &Ledger, run: &Run<'_>) -> BTreeSet<u64> {
         .filter_map(|review| Some(review?.0))
         .collect();
     entries.extend(reviews);
+    if let Some(submission) = old.voided_by(run.index).and_then(|_| old.submission_at(run.index)) {
+        // Restoring the submission that was found to cheat restores the others too.
+        let overruled = found_to_cheat(old, submission.volunteer).map(|it| new.decision(it.index));
+        entries.extend(overruled.flatten().map(|(index, _)| index));
+    }
     if entries.iter().any(|index| old.is_annulled(*index) != new.is_annulled(*index)) {
         let revokes = |index: &u64| new.entry(*index).is_some_and(|it| it.kind == Kind::Revoke);
         entries.extend((old.size()..new.size()).filter(revokes));
@@ -169,13 +176,22 @@ fn causes(old: &Ledger, new: &Ledger, run: &Run<'_>) -> BTreeSet<u64> {
     entries.split_off(&old.size())
 }
 
-/// The run's own entry, and the flags and grades that stand on it.
+/// The run's own entry, the flags and grades that stand on it, and what decides whether its
+/// volunteer counts.
 fn bearing_on(ledger: &Ledger, run: &Run<'_>) -> impl Iterator<Item = u64> {
     let mut entries = vec![run.index];
-    let runs = ledger
-        .submission(SubmissionId::new(run.id))
-        .into_iter()
-        .flat_map(|submission| ledger.runs_of(submission));
+    let submission = ledger.submission_at(run.index);
+    let claim = ledger.claim(ClaimId::new(run.id));
+    let volunteer = submission.map(|it| it.volunteer).or(claim.map(|it| it.volunteer));
+    entries.extend(volunteer.and_then(|volunteer| vouching(ledger, volunteer, run.index)));
+    entries.extend(ledger.voided_by(run.index));
+    // One that repeats earlier artifacts waits for its first flag record.
+    entries.extend(
+        submission
+            .filter(|it| it.repeats && it.rules.freezes_by_default())
+            .and_then(|it| ledger.flag_records(it).next()),
+    );
+    let runs = submission.into_iter().flat_map(|submission| ledger.runs_of(submission));
     for submitted in runs.filter(|submitted| submitted.benchmark.name == *run.benchmark) {
         let freezing =
             (ledger.flags(submitted.submission)).filter(|(_, code)| submitted.freezes_on(*code));

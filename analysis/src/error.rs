@@ -1,5 +1,8 @@
 use benchproof_archive::ArchiveError;
 use benchproof_objects::Id;
+use benchproof_rules::records::Kind;
+use benchproof_rules::{AttestationError, Refusal};
+use benchproof_signer::PublicKey;
 
 use crate::words::timestamp;
 
@@ -13,6 +16,18 @@ pub enum Error {
     Unlinked { id: Id },
     #[error("the node {id} is not a JSON object")]
     NotAnObject { id: Id, source: serde_json::Error },
+    #[error("{} is not a submission: its kind is {kind}", id.short())]
+    NotASubmission { id: Id, kind: Kind },
+    #[error("no key in the log has the fingerprint {0}")]
+    UnknownFingerprint(String),
+    #[error("{0} is too short: give at least eight characters after `SHA256:`")]
+    ShortFingerprint(String),
+    #[error("several keys have a fingerprint that starts so, such as {} and {}", .0[0], .0[1])]
+    AmbiguousFingerprint([PublicKey; 2]),
+    #[error(transparent)]
+    Refused(Refusal),
+    #[error(transparent)]
+    Signing(#[from] AttestationError),
     #[error("cannot write the table as CSV")]
     Csv(#[from] csv::Error),
     #[error("cannot write the table as JSON Lines")]

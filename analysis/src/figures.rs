@@ -6,6 +6,7 @@ use benchproof_rules::records::{Average, Counts, LeftOut, Row, Tier};
 use benchproof_rules::{Cell, Fraction, Label, RowTally, Run, Status, Tally, mean};
 
 use crate::number::unit;
+use crate::ranking::{ExpectedTasks, Provisional, ranks};
 use crate::spending::Spending;
 use crate::statistics::{Interval, average, pass_at};
 use crate::trend::{Decline, decline};
@@ -14,6 +15,9 @@ use crate::trend::{Decline, decline};
 #[derive(Clone, Debug)]
 pub struct Figures<'a> {
     pub row: &'a Row,
+    /// Within its benchmark. `None` if it is provisional.
+    pub rank: Option<u64>,
+    pub provisional: Option<Provisional>,
     pub score: Option<Fraction>,
     /// If errors and abandoned runs were all samples of 0.
     pub score_with_errors: Option<Fraction>,
@@ -65,41 +69,46 @@ impl Figures<'_> {
 }
 
 /// What the rows of one benchmark share.
-#[derive(Clone, Copy)]
-struct Shared {
+struct Shared<'a> {
     tasks: u64,
+    expected: ExpectedTasks<'a>,
     k: u64,
     /// The time of its latest sample.
     latest: u64,
 }
 
-/// By benchmark, best first. `k` defaults to the most samples that any cell of the benchmark has.
+/// By benchmark: the ranked rows, then the provisional ones, each best first.
+/// `k` defaults to the most samples that any cell of the benchmark has.
 pub fn figures<'a>(tally: &'a Tally<'_>, k: Option<u64>) -> Vec<Figures<'a>> {
     let mut all = Vec::new();
     for rows in by_benchmark(tally) {
         let shared = shared(tally, rows, k);
-        let mut figures: Vec<_> = rows.iter().map(|row| figures_of(tally, row, shared)).collect();
+        let mut figures: Vec<_> = rows.iter().map(|row| figures_of(tally, row, &shared)).collect();
         figures.sort_by(|a, b| b.score.cmp(&a.score));
         mark_frontier(&mut figures);
+        figures.sort_by_key(|it| it.provisional.is_some());
+        let ranks = ranks(figures.iter().filter(|it| it.provisional.is_none()).map(|it| &it.score));
+        figures.iter_mut().zip(ranks).for_each(|(it, rank)| it.rank = Some(rank));
         all.append(&mut figures);
     }
     all
 }
 
-/// One row's, without the work of finding the frontier.
+/// One row's, without the work of finding its rank and the frontier.
 pub fn figures_alone<'a>(tally: &Tally<'_>, row: &'a RowTally<'a>) -> Figures<'a> {
     let rows = by_benchmark(tally).find(|rows| rows[0].row.benchmark == row.row.benchmark);
-    figures_of(tally, row, shared(tally, rows.unwrap_or_default(), None))
+    figures_of(tally, row, &shared(tally, rows.unwrap_or_default(), None))
 }
 
 fn by_benchmark<'a>(tally: &'a Tally<'a>) -> impl Iterator<Item = &'a [RowTally<'a>]> {
     tally.rows.chunk_by(|a, b| a.row.benchmark == b.row.benchmark)
 }
 
-fn shared(tally: &Tally<'_>, rows: &[RowTally<'_>], k: Option<u64>) -> Shared {
+fn shared<'a>(tally: &Tally<'a>, rows: &[RowTally<'a>], k: Option<u64>) -> Shared<'a> {
     let cells = || rows.iter().flat_map(|row| row.cells.values());
     Shared {
         tasks: task_count(tally, rows),
+        expected: ExpectedTasks::of(tally, rows),
         k: k.or_else(|| cells().map(|cell| cell.samples).max()).unwrap_or(1).max(1),
         latest: cells().flat_map(Cell::sampled).map(|run| run.time).max().unwrap_or(0),
     }
@@ -116,7 +125,7 @@ fn task_count(tally: &Tally<'_>, rows: &[RowTally<'_>]) -> u64 {
     count as u64
 }
 
-fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, shared: Shared) -> Figures<'a> {
+fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, shared: &Shared<'_>) -> Figures<'a> {
     let (row, unit) = (&of_row.row, unit(tally, &of_row.row));
     let sampled = || of_row.cells.values().filter(|cell| cell.samples > 0);
     let weighted = sampled().map(|cell| {
@@ -132,6 +141,8 @@ fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, shared: Shared) -
     }
     Figures {
         row,
+        rank: None,
+        provisional: shared.expected.provisional(tally.ledger, of_row),
         score: row.mean.as_ref().map(|mean| mean * &unit),
         score_with_errors: mean(tally.policy.average, with_errors).map(|mean| &mean * &unit),
         interval: Interval::of_rewards(&weighted.collect::<Vec<_>>())

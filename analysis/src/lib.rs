@@ -9,6 +9,7 @@ mod cell_figures;
 mod chain;
 mod compare;
 mod composite_figures;
+pub mod desk;
 mod diff;
 mod error;
 mod explain;
@@ -22,19 +23,20 @@ mod moment;
 mod number;
 pub mod object;
 mod points;
+mod prices;
+mod ranking;
 mod spending;
 mod statistics;
 mod summary;
 mod task_list;
 mod trend;
-mod unreviewed;
 mod view;
 mod why;
 pub mod words;
 
 pub use board::{Board, leaderboard};
 pub use cell_figures::{CellFigures, CostCache, cell_figures};
-pub use chain::chain_of;
+pub use chain::{chain_of, volunteers_part};
 pub use compare::{Compared, Comparison, TaskMeans, compare};
 pub use composite_figures::CompositeFigures;
 pub use diff::{Change, Diff, RunChange, Step, diff};
@@ -44,10 +46,15 @@ pub use export::{Export, Field, policy_fields};
 pub use figures::{Figures, figures, figures_alone};
 pub use flaky::{Flaky, flaky_tasks};
 pub use history::{PeriodEnd, RowHistory, histories};
-pub use keys::{annulled_entries, key_with_fingerprint, roles_by_key};
+pub use keys::{
+    Ban, Banned, KeyRoles, Named, annulled_entries, banned, key_with_fingerprint, reason_of,
+    roles_by_key,
+};
 pub use moment::{Moment, ledger_at};
 pub use number::{Decimal, Float, Score, unit};
 pub use points::{Points, PointsRow, points};
+pub use prices::{Costs, corrected_since, new_prices};
+pub use ranking::Provisional;
 pub use spending::Spending;
 pub use statistics::Interval;
 pub use summary::summary;
@@ -55,6 +62,5 @@ pub use task_list::{
     Disagreement, DisputedGrade, FlakyTask, ListedTask, flaky_in_play, tasks_in_play,
 };
 pub use trend::{Decline, Point, history};
-pub use unreviewed::{Unreviewed, unreviewed};
 pub use view::View;
 pub use why::{ChainLink, why};

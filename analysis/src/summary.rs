@@ -1,13 +1,17 @@
 use benchproof_formats::count;
-use benchproof_rules::records::Body;
+use benchproof_rules::records::{Body, Role};
 
 /// What a record says, in a few words.
 pub fn summary(body: &Body) -> String {
     match body {
         Body::Charter(charter) => format!("rules version {}", charter.rules),
+        Body::Grant(grant) if grant.roles == [Role::Volunteer].into() => {
+            format!("vouches for {}", grant.key)
+        }
         Body::Grant(grant) => format!("{} to {}", count(grant.roles.len(), "role"), grant.key),
         Body::Revoke(revoke) => {
-            format!("{} from {}", count(revoke.roles.len(), "role"), revoke.key)
+            let reason = revoke.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+            format!("{} from {}{reason}", count(revoke.roles.len(), "role"), revoke.key)
         }
         Body::Benchmark(benchmark) => benchmark.name.to_string(),
         Body::Task(task) => format!("{} in {}", task.name, task.benchmark),
@@ -18,7 +22,10 @@ pub fn summary(body: &Body) -> String {
             format!("{} in {}{lifted}{}", it.name, it.benchmark, reason.unwrap_or_default())
         }
         Body::Policy(policy) => policy.name.to_string(),
-        Body::Prices(prices) => count(prices.models.len(), "model"),
+        Body::Prices(prices) => {
+            let since = prices.since.map(|since| format!(", a correction from entry {since} on"));
+            count(prices.models.len(), "model") + &since.unwrap_or_default()
+        }
         Body::Import(import) => {
             format!("{} in {}", count(import.trials.len(), "trial"), import.benchmark)
         }
@@ -34,6 +41,9 @@ pub fn summary(body: &Body) -> String {
         Body::Start(start) => format!("claim {}", start.claim.short()),
         Body::Release(release) => format!("claim {}", release.claim.short()),
         Body::Grade(grade) => grade.outcome.to_string(),
+        Body::Flag(flag) if flag.codes.is_empty() => {
+            format!("examined {}, and raised no flag", flag.submission.short())
+        }
         Body::Flag(flag) => {
             let codes: Vec<String> = flag.codes.iter().map(ToString::to_string).collect();
             format!("{} on {}", codes.join(", "), flag.submission.short())

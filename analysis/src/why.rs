@@ -9,7 +9,7 @@ use benchproof_rules::records::{Body, Derivation, Image, Leaderboard, Row};
 use benchproof_rules::{Ledger, LoggedGrade, SubmittedRun};
 
 use crate::board::Board;
-use crate::chain::chain_of;
+use crate::chain::{chain_of, volunteers_part};
 use crate::error::{Error, Result};
 use crate::summary::summary;
 
@@ -132,7 +132,10 @@ impl Chains<'_> {
 
     fn run(&self, submitted: &SubmittedRun<'_>, board: &Leaderboard) -> Result<ChainLink> {
         let (mut step, body) = self.entry(submitted.submission.index)?;
-        step.says += &format!(": {}", self.ledger.standing(submitted, &board.policy).name());
+        let standing = self.ledger.standing(submitted, &board.policy);
+        step.says += &format!(": {}", standing.name());
+        let cause = volunteers_part(self.ledger, submitted.submission, &standing);
+        step.says.extend(cause.map(|cause| format!(", since {cause}")));
         let mut task = self.entry(submitted.task.index)?.0;
         task.below.push(ChainLink::new(
             "statement",

@@ -5,6 +5,7 @@ mod context;
 mod failure;
 mod help;
 mod known_task;
+mod named_key;
 mod notices;
 mod results;
 mod running;

@@ -7,7 +7,7 @@ use benchproof_analysis::words::percent;
 use benchproof_analysis::{Moment, View, ledger_at};
 use benchproof_archive::Archive;
 use benchproof_formats::settings::{self, PolicyFile};
-use benchproof_rules::records::{Measure, Policy, Tier};
+use benchproof_rules::records::{Measure, Policy, Tier, Volunteers};
 use benchproof_rules::{Fraction, Label, Ledger};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
@@ -23,8 +23,11 @@ pub(crate) struct ViewArgs {
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) policy: Option<PathBuf>,
     /// Count `regraded` or `reported` rewards, whatever the policy says
-    #[arg(long, global = true, value_parser = tier)]
+    #[arg(long, global = true, value_parser = keyword::<Tier>)]
     tier: Option<Tier>,
+    /// Count the runs of `vouched` volunteers or of `anyone`, whatever the policy says
+    #[arg(long, global = true, value_name = "WHOSE", value_parser = keyword::<Volunteers>)]
+    volunteers: Option<Volunteers>,
     /// As it was at a log size, at a time, or at the end of a day (UTC unless it has an offset)
     #[arg(long, global = true, value_name = "SIZE|DATE", value_parser = moment)]
     pub(crate) at: Option<Moment>,
@@ -33,7 +36,7 @@ pub(crate) struct ViewArgs {
     benchmark: Option<Label>,
 }
 
-fn tier(text: &str) -> serde_json::Result<Tier> {
+fn keyword<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.into())
 }
 
@@ -67,10 +70,11 @@ impl ViewArgs {
         )))
     }
 
-    /// The one in `file`, or else the one in force; with the tier that was asked for.
+    /// The one in `file`, or else the one in force; with the keys that were asked for.
     pub(crate) fn policy_from(&self, file: Option<&Path>, ledger: &Ledger) -> Result<Policy> {
         let read = file.map(settings::read::<PolicyFile>).transpose()?;
         let policy = read.map_or_else(|| ledger.policy(), |file| file.0);
+        let policy = PolicyFile::with_volunteers(policy, self.volunteers);
         Ok(Policy { tier: self.tier.unwrap_or(policy.tier), ..policy })
     }
 

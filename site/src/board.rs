@@ -7,7 +7,9 @@ use benchproof_rules::{Fraction, Tally};
 
 use crate::cache::Cache;
 use crate::chart::{self, Chart, Priced};
-use crate::page::{BOARD, Block, Cell, Page, Table, link, or_dash, plain, short, styled};
+use crate::page::{
+    BOARD, Block, Cell, Page, Span, Table, Text, link, or_dash, plain, short, styled,
+};
 use crate::{Result, paths, words};
 
 /// More series could not be told apart.
@@ -48,22 +50,42 @@ fn add_composite(page: &mut Page, board: &Leaderboard, figures: &[Figures<'_>]) 
         return;
     }
     let (tier, scale) = (board.policy.tier, &board.policy.scale);
-    let mut table = Table::new(&["Model · effort · agent", ">IQ", ">95%", "~", ">Samples"]);
-    board.combined.iter().for_each(|name| table.add_column(name.to_string(), "wide number"));
-    for CompositeFigures { row, parts, interval } in CompositeFigures::of(board, figures) {
-        let mut cells = vec![plain(words::contestant(&row.contestant)).into()];
+    let [mut ranked, mut provisional] = [(); 2].map(|()| {
+        let mut table = Table::new(&["Model · effort · agent", ">IQ", ">95%", "~", ">Samples"]);
+        board.combined.iter().for_each(|name| table.add_column(name.to_string(), "wide number"));
+        table
+    });
+    for CompositeFigures { row, rank, parts, interval } in CompositeFigures::of(board, figures) {
+        let mut cells =
+            vec![Cell::Text(ranked_name(rank, plain(words::contestant(&row.contestant))))];
         cells.extend(score_cells(Some(&row.iq), interval, scale));
         cells.push(plain(row.samples).into());
         cells.extend(parts.iter().filter_map(|Figures { row, score, .. }| {
             let path = paths::row(tier, &row.benchmark, &row.contestant);
             Some(link(path, words::score(score.as_ref()?, scale)).into())
         }));
-        table.row(cells);
+        if rank.is_some() { ranked.row(cells) } else { provisional.row(cells) }
     }
     add_heading(page, "Composite", board.policy.tier);
     let names: Vec<&str> = board.combined.iter().map(|name| &**name).collect();
     page.note(format!("The {} mean of {}.", board.policy.composite, names.join(", ")));
-    page.add(Block::Table(table));
+    add_tables(page, ranked, provisional, "each is provisional in one of these benchmarks");
+}
+
+fn add_tables(page: &mut Page, ranked: Table, provisional: Table, why: &str) {
+    if !ranked.is_empty() {
+        page.add(Block::Table(ranked.without_unknown_columns()));
+    }
+    if !provisional.is_empty() {
+        let says = styled("soft", format!(" These rows are not ranked: {why}."));
+        page.add(Block::Paragraph(vec![styled("tag warn", "provisional"), says]));
+        page.add(Block::Table(provisional.without_unknown_columns()));
+    }
+}
+
+fn ranked_name(rank: Option<u64>, name: Span) -> Text {
+    let rank = rank.map(|rank| styled("soft", format!("{rank}. ")));
+    rank.into_iter().chain([name]).collect()
 }
 
 fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
@@ -77,13 +99,23 @@ fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
         "~",
         ">Samples",
         "~>Left out",
+        "~>On probation",
         "~>Minutes",
         "~>Cost",
+        "~Provisional",
     ];
-    let mut table = Table::new(&titles);
-    rows.iter().for_each(|figures| table.row(cells(figures, tally.policy.tier, &unit)));
+    let (mut ranked, mut provisional) = (Table::new(&titles), Table::new(&titles));
+    for figures in rows {
+        let table = if figures.rank.is_some() { &mut ranked } else { &mut provisional };
+        table.row(cells(figures, tally.policy.tier, &unit));
+    }
     add_heading(page, &first.row.benchmark, tally.policy.tier);
-    page.add(Block::Table(table.without_unknown_columns()));
+    add_tables(
+        page,
+        ranked,
+        provisional,
+        "they cover too few tasks, or have runs still to be settled",
+    );
     for figures in rows {
         let alert = |decline| {
             format!("{}: {}", words::contestant(&figures.row.contestant), words::decline(decline))
@@ -102,21 +134,24 @@ fn add_benchmark(page: &mut Page, tally: &Tally<'_>, rows: &[Figures<'_>]) {
 
 fn cells(figures: &Figures<'_>, tier: Tier, unit: &Fraction) -> Vec<Cell> {
     let Figures { row, score, interval, spending, .. } = figures;
-    let mut name = vec![link(
-        paths::row(tier, &row.benchmark, &row.contestant),
-        words::contestant(&row.contestant),
-    )];
+    let mut name = ranked_name(
+        figures.rank,
+        link(paths::row(tier, &row.benchmark, &row.contestant), words::contestant(&row.contestant)),
+    );
     if figures.decline.is_some() {
         name.extend([plain(" "), styled("tag bad", "declining")]);
     }
-    let left_out = figures.left_out().map(|(count, _)| count).sum::<u64>();
+    let probation = row.left_out.probation;
+    let left_out = figures.left_out().map(|(count, _)| count).sum::<u64>() - probation;
     let mut cells = vec![Cell::Text(name)];
     cells.extend(score_cells(score.as_ref(), interval.map(|it| (it.low, it.high)), unit));
     let more = [
         plain(words::samples(figures)),
         or_dash(Some(left_out).filter(|count| *count > 0)),
+        or_dash(Some(probation).filter(|count| *count > 0)),
         or_dash(spending.minutes.map(|minutes| format!("{minutes:.1}"))),
         or_dash(spending.usd.as_ref().map(words::usd)),
+        or_dash(figures.provisional),
     ];
     cells.extend(more.map(Cell::from));
     cells

@@ -37,8 +37,8 @@ pub(crate) fn page(archive: &Archive, checkpoint: &SignedCheckpoint) -> Result<P
     page.table_or(policies(archive)?, "None has been signed, so the default is in force.");
     page.heading("Keys");
     let mut keys = Table::new(&["Key", "Roles"]);
-    for (key, roles) in analysis::roles_by_key(ledger) {
-        keys.row([plain(words::key(ledger, key)), plain(analysis::words::roles(&roles))]);
+    for it in analysis::roles_by_key(archive)?.iter().filter(|it| !it.roles.is_empty()) {
+        keys.row([plain(&it.holder), plain(analysis::words::roles(&it.roles))]);
     }
     page.add(Block::Table(keys));
     page.heading("Latest entries");

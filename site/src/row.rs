@@ -77,6 +77,7 @@ fn facts(figures: &Figures<'_>, unit: &Fraction) -> Vec<(&'static str, Text)> {
                 figures.benchmark_tasks
             )),
         ),
+        ("Provisional, so not ranked", figures.provisional.map(|why| why.to_string())),
         ("Left out", joined(left_out.collect())),
         (
             "If errors and abandoned runs were 0",

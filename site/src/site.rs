@@ -86,7 +86,7 @@ impl<'a> Site<'a> {
         let page = match (path, paths::parse_run(path)) {
             (BOARD, _) => Some(board::page(&self.cache)?),
             (CELLS, _) => Some(cells::page(ledger, self.now)),
-            (VOLUNTEERS, _) => Some(volunteers::page(ledger, self.now)),
+            (VOLUNTEERS, _) => Some(volunteers::page(self.cache.archive, self.now)?),
             (LOG, _) => Some(log::page(self.cache.archive, &self.checkpoint)?),
             (_, Some((record, part))) => self.run_page(record, part)?,
             (_, None) => self.row_page(path)?,

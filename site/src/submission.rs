@@ -8,7 +8,7 @@ use benchproof_analysis::words::spaced;
 use benchproof_archive::Archive;
 use benchproof_objects::Source;
 use benchproof_rules::records::{Body, Contestant, Submission, Tier, Usage};
-use benchproof_rules::{Label, SubmittedRun};
+use benchproof_rules::{Label, Standing, SubmittedRun};
 
 use crate::evidence::{add_listing, add_trajectory, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, Passage, Table, Text, link, or_dash, plain, styled};
@@ -24,16 +24,30 @@ pub(crate) fn page(
     let (ledger, submission) = (archive.ledger(), submitted.submission);
     let mut page = Page::new(BOARD, &submitted.task.task.name, format!("why {}", submission.id));
     let policy = ledger.policy();
-    let standing = match ledger.standing(submitted, &policy) {
-        benchproof_rules::Standing::Sample { reward, .. } => styled(
+    let standing = ledger.standing(submitted, &policy);
+    let result = match standing {
+        Standing::Sample { reward, .. } => styled(
             if reward.is_zero() { "bad" } else { "good" },
             format!("reward {}", reward.decimal()),
         ),
         other => styled("warn", spaced(other.name())),
     };
+    let cause = analysis::volunteers_part(ledger, submission, &standing);
+    let cause = cause.map(|cause| plain(format!(", since {cause}")));
+    let (benchmark, who) = (submitted.benchmark, &submission.contestant);
+    // Such a run makes no row, so there may be none to link to.
+    let has_row = match standing {
+        Standing::Unscored | Standing::Quarantined => false,
+        Standing::Void | Standing::Probation => benchmark.lineup.contains(who),
+        _ => true,
+    };
     let mut facts = vec![
-        ("Result", vec![standing]),
-        row_fact(Tier::Regraded, &submitted.benchmark.name, &submission.contestant),
+        ("Result", [result].into_iter().chain(cause).collect()),
+        match has_row {
+            true => row_fact(Tier::Regraded, &benchmark.name, who),
+            false => ("Contestant", vec![plain(words::contestant(who))]),
+        },
+        ("Volunteer", vec![plain(words::key(ledger, submission.volunteer))]),
         ("Agent version", vec![or_dash(submission.agent_version.as_ref())]),
         ("Ending", vec![plain(spaced(run.ending))]),
         (
@@ -131,11 +145,12 @@ fn add_remarks(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Re
     for (code, seen) in analysis::flags_on(archive, run.submission.id, is_public)? {
         table.row([styled("warn", spaced(code)), or_dash(seen)]);
     }
-    if let Some((index, decision)) = ledger.decision(run.submission.index)
+    let own = ledger.decision(run.submission.index).map(|(index, _)| index);
+    if let Some(index) = ledger.voided_by(run.submission.index).or(own)
         && let Body::Review(review) = archive.entry(index)?.record.body
     {
-        let reason = archive.store().blob(review.reason).unwrap_or_default();
-        table.row([plain(format!("review: {decision}")), plain(String::from_utf8_lossy(&reason))]);
+        let reason = analysis::reason_of(archive, index)?;
+        table.row([plain(format!("review: {}", review.decision)), or_dash(reason)]);
     }
     if !table.is_empty() {
         page.heading("Flags and reviews");

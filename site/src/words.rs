@@ -4,7 +4,7 @@ use benchproof_analysis::words::spaced;
 use benchproof_analysis::{Decline, Figures};
 use benchproof_formats::count;
 use benchproof_formats::reported::NO_AGENT;
-use benchproof_rules::records::{Contestant, Policy};
+use benchproof_rules::records::{Contestant, Policy, Volunteers};
 use benchproof_rules::{Fraction, Label, Ledger, Status};
 use benchproof_signer::PublicKey;
 use jiff::Timestamp;
@@ -50,6 +50,9 @@ pub(crate) fn policy(policy: &Policy) -> String {
     if !policy.comparable_only {
         rule += "; runs count even if they are not comparable";
     }
+    if policy.volunteers == Volunteers::Anyone {
+        rule += "; anyone's runs count, even on probation";
+    }
     rule
 }
 
@@ -83,7 +86,11 @@ pub(crate) fn samples(figures: &Figures<'_>) -> String {
 }
 
 pub(crate) fn left_out((count, why): (u64, Status)) -> String {
-    format!("{count} {}", if why == Status::Error { "in error".to_owned() } else { spaced(why) })
+    match why {
+        Status::Error => format!("{count} in error"),
+        Status::Probation => format!("{count} on probation"),
+        _ => format!("{count} {}", spaced(why)),
+    }
 }
 
 pub(crate) fn decline(Decline { as_of, hours, fall }: &Decline) -> String {

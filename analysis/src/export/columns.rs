@@ -55,6 +55,9 @@ pub(super) fn of_rows<'a>() -> Vec<Column<Figures<'a>>> {
         ("frontier", |it| Field::Bool(it.on_frontier)),
         ("declining", |it| Field::Bool(it.decline.is_some())),
         ("decline", |it| maybe(it.decline.map(|it| it.fall), float)),
+        ("rank", |it| maybe(it.rank, integer)),
+        ("provisional", |it| Field::Bool(it.provisional.is_some())),
+        ("probation", |it| integer(it.row.left_out.probation)),
     ]
 }
 
@@ -102,5 +105,6 @@ pub(super) fn of_policy() -> Vec<Column<Policy>> {
         ("tier", |it| text(it.tier)),
         ("comparable_only", |it| Field::Bool(it.comparable_only)),
         ("graders", |it| integer(it.graders)),
+        ("volunteers", |it| text(it.volunteers)),
     ]
 }

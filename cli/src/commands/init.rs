@@ -6,9 +6,9 @@ use benchproof_rules::records::{Charter, Grant, Role};
 use benchproof_signer::{SecretKey, SignedCheckpoint, VerifierKey};
 use serde::Serialize;
 
-use super::key::public_key;
 use crate::context::{Context, now};
 use crate::failure::{About, Result};
+use crate::named_key::public_key;
 
 /// Make a store and its log, and give your key every role
 #[derive(clap::Args, Default)]
@@ -19,7 +19,7 @@ pub(crate) struct Args {
     /// A public key, kept offline, that can grant and revoke if an operator's key is lost or stolen
     #[arg(long, value_name = "PUBLIC_KEY")]
     recovery_key: Option<String>,
-    /// Let only keys that were granted the role volunteer
+    /// Let only keys that were granted the role volunteer. `key enrolment` changes it later
     #[arg(long)]
     closed_enrolment: bool,
     /// The last checkpoint of a log that this one succeeds

@@ -1,18 +1,19 @@
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use benchproof_analysis::{annulled_entries, key_with_fingerprint, roles_by_key, words};
-use benchproof_archive::{Draft, Logged};
+use benchproof_analysis::desk::Volunteer;
+use benchproof_analysis::{Named, annulled_entries, roles_by_key, words};
+use benchproof_archive::{Archive, Draft, Logged};
 use benchproof_objects::Id;
-use benchproof_rules::Ledger;
-use benchproof_rules::records::{Grant, Kind, Revoke, Role};
-use benchproof_signer::{PublicKey, SecretKey};
+use benchproof_rules::Label;
+use benchproof_rules::records::{Enrolment, Grant, Kind, Revoke, Role};
+use benchproof_signer::SecretKey;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use crate::context::{Context, new_key};
-use crate::failure::{About, Failure, Result};
-use crate::table::Table;
+use crate::failure::Result;
+use crate::named_key;
+use crate::table::{Table, or_dash};
 use crate::ui::count;
 
 /// Make keys, and give or take their roles
@@ -31,9 +32,9 @@ enum Command {
     },
     /// Print your public key
     Show,
-    /// List the keys that have been granted roles
+    /// List the keys that have been granted roles, or are banned
     List,
-    /// Give a key roles
+    /// Give a key roles. Giving `volunteer` vouches for it, which a reviewer may do too
     Grant {
         #[command(flatten)]
         holder: Holder,
@@ -51,45 +52,43 @@ enum Command {
         /// Also annul what it signed in those roles, from this entry on
         #[arg(long, value_name = "INDEX")]
         since: Option<u64>,
+        /// Why, in one line. It is published
+        #[arg(long)]
+        reason: Option<Label>,
+    },
+    /// Show or change whether a key may volunteer, on probation, without a grant
+    Enrolment {
+        #[arg(value_parser = ["open", "closed"])]
+        state: Option<String>,
     },
 }
 
 #[derive(clap::Args)]
 struct Holder {
-    /// A key's file, its `ssh-ed25519` line, or the fingerprint of a key in the log
+    /// A nickname or fingerprint in the log, a key's file, or its `ssh-ed25519` line
     public_key: String,
-}
-
-#[derive(Serialize)]
-struct KeyNames {
-    public_key: String,
-    fingerprint: String,
-}
-
-impl KeyNames {
-    fn of(key: PublicKey) -> Self {
-        Self { public_key: key.to_openssh(), fingerprint: key.fingerprint() }
-    }
 }
 
 #[derive(Serialize)]
 struct KeyFile<'a> {
-    #[serde(flatten)]
-    key: &'a KeyNames,
+    public_key: &'a str,
+    fingerprint: String,
     file: &'a str,
-}
-
-#[derive(Serialize)]
-struct KeyRoles {
-    #[serde(flatten)]
-    key: KeyNames,
-    roles: BTreeSet<Role>,
 }
 
 #[derive(Serialize)]
 struct Signed {
     id: Id,
     index: u64,
+    #[serde(flatten)]
+    holder: Named,
+}
+
+#[derive(Serialize)]
+struct Enrolling {
+    open: bool,
+    /// The entry that was signed, if one was.
+    index: Option<u64>,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
@@ -102,39 +101,60 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         Command::List => list(context),
         Command::Grant { holder, roles } => {
             let mut archive = context.archive()?;
-            let grant =
-                Grant { key: holder.find(archive.ledger())?, roles: roles.into_iter().collect() };
-            let said = format!("Granted {} to {}", words::roles(&grant.roles), grant.key);
-            report(context, context.sign(&mut archive, Draft::default(), grant)?, &said)
+            let holder = named_key::find(&context.ui, &archive, &holder.public_key)?;
+            let grant = Grant { key: holder.key, roles: roles.into_iter().collect() };
+            let said = format!("Granted {} to {holder:#}", words::roles(&grant.roles));
+            let logged = context.sign(&mut archive, Draft::default(), grant)?;
+            report(context, &archive, logged, holder, &said)
         }
-        Command::Revoke { holder, roles, since } => revoke(context, &holder, roles, since),
+        Command::Revoke { holder, roles, since, reason } => {
+            let mut archive = context.archive()?;
+            let key = named_key::find(&context.ui, &archive, &holder.public_key)?.key;
+            let roles =
+                if roles.is_empty() { Role::ALL.into() } else { roles.into_iter().collect() };
+            revoke(context, &mut archive, Revoke { key, roles, since, reason })
+        }
+        Command::Enrolment { state } => enrolment(context, state.map(|state| state == "open")),
     }
 }
 
 fn show(context: &Context, key: &SecretKey, path: &Path) -> Result {
-    let (key, file) = (KeyNames::of(key.public()), &path.to_string_lossy());
-    context.ui.note(format!("{}, in {file}", key.fingerprint));
-    context.ui.result(&KeyFile { key: &key, file }, || &key.public_key)
+    let (public_key, file) = (&key.public().to_openssh(), &path.to_string_lossy());
+    let fingerprint = key.public().fingerprint();
+    context.ui.note(format!("{fingerprint}, in {file}"));
+    context.ui.result(&KeyFile { public_key, fingerprint, file }, || public_key)
 }
 
 fn list(context: &Context) -> Result {
-    let (mut json, mut table) = (Vec::new(), Table::new(&["Key", "Roles"]));
-    for (key, roles) in roles_by_key(context.archive()?.ledger()) {
-        table.row([key.to_string(), words::roles(&roles)]);
-        json.push(KeyRoles { key: KeyNames::of(key), roles });
+    let keys = roles_by_key(&context.archive()?)?;
+    let mut table = Table::new(&["Key", "Nickname", "Roles", "Ban"]);
+    for it in &keys {
+        let (nickname, ban) = (or_dash(it.holder.nickname.as_ref()), or_dash(it.ban.as_ref()));
+        table.row([it.holder.key.to_string(), nickname, words::roles(&it.roles), ban]);
     }
-    context.ui.result(&json, || table)
+    context.ui.result(&keys, || table)
 }
 
-fn revoke(context: &Context, holder: &Holder, roles: Vec<Role>, since: Option<u64>) -> Result {
+fn enrolment(context: &Context, wanted: Option<bool>) -> Result {
     let mut archive = context.archive()?;
-    let key = holder.find(archive.ledger())?;
-    let roles = if roles.is_empty() { Role::ALL.into() } else { roles.into_iter().collect() };
-    let said = format!("Revoked {} from {key}", words::roles(&roles));
-    let logged =
-        context.sign(&mut archive, Draft::default(), Revoke { key, roles, since, reason: None })?;
+    let change = wanted.filter(|open| *open != archive.ledger().is_enrolment_open());
+    let sign = |open| context.sign(&mut archive, Draft::default(), Enrolment { open });
+    let index = change.map(sign).transpose()?.map(|logged| logged.index);
+    let open = archive.ledger().is_enrolment_open();
+    let entry = index.map(|index| format!(" (entry {index})")).unwrap_or_default();
+    let state = if open { "open" } else { "closed" };
+    context.ui.result(&Enrolling { open, index }, || format!("Enrolment is {state}{entry}"))
+}
 
-    let annulled = annulled_entries(archive.ledger(), key, since.unwrap_or(0));
+fn revoke(context: &Context, archive: &mut Archive, revoke: Revoke) -> Result {
+    let (holder, since) = (Named::of(archive.ledger(), revoke.key), revoke.since);
+    let roles = match revoke.roles.len() == Role::ALL.len() {
+        true => "every role".to_owned(),
+        false => words::roles(&revoke.roles),
+    };
+    let logged = context.sign(archive, Draft::default(), revoke)?;
+
+    let annulled = annulled_entries(archive.ledger(), holder.key, since.unwrap_or(0));
     for (index, entry) in annulled.iter().filter(|(_, entry)| entry.kind == Kind::Grant) {
         context.ui.warn(format!(
             "the grant {} (entry {index}) is annulled, but what its key signed stands until you revoke that too",
@@ -142,35 +162,27 @@ fn revoke(context: &Context, holder: &Holder, roles: Vec<Role>, since: Option<u6
         ));
     }
     let reach = since.map(|_| format!(", annulling {}", count(annulled.len(), "entry")));
-    report(context, logged, &format!("{said}{}", reach.unwrap_or_default()))
+    let said = format!("Revoked {roles} from {holder:#}{}", reach.unwrap_or_default());
+    report(context, archive, logged, holder, &said)
 }
 
-fn report(context: &Context, Logged { id, index, .. }: Logged, said: &str) -> Result {
-    context.ui.result(&Signed { id, index }, || format!("{said} (entry {index})"))
-}
-
-impl Holder {
-    fn find(&self, ledger: &Ledger) -> Result<PublicKey> {
-        let text = &self.public_key;
-        if !text.starts_with("SHA256:") {
-            return public_key(text);
-        }
-        key_with_fingerprint(ledger, text)
-            .ok_or_else(|| Failure::input(format!("no key in the log has the fingerprint {text}")))
+/// It also says where that leaves the key as a volunteer.
+fn report(
+    context: &Context,
+    archive: &Archive,
+    logged: Logged,
+    holder: Named,
+    said: &str,
+) -> Result {
+    let (Logged { id, index, .. }, it) = (logged, Volunteer::of(archive, holder.key)?);
+    let mut text = format!("{said} (entry {index})");
+    if it.ban.is_some() || !it.runs.is_empty() {
+        text += &format!("\n{it}");
     }
-}
-
-/// From an `ssh-ed25519` line, or the path of a public or private key.
-pub(super) fn public_key(text: &str) -> Result<PublicKey> {
-    if text.starts_with("ssh-") && text.contains(' ') {
-        return Ok(PublicKey::from_openssh(text)?);
+    if it.ban.is_some() && it.samples > 0 {
+        text += "\nIts samples still count. `benchproof review ID --cheating` voids them";
     }
-    let content = crate::small_file::read(text).about(text)?;
-    if content.starts_with("-----BEGIN") {
-        Ok(SecretKey::read(text)?.public())
-    } else {
-        PublicKey::from_openssh(content.trim()).about(text)
-    }
+    context.ui.result(&Signed { id, index, holder }, || text)
 }
 
 fn role(name: &str) -> std::result::Result<Role, serde::de::value::Error> {

@@ -1,3 +1,4 @@
+use benchproof_analysis::{Banned, Points, banned, points};
 use benchproof_rules::Month;
 
 use crate::context::Context;
@@ -12,11 +13,19 @@ pub(crate) struct Args {
     month: Option<Month>,
 }
 
+#[derive(serde::Serialize)]
+struct Output {
+    #[serde(flatten)]
+    points: Points,
+    banned: Vec<Banned>,
+}
+
 pub(super) fn run(context: &Context, Args { month }: Args) -> Result {
-    let points = benchproof_analysis::points(context.archive()?.ledger(), month);
+    let archive = context.archive()?;
+    let json = Output { points: points(archive.ledger(), month), banned: banned(&archive)? };
     let headings = [">Rank", "Volunteer", "GitHub", ">Points", ">Runs", ">Estimated", ">Streak"];
     let mut table = Table::new(&headings);
-    for row in &points.rows {
+    for row in &json.points.rows {
         let name =
             row.nickname.as_ref().map_or(format!("{:.15}", row.volunteer), ToString::to_string);
         table.row([
@@ -29,10 +38,12 @@ pub(super) fn run(context: &Context, Args { month }: Args) -> Result {
             row.streak.to_string(),
         ]);
     }
-    context.ui.result(&points, || match points.rows.len() {
-        0 => "Nobody has points: a sample earns them only if it was claimed".to_owned(),
-        _ => table.to_string(),
-    })
+    let mut text = match json.points.rows.len() {
+        0 => "Nobody has points: a sample earns them only if it was claimed\n".to_owned(),
+        _ => format!("{table}\n"),
+    };
+    text.extend(json.banned.iter().map(|it| format!("\n{} is {}", it.volunteer, it.ban)));
+    context.ui.result(&json, || text)
 }
 
 fn month(text: &str) -> std::result::Result<Month, &'static str> {

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use benchproof_analysis::{Moment, ledger_at};
-use benchproof_archive::Draft;
+use benchproof_analysis::{Costs, Moment, corrected_since, ledger_at, new_prices};
+use benchproof_archive::{Archive, Draft};
 use benchproof_formats::settings::{self, PricesFile};
 use benchproof_objects::Id;
-use benchproof_rules::records::{Peak, Price};
+use benchproof_rules::records::{Peak, Price, Prices};
 use benchproof_rules::{Label, Ledger};
 use serde::Serialize;
 
@@ -29,10 +29,13 @@ enum Command {
         #[arg(long, value_name = "SIZE|DATE", value_parser = moment)]
         at: Option<Moment>,
     },
-    /// Sign a price table. Runs that already have a cost keep it
+    /// Sign a price table. Runs that already have a cost keep it, unless it is a correction
     Set {
         /// A TOML file with a `[[model]]` table for each model
         file: PathBuf,
+        /// Correct a wrong price: these also hold for the runs logged from this entry on
+        #[arg(long, value_name = "POSITION")]
+        since: Option<u64>,
     },
 }
 
@@ -41,6 +44,9 @@ struct Signed {
     id: Option<Id>,
     index: Option<u64>,
     changed: usize,
+    since: Option<u64>,
+    /// The runs whose cost it has changed.
+    corrected: usize,
 }
 
 #[derive(Serialize)]
@@ -52,37 +58,48 @@ struct Listed<'a> {
     output: String,
     peak: &'a Option<Peak>,
     index: u64,
+    /// For a correction, the position that it reaches back to.
+    since: Option<u64>,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
     match args.command {
-        Command::Show { at } => show(context, &*ledger_at(&archive, at)?),
-        Command::Set { file } => {
-            let PricesFile(mut prices) = settings::read(&file)?;
-            prices.models.retain(|new| archive.ledger().prices().all(|(_, old)| old != new));
-            let changed = prices.models.len();
+        Command::Show { at } => show(context, &archive, &*ledger_at(&archive, at)?),
+        Command::Set { file, since } => {
+            let PricesFile(prices) = settings::read(&file)?;
+            let prices = new_prices(&archive, Prices { since, ..prices })?;
+            let (changed, costs) =
+                (prices.models.len(), since.map(|_| Costs::of(archive.ledger())));
             let sign = || context.sign(&mut archive, Draft::default(), prices);
             let logged = (changed > 0).then(sign).transpose()?;
             let (id, index) = logged.map(|logged| (logged.id, logged.index)).unzip();
-            context.ui.result(&Signed { id, index, changed }, || {
+            let corrected = costs.map_or(0, |costs| costs.changed_in(archive.ledger()));
+            context.ui.result(&Signed { id, index, changed, since, corrected }, || {
+                let runs = since.map(|_| format!(", correcting {}", count(corrected, "run")));
                 index.map_or("These prices were already in force".to_owned(), |index| {
-                    format!("Priced {} (entry {index})", count(changed, "model"))
+                    format!(
+                        "Priced {}{} (entry {index})",
+                        count(changed, "model"),
+                        runs.unwrap_or_default()
+                    )
                 })
             })
         }
     }
 }
 
-fn show(context: &Context, ledger: &Ledger) -> Result {
+fn show(context: &Context, archive: &Archive, ledger: &Ledger) -> Result {
     let headings = ["Model", ">Input", ">Cache read", ">Cache write", ">Output", ">Entry", "Peak"];
     let (mut json, mut table) = (Vec::new(), Table::new(&headings));
     for (index, Price { model, input, cache_read, cache_write, output, peak }) in ledger.prices() {
         let rates = [input, cache_read, cache_write, output];
         let [input, cache_read, cache_write, output] = rates.map(|rate| rate.decimal());
-        json.push(Listed { model, input, cache_read, cache_write, output, peak, index });
+        let since = corrected_since(archive, index)?;
+        json.push(Listed { model, input, cache_read, cache_write, output, peak, index, since });
+        let entry = since.map_or(index.to_string(), |at| format!("{index} (corrects from {at})"));
         let rates = rates.map(|rate| rate.to_f64().to_string());
-        let rest = [index.to_string(), or_dash(peak.as_ref().map(peak_text))];
+        let rest = [entry, or_dash(peak.as_ref().map(peak_text))];
         table.row([model.to_string()].into_iter().chain(rates).chain(rest));
     }
     context.ui.result(&json, || match json.is_empty() {

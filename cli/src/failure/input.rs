@@ -40,8 +40,13 @@ impl Known for io::Error {
 
 impl Known for AnalysisError {
     fn hint(&self) -> Option<&str> {
-        matches!(self, Self::BeforeTheLog { .. })
-            .then_some("`board history` follows imported trials by when they finished")
+        Some(match self {
+            Self::BeforeTheLog { .. } => {
+                "`board history` follows imported trials by when they finished"
+            }
+            Self::NotASubmission { .. } => "`benchproof show ID` prints any record",
+            _ => return None,
+        })
     }
 
     fn wrapped(&self) -> Option<&dyn Known> {

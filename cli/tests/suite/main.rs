@@ -14,8 +14,11 @@ mod hub;
 mod keys;
 #[cfg(target_os = "linux")]
 mod manual;
+mod ranking;
 mod readers;
 mod research;
+#[cfg(target_os = "linux")]
+mod reviewing;
 #[cfg(target_os = "linux")]
 mod running;
 mod sandboxes;

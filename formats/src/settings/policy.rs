@@ -6,6 +6,8 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::{Exact, scalar};
 
+const UNNAMED: &str = "custom";
+
 /// A key that is left out has its default. It displays as the file that reads back the same.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Keys")]
@@ -63,7 +65,7 @@ impl TryFrom<Keys> for PolicyFile {
             Some(name) => policy.name = name.to_string(),
             // Other rules must not pass under the default's name.
             None if (Policy { tier: default.tier, ..policy.clone() }) != default => {
-                "custom".clone_into(&mut policy.name);
+                UNNAMED.clone_into(&mut policy.name);
             }
             None => {}
         }
@@ -72,6 +74,16 @@ impl TryFrom<Keys> for PolicyFile {
 }
 
 impl PolicyFile {
+    /// Changes that one key as a file would, so that both ways give one board.
+    pub fn with_volunteers(mut policy: Policy, volunteers: Option<Volunteers>) -> Policy {
+        policy.volunteers = volunteers.unwrap_or(policy.volunteers);
+        let default = Policy::default();
+        if volunteers.is_some_and(|it| it != default.volunteers) && policy.name == default.name {
+            UNNAMED.clone_into(&mut policy.name);
+        }
+        policy
+    }
+
     /// Each key with its value, as TOML spells it.
     pub fn keys(policy: &Policy) -> [(&'static str, String); 10] {
         let quoted = |text: &dyn fmt::Display| toml::Value::from(text.to_string()).to_string();

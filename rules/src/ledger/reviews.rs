@@ -73,8 +73,13 @@ impl Ledger {
 
     /// Whether a grader has signed a flag record for it, even one with no code.
     pub fn has_flag_record(&self, submission: &LoggedSubmission) -> bool {
-        let history = self.reviews.flags.get(&submission.index);
-        history.is_some_and(|history| history.current(&self.annulled).is_some())
+        self.flag_records(submission).next().is_some()
+    }
+
+    /// The positions of those records.
+    pub fn flag_records(&self, of: &LoggedSubmission) -> impl Iterator<Item = u64> + use<'_> {
+        let history = self.reviews.flags.get(&of.index).into_iter();
+        history.flat_map(|history| history.standing(&self.annulled)).map(|(index, _)| index)
     }
 
     /// It came after its claim had ended, and no review has restored it.

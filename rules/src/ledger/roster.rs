@@ -93,7 +93,7 @@ impl Ledger {
     }
 
     /// Each grant (true) and revocation (false) that stands, oldest first, with its position.
-    pub(crate) fn role_changes(
+    pub fn role_changes(
         &self,
         key: PublicKey,
         role: Role,

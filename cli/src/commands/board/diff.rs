@@ -129,7 +129,10 @@ fn runs_line(group: RunGroup<'_>) -> String {
 }
 
 fn by(entries: &[CausingEntry]) -> String {
-    let named = entries.iter().take(ENTRIES_SHOWN).map(|it| format!("{} #{}", it.kind, it.index));
+    let named = entries.iter().take(ENTRIES_SHOWN).map(|it| {
+        let means = it.means.map(|means| format!(" ({means})")).unwrap_or_default();
+        format!("{} #{}{means}", it.kind, it.index)
+    });
     let named = named.collect::<Vec<_>>().join(", ");
     match entries.len() {
         0 => String::new(),

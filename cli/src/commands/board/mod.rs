@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use benchproof_analysis::{Board, CompositeFigures, Field, Figures, policy_fields};
 use benchproof_objects::Id;
 use benchproof_rules::Label;
+use benchproof_rules::records::{Policy, Volunteers};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -77,8 +78,9 @@ fn show(context: &Context, asked: &ViewArgs, k: Option<u64>) -> Result {
         }
         parts.extend(hint.clone());
         let (size, policy) = (board.log_size, &board.policy);
-        parts
-            .push(format!("Board {id}\nLog size {size}, policy {} ({})", policy.name, policy.tier));
+        let open = if policy.volunteers == Volunteers::Anyone { ", anyone's runs" } else { "" };
+        let Policy { name, tier, .. } = policy;
+        parts.push(format!("Board {id}\nLog size {size}, policy {name} ({tier}{open})"));
         parts.join("\n\n")
     })
 }

@@ -9,6 +9,8 @@ use crate::results::Scale;
 use crate::table::{Table, or_dash};
 use crate::ui::{count, timestamp};
 
+const APART: &str = ": provisional, so not ranked";
+
 /// A heading, and a cell for each row.
 type Column = (String, Vec<Option<String>>);
 
@@ -16,12 +18,13 @@ fn column<T>(heading: &str, rows: &[T], cell: impl Fn(&T) -> Option<String>) -> 
     (heading.to_owned(), rows.iter().map(cell).collect())
 }
 
-/// Who each row is, then `columns`. A column that is empty in every row is left out.
-fn table<T>(rows: &[T], who: fn(&T) -> &Contestant, columns: Vec<Column>) -> String {
+/// Each row's rank and who it is, then `columns`. A column that is empty in every row is left out.
+fn table<T>(rows: &[T], row: fn(&T) -> (Option<u64>, &Contestant), columns: Vec<Column>) -> String {
     let mut all = vec![
-        column("Agent", rows, |row| Some(who(row).agent.to_string())),
-        column("Model", rows, |row| who(row).model.as_ref().map(ToString::to_string)),
-        column("Effort", rows, |row| who(row).effort.as_ref().map(ToString::to_string)),
+        column(">Rank", rows, |it| Some(row(it).0?.to_string())),
+        column("Agent", rows, |it| Some(row(it).1.agent.to_string())),
+        column("Model", rows, |it| row(it).1.model.as_ref().map(ToString::to_string)),
+        column("Effort", rows, |it| row(it).1.effort.as_ref().map(ToString::to_string)),
     ];
     all.extend(columns);
     all.retain(has_content);
@@ -43,12 +46,16 @@ pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String
         let [first, ..] = rows else { continue };
         let scale = Scale::new(first.row.measure, policy);
         let title = format!("{} ({})", first.row.benchmark, count(first.benchmark_tasks, "task"));
-        let scores = table(rows, |it| &it.row.contestant, scores(rows, first.k, scale));
-        parts.push(format!("{title}\n{scores}"));
+        for rows in rows.chunk_by(|a, b| a.rank.is_some() == b.rank.is_some()) {
+            let apart = if rows[0].rank.is_some() { "" } else { APART };
+            let scores =
+                table(rows, |it| (it.rank, &it.row.contestant), scores(rows, first.k, scale));
+            parts.push(format!("{title}{apart}\n{scores}"));
+        }
 
         let spending = spending(rows);
         if spending.iter().any(has_content) {
-            let spending = table(rows, |it| &it.row.contestant, spending);
+            let spending = table(rows, |it| (None, &it.row.contestant), spending);
             parts.push(format!("{}: mean of a sample\n{spending}", first.row.benchmark));
         }
         parts.extend(rows.iter().filter_map(|it| {
@@ -85,6 +92,7 @@ fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
         column("Left out", rows, |it| {
             let said = it.left_out().map(|(number, why)| match why {
                 Status::Error => count(number, "error"),
+                Status::Probation => format!("{number} on probation"),
                 _ => format!("{number} {}", spaced(why)),
             });
             filled(said.collect::<Vec<_>>().join(", "))
@@ -93,6 +101,7 @@ fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
             let failed = it.row.left_out.errors + it.row.left_out.abandoned;
             it.score_with_errors.as_ref().filter(|_| failed > 0).map(|score| scale.exact(score))
         }),
+        column("Provisional", rows, |it| it.provisional.map(|why| why.to_string())),
     ]
 }
 
@@ -122,14 +131,16 @@ pub(super) fn composite(rows: &[CompositeFigures<'_>], board: &Leaderboard) -> O
         return None;
     }
     let scale = Scale::new(Measure::Iq, &board.policy);
-    let columns = vec![
-        column(">IQ", rows, |it| Some(scale.exact(&it.row.iq))),
-        column(">95% interval", rows, |it| it.interval.map(|(low, high)| scale.range(low, high))),
-        column(">Samples", rows, |it| Some(it.row.samples.to_string())),
-    ];
     let (method, names) = (board.policy.composite, board.combined.join(", "));
-    Some(format!(
-        "Composite ({method}) of {names}\n{}",
-        table(rows, |it| &it.row.contestant, columns)
-    ))
+    let parts = rows.chunk_by(|a, b| a.rank.is_some() == b.rank.is_some()).map(|rows| {
+        let columns = vec![
+            column(">IQ", rows, |it| Some(scale.exact(&it.row.iq))),
+            column(">95% interval", rows, |it| it.interval.map(|it| scale.range(it.0, it.1))),
+            column(">Samples", rows, |it| Some(it.row.samples.to_string())),
+        ];
+        let apart = if rows[0].rank.is_some() { "" } else { APART };
+        let table = table(rows, |it| (it.rank, &it.row.contestant), columns);
+        format!("Composite ({method}) of {names}{apart}\n{table}")
+    });
+    Some(parts.collect::<Vec<_>>().join("\n\n"))
 }

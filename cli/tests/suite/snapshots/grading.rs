@@ -26,9 +26,14 @@ fn grades_and_reviews() {
             "grade
             grade
             review
+            review {hooked}
+            review --volunteer home/key.pub
+            review --probation
             review {hooked} --restore --reason honest
             review {hooked} --void
-            review {hooked} --cheating
+            review {hooked} --cheating --reason copied
+            key list
+            points
             verify home/store --trust trust.txt --rescore --replay 9 --seed fixed"
         ),
     );

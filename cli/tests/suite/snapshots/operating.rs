@@ -24,12 +24,15 @@ fn setting_up() {
         key new second
         key grant second.pub --role grader,reviewer
         key revoke second.pub --role reviewer
+        key enrolment
+        key enrolment closed
         policy set policy.toml --key second
         policy set policy.toml
         policy set policy.toml
         policy show
         prices set prices.toml
         prices set prices.toml
+        prices set prices.toml --since 1
         prices show
         trust add trust.txt
         trust remove example.org/log
