@@ -1,7 +1,7 @@
 //! How things are named on every page.
 
 use benchproof_analysis::words::spaced;
-use benchproof_analysis::{Decline, Figures};
+use benchproof_analysis::{Decline, Figures, Named};
 use benchproof_formats::count;
 use benchproof_formats::reported::NO_AGENT;
 use benchproof_rules::records::{Contestant, Policy, Volunteers};
@@ -27,7 +27,7 @@ pub(crate) fn contestant(who: &Contestant) -> String {
 
 /// With its nickname, if it has one.
 pub(crate) fn key(ledger: &Ledger, key: PublicKey) -> String {
-    nicknamed(&key.fingerprint(), ledger.nickname(key))
+    Named::of(ledger, key).to_string()
 }
 
 pub(crate) fn nicknamed(fingerprint: &str, nickname: Option<&Label>) -> String {

@@ -52,7 +52,8 @@ def open_down_to_a_sample(page):
 def sorts_and_filters(page):
     table = page.locator("table", has_text="m8")
     first = table.locator("tbody tr:visible td:first-child").first
-    expect(first).to_contain_text(MARKUP)
+    expect(first).to_contain_text("1. m8")
+    expect(page.locator("table", has_text="0 of 10 tasks")).to_contain_text(MARKUP)
     for _ in ["down", "up"]:
         table.get_by_role("button", name="IQ").click()
     expect(first).to_contain_text("m1")
