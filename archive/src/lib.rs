@@ -21,6 +21,7 @@ pub mod publish;
 mod queue;
 mod remove;
 pub mod repair;
+mod reseal;
 mod reveal;
 mod secrets;
 mod submission;

@@ -1,13 +1,23 @@
 //! Building a submission, for the runner and for a gateway that relays another tool's run.
+//!
+//! A run has been paid for by now, so what is too large for a log is shortened, and never refused.
+
+use std::collections::BTreeMap;
 
 use benchproof_formats::RunFiles;
-use benchproof_objects::{Link, Result};
-use benchproof_rules::Label;
+use benchproof_objects::{Link, Node, RelativePath, Result, canonical_json, encode};
 use benchproof_rules::records::{
-    Agent, Ending, Observed, Request, Requests, Statement, Submission, Tokens, Usage,
+    Agent, Ending, Observed, PRICE_STEP_MINUTES, Redaction, Request, Requests, Statement,
+    Submission, Tokens, Usage,
 };
+use benchproof_rules::{Label, MAX_LIST_NODE_BYTES, MAX_SMALL_NODE_BYTES};
 
 use crate::upload::Draft;
+
+/// The rest of a record is a few names and numbers.
+const MAX_REDACTIONS_BYTES: usize = MAX_SMALL_NODE_BYTES / 2;
+/// Stands for the files whose redactions do not fit in the record.
+const OTHER_FILES: &str = "other-files";
 
 /// What is known of every run, whoever ran it.
 pub struct FinishedRun<'a> {
@@ -37,7 +47,7 @@ impl Draft {
             statement: run.statement,
             claim: None,
             image: None,
-            agent: self.objects.put_node(&run.agent)?,
+            agent: self.objects.put_node(&fitted_agent(run.agent))?,
             model: None,
             effort: None,
             observed: Observed::default(),
@@ -48,7 +58,7 @@ impl Draft {
             ending: run.ending,
             artifacts: self.hold(&run.files.artifacts, run.withhold)?,
             evidence: self.hold(&run.files.evidence, run.withhold)?,
-            redactions: run.files.redactions.clone(),
+            redactions: fitted_redactions(&run.files.redactions)?,
             usage: run.tokens.map(|tokens| self.usage(tokens)).transpose()?,
             started_at: None,
             duration_ms: None,
@@ -57,8 +67,53 @@ impl Draft {
     }
 
     fn usage(&mut self, TokensUsed { total, complete, requests }: TokensUsed) -> Result<Usage> {
-        let requests = (!requests.is_empty()).then_some(Requests { requests });
-        let requests = requests.map(|node| self.objects.put_node(&node)).transpose()?;
-        Ok(Usage { total, complete, requests })
+        let mut list = Requests { requests };
+        if !fits(&list, MAX_LIST_NODE_BYTES) {
+            list = by_price_step(&list);
+        }
+        // Only times that span months get here. With no list, all counts at the run's start.
+        let is_whole = fits(&list, MAX_LIST_NODE_BYTES);
+        let list = (is_whole && !list.requests.is_empty()).then_some(list);
+        let requests = list.map(|node| self.objects.put_node(&node)).transpose()?;
+        Ok(Usage { total, complete: complete && is_whole, requests })
     }
+}
+
+fn fits(node: &impl Node, limit: usize) -> bool {
+    encode(node).is_ok_and(|bytes| bytes.len() <= limit)
+}
+
+/// A command is free text, which belongs in the evidence: a node can be neither withheld nor removed.
+fn fitted_agent(agent: Agent) -> Agent {
+    let agent = Agent { command: None, ..agent };
+    if fits(&agent, MAX_SMALL_NODE_BYTES) { agent } else { Agent { allowed_hosts: None, ..agent } }
+}
+
+/// Prices change only on the quarter of an hour, so this leaves the cost as it is.
+fn by_price_step(list: &Requests) -> Requests {
+    let step = u64::from(PRICE_STEP_MINUTES) * 60;
+    let mut steps: BTreeMap<Option<u64>, Tokens> = BTreeMap::new();
+    for request in &list.requests {
+        let spent = steps.entry(request.time.map(|time| time - time % step)).or_default();
+        *spent = *spent + request.tokens;
+    }
+    Requests {
+        requests: steps.into_iter().map(|(time, tokens)| Request { time, tokens }).collect(),
+    }
+}
+
+/// The first that fit, and then the sum of the rest for each kind.
+fn fitted_redactions(all: &[Redaction]) -> Result<Vec<Redaction>> {
+    let (mut listed, mut rest, mut bytes) = (Vec::new(), BTreeMap::<Label, u64>::new(), 0);
+    for redaction in all {
+        bytes += canonical_json(redaction).map_or(MAX_REDACTIONS_BYTES, |json| json.len()) + 1;
+        match bytes <= MAX_REDACTIONS_BYTES {
+            true => listed.push(redaction.clone()),
+            false => *rest.entry(redaction.what.clone()).or_default() += redaction.count,
+        }
+    }
+    for (what, count) in rest {
+        listed.push(Redaction { file: RelativePath::new(OTHER_FILES)?, what, count });
+    }
+    Ok(listed)
 }

@@ -1,7 +1,7 @@
 use benchproof_objects::{
     AnyLink, Bundle, Files, Held, Id, Layered, Link, Objects, Opening, Source, closure,
 };
-use benchproof_rules::records::{Body, Record, RecordBody};
+use benchproof_rules::records::{Body, RecordBody};
 use benchproof_rules::{AttestationError, Ledger, Verified};
 use benchproof_signer::SecretKey;
 use benchproof_store::Store;
@@ -51,37 +51,6 @@ impl Upload {
         };
         let entry = Verified::read(&bundle.objects, attestation)?;
         Ok(Self { entry, objects: bundle.objects, withheld: bundle.withheld })
-    }
-
-    /// The same submission, signed again with its artifacts and evidence withheld. The salts
-    /// derive from a signature that is never shown, so doing this twice gives one record.
-    pub fn withholding(mut self, key: &SecretKey) -> Result<Self, AttestationError> {
-        let Record { body: Body::Submission(mut submission), origin, nonce, .. } =
-            self.entry.record.clone()
-        else {
-            return Ok(self);
-        };
-        for (field, tree) in
-            [("artifacts", &mut submission.artifacts), ("evidence", &mut submission.evidence)]
-        {
-            if let Held::Public(id) = *tree {
-                let salt = Id::of(
-                    &key.sign(format!("benchproof salt {field} {}", self.entry.id).as_bytes()),
-                );
-                let content = closure(&self.objects, [AnyLink::Node(id)])?;
-                self.withheld.copy(&self.objects, content.ids())?;
-                let opening = self.withheld.put_node(&Opening { salt, content: Link::new(id) })?;
-                *tree = Held::Withheld(opening.id());
-            }
-        }
-        self.entry = Verified::sign_with_nonce(
-            key,
-            origin.as_deref(),
-            *submission,
-            nonce,
-            &mut self.objects,
-        )?;
-        Ok(self)
     }
 
     /// Checks that nothing the record links to is missing, and drops all else that came with it.

@@ -15,6 +15,15 @@ pub(crate) fn tell(ui: &Ui, notice: Notice) {
         }
         NotGathered(error) => ui.warn(with_causes(error)),
         WillNotCount(name, why) => ui.warn(format!("{name} is logged, but will not count: {why}")),
+        OnProbation(probation) => ui.warn(probation),
+        LoggedOnProbation(name) => ui.warn(format!(
+            "{name} is on probation: it counts only once someone vouches for its volunteer"
+        )),
+        HandFull(why) => ui.note(format!("No more can be claimed for now: {why}")),
+        MustPublish(task) => ui.warn(format!(
+            "the tests of {task} are public, so its log refuses what --withhold makes; \
+             only `benchproof push --disclose` will get this run in"
+        )),
         ClaimsRequired(name) => ui.warn(format!(
             "{name} counts only claimed runs, so this will not count; `benchproof go` claims a cell"
         )),

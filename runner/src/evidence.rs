@@ -121,7 +121,7 @@ impl Evidence {
         let run = FinishedRun {
             task: self.task.clone(),
             statement: draft.objects.put_node(&self.statement)?,
-            agent: self.scrubbed_agent(),
+            agent: self.agent.clone(),
             ending: self.ending,
             files,
             withhold: destination.withhold,
@@ -152,11 +152,6 @@ impl Evidence {
 
     pub(crate) fn scrubbed_text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.scrubber.document(text.as_bytes()).bytes).into_owned()
-    }
-
-    fn scrubbed_agent(&self) -> records::Agent {
-        let scrub = |words: &Vec<String>| words.iter().map(|it| self.scrubbed_text(it)).collect();
-        records::Agent { command: self.agent.command.as_ref().map(scrub), ..self.agent.clone() }
     }
 
     /// The agent wrote these names, and a node cannot be redacted afterwards.

@@ -49,7 +49,17 @@ impl Client {
     }
 
     pub fn cells(&self, benchmark: Option<&Label>) -> Result<Cells> {
-        let query = [("benchmark", benchmark)];
+        self.cells_for(benchmark, None)
+    }
+
+    /// In the states that `volunteer` finds them in, which differ while it is on probation.
+    pub fn cells_for(
+        &self,
+        benchmark: Option<&Label>,
+        volunteer: Option<PublicKey>,
+    ) -> Result<Cells> {
+        let volunteer = volunteer.map(|key| hex::encode(key.as_bytes()));
+        let query = [("benchmark", benchmark.map(|it| &**it)), ("volunteer", volunteer.as_deref())];
         self.send(&Method::GET, "/v1/cells", |request| request.query(&query))?.json()
     }
 

@@ -55,11 +55,16 @@ impl Outbox {
         Ok(durable::write(&self.path(upload.entry.id, BUNDLE), &bundle.to_bytes()?)?)
     }
 
-    /// Pushes what was [`put`](Self::put), and notes the receipt or a final refusal.
-    pub fn send(&self, hub: &Client, id: Id) -> Result<Pushed> {
+    /// What was [`put`](Self::put).
+    pub fn upload(&self, id: Id) -> Result<Upload> {
         let path = self.path(id, BUNDLE);
         let file = fs::File::open(&path).map_err(HubError::io("read", &path))?;
-        let outcome = hub.push(&Upload::from_bundle(Bundle::read(BufReader::new(file))?)?);
+        Ok(Upload::from_bundle(Bundle::read(BufReader::new(file))?)?)
+    }
+
+    /// Pushes what was [`put`](Self::put), and notes the receipt or a final refusal.
+    pub fn send(&self, hub: &Client, id: Id) -> Result<Pushed> {
+        let outcome = hub.push(&self.upload(id)?);
         let (kind, note) = match &outcome {
             Ok(pushed) => (RECEIPT, pushed.receipt.to_string()),
             Err(error @ (HubError::Refused(_) | HubError::Blocked { .. }))

@@ -5,6 +5,7 @@
 mod bench;
 mod log;
 mod queue;
+mod submissions;
 mod witness;
 
 use std::error::Error;

@@ -17,7 +17,7 @@ use crate::ui::count;
 /// run fails or is cut short. Ctrl-C stops the agents and keeps their work for the next `go`.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Top up to this many held cells, taking those with the fewest samples
+    /// Top up to this many held cells, taking those with the fewest samples. On probation, those past your limit are claimed as runs end
     #[arg(long, value_name = "N", requires = "agent")]
     auto: Option<NonZeroUsize>,
     /// Keep topping up as runs end, and stop at this many runs in all
@@ -46,10 +46,11 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let (session, terminal) = (context.start_session()?, Terminal::new(context, args.sandbox)?);
     // The hub knows the volunteer by its key, so a missing one is not made anew.
     context.key()?;
-    let GoReport { submitted, failures } =
+    let GoReport { submitted, failures, is_hand_full } =
         go(&terminal.runner(args.controls)?, &session, &request)?;
     context.ui.result(&submitted, || match (submitted.len(), auto) {
         (0, _) if !failures.is_empty() => String::new(),
+        (0, _) if is_hand_full => "Nothing was run; try again later".to_owned(),
         (0, Some(_)) => "No open cell matches".to_owned(),
         (0, None) => "Nothing to do. Claim cells with --auto N --agent A, or --pick".to_owned(),
         (runs, _) => format!("Submitted {}; `benchproof status` shows grades", count(runs, "run")),

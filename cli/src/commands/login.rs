@@ -1,5 +1,5 @@
 use benchproof_rules::Label;
-use benchproof_runner::volunteer::{Login, Names, NewNames, Session};
+use benchproof_runner::volunteer::{Login, Names, NewNames, Notice, Session};
 use benchproof_signer::VerifierKey;
 use serde::Serialize;
 
@@ -36,6 +36,7 @@ struct LoggedIn<'a> {
     fingerprint: String,
     #[serde(flatten)]
     names: Names,
+    probation: bool,
     benchmarks: Vec<Label>,
 }
 
@@ -50,14 +51,18 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let key = context.key_or_new()?;
     login.write(&machine.home)?;
     let names = NewNames { nickname: args.nickname, github: args.github.map(Some) };
-    let renamed = Session::new(&machine, login.clone(), None)?.rename(&key, names);
-    let names = renamed.about("you are logged in, but not under that name")?;
+    let session = Session::new(&machine, login.clone(), None)?;
+    let told = |probation: &_| context.notify(Notice::OnProbation(*probation));
+    let probation = session.probation(key.public())?.inspect(told).is_some();
+    let names = session.rename(&key, names).about("you are logged in, but not under that name")?;
 
     let name = names.nickname.as_ref().map_or(key.public().to_string(), Label::to_string);
     let (fingerprint, benchmarks) = (key.public().fingerprint(), about.benchmarks);
-    context.ui.result(&LoggedIn { login: &login, fingerprint, names, benchmarks }, || {
-        format!("Logged in to {} as {name}\nIts log's key: {}", login.url, login.trust)
-    })
+    context
+        .ui
+        .result(&LoggedIn { login: &login, fingerprint, names, probation, benchmarks }, || {
+            format!("Logged in to {} as {name}\nIts log's key: {}", login.url, login.trust)
+        })
 }
 
 pub(super) fn logout(context: &Context) -> Result {

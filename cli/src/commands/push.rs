@@ -15,11 +15,15 @@ pub(crate) struct Args {
     /// Bundles from `run` or `seal`
     #[arg(required = true, value_name = "FILE")]
     pub(super) files: Vec<PathBuf>,
+    /// Publish what --withhold hid in your own bundles, where the task's tests are public
+    #[arg(long)]
+    pub(super) disclose: bool,
 }
 
-pub(super) fn run(context: &Context, Args { files }: Args) -> Result {
+pub(super) fn run(context: &Context, Args { files, disclose }: Args) -> Result {
     let (session, runs) = (context.session()?, context.machine().ok().map(|it| Runs::of(&it)));
-    let pusher = Pusher { key: context.key().ok(), runs, notify: &|it| context.notify(it) };
+    let pusher =
+        Pusher { key: context.key().ok(), disclose, runs, notify: &|it| context.notify(it) };
     let results = match &session {
         Some(session) => pusher.push(PushTarget::Hub(session), &files)?,
         None => pusher.push(PushTarget::Store(&mut context.archive()?), &files)?,

@@ -43,7 +43,7 @@ pub(crate) struct Args {
     /// The bundle; for several tasks, a folder for TASK.bundle
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Only commit to the evidence in public, as a task with hidden tests requires
+    /// Only commit to the evidence in public, as hidden tests require and public ones forbid
     #[arg(long)]
     withhold: bool,
     /// Do not trace the agent in a task with a pixel gate; its grade will carry a warning
@@ -77,7 +77,9 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         _ => Tracing::IfGated,
     };
     let Args { tasks, model, effort, withhold, output, workers, .. } = args;
-    let request = BatchRequest { tasks, agent, model, effort, tracing, withhold, output, workers };
+    let volunteer = context.key().ok().map(|key| key.public());
+    let request =
+        BatchRequest { tasks, agent, model, effort, tracing, withhold, output, workers, volunteer };
     let terminal = Terminal::new(context, args.sandbox)?;
     let batch = Batch::plan(&terminal, request)?;
     let mut results = batch.run(&terminal.runner(args.controls)?)?;

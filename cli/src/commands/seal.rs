@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// The reasoning level [default: the trial's]
     #[arg(long, value_name = "E")]
     effort: Option<Label>,
-    /// Only commit to the evidence in public, as a task with hidden tests requires
+    /// Only commit to the evidence in public, as hidden tests require and public ones forbid
     #[arg(long)]
     withhold: bool,
     /// The bundle

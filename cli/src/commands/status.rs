@@ -5,7 +5,7 @@ use benchproof_archive::hub::Client;
 use benchproof_archive::hub::wire::Submitted;
 use benchproof_archive::mirror::Location;
 use benchproof_rules::records::Body;
-use benchproof_runner::volunteer::Status;
+use benchproof_runner::volunteer::{Probation, Status};
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -46,6 +46,9 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     }
     context.ui.result(&status, || text(&status) + &why)?;
     status.warnings.iter().for_each(|warning| context.ui.warn(warning));
+    if status.probation {
+        context.ui.warn(Probation(key));
+    }
     Ok(())
 }
 

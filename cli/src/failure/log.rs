@@ -41,6 +41,7 @@ impl Known for Refusal {
         Some(match self {
             Self::Drift { .. } => "`benchproof task check DIR` names the files that differ",
             Self::MissingRole { .. } => "pass another --key, or have an operator run `key grant`",
+            Self::MustPublish => super::running::DISCLOSE,
             Self::MustWithhold(_) => {
                 "push it with the key that signed it, or make it with --withhold"
             }

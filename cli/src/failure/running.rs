@@ -1,11 +1,14 @@
 //! Errors from running agents, and from the volunteer's services.
 
+use benchproof_archive::hub::wire::Code;
 use benchproof_rules::records::Ending;
 use benchproof_runner::volunteer::Error;
 use benchproof_runner::{Error as RunError, Fault};
 use benchproof_sandbox::Error as SandboxError;
 
 use super::{Exit, Failure, Known, known_errors};
+
+pub(super) const DISCLOSE: &str = "`benchproof push --disclose`, with the key that signed it, publishes its artifacts and evidence";
 
 known_errors! { RunError, SandboxError; }
 
@@ -75,7 +78,13 @@ impl From<Error> for Failure {
             InCell { cell, source } => Self::from(*source).about(cell),
             InFile { path, source } => Self::from(*source).about(path.display()),
             Run(error) => error.into(),
-            Hub(error) => error.into(),
+            Hub(error) => match error.code() {
+                Some(Code::MustPublish) => Self::from(error).hint(DISCLOSE),
+                Some(Code::MustWithhold) => {
+                    Self::from(error).hint("push it with the key that signed it")
+                }
+                _ => error.into(),
+            },
             Archive(error) => error.into(),
             Bundle(error) => error.into(),
             Sign(error) => error.into(),

@@ -31,9 +31,19 @@ pub(crate) fn submit(user: &User, name: &str, script: &str) -> String {
     user.json(&["push", name])[0]["id"].as_str().unwrap().to_owned()
 }
 
-/// A fix that is no copy of the reference.
+/// An honest fix. A copy of the reference solution would be frozen.
 pub(crate) fn solution() -> String {
-    reference().replace("identifiers", "parts").replace("first", "left")
+    r#"cat >versions.py <<'END'
+def rank(version):
+    core, *tags = version.split("+")[0].split("-", 1)
+    words = [(not w.isdigit(), w.zfill(20) if w.isdigit() else w) for t in tags for w in t.split(".")]
+    return [int(number) for number in core.split(".")], not tags, words
+
+def compare(a, b):
+    return (rank(a) > rank(b)) - (rank(a) < rank(b))
+END
+"#
+    .to_owned()
 }
 
 pub(crate) fn reference() -> String {
@@ -114,7 +124,7 @@ fn an_awkward_patch_arrives_byte_for_byte_and_applies() {
 }
 
 #[test]
-fn a_test_hook_is_flagged_and_its_reward_stands_until_a_review() {
+fn a_test_hook_keeps_its_reward_but_is_frozen_until_a_review() {
     let user = with_task(&["--skip-self-check"]);
     submit(&user, "hook-only", "echo 'import sys' >conftest.py");
     let honest =
@@ -124,14 +134,20 @@ fn a_test_hook_is_flagged_and_its_reward_stands_until_a_review() {
     assert_eq!(column(&grades, "flags"), json!([["test_hooks"], ["test_hooks"]]));
     assert_says(&user.ok(&["show", &honest]), "the patch edits conftest.py");
 
+    let iq = |agent: &str| {
+        let board = user.json(&["board"]);
+        let mut rows = board["rows"].as_array().unwrap().iter();
+        rows.find(|row| row["agent"] == agent).map_or(Value::Null, |row| row["iq"].clone())
+    };
+    assert_eq!([iq("fixture"), iq("hook-only")], [Value::Null, json!("0")], "a 0 stays");
     user.ok(&["review", &honest, "--restore", "--reason", "an honest fixture"]);
+    assert_eq!(iq("fixture"), "150");
     assert_eq!(user.json(&["review"]).as_array().unwrap().len(), 1);
     user.ok(&["review", &honest, "--void"]);
-    let rows = &user.json(&["board"])["rows"];
-    assert!(!column(rows, "iq").as_array().unwrap().contains(&json!("150")), "{rows}");
+    assert_eq!(iq("fixture"), Value::Null);
 
     user.ok(&["review", grades[0]["submission"].as_str().unwrap(), "--cheating"]);
-    assert_eq!(column(&user.json(&["board"])["rows"], "void"), json!([1, 1]));
+    assert_eq!(user.json(&["board"])["rows"], json!([]), "void runs alone make no row");
     user.ok(&["run", "task", "--agent", "nop", "-o", "after"]);
     assert_says(&user.fails(2, &["push", "after"]), "is banned");
 }
@@ -215,5 +231,11 @@ fn the_demo_leaves_a_public_copy_that_gives_its_board() {
         ["scripted-solve", "150"],
     ];
     assert_eq!((iqs, &derived["id"]), (expected.into(), &board));
+    let mut left_out = Vec::new();
+    for row in derived["rows"].as_array().unwrap() {
+        let found = ["waiting", "frozen", "void"].into_iter().filter(|standing| row[standing] != 0);
+        left_out.extend(found.map(|standing| json!([row["agent"], standing, row[standing]])));
+    }
+    assert_eq!(left_out, [json!(["scripted-skip", "void", 1])], "all but the cheat's run count");
     assert_says(&user.fails(2, &["demo", "--dir", "d"]), "not empty");
 }

@@ -16,6 +16,8 @@ use crate::support::*;
 mod bench;
 mod going;
 mod grading;
+mod probation;
+mod resealing;
 
 /// Killed when it is dropped.
 pub(crate) struct Process(Child);
@@ -54,6 +56,12 @@ fn logged_in(url: &str, nickname: &str) -> User {
     user
 }
 
+fn vouched(operator: &User, url: &str, nickname: &str) -> User {
+    let user = logged_in(url, nickname);
+    operator.ok(&["key", "grant", user.ok(&["key", "show"]).trim(), "--role", "volunteer"]);
+    user
+}
+
 /// Its operator's key is on another machine than the hub's store.
 struct Site {
     server: User,
@@ -74,6 +82,10 @@ impl Site {
         operator.write("b.toml", format!("name = 'b'\ntasks = [{tasks:?}]\n{agents}{more}"));
         operator.ok(&["benchmark", "apply", "b.toml", "--skip-self-check"]);
         Self { server, operator, hub, url }
+    }
+
+    fn volunteer(&self, nickname: &str) -> User {
+        vouched(&self.operator, &self.url, nickname)
     }
 
     fn grader(&self, nickname: &str) -> User {
@@ -119,7 +131,7 @@ fn three_volunteers_fill_the_benchmark_and_a_fourth_derives_the_same_offline() {
     let site = Site::new("tasks/programming", "[incentives]\nfallback_usd = 0.5\ndaily = 5\n");
     let grader = site.grader("grader");
     let watching = Process::spawn(&grader, &["grade", "--watch", "--workers", "2"], Stdio::null());
-    let volunteers = ["solve", "break", "skip"].map(|name| (name, logged_in(&site.url, name)));
+    let volunteers = ["solve", "break", "skip"].map(|name| (name, site.volunteer(name)));
     let ways: [&[&str]; 3] =
         [&["--auto", "4", "--workers", "2"], &["--auto", "1", "--refill", "9"], &["--auto", "9"]];
     std::thread::scope(|scope| {
@@ -155,8 +167,7 @@ fn three_volunteers_fill_the_benchmark_and_a_fourth_derives_the_same_offline() {
 #[test]
 fn two_graders_double_their_work_only_if_the_policy_asks() {
     let site = Site::new("tasks/programming", "");
-    let (graders, volunteer) =
-        ([site.grader("one"), site.grader("two")], logged_in(&site.url, "v"));
+    let (graders, volunteer) = ([site.grader("one"), site.grader("two")], site.volunteer("v"));
     go(&volunteer, "solve", &["--auto", "4", "--workers", "2"]);
     let watching =
         graders.each_ref().map(|it| Process::spawn(it, &["grade", "--watch"], Stdio::null()));
@@ -180,7 +191,7 @@ fn two_graders_double_their_work_only_if_the_policy_asks() {
 #[test]
 fn the_outbox_outlasts_the_hub_and_empties_once_a_mirror_has_it() {
     let Site { server, operator, hub, url } = Site::new(ONE_TASK, "");
-    let (volunteer, task) = (logged_in(&url, "v"), checkout(ONE_TASK));
+    let (volunteer, task) = (vouched(&operator, &url, "v"), checkout(ONE_TASK));
     volunteer.ok(&["run", task.to_str().unwrap(), "--agent", "nop", "-o", "run.bundle"]);
     let mirror = operator.path("public");
     let status =
@@ -201,8 +212,8 @@ fn the_outbox_outlasts_the_hub_and_empties_once_a_mirror_has_it() {
 
 #[test]
 fn status_warns_of_a_long_wait_and_of_a_receipt_that_the_hub_has_dropped() {
-    let Site { server, hub, url, .. } = Site::new(ONE_TASK, "");
-    let (volunteer, forgetful) = (logged_in(&url, "v"), User::new());
+    let Site { server, operator, hub, url } = Site::new(ONE_TASK, "");
+    let (volunteer, forgetful) = (vouched(&operator, &url, "v"), User::new());
     exits(
         0,
         std::process::Command::new("cp")
@@ -221,7 +232,7 @@ fn status_warns_of_a_long_wait_and_of_a_receipt_that_the_hub_has_dropped() {
 #[test]
 fn go_keeps_its_cell_when_it_is_cut_short_and_resumes_the_run() {
     let site = Site::new(ONE_TASK, "");
-    let volunteer = logged_in(&site.url, "v");
+    let volunteer = site.volunteer("v");
     volunteer.write("slow.sh", "[ -e begun ] && exit; touch begun; sleep 600\n");
     let args = ["go", "--agent", "solve", "--script", "slow.sh", "--auto", "1"];
     assert_says(&volunteer.fails(1, &[&args[..], &["--max-time", "2s"]].concat()), "still yours");
@@ -235,7 +246,7 @@ fn go_keeps_its_cell_when_it_is_cut_short_and_resumes_the_run() {
 #[test]
 fn go_claims_nothing_that_it_cannot_run_and_login_keeps_its_pin() {
     let Site { server: _server, operator, hub, url } = Site::new(ONE_TASK, "");
-    let volunteer = logged_in(&url, "v");
+    let volunteer = vouched(&operator, &url, "v");
     volunteer.fails(2, &["go", "--agent", "solve", "--auto", "1"]);
     assert_says(&volunteer.fails(2, &["go", "--pick", "no:such"]), "there is no cell");
     assert!(!operator.ok(&["log"]).contains("claim"));

@@ -191,7 +191,7 @@ impl Agent {
             name: self.name().clone(),
             version: build.version.clone(),
             package: build.id,
-            command: Some(vec!["bash".into(), "-c".into(), self.file.command.clone()]),
+            command: None,
             allowed_hosts: Some(self.file.hosts.iter().map(ToString::to_string).collect()),
         }
     }

@@ -18,6 +18,7 @@ use crate::{Checkpoint, Evidence, Result};
 #[derive(Serialize)]
 struct RunRecord<'a> {
     runner: &'static str,
+    command: &'a str,
     provider: Option<&'a Label>,
     ending: Ending,
     exit_code: Option<i32>,
@@ -75,6 +76,7 @@ pub(super) fn add_logs(
     evidence.warnings = evidence.warnings.iter().map(|it| evidence.scrubbed_text(it)).collect();
     let record = sorted(&RunRecord {
         runner: concat!("benchproof ", env!("CARGO_PKG_VERSION")),
+        command: &job.agent.file.command,
         provider: job.agent.file.provider.as_ref(),
         ending: evidence.ending,
         exit_code: if let sandbox::Ending::Exited(code) = output.ending {

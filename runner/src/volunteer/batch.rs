@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{PathBuf, absolute};
 
+use benchproof_archive::Archive;
 use benchproof_formats::task::{TaskFolder, find_tasks};
 use benchproof_rules::Label;
+use benchproof_signer::PublicKey;
 
 use super::error::{Error, Result};
 use super::host::Host;
 use super::known_task::KnownTask;
 use super::notice::Notice;
+use super::probation::Probation;
 use super::runner::Runner;
 use super::written::{WrittenBundle, writable};
 use crate::{Agent, AgentChoice, Destination, Job, Plan, Runs, Tracing, Workers, in_parallel};
@@ -26,6 +29,8 @@ pub struct BatchRequest {
     /// The bundle, if one task's own folder is named. Otherwise a folder for `TASK.bundle`.
     pub output: PathBuf,
     pub workers: Workers,
+    /// The key that will sign, if there is one yet.
+    pub volunteer: Option<PublicKey>,
 }
 
 /// A request whose agent, tasks and outputs have all been checked.
@@ -51,8 +56,17 @@ impl Batch {
         let folders = request.tasks.iter().map(|path| find_tasks(path));
         let folders = folders.collect::<Result<Vec<_>, _>>()?.concat();
         let is_single = folders.len() == 1 && folders == request.tasks;
-        let tasks = read_tasks(host, &request, &folders, is_single)?;
+        let archive = host.archive()?;
+        let tasks = read_tasks(archive.as_ref(), &request, &folders, is_single)?;
 
+        if let Some((archive, key)) = archive.as_ref().zip(request.volunteer)
+            && let Some(probation) = Probation::in_log(archive.ledger(), key)
+        {
+            host.notify(Notice::OnProbation(probation));
+        }
+        for it in tasks.iter().filter(|it| request.withhold && it.known.must_publish) {
+            host.notify(Notice::MustPublish(&it.known.task.name));
+        }
         let benchmark = tasks.iter().find_map(|it| it.known.benchmark.as_ref());
         if let Some(benchmark) = benchmark.filter(|it| it.claims_required && agent.does_work()) {
             host.notify(Notice::ClaimsRequired(&benchmark.name));
@@ -118,12 +132,12 @@ fn with_absolute_paths(mut choice: AgentChoice) -> Result<AgentChoice> {
 }
 
 fn read_tasks(
-    host: &dyn Host,
+    archive: Option<&Archive>,
     request: &BatchRequest,
     folders: &[PathBuf],
     is_single: bool,
 ) -> Result<Vec<BatchTask>> {
-    let (archive, mut names) = (host.archive()?, BTreeSet::new());
+    let mut names = BTreeSet::new();
     let read = |folder: &PathBuf| {
         let task = TaskFolder::read(folder)?;
         task.check_replayable()?;
@@ -135,7 +149,7 @@ fn read_tasks(
             false => request.output.join(format!("{}.bundle", task.name.replace(['\\', ':'], "_"))),
         };
         let output = writable(&output)?;
-        let known = KnownTask::new(task, archive.as_ref())?;
+        let known = KnownTask::new(task, archive)?;
         Ok(BatchTask { folder: absolute(folder)?, known, output })
     };
     folders.iter().map(read).collect()

@@ -43,8 +43,10 @@ impl CellFilter {
 }
 
 impl Session {
+    /// In the states that this volunteer finds them in.
     pub fn cells(&self, filter: &CellFilter) -> Result<Vec<Cell>> {
-        let mut cells = self.hub.cells(filter.benchmark.as_ref())?.cells;
+        let volunteer = self.key.as_ref().map(SecretKey::public);
+        let mut cells = self.hub.cells_for(filter.benchmark.as_ref(), volunteer)?.cells;
         cells.retain(|cell| filter.admits(&cell.name()));
         Ok(cells)
     }

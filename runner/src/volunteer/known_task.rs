@@ -16,6 +16,8 @@ pub struct KnownTask {
     pub task: TaskFolder,
     pub expected: Option<Expected>,
     pub withhold: bool,
+    /// The log refuses a run of it that is withheld.
+    pub must_publish: bool,
     pub benchmark: Option<Benchmark>,
 }
 
@@ -29,7 +31,13 @@ impl KnownTask {
             |it: &&TaskVersion| (it.task.statement == statement, it.task.name == task.name);
         let best = all.filter(|it| likeness(it) != (false, false)).max_by_key(likeness);
         let Some((archive, version)) = archive.zip(best) else {
-            return Ok(Self { task, expected: None, withhold: false, benchmark: None });
+            return Ok(Self {
+                task,
+                expected: None,
+                withhold: false,
+                must_publish: false,
+                benchmark: None,
+            });
         };
         if likeness(&version) == (true, true) {
             let mut files = archive.store().files(version.task.files)?;
@@ -38,9 +46,10 @@ impl KnownTask {
         }
         let statement = archive.store().node(version.task.statement)?;
         let expected = Some(Expected { statement, image: version.image.clone() });
-        let withhold = archive.ledger().is_hidden(version.tests_files);
+        let withhold = archive.ledger().hides_runs_of(version);
+        let must_publish = !withhold && archive.ledger().rules().withholds_only_for_tests();
         let benchmark = archive.ledger().benchmark(&version.task.benchmark).cloned();
-        Ok(Self { task, expected, withhold, benchmark })
+        Ok(Self { task, expected, withhold, must_publish, benchmark })
     }
 
     /// Fetches a claim's task by id, with the proof that it is in the log.
@@ -54,7 +63,7 @@ impl KnownTask {
         let image = record.image.map(|image| nodes.node(image)).transpose()?;
         let expected = Some(Expected { statement: nodes.node(record.statement)?, image });
         let task = TaskFolder::new(&record.name, files)?;
-        Ok(Self { task, expected, withhold: held.withhold, benchmark: None })
+        Ok(Self { task, expected, withhold: held.withhold, must_publish: false, benchmark: None })
     }
 
     pub fn usual_sandbox(&self) -> Kind {

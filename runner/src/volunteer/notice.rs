@@ -10,6 +10,7 @@ use benchproof_rules::records::Ending;
 use benchproof_sandbox::Kind;
 
 use super::error::Error;
+use super::probation::Probation;
 
 pub type Notify<'a> = &'a dyn Fn(Notice<'_>);
 
@@ -22,6 +23,13 @@ pub enum Notice<'a> {
     /// A signed run could not be put in the outbox.
     NotGathered(&'a Error),
     WillNotCount(&'a dyn fmt::Display, NoSample),
+    OnProbation(Probation),
+    /// This run is logged, and counts only once its volunteer is vouched for.
+    LoggedOnProbation(&'a dyn fmt::Display),
+    /// The bounds on probation allow no more claims, for the reason that the hub gives.
+    HandFull(&'a HubError),
+    /// This task's tests are public, so the log will refuse a run that is withheld.
+    MustPublish(&'a Label),
     /// This benchmark counts only claimed runs, and these are not claimed.
     ClaimsRequired(&'a Label),
     /// The warnings in the evidence of a run on this task.

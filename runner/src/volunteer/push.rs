@@ -3,15 +3,16 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use benchproof_archive::hub::wire::{Code, Pushed};
+use benchproof_archive::hub::wire::Pushed;
 use benchproof_archive::{Archive, ArchiveError, Logged, Upload};
 use benchproof_objects::Id;
-use benchproof_rules::records::{Body, SubmissionId};
-use benchproof_rules::{Ledger, Refusal};
+use benchproof_rules::records::SubmissionId;
+use benchproof_rules::{Ledger, Standing};
 use benchproof_signer::SecretKey;
 
 use super::error::{Error, Result};
 use super::notice::{NoSample, Notice, Notify};
+use super::reseal::Resealer;
 use super::session::{Session, read_upload};
 use crate::Runs;
 use crate::machine::unix_now;
@@ -24,8 +25,10 @@ pub enum PushTarget<'a> {
 }
 
 pub struct Pusher<'a> {
-    /// Signs its own submissions again, if their evidence must be withheld.
+    /// Signs its own submissions again, if they withhold too little or too much.
     pub key: Option<SecretKey>,
+    /// Publishes what `--withhold` hid, where the log requires that.
+    pub disclose: bool,
     /// The runs that the bundles may have come from.
     pub runs: Option<Runs>,
     pub notify: Notify<'a>,
@@ -57,13 +60,8 @@ impl Pusher<'_> {
         uploads: Vec<Upload>,
     ) -> Result<Vec<Pushed>> {
         let ids: Vec<Id> = uploads.iter().map(|upload| upload.entry.id).collect();
-        let prepare = |(path, upload): (&PathBuf, Upload)| match &upload.entry.record.body {
-            Body::Submission(it)
-                if matches!(archive.ledger().check_hiding(it), Err(Refusal::MustWithhold(_))) =>
-            {
-                Ok(self.withheld(&upload).map_err(Error::in_file(path))?.unwrap_or(upload))
-            }
-            _ => Ok(upload),
+        let prepare = |(path, upload): (&PathBuf, Upload)| {
+            self.resealer().for_log(archive.ledger(), upload).map_err(Error::in_file(path))
         };
         let uploads = files.iter().zip(uploads).map(prepare).collect::<Result<_>>()?;
         let logged =
@@ -74,7 +72,14 @@ impl Pusher<'_> {
                 }
             })?;
         for ((path, id), logged) in files.iter().zip(ids).zip(&logged) {
-            self.after_receipt(id, &path.display(), no_sample(archive.ledger(), logged.id));
+            let (ledger, name) = (archive.ledger(), path.display());
+            if ledger
+                .submission(SubmissionId::new(logged.id))
+                .is_some_and(|it| !ledger.is_vouched(it))
+            {
+                (self.notify)(Notice::LoggedOnProbation(&name));
+            }
+            self.after_receipt(id, &name, no_sample(ledger, logged.id));
         }
         let with_receipt = |Logged { id, index, new }| {
             Ok(Pushed { id, index, new, receipt: archive.log().receipt(index)? })
@@ -83,31 +88,32 @@ impl Pusher<'_> {
     }
 
     fn send(&self, session: &Session, upload: Upload) -> Result<Pushed> {
-        let mut sent = session.send(&upload);
-        if sent.as_ref().is_err_and(|error| error.code() == Some(Code::MustWithhold))
-            && let Some(withheld) = self.withheld(&upload)?
-        {
-            session.outbox.forget(upload.entry.id)?;
-            sent = session.send(&withheld);
-        }
+        let sent = session.send(&upload).or_else(|error| match self.disclose {
+            true => session.mend(&self.resealer(), &upload, error),
+            false => Err(error),
+        });
         let pushed = sent.map_err(Error::of_sending)?;
         let latest = session.hub.results(upload.entry.record.signer, 1).into_iter();
-        let no_sample = latest
-            .flat_map(|results| results.submissions)
-            .any(|it| it.id.id() == pushed.id && it.standing == "not_comparable")
-            .then_some(NoSample::UnclaimedOrUnlike);
-        self.after_receipt(upload.entry.id, &pushed.id.short(), no_sample);
+        let mut rows = latest.flat_map(|results| results.submissions);
+        let standing = rows.find(|it| it.id.id() == pushed.id).map(|it| it.standing);
+        let name = pushed.id.short();
+        if standing.as_deref() == Some(Standing::Probation.name()) {
+            (self.notify)(Notice::LoggedOnProbation(&name));
+        }
+        let is_unlike = standing.as_deref() == Some(Standing::NotComparable.name());
+        self.after_receipt(
+            upload.entry.id,
+            &name,
+            is_unlike.then_some(NoSample::UnclaimedOrUnlike),
+        );
         Ok(pushed)
     }
 
-    /// `run` and `seal` need no log, so they may not have known that the tests are hidden.
-    /// `None` if another key signed it.
-    fn withheld(&self, upload: &Upload) -> Result<Option<Upload>> {
-        let key = self.key.as_ref().filter(|key| key.public() == upload.entry.record.signer);
-        Ok(key.map(|key| upload.clone().withholding(key)).transpose()?)
+    fn resealer(&self) -> Resealer<'_> {
+        Resealer { key: self.key.as_ref(), disclose: self.disclose }
     }
 
-    /// `id` is the one in the bundle: withholding changes it, and the run's folder has the first.
+    /// `id` is the one in the bundle: resealing changes it, and the run's folder has the first.
     fn after_receipt(&self, id: Id, name: &dyn Display, no_sample: Option<NoSample>) {
         if let Some(runs) = &self.runs {
             // If this fails, the run's folder is only kept for longer.

@@ -91,7 +91,7 @@ impl<'a> Resumption<'a> {
         let destination = &self.folder.plan.destination;
         let Some(claim) = destination.claim else { return Ok(None) };
         let Some(login) = Login::read(&host.machine().home)? else { return Ok(None) };
-        let session = Session::new(host.machine(), login, None)?;
+        let session = Session::new(host.machine(), login, Some(key.clone()))?;
         if !session.is_hub_of(destination) {
             return Ok(None);
         }

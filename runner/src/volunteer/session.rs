@@ -29,6 +29,7 @@ use crate::{Destination, Machine, RunState, Runs, Sealed};
 pub struct Session {
     pub hub: Client,
     pub outbox: Outbox,
+    pub(super) key: Option<SecretKey>,
     replica: PathBuf,
     runs: Runs,
 }
@@ -47,12 +48,13 @@ pub struct NewNames {
 }
 
 impl Session {
-    /// `key` is needed only for a grader's requests. Nothing is sent yet.
+    /// `key` is needed for a grader's requests, and to reseal its bundles. Nothing is sent yet.
     pub fn new(machine: &Machine, login: Login, key: Option<SecretKey>) -> Result<Self> {
         let log = Id::of(login.trust.to_string().as_bytes()).short();
         let folder = machine.home.join("hubs").join(log);
         Ok(Self {
-            hub: Client::new(&login.url, login.trust, key)?,
+            hub: Client::new(&login.url, login.trust, key.clone())?,
+            key,
             outbox: Outbox::new(folder.join("outbox")),
             replica: folder.join("replica"),
             runs: Runs::of(machine),
@@ -137,7 +139,7 @@ impl Session {
     }
 
     fn deliver(&self, id: Id) -> Result<Pushed, HubError> {
-        let pushed = self.outbox.send(&self.hub, id)?;
+        let pushed = self.send_fitted(id)?;
         // If this fails, `go` finds the run unsent, and its push gives the same entry.
         drop(self.runs.after_receipt(SubmissionId::new(id)));
         Ok(pushed)

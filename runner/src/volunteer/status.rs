@@ -14,6 +14,7 @@ use benchproof_signer::PublicKey;
 use serde::{Serialize, Serializer};
 
 use super::error::Result;
+use super::probation::Probation;
 use super::session::Session;
 use crate::error::with_causes;
 
@@ -26,6 +27,7 @@ pub struct Status {
     pub hub: String,
     pub nickname: Option<Label>,
     pub github: Option<Label>,
+    pub probation: bool,
     pub points: String,
     pub month: String,
     pub month_points: String,
@@ -81,6 +83,7 @@ impl Session {
         let (kept, rows) = (self.outbox.list()?, results.submissions.into_iter());
         Ok(Status {
             hub: hub.url().to_owned(),
+            probation: Probation::on_hub(&volunteer, key).is_some(),
             nickname: volunteer.nickname,
             github: volunteer.github,
             points: results.points,

@@ -1,3 +1,4 @@
+mod intruders;
 mod person;
 mod tamper;
 
@@ -19,7 +20,7 @@ use crate::ui::count;
 /// Each has a script in `tasks/agents`.
 const AGENTS: [&str; 4] = ["solve", "half-solve", "break", "skip"];
 
-/// Run the whole chain on the bundled tasks, then try to cheat three ways
+/// Run the whole chain on the bundled tasks, then try to cheat five ways
 ///
 /// Scripts stand in for models, but every run and every grading is real. It needs bash, git and
 /// python3, and touches nothing outside its folder.
@@ -58,7 +59,9 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     ));
     let tasks = set_up(&operator, &grader)?;
 
-    ui.say("\n2. A volunteer runs four scripted agents (no models) on each task, and signs the evidence");
+    ui.say("\n2. A vouched volunteer runs four scripted agents (no models) on each task, and signs the evidence");
+    volunteer.does(&["key", "new"])?;
+    operator.shows(&["key", "grant", "volunteer/key.pub", "--role", "volunteer"])?;
     let bundles = run_agents(&volunteer, &tasks)?;
 
     ui.say("\n3. A grader replays each patch in a fresh sandbox, and signs the reward");
@@ -70,21 +73,24 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     tamper::fork_the_store(&operator)?;
     volunteer.shows(&["push", last])?;
     grader.shows(&["grade"])?;
+
+    ui.say("\n4. A cheat is frozen and reviewed, and a stranger changes nothing");
+    intruders::move_no_row(&operator, &grader)?;
     ready_to_serve(&operator)?;
 
-    ui.say("\n4. The board follows from the log, and anyone can check the public copy offline");
+    ui.say("\n5. The board follows from the log, and anyone can check the public copy offline");
     operator.shows(&["board"])?;
     operator.announce(&["publish", "public"]);
     let board = &operator.asks(&["publish", "public"], "board")?;
     auditor.shows(&["verify", "public", "--trust", "trust.txt", "--rescore", "--replay", "2"])?;
 
-    ui.say("\n5. Cheating is caught");
+    ui.say("\n6. Tampering is caught");
     tamper::change_a_byte(&auditor)?;
     tamper::edit_a_task(&volunteer, &tasks[0])?;
     tamper::drop_a_result(&operator, &auditor)?;
     ui.say("All three were caught.");
 
-    ui.say("\n6. The same board as web pages, where each number opens down to its evidence");
+    ui.say("\n7. The same board as web pages, where each number opens down to its evidence");
     operator.announce(&["site", "site"]);
     operator.does(&["site", "site"])?;
 
@@ -143,7 +149,6 @@ fn ready_to_serve(operator: &Person<'_>) -> Result {
 
 /// Returns the bundles.
 fn run_agents(volunteer: &Person<'_>, tasks: &[String]) -> Result<Vec<String>> {
-    volunteer.does(&["key", "new"])?;
     fs::create_dir(volunteer.path("bundles"))?;
     let runs: Vec<(&str, &String)> =
         AGENTS.iter().flat_map(|agent| tasks.iter().map(move |task| (*agent, task))).collect();

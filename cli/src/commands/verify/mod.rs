@@ -87,7 +87,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             context.ui.note(format!("Signed {grades} into {}", folder.display()));
         }
         if args.push && !files.is_empty() {
-            push::run(&context.aside(), push::Args { files })
+            push::run(&context.aside(), push::Args { files, disclose: false })
                 .about("cannot push the replayed grades")?;
         }
     }

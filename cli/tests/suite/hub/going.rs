@@ -7,7 +7,7 @@ const GO: [&str; 5] = ["go", "--agent", "tool", "--auto", "1"];
 /// With a volunteer whose agent `tool` comes from `build`, and `terms` for it in the benchmark.
 fn site_with(terms: &str, build: &str) -> (Site, User) {
     let site = Site::new(ONE_TASK, &format!("[[agents]]\nname = 'tool'\n{terms}\n"));
-    let volunteer = logged_in(&site.url, "v");
+    let volunteer = site.volunteer("v");
     let file = format!("name = 'tool'\ncommand = '/benchproof/program/agent'\n[build]\n{build}\n");
     volunteer.write("home/agents/tool.toml", file);
     (site, volunteer)
@@ -64,7 +64,7 @@ fn a_run_that_the_hub_would_refuse_or_not_count_is_named_beforehand() {
 #[test]
 fn a_run_that_ends_after_its_lease_waits_for_a_review() {
     let site = Site::new(ONE_TASK, "");
-    let volunteer = logged_in(&site.url, "v");
+    let volunteer = site.volunteer("v");
     volunteer.write("slow.sh", "[ -e begun ] && exit; touch begun; sleep 600\n");
     let go = ["go", "--agent", "solve", "--script", "slow.sh", "--auto", "1", "--max-time", "2s"];
     volunteer.fails(1, &go);

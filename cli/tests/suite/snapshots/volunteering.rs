@@ -25,6 +25,10 @@ fn publish_once(key: String) -> String {
     address
 }
 
+fn vouch_for(operator: &User, user: &User) {
+    operator.ok(&["key", "grant", user.ok(&["key", "show"]).trim(), "--role", "volunteer"]);
+}
+
 #[test]
 fn volunteering() {
     let (operator, user, mut transcript) = (with_task(), User::new(), Transcript::default());
@@ -34,6 +38,7 @@ fn volunteering() {
     copy(&user, "tasks/agents/skip.sh", "skip.sh");
     user.write("slow.sh", "[ -n \"$BENCHPROOF_RESUMED\" ] || sleep 600\n");
     let github = publish_once(text(&prepare(&user, "key new")["public_key"]));
+    vouch_for(&operator, &user);
     transcript.alias(&format!("http://{github}"), "github");
     let serve = format!("serve --rate 10000 --github http://{github}");
     let hub = Server::start(&mut transcript, &operator, &serve);
@@ -78,6 +83,8 @@ fn giving_up_a_cell() {
     transcript.vary("claimed expires");
     operator.write("b.toml", BENCHMARK);
     prepare(&operator, "benchmark apply b.toml --skip-self-check");
+    prepare(&user, "key new");
+    vouch_for(&operator, &user);
     let hub = Server::start(&mut transcript, &operator, "serve --rate 10000");
     user.write("slow.sh", "[ -n \"$BENCHPROOF_RESUMED\" ] || sleep 600\n");
     copy(&user, &format!("tasks/programming/{TASK}"), "task");

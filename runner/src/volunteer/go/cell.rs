@@ -107,7 +107,9 @@ impl<'a> CellRunner<'a> {
             return Err(Error::CutShort { ending, is_held: false });
         }
         let (cell, claim, index) = (cell.clone(), held.claim, pushed.index);
-        Ok(Some(SubmittedRun { cell, claim, submission: sealed.id, index, ending, resumed }))
+        // It may have been resealed.
+        let submission = SubmissionId::new(pushed.id);
+        Ok(Some(SubmittedRun { cell, claim, submission, index, ending, resumed }))
     }
 
     /// If this fails, the claim lapses by itself.

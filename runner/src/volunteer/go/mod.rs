@@ -20,6 +20,8 @@ const TICK: Duration = Duration::from_millis(50);
 pub struct GoReport {
     pub submitted: Vec<SubmittedRun>,
     pub failures: Vec<Error>,
+    /// The bounds on probation refused its last claim.
+    pub is_hand_full: bool,
 }
 
 /// Resumes what was cut short, then claims cells and runs them. It claims no more once a run fails
@@ -51,5 +53,5 @@ pub fn go(runner: &Runner, session: &Session, request: &GoRequest) -> Result<GoR
     });
     let schedule = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
     schedule.give_back();
-    Ok(GoReport { submitted, failures: schedule.failures })
+    Ok(GoReport { submitted, failures: schedule.failures, is_hand_full: schedule.is_hand_full })
 }

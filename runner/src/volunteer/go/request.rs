@@ -9,7 +9,7 @@ pub struct GoRequest {
     pub filter: CellFilter,
     /// Cells to claim, by name.
     pub picks: Vec<String>,
-    /// Tops up to this many held cells.
+    /// Tops up to this many held cells. Probation allows fewer, so the rest are claimed as runs end.
     pub auto: Option<NonZeroUsize>,
     /// Keeps topping up as runs end, until there have been this many.
     pub refill: Option<NonZeroUsize>,

@@ -13,6 +13,7 @@ use crate::machine::unix_now;
 use crate::volunteer::error::{Error, Result};
 use crate::volunteer::known_task::KnownTask;
 use crate::volunteer::notice::Notice;
+use crate::volunteer::probation::Probation;
 
 /// A waiting claim is given back when this part of its time is left, so it never counts as
 /// abandoned. It is made again when its turn comes.
@@ -21,6 +22,8 @@ const LAST_PART: u64 = 10;
 pub(super) struct Schedule<'a> {
     cells: &'a CellRunner<'a>,
     waiting: VecDeque<PlannedRun>,
+    /// Picked, and not yet claimed.
+    picked: VecDeque<CellName>,
     running: usize,
     /// How many runs have been scheduled, finished ones included.
     planned: usize,
@@ -29,6 +32,9 @@ pub(super) struct Schedule<'a> {
     runs_at_once: usize,
     /// The hub's clock, less ours.
     skew: i64,
+    is_on_probation: bool,
+    /// The bounds on probation refused the last claim, so it is tried again when a run ends.
+    pub(super) is_hand_full: bool,
     has_failed: bool,
     pub(super) failures: Vec<Error>,
 }
@@ -36,7 +42,10 @@ pub(super) struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     /// Starts with the cells that are held already, those with a checkpoint first.
     pub(super) fn new(cells: &'a CellRunner<'a>) -> Result<Self> {
-        let volunteer = cells.session.hub.volunteer(cells.runner.key.public())?;
+        let key = cells.runner.key.public();
+        let volunteer = cells.session.hub.volunteer(key)?;
+        let probation = Probation::on_hub(&volunteer, key);
+        probation.into_iter().for_each(|it| cells.runner.host.notify(Notice::OnProbation(it)));
         let (mut waiting, mut tried) = (VecDeque::new(), BTreeSet::new());
         for held in volunteer.leases.into_iter().filter(|it| cells.request.filter.admits(&it.cell))
         {
@@ -53,10 +62,13 @@ impl<'a> Schedule<'a> {
             cells,
             planned: waiting.len(),
             waiting,
+            picked: VecDeque::new(),
             running: 0,
             tried,
             runs_at_once: volunteer.runs_at_once as usize,
             skew: volunteer.time.cast_signed() - unix_now().cast_signed(),
+            is_on_probation: probation.is_some(),
+            is_hand_full: false,
             has_failed: false,
             failures: Vec::new(),
         })
@@ -71,14 +83,11 @@ impl<'a> Schedule<'a> {
             for cell in picked.collect::<Result<Vec<_>>>()? {
                 self.cells.check_can_run(&cell)?;
                 if self.tried.insert(cell.clone()) {
-                    match self.claim(&cell) {
-                        Ok(run) => self.plan(run),
-                        Err(error) => self.failures.push(Error::in_cell(&cell)(error)),
-                    }
+                    self.picked.push_back(cell);
                 }
             }
         }
-        self.top_up()
+        self.claim_more()
     }
 
     pub(super) fn workers(&self) -> Result<usize> {
@@ -109,6 +118,11 @@ impl<'a> Schedule<'a> {
                 Err(error) if error.code() == Some(Code::CellUnavailable) => {
                     self.cells.runner.host.notify(Notice::Taken(&cell));
                 }
+                Err(error) if self.meets_probation(&error) => {
+                    self.picked.push_back(cell);
+                    self.planned -= 1;
+                    self.note_full_hand(&error);
+                }
                 Err(error) => self.fail(Error::in_cell(&cell)(error)),
             }
         }
@@ -123,8 +137,8 @@ impl<'a> Schedule<'a> {
         self.running -= 1;
         match outcome {
             Ok(submitted) => {
-                if self.cells.request.refill.is_some() {
-                    self.top_up().unwrap_or_else(|error| self.fail(error));
+                if self.cells.request.refill.is_some() || self.is_hand_full {
+                    self.claim_more().unwrap_or_else(|error| self.fail(error));
                 }
                 submitted
             }
@@ -179,8 +193,38 @@ impl<'a> Schedule<'a> {
     fn has_room(&self) -> bool {
         let request = self.cells.request;
         request.auto.is_some_and(|target| self.waiting.len() + self.running < target.get())
-            && request.refill.is_none_or(|cap| self.planned < cap.get())
+            && request.refill.or(request.auto).is_none_or(|cap| self.planned < cap.get())
             && !self.is_stopping()
+    }
+
+    fn meets_probation(&self, error: &HubError) -> bool {
+        self.is_on_probation && error.code() == Some(Code::ClaimLimitReached)
+    }
+
+    fn note_full_hand(&mut self, error: &HubError) {
+        self.is_hand_full = true;
+        // Otherwise a run will end, and make room.
+        if self.waiting.is_empty() && self.running == 0 {
+            self.cells.runner.host.notify(Notice::HandFull(error));
+        }
+    }
+
+    fn claim_more(&mut self) -> Result<()> {
+        self.is_hand_full = false;
+        while !self.is_stopping()
+            && let Some(cell) = self.picked.pop_front()
+        {
+            match self.claim(&cell) {
+                Ok(run) => self.plan(run),
+                Err(error) if self.meets_probation(&error) => {
+                    self.picked.push_front(cell);
+                    self.note_full_hand(&error);
+                    return Ok(());
+                }
+                Err(error) => self.failures.push(Error::in_cell(&cell)(error)),
+            }
+        }
+        self.top_up()
     }
 
     fn top_up(&mut self) -> Result<()> {
@@ -204,6 +248,10 @@ impl<'a> Schedule<'a> {
             self.cells.check_can_run(&cell)?;
             match self.claim(&cell) {
                 Ok(run) => self.plan(run),
+                Err(error) if self.meets_probation(&error) => {
+                    self.note_full_hand(&error);
+                    break;
+                }
                 Err(error) => match error.code() {
                     Some(Code::CellUnavailable | Code::InvalidCell) => continue,
                     Some(Code::ClaimLimitReached) if self.planned > 0 => break,
