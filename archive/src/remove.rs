@@ -1,6 +1,8 @@
 //! Erases one blob for good, and logs that.
 
-use benchproof_objects::{Error, Id};
+use std::collections::BTreeSet;
+
+use benchproof_objects::{Error, Id, closure};
 use benchproof_rules::Label;
 use benchproof_rules::records::Remove;
 
@@ -27,15 +29,29 @@ impl Archive {
     }
 
     fn blob_named(&self, prefix: &str) -> benchproof_objects::Result<Id> {
+        let mut named = BTreeSet::new();
         match self.store.resolve(prefix) {
-            // A hub has blobs that its replica has never fetched.
-            Err(Error::UnknownPrefix { .. }) if self.is_replica() => prefix.parse(),
-            Err(Error::UnknownPrefix { .. }) => {
-                let mut removed = self.ledger.removed().iter().copied();
-                let earlier = removed.find(|id| id.to_string().starts_with(prefix));
-                earlier.map_or_else(|| self.store.withheld().resolve(prefix), Ok)
+            Err(Error::UnknownPrefix { .. }) => {}
+            found => named.extend([found?]),
+        }
+        let digits = prefix.to_ascii_lowercase();
+        let fits = |id: &Id| id.to_string().starts_with(&digits);
+        // A hub has blobs that its replica has never fetched, but the replica has their names.
+        if self.is_replica() {
+            if let Ok(whole) = digits.parse() {
+                return Ok(whole);
             }
-            found => found,
+            named.extend(closure(&self.store, self.known_roots())?.blobs.into_iter().filter(fits));
+        }
+        if named.is_empty() {
+            named.extend(self.ledger.removed().iter().copied().filter(fits));
+        }
+        match named.into_iter().take(5).collect::<Vec<_>>()[..] {
+            [] => self.store.withheld().resolve(prefix),
+            [id] => Ok(id),
+            ref several => {
+                Err(Error::AmbiguousPrefix { prefix: prefix.into(), candidates: several.to_vec() })
+            }
         }
     }
 }

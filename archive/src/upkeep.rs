@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use benchproof_objects::{AnyLink, Id, Source, closure, outline};
 use benchproof_rules::records::Remove;
+use benchproof_store::Store;
 
 use crate::{Archive, ArchiveError, Result};
 
@@ -14,7 +15,13 @@ impl Archive {
         Ok(self.known_roots().collect())
     }
 
-    fn known_roots(&self) -> impl Iterator<Item = AnyLink> {
+    /// This archive as it is now, for slow work that must not keep its writers waiting.
+    pub fn detached(&self) -> Result<Self> {
+        let store = Store::open(self.store.root())?;
+        Ok(Self { store, log: self.log.clone(), ledger: self.ledger.clone(), upstream: None })
+    }
+
+    pub(crate) fn known_roots(&self) -> impl Iterator<Item = AnyLink> {
         let attestations = self.log.leaves().iter().map(|leaf| AnyLink::Blob(leaf.attestation));
         attestations.chain(self.ledger.entries().iter().map(|entry| AnyLink::Node(entry.id)))
     }
@@ -29,7 +36,7 @@ impl Archive {
     pub fn erase_removed(&self) -> Result<()> {
         let (store, mut pending) = (&self.store, BTreeSet::new());
         for id in self.ledger.removed() {
-            if !store.is_removed(*id) || store.contains(*id)? || store.withheld().contains(*id)? {
+            if !store.is_erased(*id)? {
                 pending.insert(*id);
             }
         }

@@ -30,6 +30,8 @@ const GROUPS: [(&str, &[&str]); 8] = [
             "reveal",
             "remove",
             "store",
+            "backup",
+            "restore",
             "upgrade",
         ],
     ),

@@ -5,11 +5,16 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use benchproof_archive::mirror::Location;
+use benchproof_signer::SignedCheckpoint;
+use benchproof_site::{Edition, Site, rewrite_sites};
 
+use crate::clock::NoteTaker;
 use crate::error::{Error, with_causes};
 use crate::hub::Hub;
+use crate::services::eraser::Eraser;
 use crate::services::last_checkpoint;
 use crate::services::public_copy::Snapshot;
+use crate::state::now;
 
 const TICK: Duration = Duration::from_millis(500);
 const HOUR: Duration = Duration::from_secs(60 * 60);
@@ -24,10 +29,14 @@ fn repeat(stop: &Receiver<()>, interval: Duration, mut chore: impl FnMut()) {
 }
 
 pub(crate) fn keep_house(hub: &Hub, checkpoint_file: &Path, stop: &Receiver<()>) {
-    let (mut noted, mut swept, mut erased) = (String::new(), Instant::now(), 0);
-    let mut chores = || -> Result<(), Error> {
+    let (mut noted, mut swept, mut forgotten) = (String::new(), Instant::now(), 0);
+    let (mut clock, mut eraser) = (NoteTaker::new(hub.archive.store().root()), Eraser::default());
+    hub.intake.staging.expire();
+    repeat(stop, TICK, || {
         // The operator may append with commands on this machine.
-        hub.archive.write().refresh()?;
+        let refreshed = hub.archive.write().refresh();
+        report(refreshed.map_err(Error::Archive));
+        report(clock.tick());
         hub.limits.forget_quiet_addresses();
         if swept.elapsed() > HOUR {
             hub.intake.staging.expire();
@@ -36,33 +45,38 @@ pub(crate) fn keep_house(hub: &Hub, checkpoint_file: &Path, stop: &Receiver<()>)
         }
         let checkpoint = hub.read().log().checkpoint().to_string();
         if checkpoint != noted {
-            last_checkpoint::note(checkpoint_file, &checkpoint)?;
-            noted = checkpoint;
+            let written = last_checkpoint::note(checkpoint_file, &checkpoint);
+            report(written.map(|()| noted = checkpoint));
         }
         let removed = hub.read().ledger().removed().len();
-        if removed != erased {
-            hub.public_copy.forget();
-            hub.read().erase_removed()?;
-            hub.pages.forget();
-            erased = removed;
+        if removed != forgotten && hub.public_copy.forget() {
+            forgotten = removed;
         }
-        Ok(())
-    };
-    hub.intake.staging.expire();
-    repeat(stop, TICK, || {
-        if let Err(error) = chores() {
-            tracing::error!(error = with_causes(&error), "housekeeping failed");
-        }
+        report(eraser.tick(&hub.archive));
     });
+    report(eraser.finish(&hub.archive));
+}
+
+fn report(outcome: Result<(), Error>) {
+    if let Err(error) = outcome {
+        tracing::error!(error = with_causes(&error), "housekeeping failed");
+    }
 }
 
 pub(crate) fn publish(hub: &Hub, targets: &[Location], interval: Duration, stop: &Receiver<()>) {
-    let (witnesses, mut published) = (&hub.public_copy.witnesses, None);
+    let witnesses = &hub.public_copy.witnesses;
+    let mut published: Option<SignedCheckpoint> = None;
     repeat(stop, interval, || {
-        if published == Some(hub.read().log().size()) {
+        let size = hub.read().log().size();
+        // A witness that was away is asked again, although the log has not grown.
+        let is_done = |it: &SignedCheckpoint| it.unverified().size == size && witnesses.all_on(it);
+        if published.as_ref().is_some_and(is_done) {
             return;
         }
         let snapshot = Snapshot::take(&hub.archive, witnesses);
+        if published.as_ref() == Some(snapshot.log.checkpoint()) {
+            return;
+        }
         let write = |target: &Location| -> Result<(), Error> {
             witnesses.trust.check_quorum(snapshot.log.checkpoint())?;
             let written = snapshot.write_to(hub.archive.store(), &*target.open_for_publishing()?);
@@ -70,9 +84,23 @@ pub(crate) fn publish(hub: &Hub, targets: &[Location], interval: Duration, stop:
         };
         let failures = targets.iter().filter_map(|target| write(target).err());
         let log = |error: &Error| tracing::error!(error = with_causes(error), "cannot publish");
-        if failures.inspect(log).count() == 0 {
-            published = Some(snapshot.log.size());
+        let is_written = failures.inspect(log).count() == 0;
+        if is_written {
             hub.metrics.published(if targets.is_empty() { 0 } else { snapshot.log.size() });
         }
+        if purge_sites(hub, targets).inspect_err(log).is_ok() && is_written {
+            published = Some(snapshot.log.checkpoint().clone());
+        }
     });
+}
+
+/// Writes again each site that may show a blob which has been removed since.
+fn purge_sites(hub: &Hub, targets: &[Location]) -> Result<(), Error> {
+    let edition = Edition::of(&hub.read());
+    let outdated = edition.outdated_sites(hub.archive.store(), targets);
+    if !outdated.is_empty() {
+        let archive = hub.read().detached()?;
+        rewrite_sites(&Site::new(&archive, now(archive.ledger())), &outdated)?;
+    }
+    Ok(())
 }

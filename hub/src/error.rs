@@ -16,10 +16,16 @@ pub enum Error {
     )]
     Behind { place: String, source: Box<dyn std::error::Error + Send + Sync> },
     #[error(
-        "the clock has leapt ahead by {days} days, and a log's time can never go back; \
-         if the clock is right, start the hub with --accept-clock"
+        "the clock seems to have leapt ahead by {}, and a log's time can never go back; \
+         if the clock is right, start the hub with --accept-clock",
+        roughly(*seconds)
     )]
-    ClockLeapt { days: u64 },
+    ClockLeapt { seconds: u64 },
+    #[error(
+        "{} is damaged; if the clock is right, start the hub with --accept-clock",
+        path.display()
+    )]
+    ClockNote { path: PathBuf, source: serde_json::Error },
     #[error("the key {} does not hold the roles gateway and volunteer", path.display())]
     GatewayUngranted { path: PathBuf },
     #[error("{text:?} is not an http or https address")]
@@ -37,6 +43,8 @@ pub enum Error {
     #[error(transparent)]
     Mirror(#[from] benchproof_archive::mirror::Error),
     #[error(transparent)]
+    Site(#[from] benchproof_site::FolderError),
+    #[error(transparent)]
     Signer(#[from] benchproof_signer::Error),
     #[error(transparent)]
     Store(#[from] benchproof_objects::Error),
@@ -45,6 +53,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { action, path: path.to_owned(), source }
+    }
+}
+
+fn roughly(seconds: u64) -> String {
+    match (seconds + 30) / 60 {
+        minutes @ ..120 => format!("{minutes} minutes"),
+        minutes @ ..2880 => format!("{} hours", minutes / 60),
+        minutes => format!("{} days", minutes / 1440),
     }
 }
 

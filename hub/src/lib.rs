@@ -6,12 +6,15 @@
 //!
 //! Internal to benchproof: this API may change in any release.
 
+pub mod backup;
 mod chores;
 mod connections;
+mod clock;
 mod error;
 mod gateway;
 mod handlers;
 mod hub;
+mod layout;
 mod problem;
 mod routes;
 mod server;
@@ -20,5 +23,6 @@ mod state;
 pub mod witness;
 
 pub use error::Error;
-pub use server::{Options, Server, gateway_key_path, log_as_json};
+pub use layout::gateway_key_path;
+pub use server::{Options, Server, log_as_json};
 pub use services::last_checkpoint::remember;

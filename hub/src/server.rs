@@ -20,6 +20,7 @@ use crate::error::Error;
 use crate::gateway::Gateway;
 use crate::hub::Hub;
 use crate::services::bodies::Bodies;
+use crate::layout::{FOLDER, gateway_key_path};
 use crate::services::github::GitHub;
 use crate::services::intake::Intake;
 use crate::services::limits::Limits;
@@ -28,11 +29,9 @@ use crate::services::probation::Probation;
 use crate::services::public_copy::PublicCopy;
 use crate::services::staging::Staging;
 use crate::services::{commit, last_checkpoint};
-use crate::state::{SharedArchive, clock, random_id};
+use crate::state::{SharedArchive, random_id};
 use crate::{chores, connections, routes};
 
-/// Within the store's folder: all that only a hub uses.
-const FOLDER: &str = "hub";
 /// How long requests that are under way may take once the hub is told to stop.
 const GRACE: Duration = Duration::from_secs(20);
 const BLOCKING_THREADS: usize = 16;
@@ -77,11 +76,6 @@ pub struct Server {
     _lock: File,
 }
 
-/// The gateway is on if this key exists.
-pub fn gateway_key_path(store: &Path) -> PathBuf {
-    store.join(FOLDER).join("gateway")
-}
-
 /// Sends this process's log to standard error, one JSON object a line.
 pub fn log_as_json() {
     let format = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
@@ -100,7 +94,7 @@ impl Server {
         }
         options.publish.iter().try_for_each(|target| check_target(archive.log(), target))?;
         let checkpoint_file =
-            last_checkpoint::resume(&options.home, archive.log(), clock(), options.accept_clock)?;
+            last_checkpoint::resume(&options.home, &archive, options.accept_clock)?;
 
         let (committer, jobs) = commit::Committer::new();
         let public_copy =

@@ -1,12 +1,13 @@
 //! The archive as all requests share it, and the hub's clock.
 
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use benchproof_archive::Archive;
 use benchproof_objects::Id;
 use benchproof_rules::Ledger;
 use benchproof_store::Store;
+
+pub(crate) use crate::clock::time as clock;
 
 pub(crate) struct SharedArchive {
     archive: RwLock<Archive>,
@@ -35,11 +36,6 @@ impl SharedArchive {
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Unix seconds.
-pub(crate) fn clock() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }
 
 /// The time that the next entry would get.

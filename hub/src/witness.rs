@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use benchproof_archive::witness::{Refusal, Witness};
 
-use crate::state::clock;
+use crate::clock;
 
 const MAX_REQUEST_BYTES: usize = 256 << 10;
 
@@ -39,7 +39,7 @@ pub fn serve(
 }
 
 async fn add_checkpoint(State(server): State<Arc<Server>>, body: String) -> Response {
-    let now = clock();
+    let now = clock::system();
     answer(server, move |witness| Ok(witness.add_checkpoint(&body, now)?.into_response())).await
 }
 

@@ -1,18 +1,26 @@
 //! The whole site, as files in a folder.
 
 use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+use benchproof_verifier::Folder;
 use rayon::prelude::*;
 
+use crate::edition::{Edition, MARK, note_site, page_of_a_site};
 use crate::page::BOARD;
 use crate::site::Site;
+
+/// The extension of a page that is still being written.
+const PART: &str = "part";
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
     #[error("{} is in the way, and not from an earlier site", path.display())]
     InTheWay { path: PathBuf },
+    #[error("cannot open {place}")]
+    Place { place: String, source: benchproof_archive::mirror::Error },
     #[error("cannot list the pages")]
     List(#[source] crate::Error),
     #[error("cannot make {path}")]
@@ -21,7 +29,7 @@ pub enum FolderError {
     Io { action: &'static str, path: PathBuf, source: io::Error },
 }
 
-fn failed(action: &'static str, path: &Path) -> impl Fn(io::Error) -> FolderError {
+pub(crate) fn failed(action: &'static str, path: &Path) -> impl Fn(io::Error) -> FolderError {
     move |source| FolderError::Io { action, path: path.to_owned(), source }
 }
 
@@ -39,29 +47,44 @@ pub fn write_folder(
     one_done: impl Fn(u64) + Sync,
 ) -> Result<Written, FolderError> {
     let paths: BTreeSet<String> = site.paths().map_err(FolderError::List)?.into_iter().collect();
-    let index = dir.join(BOARD);
-    refuse_strange_folder(dir, &index)?;
-    let write = |path: &str| -> Result<(), FolderError> {
+    refuse_strange_folder(dir)?;
+    let create = |folder: &Path| fs::create_dir_all(folder).map_err(failed("create", folder));
+    create(dir)?;
+    // First, since even an empty mark says that the folder is ours, should this be cut short.
+    let (edition, mark_path) = (Edition::of(site.archive()), dir.join(MARK));
+    let mark = File::options().append(true).create(true).open(&mark_path);
+    let mark = mark.and_then(|it| it.lock().map(|()| it)).map_err(failed("lock", &mark_path))?;
+    let set_mark = |text: String| {
+        let written = mark.set_len(0).and_then(|()| (&mark).write_all(text.as_bytes()));
+        written.map_err(failed("write", &mark_path))
+    };
+    set_mark(edition.mark_of_begun())?;
+    note_site(site.archive().store(), dir);
+
+    Site::FOLDERS.iter().try_for_each(|folder| create(&dir.join(folder)))?;
+    paths.par_iter().try_for_each(|path| {
         let unmade = |source| FolderError::Page { path: path.to_owned(), source };
         if let Some(file) = site.file(path).map_err(unmade)? {
             let target = dir.join(path);
-            fs::write(&target, file.text).map_err(failed("write", &target))?;
+            replace(&target, &file.text).map_err(failed("write", &target))?;
         }
         one_done(paths.len() as u64);
         Ok(())
-    };
-    let create = |folder: &Path| fs::create_dir_all(folder).map_err(failed("create", folder));
-    create(dir)?;
-    // First, since it marks the folder as ours should this be cut short.
-    write(BOARD)?;
-    Site::FOLDERS.iter().try_for_each(|folder| create(&dir.join(folder)))?;
-    paths.par_iter().filter(|path| *path != BOARD).try_for_each(|path| write(path))?;
+    })?;
     remove_stale_pages(dir, &paths).map_err(failed("delete the old pages in", dir))?;
-    Ok(Written { index, files: paths.len() })
+    set_mark(edition.mark_of_finished())?;
+    Ok(Written { index: dir.join(BOARD), files: paths.len() })
 }
 
-fn refuse_strange_folder(dir: &Path, index: &Path) -> Result<(), FolderError> {
-    let ours = fs::read_to_string(index).is_ok_and(|page| page.contains("· benchproof</title>"));
+/// Whole or not at all, so that a full disk leaves the old page in place.
+fn replace(target: &Path, text: &str) -> io::Result<()> {
+    let part = target.with_added_extension(PART);
+    let written = fs::write(&part, text).and_then(|()| fs::rename(&part, target));
+    written.inspect_err(|_| drop(fs::remove_file(&part)))
+}
+
+fn refuse_strange_folder(dir: &Path) -> Result<(), FolderError> {
+    let ours = dir.join(MARK).exists() || page_of_a_site(&Folder::open(dir)).is_some();
     let mut names =
         fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.file_name());
     let in_the_way = |name: &str| Site::claims(name) || Site::FOLDERS.contains(&name);
@@ -77,7 +100,8 @@ fn remove_stale_pages(dir: &Path, current: &BTreeSet<String>) -> io::Result<()> 
         for entry in fs::read_dir(dir.join(folder))? {
             let entry = entry?;
             let path = format!("{folder}/{}", entry.file_name().display());
-            if path.ends_with(".html") && !current.contains(&path) {
+            let is_page = path.ends_with(".html") || path.ends_with(&format!(".html.{PART}"));
+            if is_page && !current.contains(&path) {
                 fs::remove_file(entry.path())?;
             }
         }

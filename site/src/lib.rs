@@ -8,11 +8,14 @@ mod cache;
 mod cells;
 mod chart;
 mod diff;
+mod edition;
 mod evidence;
 mod folder;
+mod listing;
 mod log;
 mod page;
 mod paths;
+mod rewrite;
 mod row;
 mod site;
 mod submission;
@@ -21,7 +24,9 @@ mod trial;
 mod volunteers;
 mod words;
 
+pub use edition::Edition;
 pub use folder::{FolderError, Written, write_folder};
+pub use rewrite::rewrite_sites;
 pub use site::{File, Site};
 
 /// Nothing inline, and nothing from another origin.

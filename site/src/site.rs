@@ -39,6 +39,10 @@ impl<'a> Site<'a> {
         Self { cache: Cache::new(archive), now, checkpoint }
     }
 
+    pub(crate) fn archive(&self) -> &'a Archive {
+        self.cache.archive
+    }
+
     /// In place of the log's newest, which no witness may have seen yet.
     pub fn show_checkpoint(&mut self, checkpoint: SignedCheckpoint) {
         self.checkpoint = checkpoint;

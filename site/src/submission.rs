@@ -10,7 +10,7 @@ use benchproof_objects::Source;
 use benchproof_rules::records::{Body, Contestant, Submission, Tier, Usage};
 use benchproof_rules::{Label, Standing, SubmittedRun};
 
-use crate::evidence::{add_listing, add_trajectory, patch_in, public_files};
+use crate::evidence::{add_listing, add_trajectory, explain, may_show, patch_in, public_files};
 use crate::page::{BOARD, Block, Page, Passage, Table, Text, link, or_dash, plain, styled};
 use crate::{Result, paths, words};
 
@@ -118,7 +118,8 @@ fn add_grades(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Res
                 "The tests are withheld, so until they are revealed this is the grader's word.",
             );
         } else if public_files(page, archive, grade.output).is_some()
-            && let Ok(Explanation { reason, failing }) = analysis::explain(archive, &grade)
+            && let Ok(Explanation { reason, failing }) =
+                explain(archive, &grade, run.task.tests_files)
         {
             if !reason.is_empty() {
                 page.add(Block::Passage(Passage::new("", &reason)));
@@ -141,7 +142,7 @@ fn add_grades(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Res
 fn add_remarks(page: &mut Page, archive: &Archive, run: &SubmittedRun<'_>) -> Result<()> {
     let ledger = archive.ledger();
     let mut table = Table::new(&["Remark", "Says"]).unsortable();
-    let is_public = |details| !ledger.is_hidden(details);
+    let is_public = |details| may_show(archive, details);
     for (code, seen) in analysis::flags_on(archive, run.submission.id, is_public)? {
         table.row([styled("warn", spaced(code)), or_dash(seen)]);
     }

@@ -27,7 +27,7 @@ pub enum CloneError {
     Note(#[source] Error),
 }
 
-/// A store that knows its upstream, and has no log yet.
+/// A store that knows its upstream, and may have no log yet.
 pub struct NewClone {
     pub store: Store,
     pub source: Location,
@@ -36,7 +36,7 @@ pub struct NewClone {
 
 impl NewClone {
     /// Keeps the first of the `trusted` keys or policies that accepts the source's checkpoint. A
-    /// store that an interrupted clone left at `root` is used again.
+    /// store that the same clone left at `root` is used again.
     pub fn start(
         source: Location,
         trusted: Vec<String>,
@@ -55,11 +55,15 @@ impl NewClone {
         // Before the store is made, so that a wrong address or key leaves nothing behind.
         let (text, trust) = first_to_accept(trusted, &source)?;
 
+        let upstream = Upstream { location: source.to_string(), trust: text };
         let store = match Store::open(root) {
             Ok(store) if !Archive::exists(&store) => store,
+            // It may have been cut short after it had its log.
+            Ok(store) if is_clone_of(&store, &upstream, records_only) => {
+                return Ok(Self { store, source, trust });
+            }
             _ => Store::create(root).map_err(CloneError::Create)?,
         };
-        let upstream = Upstream { location: source.to_string(), trust: text };
         let promised = store.set_promisor(records_only.then_some(&upstream.location));
         promised
             .map_err(Error::Store)
@@ -67,6 +71,11 @@ impl NewClone {
             .map_err(CloneError::Note)?;
         Ok(Self { store, source, trust })
     }
+}
+
+fn is_clone_of(store: &Store, upstream: &Upstream, records_only: bool) -> bool {
+    Upstream::of(store).is_ok_and(|noted| noted.as_ref() == Some(upstream))
+        && store.promisor().is_ok_and(|promisor| promisor.is_some() == records_only)
 }
 
 fn first_to_accept(texts: Vec<String>, from: &Location) -> Result<(String, Trust), CloneError> {

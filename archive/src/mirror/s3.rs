@@ -81,6 +81,11 @@ impl Bucket {
         // A day, not for ever: a pack is deleted when a blob in it is removed.
         let (kind, keep) = match path.split('/').next() {
             Some(CHECKPOINT | "manifest") => ("text/plain; charset=utf-8", "no-cache"),
+            // A site's files, which are written again after a removal.
+            _ if path.ends_with(".html") => ("text/html; charset=utf-8", "no-cache"),
+            Some("site.css") => ("text/css; charset=utf-8", "no-cache"),
+            Some("site.js") => ("text/javascript; charset=utf-8", "no-cache"),
+            Some("icon.svg") => ("image/svg+xml", "no-cache"),
             _ => ("application/octet-stream", "public, max-age=86400, immutable"),
         };
         let attributes = Attributes::from_iter([

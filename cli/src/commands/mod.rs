@@ -1,5 +1,6 @@
 //! One file for each command: its `Args`, and a `run` that prints through the context's `Ui`.
 
+mod backup;
 mod benchmark;
 mod board;
 mod cells;
@@ -30,6 +31,7 @@ mod pull;
 mod push;
 mod remove;
 mod rename;
+mod restore;
 mod resume;
 mod reveal;
 mod review;
@@ -101,6 +103,8 @@ pub(crate) enum Command {
     Why(why::Args),
     Log(log::Args),
     Store(store::Args),
+    Backup(backup::Args),
+    Restore(restore::Args),
     Completions(completions::Args),
     Man(man::Args),
 }
@@ -153,6 +157,8 @@ impl Command {
             Self::Clone(args) => clone::run(&context.locally()?, args),
             Self::Pull(args) => pull::run(&context.locally()?, args),
             Self::Store(args) => store::run(&context.locally()?, args),
+            Self::Backup(args) => backup::run(&context.locally()?, args),
+            Self::Restore(args) => restore::run(&context.locally()?, args),
             Self::Log(args) => log::run(context, args),
             Self::Site(args) => site::run(context, args),
             Self::Completions(args) => completions::run(context, args),

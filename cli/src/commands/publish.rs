@@ -4,6 +4,7 @@ use benchproof_archive::mirror::Location;
 use benchproof_archive::publish::{PublishEvent, Published, Publisher, PublisherError};
 use benchproof_objects::Id;
 use benchproof_signer::{Trust, VerifierKey};
+use benchproof_site::{Edition, Site, rewrite_sites};
 use serde::Serialize;
 
 use crate::context::{Context, now};
@@ -12,7 +13,8 @@ use crate::ui::count;
 
 /// Sign the board, and write the public copy as static files
 ///
-/// Only what is new is written. A clone publishes what it has pulled, and signs nothing.
+/// Only what is new is written. A clone publishes what it has pulled, and signs nothing. After a
+/// `remove`, sites within the copy, or written from this store, are written again.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A folder, or s3://BUCKET/PATH with the usual AWS_* variables
@@ -55,6 +57,13 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         (Err(PublisherError::NoKey), Err(why)) => return Err(why.about(name)),
         (published, _) => published.about(name)?,
     };
+
+    let outdated =
+        Edition::of(&archive).outdated_sites(archive.store(), std::slice::from_ref(name));
+    rewrite_sites(&Site::new(&archive, now()), &outdated)?;
+    for place in outdated {
+        context.ui.note(format!("Wrote the site in {place} again, after a removal"));
+    }
 
     let (size, trust) = (archive.log().size(), archive.log().verifier_key());
     context.ui.result(&Output { board, log_size: size, trust, done }, || {

@@ -11,7 +11,7 @@ use crate::failure::Result;
 /// `publish`, and clones at their next `pull`. Revoke the secret all the same.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The blob, public or withheld
+    /// The blob, public or withheld: its id, or the start of it, as a page shows it
     id: String,
     /// Why. This is published
     #[arg(long, default_value = "unstated")]

@@ -51,7 +51,7 @@ pub(crate) struct Args {
     /// The root of GitHub's API, which lists an account's SSH signing keys
     #[arg(long, value_name = "URL", default_value = "https://api.github.com")]
     github: String,
-    /// Start although the clock is a week or more past the hub's last sign of life
+    /// Take the clock as right, although it seems to have leapt ahead
     #[arg(long)]
     accept_clock: bool,
 }

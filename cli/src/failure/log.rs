@@ -119,7 +119,9 @@ impl Known for ServeError {
     fn exit(&self) -> Option<Exit> {
         match self {
             Self::Behind { .. } => Some(Exit::CheckFailed),
-            Self::AlreadyServed { .. } | Self::ClockLeapt { .. } => Some(Exit::Environment),
+            Self::AlreadyServed { .. } | Self::ClockLeapt { .. } | Self::ClockNote { .. } => {
+                Some(Exit::Environment)
+            }
             _ => None,
         }
     }

@@ -1,5 +1,6 @@
 //! What a failed command tells its user, and how it exits.
 
+mod backup;
 mod grading;
 mod input;
 mod log;

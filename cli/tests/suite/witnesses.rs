@@ -124,3 +124,28 @@ fn a_hub_collects_cosignatures() {
     let page = http.get(format!("{url}/log.html")).send().unwrap().text().unwrap();
     assert_says(&page, ", at 1 entry</dd>");
 }
+
+#[test]
+fn a_hub_asks_a_witness_again_although_the_log_has_not_grown() {
+    let user = User::operator();
+    let [steady, away] = ["a", "b"].map(|name| Server::witness(&user, name));
+    write_policy(&user, &[&steady, &away], "quorum a");
+    // A witness that cannot write its folder fails each request.
+    fs::rename(user.path("b"), user.path("b.aside")).unwrap();
+    user.write("b", "");
+    let flags = ["--witnesses", "policy.txt", "--publish", "public", "--publish-every", "1s"];
+    let _hub = Server::start(&user, &[&["serve"], &flags[..]].concat());
+    let checkpoint = || fs::read_to_string(user.path("public/checkpoint")).unwrap_or_default();
+    let wait_for = |signer: &str| {
+        let found = (0..1200).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            checkpoint().contains(signer)
+        });
+        assert!(found, "{signer} is not in {}", checkpoint());
+    };
+    wait_for("— a ");
+    assert!(!checkpoint().contains("— b "));
+    fs::remove_file(user.path("b")).unwrap();
+    fs::rename(user.path("b.aside"), user.path("b")).unwrap();
+    wait_for("— b ");
+}

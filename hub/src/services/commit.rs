@@ -1,7 +1,6 @@
 //! Group commit: one thread appends all that arrived while it was syncing the batch before.
 
 use std::sync::mpsc;
-use std::time::Instant;
 
 use benchproof_archive::hub::wire::{Code, Pushed};
 use benchproof_archive::{Archive, Logged, Scanned};
@@ -11,11 +10,10 @@ use super::metrics::Metrics;
 use super::probation::Room;
 use crate::error::Error;
 use crate::problem::{Refused, Reply};
-use crate::state::{SharedArchive, clock};
+use crate::state::SharedArchive;
 
 const MAX_BATCH: usize = 512;
 const MAX_WAITING: usize = 4096;
-const DAY_SECONDS: u64 = 24 * 60 * 60;
 
 pub(crate) struct Committer(mpsc::SyncSender<Option<Job>>);
 
@@ -80,7 +78,6 @@ fn busy<E>(_: E) -> Refused {
 }
 
 pub(crate) fn run(shared: &SharedArchive, metrics: &Metrics, jobs: &Jobs) -> Result<(), Error> {
-    let (began, began_at) = (Instant::now(), clock());
     while let Ok(Some(first)) = jobs.recv() {
         let mut archive = shared.write();
         let (mut batch, mut stopping) = (vec![first], false);
@@ -88,10 +85,7 @@ pub(crate) fn run(shared: &SharedArchive, metrics: &Metrics, jobs: &Jobs) -> Res
             stopping |= job.is_none();
             batch.extend(job);
         }
-        let now = clock();
-        if let days @ 1.. = now.saturating_sub(began_at + began.elapsed().as_secs()) / DAY_SECONDS {
-            return Err(Error::ClockLeapt { days });
-        }
+        let now = crate::clock::time_to_sign()?;
         commit(&mut archive, metrics, batch, now);
         if stopping {
             break;

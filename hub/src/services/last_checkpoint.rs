@@ -5,15 +5,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use benchproof_archive::Log;
+use benchproof_archive::{Archive, Log};
 use benchproof_objects::Id;
 use benchproof_signer::SignedCheckpoint;
 use benchproof_store::durable;
 
+use crate::clock;
 use crate::error::Error;
-
-/// A hub that has been down for longer asks whether the clock is right.
-const MAX_GAP_DAYS: u64 = 7;
 
 fn path(home: &Path, log: &Log) -> PathBuf {
     home.join("published").join(Id::of(log.verifier_key().to_string().as_bytes()).to_string())
@@ -25,14 +23,17 @@ pub fn remember(home: &Path, log: &Log) -> Result<(), Error> {
     note(&path(home, log), &log.checkpoint().to_string())
 }
 
-fn check(home: &Path, log: &Log) -> Result<(), Error> {
+/// Fails unless the log extends the checkpoint noted in `home`. Returns that one's size.
+pub(crate) fn check(home: &Path, log: &Log) -> Result<Option<u64>, Error> {
     let path = path(home, log);
     let bytes = match fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         bytes => bytes.map_err(Error::io("read", &path))?,
     };
-    let extended = SignedCheckpoint::parse(&bytes)
-        .and_then(|noted| log.history().check(noted.verify(log.verifier_key())?));
+    let extended = SignedCheckpoint::parse(&bytes).and_then(|noted| {
+        log.history().check(noted.verify(log.verifier_key())?)?;
+        Ok(Some(noted.unverified().size))
+    });
     extended
         .map_err(|error| Error::Behind { place: path.display().to_string(), source: error.into() })
 }
@@ -43,19 +44,11 @@ pub(crate) fn note(path: &Path, checkpoint: &str) -> Result<(), Error> {
 }
 
 /// Checks the clock and the log before a hub signs anything. Returns the file to keep up to date.
-pub(crate) fn resume(
-    home: &Path,
-    log: &Log,
-    now: u64,
-    accept_clock: bool,
-) -> Result<PathBuf, Error> {
-    let path = path(home, log);
+pub(crate) fn resume(home: &Path, archive: &Archive, accept_clock: bool) -> Result<PathBuf, Error> {
+    let (log, path) = (archive.log(), path(home, archive.log()));
     let written = fs::metadata(&path).and_then(|metadata| metadata.modified()).ok();
     let alive = written.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
     let last = log.leaves().last().map(|leaf| leaf.time).max(alive.map(|since| since.as_secs()));
-    let days = now.saturating_sub(last.unwrap_or(now)) / (24 * 60 * 60);
-    if days >= MAX_GAP_DAYS && !accept_clock {
-        return Err(Error::ClockLeapt { days });
-    }
+    clock::resume(archive.store().root(), last, accept_clock)?;
     remember(home, log).map(|()| path)
 }

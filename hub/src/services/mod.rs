@@ -4,6 +4,7 @@ pub(crate) mod bodies;
 pub(crate) mod batches;
 pub(crate) mod cells;
 pub(crate) mod commit;
+pub(crate) mod eraser;
 pub(crate) mod github;
 pub(crate) mod graders;
 pub(crate) mod intake;

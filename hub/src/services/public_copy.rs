@@ -26,7 +26,7 @@ const DUTY: u32 = 3;
 pub(crate) struct PublicCopy {
     folder: PathBuf,
     pub(crate) witnesses: Arc<Witnesses>,
-    written: tokio::sync::Mutex<Written>,
+    written: Arc<tokio::sync::Mutex<Written>>,
 }
 
 struct Written {
@@ -53,28 +53,30 @@ impl PublicCopy {
         }
         let witnesses = Arc::new(Witnesses { trust: witnesses, last_asked: Mutex::default() });
         let written = Written { checkpoint: String::new(), next_write: Instant::now() };
-        Self { folder, witnesses, written: written.into() }
+        Self { folder, witnesses, written: Arc::new(written.into()) }
     }
 
     /// Brings the copy up to date, and returns its checkpoint.
     pub(crate) async fn refresh(&self, archive: &Arc<SharedArchive>) -> Reply<String> {
-        let mut written = self.written.lock().await;
+        let mut written = Arc::clone(&self.written).lock_owned().await;
         let shared = Arc::clone(archive);
         let newest = blocking(move || Ok(shared.read().log().checkpoint().to_string())).await?;
-        if written.checkpoint != newest {
-            tokio::time::sleep_until(written.next_write.into()).await;
-            let (began, folder) = (Instant::now(), self.folder.clone());
-            let (archive, witnesses) = (Arc::clone(archive), Arc::clone(&self.witnesses));
-            let write = move || {
-                let folder = LockedFolder::create(&folder).map_err(Refused::fault)?;
-                let snapshot = Snapshot::take(&archive, &witnesses);
-                snapshot.write_to(archive.store(), &folder).map_err(Refused::fault)?;
-                Ok(snapshot.log.checkpoint().to_string())
-            };
-            let checkpoint = blocking(write).await?;
-            *written = Written { checkpoint, next_write: began + began.elapsed() * DUTY };
+        if written.checkpoint == newest {
+            return Ok(newest);
         }
-        Ok(written.checkpoint.clone())
+        tokio::time::sleep_until(written.next_write.into()).await;
+        let (began, folder) = (Instant::now(), self.folder.clone());
+        let (archive, witnesses) = (Arc::clone(archive), Arc::clone(&self.witnesses));
+        // The lock goes with the work, which carries on if the client hangs up.
+        blocking(move || {
+            let folder = LockedFolder::create(&folder).map_err(Refused::fault)?;
+            let snapshot = Snapshot::take(&archive, &witnesses);
+            snapshot.write_to(archive.store(), &folder).map_err(Refused::fault)?;
+            let checkpoint = snapshot.log.checkpoint().to_string();
+            *written = Written { checkpoint, next_write: began + began.elapsed() * DUTY };
+            Ok(written.checkpoint.clone())
+        })
+        .await
     }
 
     /// Where a file of the copy would be. `None` for a path outside its layout.
@@ -85,11 +87,12 @@ impl PublicCopy {
         is_inside.then(|| self.folder.join(path.as_str()))
     }
 
-    /// For when a blob has been removed, and must not be served a moment longer.
-    pub(crate) fn forget(&self) {
+    /// For when a blob has been removed, and must not be served a moment longer. False if the
+    /// copy is still there.
+    pub(crate) fn forget(&self) -> bool {
         let mut written = self.written.blocking_lock();
         written.checkpoint.clear();
-        drop(std::fs::remove_dir_all(&self.folder));
+        std::fs::remove_dir_all(&self.folder).is_ok() || !self.folder.exists()
     }
 }
 
@@ -97,6 +100,12 @@ impl Witnesses {
     /// The last checkpoint that they were asked about. A busy log is soon past it.
     pub(crate) fn last_asked(&self) -> Option<SignedCheckpoint> {
         locked(&self.last_asked).clone()
+    }
+
+    /// Whether each witness that can be asked has cosigned.
+    pub(crate) fn all_on(&self, checkpoint: &SignedCheckpoint) -> bool {
+        let mut asked = self.trust.witnesses().filter(|witness| witness.url.is_some());
+        asked.all(|witness| checkpoint.note().verify(&witness.key).is_ok())
     }
 
     fn ask(&self, log: &mut Log) {

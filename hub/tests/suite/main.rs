@@ -16,5 +16,6 @@ mod pushing;
 mod refusals;
 mod serving;
 mod support;
+mod upkeep;
 
 const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;

@@ -63,8 +63,11 @@ fn a_clock_that_is_days_ahead_is_asked_about() {
 
     let memory = home.join("published").read_dir().unwrap().next().unwrap().unwrap().path();
     let long_ago = SystemTime::now() - Duration::from_secs(8 * 86_400);
+    File::options().append(true).open(&memory).unwrap().set_modified(long_ago).unwrap();
+    assert!(open(false).is_ok() || !cfg!(target_os = "linux"), "the time since boot agrees");
+    std::fs::remove_file(store.join("hub/clock")).unwrap();
     File::options().append(true).open(memory).unwrap().set_modified(long_ago).unwrap();
-    assert!(matches!(open(false), Err(Error::ClockLeapt { days: 8 })));
+    assert!(matches!(open(false), Err(Error::ClockLeapt { seconds: 691_200.. })));
 }
 
 #[test]

@@ -9,8 +9,8 @@ use benchproof_objects::{AnyLink, BlobLink, Error, Id, Objects, Result, TreeItem
 use bytes::Bytes;
 use rayon::prelude::*;
 
-use super::Store;
 use super::filler::Intake;
+use super::{Area, Store};
 use crate::folder::{Found, refused, walk};
 use crate::pack::runs;
 
@@ -43,7 +43,13 @@ impl Store {
     /// ones. The caller has a hold.
     #[doc(hidden)]
     pub fn put_pack(&self, pack: &Pack) -> Result<()> {
-        let mut intake = Intake::new(&self.public)?;
+        self.public.put_pack(pack)
+    }
+}
+
+impl Area {
+    pub(super) fn put_pack(&self, pack: &Pack) -> Result<()> {
+        let mut intake = Intake::new(self)?;
         let mut wanted = HashSet::new();
         for (id, _) in pack.objects() {
             match intake.wants(id) {

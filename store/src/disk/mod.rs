@@ -4,6 +4,7 @@ mod add;
 mod area;
 mod check;
 mod checkout;
+mod copy;
 mod filler;
 mod frame_cache;
 mod gc;

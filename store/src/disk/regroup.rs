@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::filler::{Filler, SMALL_OBJECT_BYTES};
 use super::location::{Location, Opened};
+use super::store::SERVER_LOCK;
 use super::{Area, Hold, Store};
 use crate::pack::{runs, similar};
 
@@ -23,20 +24,27 @@ impl Store {
     /// writers carry on meanwhile.
     #[doc(hidden)]
     pub fn pack(&self, everything: bool) -> Result<()> {
-        self.public.regroup(everything)?;
-        self.withheld.regroup(everything)
+        for area in [&self.public, &self.withheld] {
+            if area.regroup(everything)?
+                && let Some(_no_server) = Hold::try_exclusive(&self.root().join(SERVER_LOCK))?
+            {
+                area.index.shrink()?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl Area {
-    fn regroup(&self, everything: bool) -> Result<()> {
+    /// False if there was nothing to do.
+    fn regroup(&self, everything: bool) -> Result<bool> {
         let _alone = Hold::exclusive(&self.packs_lock())?;
         let mut old = self.open_packs()?;
         old.retain(|old| {
             everything || old.pack.frames().iter().any(|frame| frame.effort == Effort::Fast)
         });
         if old.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
         let (mut filler, mut seen) = (Filler::new(self), HashSet::new());
         let distinct = old.iter().flat_map(Opened::locations).filter(|at| seen.insert(at.id));
@@ -58,8 +66,7 @@ impl Area {
                 filler.copy_frame(&pack, frame, None)?;
             }
         }
-        self.replace(&old, filler)?;
-        self.index.shrink()
+        self.replace(&old, filler).map(|()| true)
     }
 
     fn add_by_likeness(&self, objects: &[Location], filler: &mut Filler) -> Result<()> {

@@ -56,7 +56,9 @@ impl Area {
         }
         old.iter().try_for_each(|old| remove_if_present(old.pack.path()))?;
         durable::sync_folder(&self.packs)?;
-        self.index.forget(&old)
+        // A large pack's rows take a while, and a writer may get in between two transactions.
+        let mut batches = crate::pack::runs(&old, TINY_PACK_BYTES * 16, |old| old.pack.size());
+        batches.try_for_each(|some| self.index.forget(some))
     }
 
     /// What a writer does on its way out, unless someone else is busy with the packs: it drops

@@ -10,6 +10,8 @@ use super::{Store, list_ids, remove_if_present};
 use crate::durable;
 
 const PINS: &str = "pins";
+/// What a refused id's file holds until the blob is erased.
+const UNFINISHED: &[u8] = b"erasing\n";
 
 impl Store {
     fn pin_files(&self, id: Id) -> [PathBuf; 2] {
@@ -60,6 +62,15 @@ impl Store {
         self.public.removed.join(id.to_string()).exists()
     }
 
+    /// Whether [`remove`](Self::remove) has finished with this id, and it has not come back.
+    #[doc(hidden)]
+    pub fn is_erased(&self, id: Id) -> Result<bool> {
+        let listed = fs::metadata(self.public.removed.join(id.to_string()));
+        Ok(listed.is_ok_and(|file| file.len() == 0)
+            && !self.public.contains(id)?
+            && !self.withheld.contains(id)?)
+    }
+
     /// Erases blobs from both areas, and refuses their ids from then on. It waits for writers, so
     /// the caller must have no hold. After a crash, calling it again finishes the work.
     #[doc(hidden)]
@@ -67,23 +78,27 @@ impl Store {
         if ids.is_empty() {
             return Ok(());
         }
-        let _alone = self.alone()?;
+        let list = |state: &[u8]| {
+            let file = |id: &Id| self.public.removed.join(id.to_string());
+            ids.iter().try_for_each(|id| durable::write(&file(id), state))
+        };
+        durable::create_folder(&self.public.removed)?;
+        list(UNFINISHED)?;
+        let (_packs, writers) = self.alone()?;
+        // What such files hold is not known, so they may hold a copy.
+        self.public.delete_leftovers()?;
+        self.withheld.delete_leftovers()?;
+        // Every writer from now on refuses the ids, so none need wait for the rest.
+        drop(writers);
         for area in [&self.public, &self.withheld] {
             let mut old = area.open_packs()?;
             old.retain(|old| old.pack.objects().any(|(id, _)| ids.contains(&id)));
             area.rewrite(&old, |id| !ids.contains(&id))?;
-            // What such files hold is not known, so they may hold a copy.
-            area.delete_leftovers()?;
             let quarantine = area.quarantine();
             if quarantine.exists() {
                 fs::remove_dir_all(&quarantine).map_err(Error::io("delete", &quarantine))?;
             }
         }
-        // Last, so that an id is listed only once all of that is done.
-        durable::create_folder(&self.public.removed)?;
-        for id in ids {
-            durable::write(&self.public.removed.join(id.to_string()), b"")?;
-        }
-        Ok(())
+        list(b"")
     }
 }

@@ -12,6 +12,11 @@ use bytes::Bytes;
 use super::{Area, Hold, remove_if_present};
 use crate::durable;
 
+/// While this is held, the indexes are not compacted, since no writer can go on during that.
+pub(super) const SERVER_LOCK: &str = "server.lock";
+/// The longest that new writers wait while upkeep waits for an earlier one.
+const LONGEST_QUEUE: Duration = Duration::from_secs(1);
+
 /// A store in a folder. Any number of threads and processes may use it at once.
 ///
 /// Its objects are read through [`Source`].
@@ -20,6 +25,8 @@ pub struct Store {
     pub(super) public: Area,
     pub(super) withheld: Area,
     fallback: OnceLock<Box<dyn Source + Send>>,
+    /// A server's hold on [`SERVER_LOCK`].
+    serving: Option<Hold>,
 }
 
 impl fmt::Debug for Store {
@@ -70,7 +77,7 @@ impl Store {
         check_format(&root, &format)?;
         let public = Area::new(&root, root.join("removed"));
         let withheld = Area::new(&root.join("withheld"), root.join("removed"));
-        Ok(Self { root, public, withheld, fallback: OnceLock::new() })
+        Ok(Self { root, public, withheld, fallback: OnceLock::new(), serving: None })
     }
 
     /// For a server: spends up to 128 MiB of memory, and as much disk, on quicker small writes.
@@ -78,6 +85,8 @@ impl Store {
     #[doc(hidden)]
     pub fn expecting_many_writes(mut self) -> Self {
         self.public.index.expect_many_writes();
+        // Without it, `pack` would at worst keep this server waiting.
+        self.serving = Hold::shared(&self.root.join(SERVER_LOCK)).ok();
         self
     }
 
@@ -146,11 +155,11 @@ impl Store {
         Hold::shared(&self.root.join("writers.lock"))
     }
 
-    /// Waits until no writer has a hold and no pack is in use, and keeps it so.
-    pub(super) fn alone(&self) -> Result<[Hold; 3]> {
-        let mut patience = Duration::ZERO;
+    /// Waits until no pack is in use and no writer has a hold, and keeps it so: the locks on both
+    /// areas' packs, and the one that keeps writers out.
+    pub(super) fn alone(&self) -> Result<([Hold; 2], Hold)> {
+        let mut patience = Duration::from_millis(50);
         loop {
-            patience += Duration::from_secs(1);
             let public = Hold::exclusive(&self.public.packs_lock())?;
             let withheld = Hold::exclusive(&self.withheld.packs_lock())?;
             // New writers queue behind this, or a stream of them would keep us out for good.
@@ -158,13 +167,29 @@ impl Store {
             let since = Instant::now();
             while since.elapsed() < patience {
                 if let Some(writers) = Hold::try_exclusive(&self.root.join("writers.lock"))? {
-                    return Ok([public, withheld, writers]);
+                    return Ok(([public, withheld], writers));
                 }
                 thread::sleep(Duration::from_millis(5));
             }
-            // The writer that we wait for may itself be waiting for one of these.
+            // The writer that we wait for may be slow, or itself be waiting for one of these.
             drop((public, withheld, queue));
-            thread::sleep(Duration::from_millis(50));
+            thread::sleep(patience * 2);
+            patience = (patience * 2).min(LONGEST_QUEUE);
+        }
+    }
+
+    /// While these last, no pack of either area is merged away or deleted. Writers carry on.
+    #[doc(hidden)]
+    pub fn keep_packs(&self) -> Result<[Hold; 2]> {
+        Ok([Hold::shared(&self.public.packs_lock())?, Hold::shared(&self.withheld.packs_lock())?])
+    }
+
+    /// A public object's size in bytes. It is read only if it has to be fetched.
+    #[doc(hidden)]
+    pub fn size_of(&self, id: Id) -> Result<u64> {
+        match self.public.size_of(id) {
+            Err(Error::Missing { .. }) => Ok(self.get(id)?.len() as u64),
+            size => size,
         }
     }
 

@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod beside_writers;
 mod bundle;
 mod disk;
 mod files;

@@ -3,6 +3,7 @@
 //! These tests use only the binary and HTTP, so that they outlast any change within the crates.
 //! After a change that is meant, run them with `INSTA_UPDATE=always` and review `expected/`.
 
+mod backups;
 mod fixture;
 mod gate;
 mod gateway;

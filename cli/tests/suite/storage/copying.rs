@@ -31,7 +31,11 @@ fn a_clone_follows_its_source_and_can_be_published_again() {
     assert_same_board(&user);
     assert_eq!(user.json(&in_clone(&["store", "stats"]))["withheld"]["objects"], 0);
     assert_says(&user.fails(2, &in_clone(&["push", "one"])), "a copy");
-    assert_says(&user.fails(2, &CLONE), "pull");
+    // As after a kill between the log's arrival and the command's end.
+    user.write("clone/downloads/part", "");
+    assert_eq!(user.json(&CLONE)["new_entries"], 0);
+    assert!(!user.path("clone/downloads").exists());
+    assert_says(&user.fails(2, &[&CLONE[..], &["--records-only"]].concat()), "pull");
 
     submit(&user, "two");
     user.ok(&["publish", "public"]);

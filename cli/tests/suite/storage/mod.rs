@@ -1,8 +1,14 @@
 //! The store's own commands, and copies of it.
 
+#[cfg(target_os = "linux")]
+mod backups;
+#[cfg(target_os = "linux")]
+mod clock;
 mod commands;
 mod copying;
 mod over_http;
+#[cfg(target_os = "linux")]
+mod removing;
 mod with_s3;
 mod with_tools;
 

@@ -69,3 +69,23 @@ fn a_wrong_secret_is_the_environments_fault() {
     let told = printed(&exits(3, command.env("AWS_SECRET_ACCESS_KEY", "not-the-secret")));
     assert!(told.contains("403") && !told.contains("not-the-secret"), "{told}");
 }
+
+#[test]
+#[ignore = "needs an S3 server"]
+fn a_site_that_was_uploaded_to_the_copy_loses_removed_text() {
+    let user = operator();
+    let (place, patch) = (&new_place(&user), submit(&user, "my-leaked-word"));
+    user.ok(&["site", "www"]);
+    let bucket = place.parse::<Location>().unwrap().open_for_publishing().unwrap();
+    let site = files_in(&user.path("www"));
+    site.regular_files().for_each(|(path, bytes)| bucket.write(path.as_str(), bytes).unwrap());
+    let shows = || {
+        let read = |path: &str| bucket.read(path, 1 << 20).unwrap().unwrap();
+        let mut pages = site.regular_files().map(|(path, _)| read(path.as_str()));
+        pages.any(|page| String::from_utf8_lossy(&page).contains("my-leaked-word"))
+    };
+    assert!(shows());
+    user.ok(&["remove", &patch]);
+    run(&user, 0, &["publish", place]);
+    assert!(!shows());
+}

@@ -1,0 +1,95 @@
+//! Copying objects, log and keys from one store to another. Each step can be repeated.
+
+use std::fs;
+use std::path::Path;
+
+use benchproof_archive::{Archive, Log, write_new_key};
+use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_signer::{KeyUse, SecretKey, VerifierKey};
+use benchproof_store::{Store, durable};
+
+use super::{BackupError, Result};
+
+pub(super) fn open_log(store: &Store) -> Result<Log> {
+    Ok(Log::open(store.root().join(LOG_FOLDER))?)
+}
+
+pub(super) fn log_of(store: &Store) -> Result<Option<Log>> {
+    Archive::exists(store).then(|| open_log(store)).transpose()
+}
+
+/// A new store, one that was cut short before it had a log, or one that `is_ours`.
+pub(super) fn open_target(root: &Path, is_ours: impl Fn(&Store) -> bool) -> Result<Store> {
+    match Store::open(root) {
+        Ok(store) if !Archive::exists(&store) || is_ours(&store) => Ok(store),
+        Ok(_) => Err(BackupError::InTheWay { path: root.to_owned() }),
+        Err(_) => Ok(Store::create(root)?),
+    }
+}
+
+pub(super) fn check_extends(longer: &Log, shorter: &Log) -> benchproof_signer::Result<()> {
+    longer.history().check(shorter.checkpoint().verify(longer.verifier_key())?)
+}
+
+/// Objects first and the log last, so that `to` never has an entry without them. If `to` is
+/// ahead, its log stays as it is.
+pub(super) fn copy_store(from: &Store, to: &Store) -> Result<()> {
+    // Before the log is read: a blob that is erased by then has its `remove` in the log.
+    let _in_place = from.keep_packs()?;
+    let (log, known) = (open_log(from)?, log_of(to)?);
+    if let Some(known) = &known {
+        let (longer, shorter) =
+            if known.size() > log.size() { (known, &log) } else { (&log, known) };
+        check_extends(longer, shorter)
+            .map_err(|source| BackupError::OtherHistory { path: from.root().into(), source })?;
+    }
+    to.copy_from(from)?;
+    match known {
+        None => {
+            let folder = to.root().join(LOG_FOLDER);
+            Log::create_copy(folder, log.verifier_key(), log.leaves(), log.checkpoint())?;
+        }
+        Some(mut known) => {
+            let lock = known.lock()?;
+            if let Some(new) = log.leaves().get(known.leaves().len()..) {
+                known.adopt(&lock, new, log.checkpoint())?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn read_log_key(path: &Path, log: &Log) -> Result<SecretKey> {
+    let key = SecretKey::read(path)?;
+    if VerifierKey::new(log.origin(), KeyUse::Log, key.public())? != *log.verifier_key() {
+        return Err(BackupError::WrongKey { path: path.to_owned() });
+    }
+    Ok(key)
+}
+
+/// Says whether `to` has a key now. One that `from` has lost is kept.
+pub(super) fn copy_key(from: &Path, to: &Path) -> Result<bool> {
+    if from.exists() {
+        write_key(&SecretKey::read(from)?, to)?;
+    }
+    Ok(to.exists())
+}
+
+/// Only its owner can read it.
+pub(super) fn write_key(key: &SecretKey, path: &Path) -> Result<()> {
+    if SecretKey::read(path).is_ok_and(|there| there.public() == key.public()) {
+        return Ok(());
+    }
+    if path.exists() {
+        fs::remove_file(path).map_err(BackupError::io("replace", path))?;
+    }
+    Ok(write_new_key(key, path)?)
+}
+
+pub(super) fn make_private(folder: &Path) -> Result<()> {
+    durable::create_folder(folder)?;
+    #[cfg(unix)]
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .map_err(BackupError::io("restrict", folder))?;
+    Ok(())
+}
