@@ -18,6 +18,7 @@ mod going;
 mod grading;
 mod probation;
 mod resealing;
+mod siege;
 
 /// Killed when it is dropped.
 pub(crate) struct Process(Child);
