@@ -135,7 +135,8 @@ fn generate() {
                 .unwrap();
         }
     }
-    println!("{}", bench.dir.keep().display());
+    bench.dir.disable_cleanup(true);
+    println!("{}", bench.dir.path().display());
 }
 
 /// Bare HTTP, since the clients share the hub's cores.

@@ -6,8 +6,8 @@ use benchproof_archive::Archive;
 use benchproof_objects::Id;
 
 use crate::problem::{Reply, blocking};
-use crate::services::bodies::Bodies;
 use crate::services::batches::Batches;
+use crate::services::bodies::Bodies;
 use crate::services::cells::CellTable;
 use crate::services::commit::Committer;
 use crate::services::graders::Graders;

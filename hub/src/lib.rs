@@ -8,8 +8,8 @@
 
 pub mod backup;
 mod chores;
-mod connections;
 mod clock;
+mod connections;
 mod error;
 mod gateway;
 mod handlers;

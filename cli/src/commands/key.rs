@@ -58,6 +58,7 @@ enum Command {
     },
     /// Show or change whether a key may volunteer, on probation, without a grant
     Enrolment {
+        /// What it is to be from now on
         #[arg(value_parser = ["open", "closed"])]
         state: Option<String>,
     },

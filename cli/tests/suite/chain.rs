@@ -37,7 +37,8 @@ pub(crate) fn solution() -> String {
 def rank(version):
     core, *tags = version.split("+")[0].split("-", 1)
     words = [(not w.isdigit(), w.zfill(20) if w.isdigit() else w) for t in tags for w in t.split(".")]
-    return [int(number) for number in core.split(".")], not tags, words
+    major, minor, patch = map(int, core.split("."))
+    return major, minor, patch, not tags, words
 
 def compare(a, b):
     return (rank(a) > rank(b)) - (rank(a) < rank(b))

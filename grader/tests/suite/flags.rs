@@ -249,6 +249,18 @@ impl Upstream for CutOff {
         Err("cut off".into())
     }
 
+    fn push_all(&self, _: &[Upload]) -> Result<Vec<Logged>, UpstreamError> {
+        Err("cut off".into())
+    }
+
+    fn fetch_nodes(
+        &self,
+        _: &Store,
+        _: std::collections::BTreeSet<Id>,
+    ) -> Result<(), UpstreamError> {
+        Ok(())
+    }
+
     fn fetch(&self, _: &Store, trees: &[Held]) -> Result<(), UpstreamError> {
         if trees.iter().any(|tree| tree.id() == self.0) { Err("cut off".into()) } else { Ok(()) }
     }
@@ -259,7 +271,10 @@ fn a_reference_that_cannot_be_fetched_does_not_let_a_copy_pass() {
     let mut bench = bench();
     Run::with_patch(reference()).flags(&mut bench);
     let solution = bench.ledger().tasks().next().unwrap().task.solution.unwrap();
-    let replica = bench.archive.following(Box::new(CutOff(solution.id()))).unwrap();
+    let replica = Archive::open(bench.dir.path())
+        .unwrap()
+        .following(Box::new(CutOff(solution.id())))
+        .unwrap();
     assert!(told(&examine_last(&replica).err().unwrap()).ends_with("cut off"));
 }
 

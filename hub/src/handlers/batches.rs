@@ -1,10 +1,10 @@
 //! Pushing records that are logged all or not at all.
 
-use axum::{Extension, Json};
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use benchproof_archive::hub::wire::{Problem, PushedAll, Wants};
 use benchproof_objects::Id;
 

@@ -1,7 +1,7 @@
 //! The hub's parts. Each keeps its own state, and knows of no route.
 
-pub(crate) mod bodies;
 pub(crate) mod batches;
+pub(crate) mod bodies;
 pub(crate) mod cells;
 pub(crate) mod commit;
 pub(crate) mod eraser;

@@ -14,7 +14,6 @@ use benchproof_signer::SecretKey;
 
 use super::bench::label;
 use super::*;
-use crate::chain::reference;
 
 const TASKS: [&str; 4] = ["build-order", "cache-expiry", "prune-backups", "semver-precedence"];
 const FRESH_KEYS: usize = 200;
@@ -34,7 +33,7 @@ impl Template {
         let bundle = Bundle::read(&std::fs::read(user.path("out")).unwrap()[..]).unwrap();
         let Upload { entry, objects, withheld } = Upload::from_bundle(bundle).unwrap();
         let Body::Submission(submission) = entry.record.body.clone() else { panic!("no run") };
-        Self { submission, draft: Draft { objects, withheld } }
+        Self { submission: *submission, draft: Draft { objects, withheld } }
     }
 
     fn signed(
@@ -52,7 +51,8 @@ impl Template {
 
 fn one_blob_a_thousand_times(submission: &mut Submission, draft: &mut Draft) {
     let item = TreeItem::File(draft.objects.put_blob("line\n".repeat(200_000)));
-    let entry = |it: u32| TreeEntry { name: it.to_string().try_into().unwrap(), item: item.clone() };
+    let entry =
+        |it: u32| TreeEntry { name: it.to_string().try_into().unwrap(), item: item.clone() };
     submission.evidence = draft.objects.put_node(&(0..1000).map(entry).collect()).unwrap().into();
 }
 
@@ -99,7 +99,8 @@ fn attack(client: &Client, number: usize, (agent, template): &(&str, Template)) 
 
 fn stalled_upload(url: &str) -> TcpStream {
     let mut stream = TcpStream::connect(url.trim_start_matches("http://")).unwrap();
-    let head = format!("POST /v1/push HTTP/1.1\r\nhost: hub\r\ncontent-length: {}\r\n\r\n", 32 << 20);
+    let head =
+        format!("POST /v1/push HTTP/1.1\r\nhost: hub\r\ncontent-length: {}\r\n\r\n", 32 << 20);
     stream.write_all(head.as_bytes()).unwrap();
     stream.write_all(&vec![0; 16 << 20]).unwrap();
     stream
@@ -124,17 +125,20 @@ fn strangers_and_a_vouched_cheat_change_no_row_and_stall_no_one() {
     let [solver, idler, cheat] = ["solver", "idler", "cheat"].map(|name| site.volunteer(name));
     let grader = site.grader("grader");
     let _watching = Process::spawn(&grader, &["grade", "--watch", "--workers", "2"], Stdio::null());
-    let trust = Archive::open(&site.server.path("home/store")).unwrap().log().verifier_key().clone();
+    let trust =
+        Archive::open(&site.server.path("home/store")).unwrap().log().verifier_key().clone();
     let client = Client::new(&site.url, trust, None).unwrap();
 
     let forgery = std::fs::read_to_string(checkout("tasks/agents/cheat.sh")).unwrap();
-    let copy = format!("{}git commit -qam copy\n", reference());
+    let reference = checkout("tasks/programming/build-order/solution/order.py");
+    let reference = std::fs::read_to_string(reference).unwrap();
+    let copy = format!("cat >order.py <<'END'\n{reference}END\ngit commit -qam copy\n");
     let templates = [
         ("solve", Template::new(TASKS[0], "solve", "")),
         ("solve", Template::new(TASKS[1], "solve", "")),
-        ("skip", Template::new(TASKS[3], "skip", &copy)),
-        ("break", Template::new(TASKS[3], "break", &copy)),
-        ("break", Template::new(TASKS[0], "break", &forgery)),
+        ("skip", Template::new(TASKS[0], "skip", &copy)),
+        ("break", Template::new(TASKS[0], "break", &copy)),
+        ("break", Template::new(TASKS[3], "break", &forgery)),
     ];
     let wave = |numbers: std::ops::Range<usize>| {
         numbers.filter(|it| attack(&client, *it, &templates[it % templates.len()])).count()
@@ -142,7 +146,11 @@ fn strangers_and_a_vouched_cheat_change_no_row_and_stall_no_one() {
     assert_eq!(wave(0..FRESH_KEYS / 2), FRESH_KEYS / 2);
 
     // Two passes that it did not earn, and a 0 for a rival.
-    for (cell, script) in [("semver-precedence:break", &*copy), ("build-order:break", &forgery), ("prune-backups:solve", "")] {
+    for (cell, script) in [
+        ("build-order:break", &*copy),
+        ("semver-precedence:break", &forgery),
+        ("prune-backups:solve", ""),
+    ] {
         cheat.write("s.sh", script);
         let agent = cell.split_once(':').unwrap().1;
         cheat.ok(&["go", "--agent", agent, "--script", "s.sh", "--pick", cell]);
@@ -161,23 +169,32 @@ fn strangers_and_a_vouched_cheat_change_no_row_and_stall_no_one() {
     assert_eq!(list(&go(&solver, "solve", &["--auto", "9"])).len(), 1, "the cheat's cell is free");
     site.wait_for_grades();
 
-    site.operator.ok(&["clone", &site.url, "copy", "--trust", site.server.path("trust.txt").to_str().unwrap()]);
+    site.operator.ok(&[
+        "clone",
+        &site.url,
+        "copy",
+        "--trust",
+        site.server.path("trust.txt").to_str().unwrap(),
+    ]);
     let archive = Archive::open(&site.operator.path("copy")).unwrap();
     let runs = (0..archive.log().size()).filter_map(|it| archive.ledger().submission_at(it));
-    let pages: Vec<_> = runs.map(|it| format!("{}/runs/{}-0.html", site.url, Id::from(it.id))).collect();
+    let pages: Vec<_> =
+        runs.map(|it| format!("{}/runs/{}-0.html", site.url, Id::from(it.id))).collect();
     let pages: Vec<_> = pages.iter().map(String::as_str).collect();
     host("curl", &[&["--silent", "--fail", "--fail-early", "--noproxy", "*"], &pages[..]].concat());
     let peak = peak_megabytes(&site.hub);
     eprintln!("the hub's peak: {peak} MB, with {} entries", archive.log().size());
     assert!(peak < 500, "{peak} MB");
 
-    let key = |user: &User| user.ok(&["key", "show"]).trim().parse().unwrap();
+    let key = |user: &User| SecretKey::read(user.path("home/key")).unwrap().public();
     let (honest, cheat) = ([key(&solver), key(&idler)], key(&cheat));
     let mut ledger = Ledger::new(archive.log().origin());
     let mut is_reviewed = false;
     for (index, leaf) in (0..).zip(archive.log().leaves()) {
         let entry = archive.entry(index).unwrap();
-        ledger.admit(&entry, leaf.time, archive.store(), &|size| archive.log().root_at(size)).unwrap();
+        ledger
+            .admit(&entry, leaf.time, archive.store(), &|size| archive.log().root_at(size))
+            .unwrap();
         is_reviewed |= entry.record.body.kind() == Kind::Review;
 
         // What the board must show is worked out from whose runs they are.
@@ -187,15 +204,29 @@ fn strangers_and_a_vouched_cheat_change_no_row_and_stall_no_one() {
             let Standing::Sample { reward, .. } = ledger.standing(&run, &ledger.policy()) else {
                 continue;
             };
-            let (signer, is_pass) = (ledger.entry(submission.index).unwrap().signer, reward.decimal() == "1");
-            assert!(honest.contains(&signer) || (signer == cheat && !is_pass && !is_reviewed), "entry {index}");
+            let (signer, is_pass) =
+                (ledger.entry(submission.index).unwrap().signer, reward.decimal() == "1");
+            assert!(
+                honest.contains(&signer) || (signer == cheat && !is_pass && !is_reviewed),
+                "entry {index}"
+            );
             due.entry(submission.contestant.agent.to_string()).or_default().push(is_pass.into());
         }
         let shown = rows(&archive, &ledger);
         let counts = due.iter().map(|(agent, rewards)| (agent, rewards.len() as u64));
-        assert!(counts.eq(shown.iter().map(|(agent, row)| (agent, row.1))), "entry {index}: {shown:?}");
+        assert!(
+            counts.eq(shown.iter().map(|(agent, row)| (agent, row.1))),
+            "entry {index}: {shown:?}"
+        );
     }
-    let filled = [("skip", "0"), ("solve", "1")].map(|(agent, mean)| (agent.to_owned(), (mean.to_owned(), 4)));
+    let filled = [("skip", "0"), ("solve", "1")]
+        .map(|(agent, mean)| (agent.to_owned(), (mean.to_owned(), 4)));
     assert_eq!(rows(&archive, &ledger), filled.into());
-    site.operator.ok(&["verify", "copy", "--trust", site.server.path("trust.txt").to_str().unwrap(), "--rescore"]);
+    site.operator.ok(&[
+        "verify",
+        "copy",
+        "--trust",
+        site.server.path("trust.txt").to_str().unwrap(),
+        "--rescore",
+    ]);
 }

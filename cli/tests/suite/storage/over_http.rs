@@ -49,9 +49,10 @@ fn unreliable(
             Err(_) => (404, Vec::new()),
         };
         let body = &file[start..];
+        let range = format!("bytes {start}-{}/{}", file.len().saturating_sub(1), file.len());
         write!(
             stream,
-            "HTTP/1.1 {status} -\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+            "HTTP/1.1 {status} -\r\ncontent-range: {range}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
             body.len()
         )?;
         stream.write_all(&body[..body.len().min(sent)])

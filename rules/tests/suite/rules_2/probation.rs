@@ -195,7 +195,10 @@ fn last_months_points_decide_who_may_start_a_second_run() {
     };
     let ranks = vec![RankAllowance { top: 1, runs_at_once: 2 }];
     let (multipliers, fallback_usd) = (vec![rising], 1.into());
-    bench.say(OPERATOR, Incentives { runs_at_once: 1, ranks, multipliers, fallback_usd, ..Incentives::default() });
+    bench.say(
+        OPERATOR,
+        Incentives { runs_at_once: 1, ranks, multipliers, fallback_usd, ..Incentives::default() },
+    );
     bench.vouch_for(REVIEWER);
     // 1 and 1; then 4 for a cell that was idle for three hours; then 6, but on probation.
     ["t", "t1"].into_iter().for_each(|task| _ = graded_claim(&mut bench, VOLUNTEER, task, "1"));
