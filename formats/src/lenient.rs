@@ -142,6 +142,6 @@ impl Fields {
     }
 }
 
-fn dotted(pointer: &str) -> String {
+pub(crate) fn dotted(pointer: &str) -> String {
     pointer.trim_start_matches('/').replace('/', ".")
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use benchproof_formats::lenient::parse_json;
 use benchproof_formats::task::TaskFolder;
-use benchproof_formats::trial::{MAX_TRIAL_FILE_BYTES, Trial};
+use benchproof_formats::trial::{Exception, MAX_TRIAL_FILE_BYTES, Trial};
 use benchproof_objects::{Files, FilesLimit, RelativePath};
 use benchproof_rules::Label;
 use benchproof_rules::records::{self, Ending, Limits, RUN_FILE, TRAJECTORY_FILE};
@@ -76,7 +76,8 @@ pub fn seal_trial(task: &TaskFolder, folder: &Path, stated: Stated) -> Result<Ev
         model: or_found(stated.model, &trial.model)?,
         effort: or_found(stated.effort, &trial.effort)?,
     };
-    let mut evidence = evidence(task, agent, stated, ending(trial.exception.as_deref()))?;
+    let ending = trial.exception.as_ref().map_or(Ending::Finished, |it| it.ending);
+    let mut evidence = evidence(task, agent, stated, ending)?;
     for path in task.artifacts() {
         add_artifact(&mut evidence.artifacts, &trial, task, &path)?;
     }
@@ -92,7 +93,11 @@ pub fn seal_trial(task: &TaskFolder, folder: &Path, stated: Stated) -> Result<Ev
         evidence.warnings.push(format!("the trial has no agent/{TRAJECTORY_FILE}"));
     }
     evidence.tokens = evidence.tokens.or(trial.tokens);
-    evidence.limits = Some(limits(task.agent().limits, &trial));
+    if let Some(Exception { name, .. }) = trial.exception.as_ref().filter(|_| ending.is_invalid()) {
+        let warning = format!("{name} is not known to be the agent's doing, so it gives no sample");
+        evidence.warnings.push(warning);
+    }
+    note_departures(&mut evidence, task.agent().limits, &trial);
     evidence.started_at = trial.started.and_then(|time| time.as_second().try_into().ok());
     evidence.duration_ms = trial.agent_millis;
     Ok(evidence)
@@ -128,39 +133,27 @@ fn run_record(trial: &Trial) -> Result<String> {
     Ok(format!("{result:#}\n"))
 }
 
-fn limits(task: Limits, Trial { overrides, .. }: &Trial) -> Limits {
-    let in_force = |task_ms: u64| overrides.timeout_sec(task_ms as f64 / 1000.0);
-    let timeout_sec = task.timeout_ms.map(in_force).or(overrides.timeout_sec);
-    Limits {
-        millicpus: overrides.cpus.map(|cpus| cpus.saturating_mul(1000)).or(task.millicpus),
-        memory_mb: overrides.memory_mb.or(task.memory_mb),
-        storage_mb: overrides.storage_mb.or(task.storage_mb),
-        timeout_ms: timeout_sec.map(|seconds| (seconds * 1000.0).round() as u64),
+/// The trial's own grading is not used, so its settings do not matter.
+fn note_departures(evidence: &mut Evidence, task: Limits, trial: &Trial) {
+    let (limits, mut names) = (limits(task, trial), trial.departures.conditions.clone());
+    evidence.limits = Some(limits);
+    evidence.drifted = !names.is_empty();
+    if limits != task {
+        names.extend_from_slice(&trial.departures.limits);
+    }
+    if !names.is_empty() {
+        let names = names.join(", ");
+        evidence.warnings.push(format!("it is not comparable, since its config sets {names}"));
     }
 }
 
-/// By the type of the exception that Pier or Harbor recorded.
-fn ending(exception: Option<&str>) -> Ending {
-    let Some(exception) = exception else { return Ending::Finished };
-    let is_any = |parts: &[&str]| parts.iter().any(|part| exception.contains(part));
-    match exception {
-        "AgentTimeoutError" => Ending::TimeLimit,
-        "CancelledError" | "KeyboardInterrupt" => Ending::Cancelled,
-        "BudgetExceededError" => Ending::BudgetSpent,
-        // These come from the other tool's own grading, after the agent had finished.
-        _ if is_any(&["Verifier", "RewardFile", "AddTestsDir"]) => Ending::Finished,
-        _ if is_any(&["Authentication", "PermissionDenied"]) => Ending::LoginFailed,
-        _ if is_any(&["RateLimit", "UsageLimit"]) => Ending::QuotaSpent,
-        _ if is_any(&[
-            "Api",
-            "API",
-            "InternalServer",
-            "ServiceUnavailable",
-            "NetworkConnection",
-        ]) =>
-        {
-            Ending::ProviderFailed
-        }
-        _ => Ending::Crashed,
+fn limits(task: Limits, Trial { overrides, .. }: &Trial) -> Limits {
+    let thousandths = |number: f64| (number * 1000.0).round() as u64;
+    let timeout_sec = overrides.timeout_sec(task.timeout_ms.map(|ms| ms as f64 / 1000.0));
+    Limits {
+        millicpus: overrides.cpus.map(thousandths).or(task.millicpus),
+        memory_mb: overrides.memory_mb.or(task.memory_mb),
+        storage_mb: overrides.storage_mb.or(task.storage_mb),
+        timeout_ms: timeout_sec.map(thousandths),
     }
 }

@@ -11,7 +11,7 @@ use benchproof_store::FilesIo;
 use super::dates::seconds;
 use crate::atif::Trajectory;
 use crate::scrub::Scrubber;
-use crate::trial::{Trial, TrialError};
+use crate::trial::{Exception, Trial, TrialError};
 
 const AGENT_FOLDER: &str = "agent";
 const TRAJECTORY: &str = "agent/trajectory.json";
@@ -57,7 +57,16 @@ pub(super) fn gather(trial: &Trial, agent_logs: bool) -> Result<Gathered, Folder
     warnings.extend(trajectory.iter().flat_map(|it| it.warnings.iter().cloned()));
     let (files, redactions) = scrubbed(&files, &mut warnings)?;
 
-    let reward = trial.reward.and_then(|stated| {
+    let failure = trial.exception.as_ref().filter(|it| !it.leaves_reward());
+    if let Some(Exception { name, .. }) = failure {
+        warnings
+            .push(format!("{name} is not known to be the agent's doing, so it counts as an error"));
+    }
+    let departures = trial.departures.all().join(", ");
+    if !departures.is_empty() {
+        warnings.push(format!("it is not comparable, since its config sets {departures}"));
+    }
+    let reward = trial.reward.filter(|_| failure.is_none()).and_then(|stated| {
         let exact = Fraction::from_decimal(&(stated + 0.0).to_string()).ok();
         exact.filter(Fraction::is_reward).or_else(|| {
             warnings.push("its reward is not from 0 to 1, so it counts as an error".to_owned());
@@ -75,7 +84,7 @@ pub(super) fn gather(trial: &Trial, agent_logs: bool) -> Result<Gathered, Folder
         },
         agent_version: optional("agent's version", &trial.agent_version)?,
         reward,
-        comparable: trial.overrides.is_empty(),
+        comparable: departures.is_empty(),
         finished_at: trial.finished.or(trial.started).and_then(seconds),
         duration_ms: trial.agent_millis,
         steps: trajectory.as_ref().map(|it| it.agent_steps),

@@ -2,8 +2,10 @@ use std::fs;
 use std::path::Path;
 
 use benchproof_formats::atif::Trajectory;
+use benchproof_formats::reported::Collection;
 use benchproof_formats::trial::{Trial, TrialError};
-use benchproof_rules::records::Tokens;
+use benchproof_rules::Ledger;
+use benchproof_rules::records::{Ending, Tokens};
 use serde_json::{Value, json};
 
 fn write(path: &Path, content: impl ToString) {
@@ -42,8 +44,8 @@ fn a_job_gives_its_trials_whatever_they_lack() {
     assert_eq!(folders.len(), 2);
     assert_eq!(timed_out.task, "datacurve/dateutil-rfc5545-timezone-interop");
     assert_eq!(
-        (timed_out.reward, timed_out.exception.as_deref()),
-        (Some(1.0), Some("AgentTimeoutError"))
+        (timed_out.reward, timed_out.exception.map(|it| it.ending)),
+        (Some(1.0), Some(Ending::TimeLimit))
     );
     assert_eq!(timed_out.agent_millis, Some(1500));
     assert_eq!(
@@ -52,8 +54,68 @@ fn a_job_gives_its_trials_whatever_they_lack() {
     );
     assert_eq!((crashed.reward, crashed.tokens, crashed.agent_version), (None, None, None));
     assert_eq!(crashed.model.as_deref(), Some("gpt-5"));
-    assert!(crashed.overrides.is_empty() && crashed.warnings.is_empty());
+    assert!(crashed.departures.all().is_empty() && crashed.warnings.is_empty());
     assert!(matches!(Trial::read(&job), Err(TrialError::Job { .. })));
+}
+
+/// Whether it has a reward, whether it is comparable, and the warnings.
+fn imported(more: Value) -> (bool, bool, String) {
+    let job = tempfile::tempdir().unwrap();
+    let mut result = result(more);
+    result["verifier_result"] = json!({"rewards": {"reward": 0}});
+    write(&job.path().join("trial/result.json"), result);
+    let mut collection = Collection::new(&Ledger::new("log"), &"b".parse().unwrap());
+    collection.read(job.path(), true, |_| {}).unwrap();
+    let trial = &collection.offers[0].trials[0];
+    (trial.reward.is_some(), trial.comparable, collection.warnings.keys().cloned().collect())
+}
+
+fn raised(name: &str) -> Value {
+    json!({"exception_info": {"exception_type": name}})
+}
+
+#[test]
+fn only_the_agents_own_failure_is_imported_as_a_zero() {
+    for name in
+        ["AgentSafetyRefusalError", "ContextWindowExceededError", "OutputTokenExceededError"]
+    {
+        assert_eq!(imported(raised(name)), (true, true, String::new()), "{name}");
+    }
+    for name in ["ModelNotFoundError", "AgentSetupTimeoutError", "VerifierTimeoutError", "KeyError"]
+    {
+        let (has_reward, _, warnings) = imported(raised(name));
+        assert!(!has_reward && warnings.contains(name), "{name}: {warnings}");
+    }
+    let mut in_a_step = raised("AgentTimeoutError");
+    in_a_step["step_results"] = json!([{}, raised("ApiOverloadedError")]);
+    assert!(!imported(in_a_step).0);
+    let mut in_setup = raised("NonZeroAgentExitCodeError");
+    assert!(imported(in_setup.clone()).0);
+    in_setup["agent_setup"] = json!({});
+    assert!(!imported(in_setup).0);
+}
+
+#[test]
+fn a_trial_that_departs_from_its_task_is_imported_as_not_comparable() {
+    for (config, name) in [
+        (json!({"extra_instructions": ["The bug is in parse()"]}), "extra_instructions"),
+        (json!({"agent": {"skills": ["hints"]}}), "agent.skills"),
+        (json!({"agent": {"extra_allowed_hosts": ["example.org"]}}), "agent.extra_allowed_hosts"),
+        (json!({"environment": {"override_cpus": 0.5}}), "environment.override_cpus"),
+        (json!({"environment": {"mounts": [{"target": "/tests"}]}}), "environment.mounts"),
+        (json!({"environment": {"mounts_json": ["/a:/home/../app"]}}), "environment.mounts"),
+        (json!({"verifier": {"import_path": "lenient:Verifier"}}), "verifier.import_path"),
+        (json!({"timeout_multiplier": 2, "agent_timeout_multiplier": 1}), "timeout_multiplier"),
+    ] {
+        let warning = format!("it is not comparable, since its config sets {name}");
+        assert_eq!(imported(json!({"config": config})), (true, false, warning));
+    }
+    let plain = json!({
+        "extra_instructions": [], "agent_setup_timeout_multiplier": 3,
+        "agent": {"skills": [], "resume_trajectory": false, "env": {"KEY": "${KEY}"}},
+        "environment": {"env": {}, "mounts_json": ["/src/agent:/home/user/agent:ro"]},
+    });
+    assert_eq!(imported(json!({"config": plain})), (true, true, String::new()));
 }
 
 #[cfg(unix)]
@@ -100,6 +162,19 @@ fn an_untidy_trajectory_is_read_with_warnings() {
 
 mod with_tools {
     use super::*;
+
+    #[test]
+    #[ignore = "needs Harbor"]
+    fn an_exception_leaves_a_reward_just_where_harbor_says_so() {
+        let script = "from harbor.models.trial.error_policy import ERROR_POLICIES as all\n\
+                      for name, it in all.items(): print(name, it.has_valid_reward)";
+        let output = std::process::Command::new("python3").args(["-c", script]).output().unwrap();
+        let listed = String::from_utf8(output.stdout).unwrap();
+        assert!(listed.lines().count() > 50, "{}", String::from_utf8_lossy(&output.stderr));
+        for (name, is_valid) in listed.lines().filter_map(|line| line.split_once(' ')) {
+            assert_eq!(imported(raised(name)).0, is_valid == "True", "{name}");
+        }
+    }
 
     #[test]
     #[ignore = "needs ../shared/data"]

@@ -56,12 +56,28 @@ fn a_trials_limits_and_ending_are_carried_over() {
     };
     let longer = seal(&|result| result["config"]["timeout_multiplier"] = json!(2.5)).unwrap();
     assert_eq!(longer.limits.unwrap().timeout_ms, Some(300_000));
+    let with = |config: Value| seal(&|result| result["config"] = config.clone()).unwrap();
+    let says = |warnings: &[String], name| warnings.iter().any(|it| it.ends_with(name));
+    let slower = with(json!({"environment": {"override_cpus": 0.25}}));
+    assert_eq!(slower.limits.unwrap().millicpus, Some(250));
+    assert!(says(&slower.warnings, "sets environment.override_cpus"));
+    let helped = with(json!({"extra_instructions": ["See line 3"], "agent": {"skills": ["a"]}}));
+    assert!(helped.drifted && says(&helped.warnings, "sets extra_instructions, agent.skills"));
+    let same =
+        with(json!({"agent": {"override_timeout_sec": 120}, "verifier": {"env": {"A": "1"}}}));
+    assert!(!same.drifted && !same.warnings.iter().any(|it| it.contains("comparable")));
+    assert_eq!(same.limits, Some(task.agent().limits));
     for (exception, ending) in [
         ("AgentTimeoutError", Ending::TimeLimit),
         ("NonZeroAgentExitCodeError", Ending::Crashed),
         ("VerifierTimeoutError", Ending::Finished),
         ("ApiRateLimitError", Ending::QuotaSpent),
         ("ApiOverloadedError", Ending::ProviderFailed),
+        ("ModelNotFoundError", Ending::ProviderFailed),
+        ("AgentSetupTimeoutError", Ending::Cancelled),
+        ("RuntimeError", Ending::Cancelled),
+        ("AgentSafetyRefusalError", Ending::Crashed),
+        ("ContextLengthExceededError", Ending::Crashed),
     ] {
         let evidence =
             seal(&|result| result["exception_info"] = json!({"exception_type": exception}));

@@ -1,5 +1,8 @@
 //! Reads the trial folders that Pier and Harbor write.
 
+mod departures;
+mod exceptions;
+
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -7,6 +10,8 @@ use benchproof_rules::records::Tokens;
 use jiff::Timestamp;
 use serde_json::Value;
 
+pub use self::departures::{Departures, Overrides};
+pub use self::exceptions::Exception;
 use crate::lenient::{Fields, parse_json};
 
 pub const MAX_TRIAL_FILE_BYTES: u64 = 256 << 20;
@@ -46,8 +51,7 @@ pub struct Trial {
     pub effort: Option<String>,
     /// Any finite number. A trial that timed out may have one, and one that crashed has none.
     pub reward: Option<f64>,
-    /// The Python exception's type, such as `AgentTimeoutError`.
-    pub exception: Option<String>,
+    pub exception: Option<Exception>,
     /// These results do not tell cache writes from other input.
     pub tokens: Option<Tokens>,
     pub started: Option<Timestamp>,
@@ -55,45 +59,8 @@ pub struct Trial {
     /// How long the agent itself ran.
     pub agent_millis: Option<u64>,
     pub overrides: Overrides,
+    pub departures: Departures,
     pub warnings: Vec<String>,
-}
-
-/// How the trial's settings departed from the task's own limits.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Overrides {
-    /// `None` where it is 1.
-    pub timeout_multiplier: Option<f64>,
-    pub timeout_sec: Option<f64>,
-    pub max_timeout_sec: Option<f64>,
-    pub cpus: Option<u64>,
-    pub memory_mb: Option<u64>,
-    pub storage_mb: Option<u64>,
-}
-
-impl Overrides {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// The agent's time limit in seconds, worked out as Pier and Harbor do.
-    pub fn timeout_sec(&self, task_timeout_sec: f64) -> f64 {
-        let base = self.timeout_sec.unwrap_or(task_timeout_sec);
-        base.min(self.max_timeout_sec.unwrap_or(base)) * self.timeout_multiplier.unwrap_or(1.0)
-    }
-
-    fn read(fields: &mut Fields, result: &Value) -> Self {
-        let multiplier = fields
-            .number(result, "/config/agent_timeout_multiplier")
-            .or_else(|| fields.number(result, "/config/timeout_multiplier"));
-        Self {
-            timeout_multiplier: multiplier.filter(|multiplier| *multiplier != 1.0),
-            timeout_sec: fields.number(result, "/config/agent/override_timeout_sec"),
-            max_timeout_sec: fields.number(result, "/config/agent/max_timeout_sec"),
-            cpus: fields.count(result, "/config/environment/override_cpus"),
-            memory_mb: fields.count(result, "/config/environment/override_memory_mb"),
-            storage_mb: fields.count(result, "/config/environment/override_storage_mb"),
-        }
-    }
 }
 
 impl Trial {
@@ -139,13 +106,14 @@ impl Trial {
             agent: agent.ok_or_else(|| lacks("agent_info.name"))?,
             agent_version: first(&["/agent_info/version"]).filter(|version| version != "unknown"),
             effort: first(&["/config/agent/kwargs/reasoning_effort"]),
-            exception: first(&["/exception_info/exception_type"]),
+            exception: Exception::read(&mut fields, &result),
             reward: reward(&mut fields, &result),
             tokens: tokens(&mut fields, &result),
             started: fields.time(&result, "/started_at"),
             finished: fields.time(&result, "/finished_at"),
             agent_millis: agent_millis(&mut fields, &result),
             overrides: Overrides::read(&mut fields, &result),
+            departures: Departures::read(&result["config"]),
             warnings: fields.warnings,
             folder: folder.to_owned(),
             model,
