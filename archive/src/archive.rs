@@ -13,6 +13,7 @@ use crate::{ArchiveError, Draft, Log, Result, Upstream};
 
 /// Replaying fewer entries is quicker than saving a snapshot.
 const SNAPSHOT_AFTER: u64 = 512;
+const SNAPSHOT_AFTER_TRIALS: usize = 5000;
 /// Where the store's index caches the ledger, so that a command replays only the newest entries.
 const SNAPSHOT_KEY: &str = concat!("ledger-", env!("CARGO_PKG_VERSION"));
 
@@ -127,8 +128,9 @@ impl Archive {
         // Admitting a board derives it, which costs as much as the whole log is long.
         let slow = replayed.len() as u64 >= SNAPSHOT_AFTER
             || replayed.iter().any(|entry| entry.kind == Kind::Board);
-        if slow
-            && self.ledger.size() >= SNAPSHOT_AFTER
+        let imports = self.ledger.imports().filter(|import| import.index >= known as u64);
+        let has_many_trials = imports.flat_map(|it| it.trials()).nth(SNAPSHOT_AFTER_TRIALS).is_some();
+        if (has_many_trials || slow && self.ledger.size() >= SNAPSHOT_AFTER)
             && let Some(bytes) = self.ledger.to_snapshot(self.log.history())
         {
             // A snapshot that cannot be saved costs only time.

@@ -1,6 +1,6 @@
 //! Adding trials that others report.
 
-use benchproof_formats::reported::Collection;
+use benchproof_formats::reported::Collected;
 use benchproof_objects::Objects;
 use benchproof_rules::records::{Benchmark, Import, Kind};
 use benchproof_rules::{Label, Ledger, Verified};
@@ -30,7 +30,7 @@ pub struct ImportCounts {
 impl ImportPlan {
     pub fn new(
         ledger: &Ledger,
-        collection: Collection,
+        collection: Collected,
         equal_rows: EqualRows,
     ) -> std::result::Result<Self, EditedTable> {
         let imports = imports_of(ledger, &collection.benchmark, &collection.offers, equal_rows)?;

@@ -1,6 +1,6 @@
 //! Which of the trials that are offered for import are new.
 //!
-//! A trial with an id or a finishing time is known wherever it turns up again. Other rows can be
+//! A trial with an id or a finishing time of day is known wherever it turns up again. Other rows can be
 //! equal by chance, so they are known only as a whole: where a table holds every row of an
 //! earlier import, those are that import's, and the rest are new.
 
@@ -35,18 +35,20 @@ pub struct EditedTable {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Key<'a> {
     Id(&'a Label),
-    Row(&'a Label, &'a Contestant, Option<&'a Fraction>, Option<u64>),
+    Row(&'a Label, &'a Contestant, Option<&'a Label>, Option<&'a Fraction>, Option<u64>),
 }
 
 type Counts<'a> = BTreeMap<Key<'a>, u64>;
 
 fn key(trial: &ReportedTrial) -> Key<'_> {
-    let row = Key::Row(&trial.task, &trial.contestant, trial.reward.as_ref(), trial.finished_at);
+    let ReportedTrial { task, contestant, agent_version, reward, finished_at, .. } = trial;
+    let row = Key::Row(task, contestant, agent_version.as_ref(), reward.as_ref(), *finished_at);
     trial.id.as_ref().map_or(row, Key::Id)
 }
 
+/// A date alone reads as midnight, and many runs share it.
 fn is_distinct(trial: &ReportedTrial) -> bool {
-    trial.id.is_some() || trial.finished_at.is_some()
+    trial.id.is_some() || trial.finished_at.is_some_and(|time| time % 86_400 != 0)
 }
 
 fn counts<'a>(trials: impl IntoIterator<Item = &'a ReportedTrial>) -> Counts<'a> {
@@ -96,8 +98,8 @@ fn beyond<'a>(
     edited.into_iter().all(|key| left(&known, key) == 0).then(|| less(rows, &known))
 }
 
-/// The records that add what is new: first each table's rows that have no time, then all else
-/// in order of finishing.
+/// The records that add what is new: first each table's rows that have no time of day, then all
+/// else in order of finishing.
 pub fn imports_of(
     ledger: &Ledger,
     benchmark: &Label,
@@ -111,10 +113,10 @@ pub fn imports_of(
         batches.push(Batch { source: import.source, rows });
     }
 
-    let (mut groups, mut timed) = (Vec::new(), Vec::new());
-    for (offer, Offer { source, trials }) in offers.iter().enumerate() {
+    let (mut groups, mut ordered, mut timed) = (Vec::new(), Vec::new(), Vec::new());
+    for (offer, Offer { source, trials, is_in_order }) in offers.iter().enumerate() {
         let (distinct, rows): (Vec<_>, Vec<_>) = trials.iter().partition(|it| is_distinct(it));
-        let (distinct, rows) = match equal_rows {
+        let (distinct, mut rows) = match equal_rows {
             EqualRows::New => (distinct, rows),
             EqualRows::Known => (less(&distinct, &known), less(&rows, &known)),
             EqualRows::Decide => (
@@ -126,9 +128,15 @@ pub fn imports_of(
             *known.entry(key(trial)).or_default() += 1;
         }
         batches.push(Batch { source: *source, rows: counts(rows.iter().copied()) });
+        rows.sort_by_key(|trial| trial.finished_at);
         groups.push((*source, rows));
-        timed.extend(distinct);
+        match is_in_order {
+            true => ordered.push((None, distinct)),
+            false => timed.extend(distinct),
+        }
     }
+    groups.sort_by_key(|(_, rows)| rows.first().and_then(|trial| trial.finished_at));
+    groups.append(&mut ordered);
     timed.sort_by_key(|trial| trial.finished_at);
     groups.push((None, timed));
 

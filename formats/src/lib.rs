@@ -10,9 +10,11 @@ mod run_files;
 pub mod scrub;
 pub mod settings;
 pub mod task;
+mod text;
 mod time;
 pub mod trial;
 
 pub use plural::count;
 pub use run_files::{RunFiles, ScrubError, is_patch};
+pub use text::NotText;
 pub use time::timestamp;

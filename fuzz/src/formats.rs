@@ -81,6 +81,6 @@ pub fn table(input: &[u8]) -> bool {
     let Ok(table) = Table::parse(text, &"fuzzed".parse().unwrap()) else { return false };
     assert!(table.trials.iter().flat_map(|trial| &trial.reward).all(Fraction::is_reward));
     let lines = 1..=text.split(['\n', '\r']).count() as u64;
-    assert!(table.skipped.iter().all(|(line, _)| lines.contains(line)));
+    assert!(table.is_list || table.skipped.iter().all(|(line, _)| lines.contains(line)));
     true
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use benchproof_archive::{EqualRows, ImportCounts, ImportPlan};
-use benchproof_formats::reported::Collection;
+use benchproof_formats::reported::{Collected, Collection, Discrepancy, Keep, Mapping, Options, label};
 use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::{Kind, Tier};
@@ -13,19 +13,32 @@ use crate::ui::count;
 
 const SKIPPED_SHOWN: usize = 50;
 
-/// Add results that others report: Harbor and Pier job folders, or tables of trials
+/// Add results that others report: tables, job folders, logs or published leaderboards
 ///
-/// A table is CSV or JSON Lines, with the columns `task`, `model` and `reward`; `passed` with
-/// `attempted` may stand in for `reward`. Importing something again adds only what is new. No
-/// grader checks these results, so they show only under `board --tier reported`.
+/// It reads Harbor, Pier, Terminal-Bench 1, Inspect, SWE-bench, SWE-bench Pro and Every Eval Ever.
+/// A table is CSV, JSON or .xlsx, with the columns `task`, `model` and `reward`, or a matrix of
+/// tasks and models. Importing something again adds only what is new. No grader checks these
+/// results, so they show only under `board --tier reported`.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Tables, or folders with trials at any depth
+    /// Files or folders, which may be packed as gzip, tar or zip; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// It is made if it is new
+    /// It is made if it is new. Of a source with several boards, it picks the one of that name
     #[arg(long, value_name = "NAME")]
     benchmark: Label,
+    /// The agent, where a source names none
+    #[arg(long, value_name = "A", value_parser = label)]
+    agent: Option<Label>,
+    /// The model, where a source names none
+    #[arg(long, value_name = "M", value_parser = label)]
+    model: Option<Label>,
+    /// The reasoning level, where a source names none
+    #[arg(long, value_name = "E", value_parser = label)]
+    effort: Option<Label>,
+    /// Which heading of a table is which column, such as reward=Outcome
+    #[arg(long = "column", value_name = "COLUMN=HEADING")]
+    columns: Vec<Mapping>,
     /// Where a trial has a trajectory, leave out the agent's raw logs and recordings
     #[arg(long)]
     no_agent_logs: bool,
@@ -46,6 +59,7 @@ struct Output<'a> {
     #[serde(flatten)]
     counts: ImportCounts,
     skipped: Vec<String>,
+    discrepancies: Vec<Discrepancy>,
     entries: Vec<Entry>,
 }
 
@@ -59,15 +73,28 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let (mut archive, key) = (context.archive()?, context.key()?);
     let (ledger, benchmark) = (archive.ledger(), &args.benchmark);
     ledger.check_signer(Kind::Import, key.public())?;
-    let mut collection = Collection::new(ledger, benchmark);
+    let Args { agent, model, effort, columns, .. } = args;
+    let (benchmark, agent_logs) = (benchmark.clone(), !args.no_agent_logs);
+    let options = Options { benchmark, agent, model, effort, columns, agent_logs };
+    let (benchmark, bar) = (&options.benchmark, context.ui.progress("Reading", 0));
+    let one_done = |total| {
+        bar.set_length(total);
+        bar.inc(1);
+    };
+    // Files are stored as they are read, and `gc` must wait until a record links to them.
+    let (keep, _hold) = match (args.dry_run, archive.is_replica()) {
+        (true, _) => (Keep::Nothing, None),
+        (_, true) => (Keep::InMemory, None),
+        _ => (Keep::In(archive.store()), Some(archive.store().hold()?)),
+    };
+    let mut collection = Collection::new(ledger, &options, keep, &one_done);
     for path in &args.paths {
-        let bar = context.ui.progress("Reading", 0);
-        let one_done = |total| {
-            bar.set_length(total);
-            bar.inc(1);
-        };
-        collection.read(path, !args.no_agent_logs, one_done).about(path.display())?;
+        bar.reset();
+        collection.read(path).about(path.display())?;
     }
+    let collection = collection.finish()?;
+    bar.finish_and_clear();
+    let (paths, discrepancies) = (collection.paths.clone(), collection.discrepancies.clone());
     let skipped: Vec<_> = collection.skipped.iter().map(|why| with_causes(why)).collect();
     warn(context, &collection, &skipped);
     if collection.trial_count() == 0 {
@@ -81,7 +108,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         _ => EqualRows::Decide,
     };
     let plan = ImportPlan::new(ledger, collection, equal_rows).map_err(|edited| {
-        let path = args.paths[edited.offer].display();
+        let path = paths[edited.offer].display();
         Failure::from(edited).about(path).hint(
             "--only-new adds the rows that the benchmark lacks, and --all-new every row; to \
              replace the earlier import, first void it with `review ID --void`",
@@ -105,15 +132,16 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     ] {
         text.extend((number > 0).then(|| format!("\n  {number} {what}")));
     }
+    text.extend(discrepancies.iter().map(|it| format!("\n{it}")));
     text.extend(logged.iter().map(|it| format!("\nEntry {} is {}", it.index, it.id)));
     if !args.dry_run && archive.ledger().policy().tier != Tier::Reported {
         text += "\nSee them with `benchproof board --tier reported`";
     }
     let entries = logged.iter().map(|it| Entry { id: it.id, index: it.index }).collect();
-    context.ui.result(&Output { benchmark, counts, skipped, entries }, || text)
+    context.ui.result(&Output { benchmark, counts, skipped, discrepancies, entries }, || text)
 }
 
-fn warn(context: &Context, collection: &Collection, skipped: &[String]) {
+fn warn(context: &Context, collection: &Collected, skipped: &[String]) {
     for (warning, (place, times)) in &collection.warnings {
         let others = (*times > 1).then(|| format!(" and {} more", times - 1));
         context.ui.warn(format!("{}{}: {warning}", place.display(), others.unwrap_or_default()));

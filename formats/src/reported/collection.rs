@@ -1,173 +1,235 @@
-//! All that is read for one import, from any number of tables and job folders.
+//! All that is read for one import, from any number of paths.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use benchproof_objects::{Id, Objects};
 use benchproof_rules::records::ReportedTrial;
-use benchproof_rules::{BadLabel, Label, Ledger};
-use rayon::prelude::*;
+use benchproof_rules::{Fraction, Label, Ledger};
 
-use super::folder::{FolderError, gather, trial_id};
-use super::table::Table;
-use super::table_error::TableError;
-use crate::trial::{Trial, TrialError};
+use super::error::{CollectError, Skipped};
+use super::evidence::{Evidence, Keep};
+use super::options::Options;
 
-/// One import is held in memory, so that it is stored whole or not at all.
-const MAX_EVIDENCE_BYTES: u64 = 4 << 30;
+/// Half of the last place that boards show: a tenth of a per cent.
+const SCORE_TOLERANCE: f64 = 0.0005;
 
-/// Why nothing can be taken from a path.
-#[derive(Debug, thiserror::Error)]
-pub enum CollectError {
-    #[error("no folder in it is a Harbor or Pier trial")]
-    NoTrials,
-    #[error("it is past the limit of {MAX_EVIDENCE_BYTES} bytes an import")]
-    TooMuchEvidence,
-    #[error(transparent)]
-    Table(#[from] TableError),
-    #[error(transparent)]
-    Find(#[from] TrialError),
-    #[error(transparent)]
-    Id(#[from] BadLabel),
-}
-
-/// A row or a trial that cannot be read. The others are still taken.
-#[derive(Debug, thiserror::Error)]
-pub enum Skipped {
-    #[error("{}, line {line}: {why}", file.display())]
-    Row { file: PathBuf, line: u64, why: String },
-    #[error(transparent)]
-    Result(TrialError),
-    #[error("{}", folder.display())]
-    Evidence { folder: PathBuf, source: FolderError },
-}
-
-/// The trials of one table, or of some job folders.
-#[derive(Clone, Debug)]
+/// The trials of one path.
+#[derive(Clone, Debug, Default)]
 pub struct Offer {
     pub source: Option<Id>,
     pub trials: Vec<ReportedTrial>,
+    /// They come in the order of a log, which their times must not change.
+    pub is_in_order: bool,
 }
 
-pub struct Collection {
+/// A score that a source states, and its own trials do not give. Both are from 0 to 1.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Discrepancy {
+    pub file: String,
+    pub row: String,
+    pub stated: f64,
+    pub found: f64,
+    pub samples: usize,
+}
+
+impl fmt::Display for Discrepancy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, row, .. } = self;
+        let [stated, found] = [self.stated, self.found].map(|it| (it * 1e4).round() / 100.0);
+        let samples = crate::count(self.samples, "sample");
+        write!(f, "{file} states {stated}% for {row}, but its {samples} give {found}%")
+    }
+}
+
+pub struct Collected {
     pub benchmark: Label,
-    /// One for each path that was read.
+    /// One for each file or folder that was read, with its path.
     pub offers: Vec<Offer>,
-    /// All that the trials link to.
+    pub paths: Vec<PathBuf>,
+    /// What the trials link to, and the store has not been given.
     pub evidence: Objects,
     pub skipped: Vec<Skipped>,
     /// Each with the first place that gave it, and how many did.
     pub warnings: BTreeMap<String, (PathBuf, usize)>,
-    /// Of the policy in force.
-    window: Option<u32>,
-    evidence_bytes: AtomicU64,
-    /// The trial folders that the benchmark has, or that came under an earlier path.
-    ids: BTreeSet<Label>,
-    known_folders: usize,
+    pub discrepancies: Vec<Discrepancy>,
+    known: usize,
 }
 
-impl Collection {
-    pub fn new(ledger: &Ledger, benchmark: &Label) -> Self {
+impl Collected {
+    /// The readable trials, whether they are new or not.
+    pub fn trial_count(&self) -> usize {
+        self.known + self.offers.iter().map(|offer| offer.trials.len()).sum::<usize>()
+    }
+}
+
+/// What two trials with one id must agree on to be one trial.
+type Identity = (Label, Option<Label>, Option<Fraction>);
+
+pub struct Collection<'a> {
+    pub(super) ledger: &'a Ledger,
+    pub(super) options: &'a Options,
+    pub(super) evidence: Evidence<'a>,
+    pub(super) collected: Collected,
+    /// Called for each trial folder, with how many its path holds.
+    pub(super) one_done: &'a (dyn Fn(u64) + Sync),
+    /// Temporary copies, each with the path that it stands for.
+    pub(super) copies: Vec<(PathBuf, PathBuf)>,
+    /// The trials that the benchmark has, or that came under an earlier path.
+    ids: HashMap<Label, Identity>,
+}
+
+fn identity(trial: &ReportedTrial) -> Identity {
+    (trial.task.clone(), trial.contestant.model.clone(), trial.reward.clone())
+}
+
+fn agree(ours: &Identity, theirs: &Identity) -> bool {
+    fn same<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+        a.is_none() || b.is_none() || a == b
+    }
+    ours.0 == theirs.0 && same(&ours.1, &theirs.1) && same(&ours.2, &theirs.2)
+}
+
+/// An id for a trial that has none of its own.
+pub(super) fn derived_id(parts: impl fmt::Debug) -> Option<Label> {
+    Id::of(format!("{parts:?}").as_bytes()).to_string().parse().ok()
+}
+
+impl<'a> Collection<'a> {
+    pub fn new(
+        ledger: &'a Ledger,
+        options: &'a Options,
+        keep: Keep<'a>,
+        one_done: &'a (dyn Fn(u64) + Sync),
+    ) -> Self {
+        let logged = ledger.reported(&options.benchmark);
         Self {
-            benchmark: benchmark.clone(),
-            offers: Vec::new(),
-            evidence: Objects::new(),
-            skipped: Vec::new(),
-            warnings: BTreeMap::new(),
-            window: ledger.policy().window,
-            evidence_bytes: AtomicU64::new(0),
-            ids: ledger.reported(benchmark).filter_map(|trial| trial.id.clone()).collect(),
-            known_folders: 0,
+            ids: logged.filter_map(|trial| Some((trial.id.clone()?, identity(trial)))).collect(),
+            evidence: Evidence::new(keep, ledger.removed()),
+            collected: Collected {
+                benchmark: options.benchmark.clone(),
+                offers: Vec::new(),
+                paths: Vec::new(),
+                evidence: Objects::new(),
+                skipped: Vec::new(),
+                warnings: BTreeMap::new(),
+                discrepancies: Vec::new(),
+                known: 0,
+            },
+            copies: Vec::new(),
+            ledger,
+            options,
+            one_done,
         }
     }
 
-    /// Reads a table, or a folder with trials at any depth. `one_done` is called for each new trial
-    /// folder, with how many there are.
-    pub fn read(
-        &mut self,
-        path: &Path,
-        agent_logs: bool,
-        one_done: impl Fn(u64) + Sync,
-    ) -> Result<(), CollectError> {
-        let offer = match path.is_dir() {
-            true => self.read_folders(path, agent_logs, one_done)?,
-            false => self.read_table(path)?,
-        };
-        self.offers.push(offer);
-        Ok(())
+    pub fn finish(self) -> Result<Collected, CollectError> {
+        Ok(Collected { evidence: self.evidence.finish()?, ..self.collected })
     }
 
-    /// The readable trials, whether they are new or not.
-    pub fn trial_count(&self) -> usize {
-        self.known_folders + self.offers.iter().map(|offer| offer.trials.len()).sum::<usize>()
+    /// Whether the trial with this id has been met, and gives this result.
+    pub(super) fn has(&self, id: &Label, result: &Identity) -> bool {
+        self.ids.get(id).is_some_and(|earlier| agree(earlier, result))
     }
 
-    fn read_table(&mut self, path: &Path) -> Result<Offer, TableError> {
-        let table = Table::read(path, &self.benchmark)?;
-        let skipped = |(line, why)| Skipped::Row { file: path.to_owned(), line, why };
-        self.skipped.extend(table.skipped.into_iter().map(skipped));
-        self.warn(path, table.warnings);
-        let most = table.most_attempted;
-        if let Some(window) = self.window.filter(|window| u64::from(*window) < most) {
+    pub(super) fn count_known(&mut self, trials: usize) {
+        self.collected.known += trials;
+    }
+
+    /// False if it has been met. One that shares only its id with another gets a new id.
+    pub(super) fn admit(&mut self, place: &Path, trial: &mut ReportedTrial) -> bool {
+        let ours = identity(trial);
+        if let Some(id) = trial.id.as_ref().filter(|id| self.ids.contains_key(*id))
+            && !self.has(id, &ours)
+        {
+            self.warn(place, "a trial has another's id, but not its task, model and reward; both count");
+            let reward = ours.2.as_ref().map(Fraction::to_string);
+            trial.id = derived_id((&**id, &*ours.0, ours.1.as_deref(), reward));
+        }
+        let Some(id) = &trial.id else { return true };
+        let is_new = !self.ids.contains_key(id);
+        self.ids.entry(id.clone()).or_insert(ours);
+        self.count_known(usize::from(!is_new));
+        is_new
+    }
+
+    /// Takes the trials of one file or folder.
+    pub(super) fn offer(&mut self, path: &Path, mut offer: Offer) {
+        // A harness writes 0 for what it does not meter.
+        let costs = |it: &&ReportedTrial| it.cost_usd.as_ref().is_some_and(|usd| !usd.is_zero());
+        let paying = offer.trials.iter().filter(costs).map(|it| it.contestant.clone());
+        let paying: BTreeSet<_> = paying.collect();
+        let keeps_costs = self.ledger.rules().node_version() >= 2;
+        if !keeps_costs && !paying.is_empty() {
+            self.warn(path, "stated costs are left out until `benchproof upgrade` has been run");
+        }
+        for trial in &mut offer.trials {
+            trial.usage.take_if(|usage| usage.total.all() == 0);
+            trial.cost_usd.take_if(|_| !keeps_costs || !paying.contains(&trial.contestant));
+        }
+        self.collected.offers.push(offer);
+        self.collected.paths.push(self.shown(path));
+    }
+
+    /// How a later import knows the same file.
+    pub(super) fn source_of(&self, path: &Path) -> Id {
+        let path = self.shown(path);
+        Id::of(path.canonicalize().unwrap_or(path).as_os_str().as_encoded_bytes())
+    }
+
+    pub(super) fn warn_of_window(&mut self, path: &Path, most: u64) {
+        if let Some(window) = self.ledger.policy().window.filter(|it| u64::from(*it) < most) {
             let warning = format!(
                 "the policy in force counts {window} trials of a task, and a row has {most}; a \
                  policy with window = \"all\" counts every one"
             );
-            self.warn(path, [warning]);
+            self.warn(path, warning);
         }
-        let source = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let source = Some(Id::of(source.as_os_str().as_encoded_bytes()));
-        Ok(Offer { source, trials: table.trials })
     }
 
-    fn read_folders(
+    /// Sets a source's own score against its rewards, where `None` is an error.
+    pub(super) fn check_score(
         &mut self,
         path: &Path,
-        agent_logs: bool,
-        one_done: impl Fn(u64) + Sync,
-    ) -> Result<Offer, CollectError> {
-        let folders = Trial::find(path)?;
-        if folders.is_empty() {
-            return Err(CollectError::NoTrials);
+        row: &str,
+        stated: Option<f64>,
+        rewards: &[Option<Fraction>],
+    ) {
+        let samples = rewards.iter().flatten().count();
+        let Some(stated) = stated.filter(|_| samples > 0) else { return };
+        let sum: f64 = rewards.iter().flatten().map(Fraction::to_f64).sum();
+        let gives = |count: usize| (sum / count as f64 - stated).abs() <= SCORE_TOLERANCE;
+        if gives(samples) {
+            return;
         }
-        let mut new = Vec::new();
-        for read in folders.par_iter().map(|folder| Trial::read(folder)).collect::<Vec<_>>() {
-            match read {
-                Ok(trial) if self.ids.insert(trial_id(&trial)?) => new.push(trial),
-                Ok(_) => self.known_folders += 1,
-                Err(error) => self.skipped.push(Skipped::Result(error)),
-            }
+        if gives(rewards.len()) {
+            let warning = "its stated score counts errors as 0, so it is the board's \"Errors as 0\"";
+            self.warn(path, warning);
+        } else {
+            let file = self.shown(path).display().to_string();
+            let (row, found) = (super::listed([row]), sum / samples as f64);
+            self.collected.discrepancies.push(Discrepancy { file, row, stated, found, samples });
         }
-
-        let within_limit = |trial| {
-            let gathered = gather(trial, agent_logs);
-            let objects = gathered.iter().flat_map(|it| it.objects.iter());
-            let size = objects.map(|(_, bytes)| bytes.len() as u64).sum();
-            one_done(new.len() as u64);
-            let before = self.evidence_bytes.fetch_add(size, Ordering::Relaxed);
-            (before + size <= MAX_EVIDENCE_BYTES).then_some(gathered)
-        };
-        let all: Option<Vec<_>> = new.par_iter().map(within_limit).collect();
-        let all = all.ok_or(CollectError::TooMuchEvidence)?;
-
-        let mut trials = Vec::new();
-        for (Trial { folder, .. }, gathered) in new.into_iter().zip(all) {
-            match gathered {
-                Ok(gathered) => {
-                    self.warn(&folder, gathered.warnings);
-                    self.evidence.merge(gathered.objects);
-                    trials.push(gathered.trial);
-                }
-                Err(source) => self.skipped.push(Skipped::Evidence { folder, source }),
-            }
-        }
-        Ok(Offer { source: None, trials })
     }
 
-    fn warn(&mut self, place: &Path, warnings: impl IntoIterator<Item = String>) {
-        for warning in warnings {
-            self.warnings.entry(warning).or_insert_with(|| (place.to_owned(), 0)).1 += 1;
-        }
+    pub(super) fn warn(&mut self, place: &Path, warning: impl Into<String>) {
+        let place = self.shown(place);
+        self.collected.warnings.entry(warning.into()).or_insert((place, 0)).1 += 1;
+    }
+
+    pub(super) fn skip(&mut self, file: &Path, place: impl Into<String>, why: String) {
+        let (file, place) = (self.shown(file), super::listed([place.into()]));
+        self.collected.skipped.push(Skipped::Row { file, place, why });
+    }
+
+    /// The path as the user knows it, where it is within a temporary copy.
+    pub(super) fn shown(&self, path: &Path) -> PathBuf {
+        self.copies.iter().rev().fold(path.to_owned(), |path, (copy, original)| {
+            match path.strip_prefix(copy) {
+                Ok(within) => original.components().chain(within.components()).collect(),
+                Err(_) => path,
+            }
+        })
     }
 }

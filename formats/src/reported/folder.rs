@@ -5,16 +5,20 @@ use std::path::{Path, PathBuf};
 
 use benchproof_objects::{Files, FilesLimit, Id, Objects, RelativePath};
 use benchproof_rules::records::{Contestant, Redaction, ReportedTrial, Requests, Tokens, Usage};
-use benchproof_rules::{BadLabel, Fraction, Label};
+use benchproof_rules::{BadLabel, Label};
 use benchproof_store::FilesIo;
 
 use super::dates::seconds;
+use super::options::Options;
+use super::{bare_trial, numbers};
 use crate::atif::Trajectory;
 use crate::scrub::Scrubber;
-use crate::trial::{Exception, Trial, TrialError};
+use crate::trial::{Exception, Trial, TrialError, without_provider};
 
 const AGENT_FOLDER: &str = "agent";
 const TRAJECTORY: &str = "agent/trajectory.json";
+/// Where a run's evidence may have its trajectory. The first that exists is taken.
+pub const TRAJECTORY_PLACES: [&str; 3] = [TRAJECTORY, "trajectory.json", "artifacts/trajectory.json"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -38,61 +42,95 @@ pub(super) struct Gathered {
     pub(super) warnings: Vec<String>,
 }
 
-/// Its own id, or else the digest of its result.json.
-pub(super) fn trial_id(trial: &Trial) -> Result<Label, BadLabel> {
-    let own = trial.id.as_deref().and_then(|id| super::label(id).ok());
-    own.map_or_else(|| Id::of(&trial.result_json).to_string().parse(), Ok)
+fn name(what: &'static str, text: &str) -> Result<Label, FolderError> {
+    super::label(text).map_err(|why| FolderError::Name { what, why })
 }
 
-/// Without `agent_logs`, a trajectory stands in for the agent's other logs, which mostly repeat it.
-pub(super) fn gather(trial: &Trial, agent_logs: bool) -> Result<Gathered, FolderError> {
-    let name = |what, text: &str| super::label(text).map_err(|why| FolderError::Name { what, why });
-    let optional = |what, text: &Option<String>| text.as_ref().map(|it| name(what, it)).transpose();
-    let (mut objects, mut warnings) = (Objects::new(), trial.warnings.clone());
-    let files = read_files(trial, agent_logs)?;
-    let trajectory = files.file(TRAJECTORY).and_then(|bytes| {
-        let unreadable = |error: &_| warnings.push(format!("{TRAJECTORY} is kept, but {error}"));
-        Trajectory::read(bytes).inspect_err(unreadable).ok()
-    });
-    warnings.extend(trajectory.iter().flat_map(|it| it.warnings.iter().cloned()));
-    let (files, redactions) = scrubbed(&files, &mut warnings)?;
+fn optional(what: &'static str, text: Option<&String>) -> Result<Option<Label>, FolderError> {
+    text.map(|text| name(what, text)).transpose()
+}
 
+/// What result.json alone says, with warnings. The model and effort may yet be found elsewhere.
+pub(super) fn stated(trial: &Trial) -> Result<(ReportedTrial, Vec<String>), FolderError> {
+    let mut warnings = trial.warnings.clone();
     let failure = trial.exception.as_ref().filter(|it| !it.leaves_reward());
     if let Some(Exception { name, .. }) = failure {
-        warnings
-            .push(format!("{name} is not known to be the agent's doing, so it counts as an error"));
+        warnings.push(format!("{name} is not known to be the agent's doing, so it counts as an error"));
     }
     let departures = trial.departures.all().join(", ");
     if !departures.is_empty() {
         warnings.push(format!("it is not comparable, since its config sets {departures}"));
     }
     let reward = trial.reward.filter(|_| failure.is_none()).and_then(|stated| {
-        let exact = Fraction::from_decimal(&(stated + 0.0).to_string()).ok();
-        exact.filter(Fraction::is_reward).or_else(|| {
+        numbers::exact_reward(stated).or_else(|| {
             warnings.push("its reward is not from 0 to 1, so it counts as an error".to_owned());
             None
         })
     });
-    let trial = ReportedTrial {
-        id: Some(trial_id(trial)?),
-        // With or without its organisation, it is one task.
-        task: name("task", trial.task.rsplit('/').next().unwrap_or(&trial.task))?,
-        contestant: Contestant {
-            agent: name("agent", &trial.agent)?,
-            model: optional("model", &trial.model)?,
-            effort: optional("effort", &trial.effort)?,
-        },
-        agent_version: optional("agent's version", &trial.agent_version)?,
+    let contestant = Contestant {
+        agent: name("agent", &trial.agent)?,
+        model: optional("model", trial.model.as_ref())?,
+        effort: optional("effort", trial.effort.as_ref())?,
+    };
+    // With or without its organisation, it is one task.
+    let task = name("task", trial.task.rsplit('/').next().unwrap_or(&trial.task))?;
+    let own_id = trial.id.as_deref().and_then(|id| super::label(id).ok());
+    let stated = ReportedTrial {
+        id: Some(own_id.map_or_else(|| Id::of(&trial.result_json).to_string().parse(), Ok)?),
+        agent_version: optional("agent's version", trial.agent_version.as_ref())?,
         reward,
         comparable: departures.is_empty(),
         finished_at: trial.finished.or(trial.started).and_then(seconds),
         duration_ms: trial.agent_millis,
-        steps: trajectory.as_ref().map(|it| it.agent_steps),
-        usage: usage(trial.tokens, trajectory.as_ref(), &mut objects)?,
-        evidence: Some(objects.put_files(&files)?),
-        redactions,
+        cost_usd: trial.cost_usd.and_then(numbers::dollars),
+        ..bare_trial(task, contestant)
     };
+    Ok((stated, warnings))
+}
+
+/// Adds what the trial's other files say, and the files themselves.
+pub(super) fn gather(
+    from: &Trial,
+    mut trial: ReportedTrial,
+    mut warnings: Vec<String>,
+    options: &Options,
+) -> Result<Gathered, FolderError> {
+    let (files, mut objects) = (read_files(from, options.agent_logs)?, Objects::new());
+    let found = TRAJECTORY_PLACES.iter().find_map(|place| Some((place, files.file(place)?)));
+    let trajectory = found.and_then(|(place, bytes)| {
+        let unreadable = |error: &_| warnings.push(format!("{place} is kept, but {error}"));
+        Trajectory::read(bytes).inspect_err(unreadable).ok()
+    });
+    if let Some(trajectory) = &trajectory {
+        warnings.extend(trajectory.warnings.iter().cloned());
+        let traced = trajectory.model.as_deref().map(without_provider).filter(|it| *it != "unknown");
+        match (&trial.contestant.model, traced) {
+            (None, Some(traced)) => trial.contestant.model = Some(name("model", traced)?),
+            // A provider often answers with a longer name, which holds a date.
+            (Some(model), Some(traced)) if !traced.contains(&**model) && !model.contains(traced) => {
+                let traced = name("model", traced)?;
+                warnings.push(format!("it counts for {model}, but its trajectory names {traced}"));
+            }
+            _ => {}
+        }
+        trial.steps = Some(trajectory.agent_steps);
+    }
+    trial.contestant.effort = trial.contestant.effort.or_else(|| options.effort.clone());
+    trial.usage = usage(from.tokens, trajectory.as_ref(), &mut objects)?;
+    attach(&mut trial, &files, &mut objects, &mut warnings)?;
     Ok(Gathered { trial, objects, warnings })
+}
+
+/// Makes `files` the trial's evidence, scrubbed.
+pub(super) fn attach(
+    trial: &mut ReportedTrial,
+    files: &Files,
+    objects: &mut Objects,
+    warnings: &mut Vec<String>,
+) -> Result<(), FolderError> {
+    let (files, redactions) = scrubbed(files, warnings)?;
+    (trial.evidence, trial.redactions) = (Some(objects.put_files(&files)?), redactions);
+    Ok(())
 }
 
 /// The trajectory's calls, with their times, unless the result counts more than they do.

@@ -31,6 +31,27 @@ pub(super) fn reward(text: &str) -> Option<Option<Fraction>> {
     reward.is_reward().then_some(Some(reward))
 }
 
+/// A number that is too large to be a reward.
+pub(super) fn is_above_one(text: &str) -> bool {
+    number(text, |_| false).is_some_and(|number| !number.is_reward())
+}
+
+/// A float, as the decimal that it prints as.
+pub(super) fn exact_reward(stated: f64) -> Option<Fraction> {
+    Fraction::from_decimal(&(stated + 0.0).to_string()).ok().filter(Fraction::is_reward)
+}
+
+/// To a billionth, which drops the noise that sums of floats carry.
+pub(super) fn dollars(stated: f64) -> Option<Fraction> {
+    let amount = Some(stated + 0.0).filter(|amount| *amount < 1e9)?;
+    Fraction::from_decimal(&format!("{amount:.9}")).ok()
+}
+
+pub(super) fn cost(text: &str, decimal_points: bool) -> Option<Fraction> {
+    let amount = text.trim_start_matches("USD").trim_end_matches("USD").trim_matches(['$', ' ', '\u{a0}']);
+    dollars(number(amount, |mark| mark == ',' && decimal_points)?.to_f64())
+}
+
 /// A count is whole, so `1,234` is over a thousand; and so is `1.234`, unless points are decimal.
 pub(super) fn count(text: &str, decimal_points: bool) -> Option<u64> {
     let count = number(text, |mark| mark == ',' || !decimal_points)?;

@@ -16,6 +16,7 @@ use serde::{Deserialize, Deserializer};
 pub use self::benchmark::BenchmarkFile;
 pub use self::policy::PolicyFile;
 pub use self::prices::PricesFile;
+use crate::text::{NotText, decode};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -25,17 +26,26 @@ pub enum SettingsError {
     Io { path: PathBuf, source: io::Error },
     #[error("{} is past the limit of {MAX_BYTES} bytes", path.display())]
     TooLarge { path: PathBuf },
+    #[error("cannot read {}", path.display())]
+    Text { path: PathBuf, source: NotText },
+    #[error("{} is empty: it sets no key", path.display())]
+    Empty { path: PathBuf },
     #[error("{} is not valid", path.display())]
     Toml { path: PathBuf, source: Box<toml::de::Error> },
 }
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|source| SettingsError::Io { path: path.to_owned(), source })?;
-    if text.len() as u64 > MAX_BYTES {
+    if bytes.len() as u64 > MAX_BYTES {
         return Err(SettingsError::TooLarge { path: path.to_owned() });
+    }
+    let text = decode(&bytes).map_err(|source| SettingsError::Text { path: path.to_owned(), source })?;
+    // A file that was cut short, or never saved, must not pass for the defaults.
+    if toml::from_str::<toml::Table>(&text).is_ok_and(|keys| keys.is_empty()) {
+        return Err(SettingsError::Empty { path: path.to_owned() });
     }
     toml::from_str(&text)
         .map_err(|error| SettingsError::Toml { path: path.to_owned(), source: error.into() })

@@ -6,6 +6,7 @@ mod exceptions;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use benchproof_objects::Id;
 use benchproof_rules::records::Tokens;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -16,6 +17,8 @@ use crate::lenient::{Fields, parse_json};
 
 pub const MAX_TRIAL_FILE_BYTES: u64 = 256 << 20;
 const MAX_SEARCH_DEPTH: usize = 64;
+const MODEL_SETTINGS: [&str; 3] =
+    ["/config/agent/model_name", "/config/agent/kwargs/model_name", "/config/agent/kwargs/model"];
 const RESULT: &str = "result.json";
 
 #[derive(Debug, thiserror::Error)]
@@ -54,10 +57,13 @@ pub struct Trial {
     pub exception: Option<Exception>,
     /// These results do not tell cache writes from other input.
     pub tokens: Option<Tokens>,
+    pub cost_usd: Option<f64>,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
     /// How long the agent itself ran.
     pub agent_millis: Option<u64>,
+    /// A digest of `config.agent`, which is the same for all trials of one agent in a job.
+    pub agent_settings: Id,
     pub overrides: Overrides,
     pub departures: Departures,
     pub warnings: Vec<String>,
@@ -98,7 +104,7 @@ impl Trial {
         let mut first =
             |pointers: &[&str]| pointers.iter().find_map(|pointer| fields.text(&result, pointer));
         let model = first(&["/agent_info/model_info/name"])
-            .or_else(|| first(&["/config/agent/model_name"]).map(without_provider));
+            .or_else(|| first(&MODEL_SETTINGS).map(|it| without_provider(&it).to_owned()));
         let agent = first(&["/agent_info/name", "/config/agent/name", "/config/agent/import_path"]);
         Ok(Self {
             id: first(&["/id"]),
@@ -109,6 +115,8 @@ impl Trial {
             exception: Exception::read(&mut fields, &result),
             reward: reward(&mut fields, &result),
             tokens: tokens(&mut fields, &result),
+            cost_usd: fields.number(&result, "/agent_result/cost_usd"),
+            agent_settings: Id::of(result["config"]["agent"].to_string().as_bytes()),
             started: fields.time(&result, "/started_at"),
             finished: fields.time(&result, "/finished_at"),
             agent_millis: agent_millis(&mut fields, &result),
@@ -164,7 +172,7 @@ fn io_error(path: &Path) -> impl FnOnce(io::Error) -> TrialError {
 }
 
 /// The agent could write into these folders, so a link in them must not lead to the user's files.
-fn inside(folder: &Path, relative: &str) -> Result<PathBuf, TrialError> {
+pub(crate) fn inside(folder: &Path, relative: &str) -> Result<PathBuf, TrialError> {
     let path = folder.join(relative);
     let real = path.canonicalize().map_err(io_error(&path))?;
     if !real.starts_with(folder.canonicalize().map_err(io_error(folder))?) {
@@ -185,8 +193,8 @@ fn read_inside(folder: &Path, relative: &str) -> Result<Vec<u8>, TrialError> {
     fs::read(&real).map_err(io_error(&path))
 }
 
-fn without_provider(model: String) -> String {
-    model.split_once('/').map_or(&*model, |(_, model)| model).to_owned()
+pub(crate) fn without_provider(model: &str) -> &str {
+    model.split_once('/').map_or(model, |(_, model)| model)
 }
 
 /// The reward named `reward`, or the only one there is.

@@ -2,9 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use benchproof_formats::atif::Trajectory;
-use benchproof_formats::reported::Collection;
 use benchproof_formats::trial::{Trial, TrialError};
-use benchproof_rules::Ledger;
 use benchproof_rules::records::{Ending, Tokens};
 use serde_json::{Value, json};
 
@@ -62,10 +60,10 @@ fn a_job_gives_its_trials_whatever_they_lack() {
 fn imported(more: Value) -> (bool, bool, String) {
     let job = tempfile::tempdir().unwrap();
     let mut result = result(more);
+    result["agent_info"]["model_info"] = json!({"name": "m"});
     result["verifier_result"] = json!({"rewards": {"reward": 0}});
     write(&job.path().join("trial/result.json"), result);
-    let mut collection = Collection::new(&Ledger::new("log"), &"b".parse().unwrap());
-    collection.read(job.path(), true, |_| {}).unwrap();
+    let collection = crate::published::collect(job.path(), "b").unwrap();
     let trial = &collection.offers[0].trials[0];
     (trial.reward.is_some(), trial.comparable, collection.warnings.keys().cloned().collect())
 }

@@ -19,6 +19,8 @@ pub struct Tally<'a> {
     pub policy: Policy,
     /// Sorted by benchmark, agent, model and effort.
     pub rows: Vec<RowTally<'a>>,
+    /// In words, how a reader has narrowed or split the runs. It is then not the board.
+    pub selection: Option<String>,
 }
 
 pub struct RowTally<'a> {
@@ -38,8 +40,12 @@ pub struct Cell<'a> {
 
 impl Ledger {
     pub fn tally(&self, policy: &Policy) -> Tally<'_> {
+        self.tally_of(policy, self.runs(policy))
+    }
+
+    pub fn tally_of<'a>(&'a self, policy: &Policy, runs: Vec<Run<'a>>) -> Tally<'a> {
         let mut rows: BTreeMap<(&Label, &Contestant), BTreeMap<_, Cell<'_>>> = BTreeMap::new();
-        for run in self.runs(policy) {
+        for run in runs {
             let cells = rows.entry((run.benchmark, run.contestant)).or_default();
             cells.entry(run.task).or_default().runs.push(run);
         }
@@ -52,7 +58,7 @@ impl Ledger {
             cells.values_mut().for_each(|cell| cell.apply_window(policy.window));
             RowTally { row: self.row(benchmark, contestant, &cells, policy), cells }
         });
-        Tally { ledger: self, policy: policy.clone(), rows: rows.collect() }
+        Tally { ledger: self, policy: policy.clone(), rows: rows.collect(), selection: None }
     }
 
     pub fn leaderboard(&self, policy: &Policy, roots: Roots<'_>) -> Leaderboard {

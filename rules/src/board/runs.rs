@@ -4,7 +4,8 @@ use benchproof_objects::Id;
 use serde::Serialize;
 
 use crate::ledger::cost::{Bill, TimedTokens};
-use crate::records::{Contestant, Policy, Tier, Usage};
+use crate::ledger::imports::LoggedTrial;
+use crate::records::{Contestant, Policy, ReportedTrial, Tier, Usage};
 use crate::{Fraction, Label, Ledger, LoggedClaim, LoggedGrade, Standing, SubmittedRun};
 
 /// One run of one task, whether submitted, reported or abandoned, and what became of it under a
@@ -30,6 +31,8 @@ pub struct Run<'a> {
     pub duration_ms: Option<u64>,
     pub steps: Option<u64>,
     pub usage: Option<&'a Usage>,
+    /// All that was imported of it, if it is a reported trial.
+    pub trial: Option<&'a ReportedTrial>,
     pub(super) tokens_by_time: Option<&'a TimedTokens>,
     /// Whether it gives a contestant outside the line-up a row.
     pub(super) makes_row: bool,
@@ -74,6 +77,7 @@ impl<'a> Run<'a> {
             duration_ms: None,
             steps: None,
             usage: None,
+            trial: None,
             tokens_by_time: None,
             makes_row: true,
         }
@@ -91,7 +95,7 @@ impl<'a> Run<'a> {
 
 impl Ledger {
     /// The runs of the policy's tier, before the window is applied.
-    pub(super) fn runs(&self, policy: &Policy) -> Vec<Run<'_>> {
+    pub fn runs(&self, policy: &Policy) -> Vec<Run<'_>> {
         match policy.tier {
             Tier::Regraded => {
                 let submitted =
@@ -131,6 +135,7 @@ impl Ledger {
             duration_ms: submission.duration_ms,
             steps: submission.steps,
             usage: submission.usage.as_ref(),
+            trial: None,
             tokens_by_time: Some(&submission.tokens_by_time),
             makes_row: !submission.rules.has_probation()
                 || !matches!(status, Status::Void | Status::Probation),
@@ -140,7 +145,7 @@ impl Ledger {
     fn reported_runs(&self, comparable_only: bool) -> impl Iterator<Item = Run<'_>> {
         let imports = self.imports().filter(|import| self.benchmark(&import.benchmark).is_some());
         imports.flat_map(move |import| {
-            import.trials.iter().enumerate().map(move |(part, (trial, tokens_by_time))| {
+            import.trials.get().iter().enumerate().map(move |(part, LoggedTrial(trial, tokens_by_time))| {
                 let status = match trial.reward {
                     _ if comparable_only && !trial.comparable => Status::NotComparable,
                     Some(_) => Status::Sample,
@@ -161,6 +166,7 @@ impl Ledger {
                     duration_ms: trial.duration_ms,
                     steps: trial.steps,
                     usage: trial.usage.as_ref(),
+                    trial: Some(trial),
                     tokens_by_time: Some(tokens_by_time),
                     makes_row: true,
                 }

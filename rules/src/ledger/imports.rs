@@ -1,12 +1,13 @@
 //! Reported trials.
 
-use benchproof_objects::{Id, Source};
+use benchproof_objects::{Id, Link, Source, Tree};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::admit::NewEntry;
 use crate::ledger::cost::TimedTokens;
 use crate::ledger::refusal::require;
-use crate::records::{Import, ImportId, ReportedTrial};
+use crate::ledger::snapshot::Lazy;
+use crate::records::{Contestant, Import, ImportId, Redaction, ReportedTrial, Usage};
 use crate::{Fraction, Label, Ledger, Refusal};
 
 /// What the rules keep of an import.
@@ -17,12 +18,37 @@ pub struct LoggedImport {
     pub time: u64,
     pub benchmark: Label,
     pub source: Option<Id>,
-    pub(crate) trials: Vec<(ReportedTrial, TimedTokens)>,
+    pub(crate) trials: Lazy<LoggedTrial>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LoggedTrial(
+    #[serde(with = "EveryField")] pub(crate) ReportedTrial,
+    pub(crate) TimedTokens,
+);
+
+/// A record leaves out a cost that it lacks, which a snapshot could not read back.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ReportedTrial")]
+struct EveryField {
+    id: Option<Label>,
+    task: Label,
+    contestant: Contestant,
+    agent_version: Option<Label>,
+    reward: Option<Fraction>,
+    comparable: bool,
+    finished_at: Option<u64>,
+    duration_ms: Option<u64>,
+    steps: Option<u64>,
+    usage: Option<Usage>,
+    cost_usd: Option<Fraction>,
+    evidence: Option<Link<Tree>>,
+    redactions: Vec<Redaction>,
 }
 
 impl LoggedImport {
     pub fn trials(&self) -> impl Iterator<Item = &ReportedTrial> {
-        self.trials.iter().map(|(trial, _)| trial)
+        self.trials.get().iter().map(|it| &it.0)
     }
 }
 
@@ -55,9 +81,10 @@ impl Ledger {
             let seconds = trial.duration_ms.unwrap_or(0) / 1000;
             let start = trial.finished_at.map_or(at.time, |end| end.saturating_sub(seconds));
             let tokens_by_time = TimedTokens::read(trial.usage, start, nodes)?;
-            trials
-                .push((ReportedTrial { redactions: Vec::new(), ..trial.clone() }, tokens_by_time));
+            let trial = ReportedTrial { redactions: Vec::new(), ..trial.clone() };
+            trials.push(LoggedTrial(trial, tokens_by_time));
         }
+        let trials = Lazy::new(trials);
         let (benchmark, source) = (import.benchmark.clone(), import.source);
         let NewEntry { index, id, time, .. } = at;
         Ok(LoggedImport { index, id: ImportId::new(id), time, benchmark, source, trials })

@@ -1,14 +1,18 @@
 //! The ledger as bytes, so that the next command or audit replays only the newest entries.
 
+use std::sync::OnceLock;
+
 use benchproof_objects::Id;
 use benchproof_signer::Leaves;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use crate::Ledger;
 
 /// Raise the number with any change to the ledger's fields: the encoding does not describe itself,
 /// so an older snapshot could be misread.
 const HEADER: &[u8] =
-    concat!("ledger 3 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+    concat!("ledger 4 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 impl Ledger {
     /// `None` unless it is sound, and of a log that `leaves` begin with.
@@ -33,6 +37,41 @@ impl Ledger {
         let mut bytes = postcard::to_extend(&(root, self), HEADER.to_vec()).ok()?;
         bytes.extend(Id::of(&bytes).as_bytes());
         Some(bytes)
+    }
+}
+
+/// A long list that stays as a snapshot's bytes until a command reads it.
+#[derive(Clone, Debug)]
+pub(crate) struct Lazy<T>(Option<Vec<u8>>, OnceLock<Vec<T>>);
+
+impl<T: DeserializeOwned> Lazy<T> {
+    pub(crate) fn new(items: Vec<T>) -> Self {
+        Self(None, items.into())
+    }
+
+    #[expect(clippy::expect_used, reason = "this release wrote the bytes, and their checksum held")]
+    pub(crate) fn get(&self) -> &[T] {
+        let bytes = self.0.as_deref().unwrap_or_default();
+        self.1.get_or_init(|| postcard::from_bytes(bytes).expect("a sound snapshot"))
+    }
+}
+
+impl<'de, T> Deserialize<'de> for Lazy<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self(Some(<&[u8]>::deserialize(from)?.to_vec()), OnceLock::new()))
+    }
+}
+
+impl<T: DeserializeOwned + PartialEq> PartialEq for Lazy<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
+    }
+}
+
+impl<T: DeserializeOwned + Serialize> Serialize for Lazy<T> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let bytes = self.0.clone().map_or_else(|| postcard::to_allocvec(self.get()), Ok);
+        to.serialize_bytes(&bytes.map_err(ser::Error::custom)?)
     }
 }
 

@@ -25,13 +25,16 @@ pub struct ReportedTrial {
     pub agent_version: Option<Label>,
     /// `None` is an error, and no sample.
     pub reward: Option<Fraction>,
-    /// False if it ran under other limits than its task's.
+    /// False if it departed from its task, as by other limits.
     pub comparable: bool,
     /// Unix seconds.
     pub finished_at: Option<u64>,
     pub duration_ms: Option<u64>,
     pub steps: Option<u64>,
     pub usage: Option<Usage>,
+    /// In US dollars, as its harness stated it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<Fraction>,
     /// Its folder, scrubbed. A row of a table has none.
     pub evidence: Option<Link<Tree>>,
     pub redactions: Vec<Redaction>,

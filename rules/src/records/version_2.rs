@@ -29,9 +29,10 @@ macro_rules! versions {
 }
 
 versions! {
-    always_1: Charter, Grant, Rules, Task, Retire, Quarantine, Import, Incentives, Profile, Claim,
+    always_1: Charter, Grant, Rules, Task, Retire, Quarantine, Incentives, Profile, Claim,
         Start, Release, Submission, Review, Reveal, Remove, Board;
     Enrolment: |_| true;
+    Import: |it| it.trials.iter().any(|trial| trial.cost_usd.is_some());
     Revoke: |it| it.reason.is_some();
     Benchmark: |it| it.never_freeze || it.freeze_on.contains(&FlagCode::EffortMismatch);
     Policy: |it| it.volunteers != Volunteers::default();
