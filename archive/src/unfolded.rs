@@ -1,6 +1,7 @@
 //! What a submission's trees unfold to. A few small nodes can name one blob any number of times,
 //! so this is found from nodes and sizes, before any file is read.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use benchproof_objects::{
@@ -83,12 +84,12 @@ struct Distinct {
 
 impl Distinct {
     fn count(&mut self, source: &dyn Source, id: Id) -> Result<()> {
-        if !self.sizes.contains_key(&id) {
+        if let Entry::Vacant(unknown) = self.sizes.entry(id) {
             let size = match source.size(id) {
                 Err(Error::Missing { .. }) => return Ok(()),
                 size => size?,
             };
-            self.sizes.insert(id, size);
+            unknown.insert(size);
             self.bytes = self.bytes.saturating_add(size);
         }
         check(self.bytes, self.entries, self.limit)

@@ -218,7 +218,7 @@ mod with_tools {
             import(&user, benchmark, &table);
             let board = user.ok(&["board", "--tier", "reported", "--benchmark", benchmark]);
             let line = board.lines().find(|line| line.contains(&format!(" {effort} "))).unwrap();
-            assert_eq!(line.split_whitespace().nth(3), Some(iq), "{line}");
+            assert_eq!(line.split_whitespace().nth(4), Some(iq), "{line}");
             assert_says(line, &format!("{samples}/{}", 3 * tasks));
         }
     }
