@@ -1,7 +1,5 @@
 //! What a row's samples took, in money, time and tokens.
 
-use std::collections::BTreeMap;
-
 use benchproof_rules::records::Tokens;
 use benchproof_rules::{Bill, Fraction, Ledger, RowTally};
 
@@ -24,13 +22,12 @@ pub struct Spending {
 impl Spending {
     pub(crate) fn of(ledger: &Ledger, tally: &RowTally<'_>) -> Self {
         let metered = || tally.samples().filter(|run| run.usage.is_some_and(|it| it.complete));
-        let (mut bills, mut priced) = (BTreeMap::<u64, Bill<'_>>::new(), 0);
+        let (mut total, mut priced) = (Bill::default(), 0);
         for bill in metered().filter_map(|run| ledger.bill_for(run)) {
-            bills.entry(bill.prices).and_modify(|sum| sum.add(&bill)).or_insert(bill);
+            total.add(&bill);
             priced += 1;
         }
-        let total = bills.values().fold(Fraction::zero(), |sum, bill| &sum + &bill.usd());
-        let usd = total.checked_div(&priced.into());
+        let usd = total.usd().checked_div(&priced.into());
         let minutes = average(tally.samples().filter_map(|run| run.minutes()));
         let tokens = || metered().filter_map(|run| Some(run.usage?.total));
         let sum: Tokens = tokens().sum();

@@ -46,7 +46,7 @@ pub use queue::{Grading, Queue, QueueClient, QueueError, Regrading, Turn, gradab
 pub use reveal::{PreparedReveal, RevealError};
 pub use secrets::Scanned;
 pub use submission::{FinishedRun, TokensUsed};
-pub use tls::install_tls;
+pub use tls::{install_tls, tls_provider};
 pub use unfolded::unfolded_bytes;
 pub use upload::{Draft, Upload};
 pub use upstream::{Upstream, UpstreamError};

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use benchproof_formats::is_patch;
-use benchproof_formats::scrub::Scrubber;
+use benchproof_formats::scrub::{PUBLIC_KEYS_FILE, Scrubber};
 use benchproof_objects::{AnyLink, Error, FilesLimit, Layered, Objects, Source, TreeItem, flatten};
 use benchproof_rules::records::Body;
 use benchproof_store::Store;
@@ -61,7 +61,7 @@ fn find_secret(
     let trees = match &entry.record.body {
         Body::Submission(submission) => {
             unfolded_bytes(submission, &public, &private, FilesLimit::default())?;
-            vec![submission.artifacts, submission.evidence]
+            vec![(submission.evidence, false), (submission.artifacts, true)]
         }
         Body::Profile(_) => Vec::new(),
         _ => return Ok(None),
@@ -72,36 +72,37 @@ fn find_secret(
     if nodes.any(|id| objects.get(id).is_ok_and(|node| scrubber.credential_in(&node).is_some())) {
         return Ok(Some(SecretPlace::Record));
     }
-    let holds_one = |text: &str| scrubber.credential_in(text.as_bytes()).is_some();
-    for tree in trees {
+    // The evidence comes first, since it says which keys in the artifacts are the task's own.
+    let mut for_artifacts = Scrubber::default();
+    for (tree, is_graded) in trees {
         let (source, tree) = locate(tree, &public, &private)?;
         let mut scanned = HashSet::new();
         for (path, item) in flatten(&source, tree, FilesLimit::default())? {
-            if holds_one(path.as_str()) {
+            let as_patch = is_graded && is_patch(path.as_str());
+            let holds_one = |bytes: &[u8], as_patch: bool| match is_graded {
+                true if as_patch => !for_artifacts.patch(bytes).is_ok_and(|it| it.redacted.is_empty()),
+                true => !for_artifacts.artifact(bytes).redacted.is_empty(),
+                false => scrubber.credential_in(bytes).is_some(),
+            };
+            if holds_one(path.as_str().as_bytes(), false) {
                 return Ok(Some(SecretPlace::FileName));
             }
-            let as_patch = is_patch(path.as_str());
-            let found = match item {
-                TreeItem::Symlink(target) => holds_one(&target),
+            let found = match &item {
+                TreeItem::Symlink(target) => holds_one(target.as_bytes(), false),
                 // One file at a time is in memory, and a repeat is not read again.
                 TreeItem::File(blob) | TreeItem::Executable(blob) => {
-                    scanned.insert((blob.id(), as_patch))
-                        && file_holds_one(&scrubber, &source.blob(blob)?, as_patch)
+                    scanned.insert((blob.id(), as_patch)) && holds_one(&source.blob(*blob)?, as_patch)
                 }
                 TreeItem::Folder(_) => false,
             };
-            if found {
-                return Ok(Some(SecretPlace::File(path)));
+            match item {
+                _ if found => return Ok(Some(SecretPlace::File(path))),
+                TreeItem::File(blob) if !is_graded && path.as_str() == PUBLIC_KEYS_FILE => {
+                    for_artifacts = Scrubber::with_public_keys(&source.blob(blob)?);
+                }
+                _ => {}
             }
         }
     }
     Ok(None)
-}
-
-fn file_holds_one(scrubber: &Scrubber, bytes: &[u8], as_patch: bool) -> bool {
-    if !as_patch {
-        return scrubber.credential_in(bytes).is_some();
-    }
-    let kinds = scrubber.patch(bytes).map(|scrubbed| scrubbed.redacted);
-    !kinds.is_ok_and(|kinds| kinds.keys().all(|kind| !kind.is_credential()))
 }

@@ -89,17 +89,18 @@ fn fitted_agent(agent: Agent) -> Agent {
     if fits(&agent, MAX_SMALL_NODE_BYTES) { agent } else { Agent { allowed_hosts: None, ..agent } }
 }
 
-/// Prices change only on the quarter of an hour, so this leaves the cost as it is.
+/// Sums the requests that no price can tell apart, which leaves the cost as it is.
 fn by_price_step(list: &Requests) -> Requests {
     let step = u64::from(PRICE_STEP_MINUTES) * 60;
-    let mut steps: BTreeMap<Option<u64>, Tokens> = BTreeMap::new();
-    for request in &list.requests {
-        let spent = steps.entry(request.time.map(|time| time - time % step)).or_default();
-        *spent = *spent + request.tokens;
+    let mut sums = BTreeMap::new();
+    for it in &list.requests {
+        let (time, context) = (it.time.map(|time| time - time % step), Some(it.context_step()));
+        let empty = || Request { time, model: it.model.clone(), context, ..Request::default() };
+        let sum = sums.entry((time, &it.model, context)).or_insert_with(empty);
+        sum.tokens = sum.tokens + it.tokens;
+        sum.cache_write_1h = sum.cache_write_1h.saturating_add(it.cache_write_1h);
     }
-    Requests {
-        requests: steps.into_iter().map(|(time, tokens)| Request { time, tokens }).collect(),
-    }
+    Requests { requests: sums.into_values().collect() }
 }
 
 /// The first that fit, and then the sum of the rest for each kind.

@@ -5,7 +5,9 @@
 use benchproof_rules::records::{Request, Tokens};
 use serde_json::Value;
 
+use crate::calls::{Call, Outcome};
 use crate::lenient::{Fields, parse_json};
+use crate::names::{bare_model, same_model, tools_called};
 
 const TOP_FIELDS: &[&str] = &[
     "schema_version",
@@ -39,6 +41,9 @@ pub struct Trajectory {
     pub agent_steps: u64,
     /// The name of the tool, for each call.
     pub tool_calls: Vec<String>,
+    /// Each step of the agent, in the form in which the proxy notes a call.
+    pub replies: Vec<Call>,
+    /// Those by another model than `model` name it.
     pub model_calls: Vec<Request>,
     /// The file's own total, which can cover calls that are in other files.
     pub stated_tokens: Option<Tokens>,
@@ -69,7 +74,8 @@ impl Trajectory {
             calls_complete: root["continued_trajectory_ref"].is_null(),
             ..Self::default()
         };
-        trajectory.add_steps(&mut fields, &root);
+        trajectory.add_steps(&mut fields, &root, true);
+        trajectory.model_calls = requests(&trajectory.replies, trajectory.model.as_deref());
 
         let sum: Tokens = trajectory.model_calls.iter().map(|call| call.tokens).sum();
         let exceeds = |it: Tokens| it.prompt() > sum.prompt() || it.output > sum.output;
@@ -86,7 +92,7 @@ impl Trajectory {
         stated.or_else(|| (!self.model_calls.is_empty()).then(sum))
     }
 
-    fn add_steps(&mut self, fields: &mut Fields, trajectory: &Value) {
+    fn add_steps(&mut self, fields: &mut Fields, trajectory: &Value, main: bool) {
         let default_model = fields.text(trajectory, "/agent/model_name");
         for step in fields.list(trajectory, "/steps") {
             if step["is_copied_context"] == true {
@@ -98,29 +104,59 @@ impl Trajectory {
                 self.calls_complete = false;
             }
             if step["source"] == "agent" {
-                self.add_agent_step(fields, step, default_model.as_deref());
+                self.add_agent_step(fields, step, default_model.as_deref(), main);
             }
         }
         for subagent in fields.list(trajectory, "/subagent_trajectories") {
-            self.add_steps(fields, subagent);
+            self.add_steps(fields, subagent, false);
         }
     }
 
-    fn add_agent_step(&mut self, fields: &mut Fields, step: &Value, default_model: Option<&str>) {
+    fn add_agent_step(&mut self, fields: &mut Fields, step: &Value, default_model: Option<&str>, main: bool) {
         self.agent_steps += 1;
         let model = fields.text(step, "/model_name").or(default_model.map(str::to_owned));
-        self.model = self.model.take().or(model);
-        self.effort = self.effort.take().or_else(|| fields.text(step, "/reasoning_effort"));
+        let effort = fields.text(step, "/reasoning_effort");
+        self.model = self.model.take().or(model.clone());
+        self.effort = self.effort.take().or(effort.clone());
+        let mut called = Vec::new();
         for call in fields.list(step, "/tool_calls") {
-            self.tool_calls.extend(fields.text(call, "/function_name"));
+            let Some(name) = fields.text(call, "/function_name") else { continue };
+            called.extend(tools_called(&name, call["arguments"]["input"].as_str().unwrap_or("")));
+            self.tool_calls.push(name);
         }
         let time = fields.time(step, "/timestamp").and_then(|it| it.as_second().try_into().ok());
-        match tokens(fields, step, "/metrics", "") {
-            Some(tokens) => self.model_calls.push(Request { time, tokens }),
-            None if step["metrics"].is_null() => {}
-            None => self.calls_complete = false,
-        }
+        let tokens = tokens(fields, step, "/metrics", "");
+        self.calls_complete &= tokens.is_some() || step["metrics"].is_null();
+        let one_hour = fields.count(step, "/metrics/extra/cache_creation/ephemeral_1h_input_tokens");
+        self.replies.push(Call {
+            time: time.unwrap_or(0),
+            outcome: Outcome::Answered,
+            // Harbor's converter for Claude Code leaves subagents' steps among the others.
+            main: main && step["extra"]["is_sidechain"] != true,
+            model,
+            effort,
+            called,
+            tokens,
+            cache_write_1h: one_hour.unwrap_or(0),
+            ..Call::default()
+        });
     }
+}
+
+/// The calls that have counters, as the usage of a run of the model `own`.
+pub fn requests(calls: &[Call], own: Option<&str>) -> Vec<Request> {
+    let request = |call: &Call| {
+        let tokens = call.tokens?;
+        let other = call.model.as_deref().filter(|it| own.is_some_and(|own| !same_model(own, it)));
+        Some(Request {
+            time: Some(call.time).filter(|time| *time > 0),
+            tokens,
+            model: other.and_then(|name| bare_model(name).parse().ok()),
+            cache_write_1h: call.cache_write_1h.min(tokens.cache_write),
+            context: None,
+        })
+    };
+    calls.iter().filter_map(request).collect()
 }
 
 fn tokens(fields: &mut Fields, parent: &Value, at: &str, prefix: &str) -> Option<Tokens> {

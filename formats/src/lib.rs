@@ -3,7 +3,9 @@
 //! Internal to benchproof: this API may change in any release.
 
 pub mod atif;
+pub mod calls;
 pub mod lenient;
+pub mod names;
 mod plural;
 pub mod reported;
 mod run_files;

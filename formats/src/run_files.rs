@@ -4,7 +4,7 @@ use benchproof_objects::{Entry, Files, RelativePath};
 use benchproof_rules::BadLabel;
 use benchproof_rules::records::Redaction;
 
-use crate::scrub::{PatchRefused, Scrubbed, Scrubber};
+use crate::scrub::{PUBLIC_KEYS_FILE, PatchRefused, Scrubbed, Scrubber};
 
 /// What a run may publish, with a note of all that was replaced in it.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +48,10 @@ impl RunFiles {
             let bytes = files.note(&path, scrubber.document(bytes))?;
             files.evidence.add_file(path.as_str(), bytes)?;
         }
+        let public = scrubber.public_keys();
+        if !public.is_empty() {
+            files.evidence.add_file(PUBLIC_KEYS_FILE, public)?;
+        }
         Ok(files)
     }
 
@@ -57,7 +61,7 @@ impl RunFiles {
         path: &RelativePath,
         entry: &Entry,
     ) -> Result<(), ScrubError> {
-        let has_credential = |text: &str| scrubber.credential_in(text.as_bytes()).is_some();
+        let has_credential = |text: &str| !scrubber.artifact(text.as_bytes()).redacted.is_empty();
         let name = path.as_str();
         let entry = match entry {
             _ if has_credential(name) => return Err(ScrubError::SecretInName),

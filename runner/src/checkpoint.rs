@@ -61,6 +61,8 @@ pub struct Checkpoint {
     /// The agent had stopped, so no request to the model came after it.
     pub(crate) covers_all_requests: bool,
     pub(crate) egress: Vec<EgressLine>,
+    /// What the proxy had seen. `None` if the run began before there was such a proxy.
+    pub(crate) calls: Option<Link<Tree>>,
 }
 
 impl Checkpoint {
@@ -85,6 +87,11 @@ impl Checkpoint {
 
     pub(crate) fn task_files(&self, folder: &Path) -> Result<Files> {
         Ok(Store::open(folder.join(STORE))?.files(self.task)?)
+    }
+
+    pub(crate) fn calls(&self, folder: &Path) -> Result<Files> {
+        let read = |calls| Ok(Store::open(folder.join(STORE))?.files(calls)?);
+        self.calls.map_or(Ok(Files::new()), read)
     }
 
     pub(crate) fn check_matches(&self, identity: &BTreeMap<String, String>) -> Result<()> {

@@ -10,7 +10,7 @@ use benchproof_sandbox::{
 };
 use serde::Serialize;
 
-use crate::agent::{Login, known_agents};
+use crate::agent::{FoundLogin, known_agents};
 use crate::egress::Route;
 use crate::error::with_causes;
 use crate::run::architecture;
@@ -77,8 +77,8 @@ fn agents_with_logins(machine: &Machine) -> Vec<Agent> {
     let choices =
         known_agents(machine).into_iter().map(|agent| AgentChoice { agent, ..Default::default() });
     let agents = choices.filter_map(|choice| Agent::load(machine, &choice).ok());
-    let has_login = |agent: &Agent| match Login::find(agent) {
-        Ok(login) => login.found_in.is_some(),
+    let has_login = |agent: &Agent| match FoundLogin::first(agent, None) {
+        Ok(login) => login.is_some(),
         Err(error) => !matches!(error, Error::NoLogin { .. }),
     };
     agents.filter(has_login).collect()
@@ -126,8 +126,8 @@ fn check_build(agent: &Agent, root: Option<&Root>) -> Finding {
 }
 
 fn check_login(agent: &Agent) -> Finding {
-    Ok(match Login::find(agent).map_err(advised("log in again"))?.found_in {
-        Some(place) => format!("{} uses {place}; only a run shows that it is valid", agent.name()),
+    Ok(match FoundLogin::first(agent, None).map_err(advised("log in again"))? {
+        Some(FoundLogin { place, .. }) => format!("{} uses {place}; only a run shows that it is valid", agent.name()),
         None => format!("{} needs none", agent.name()),
     })
 }
@@ -136,11 +136,13 @@ fn check_hosts(agent: &Agent) -> Finding {
     let route =
         Route::of(&agent.machine).map_err(advised("set HTTPS_PROXY to http://HOST:PORT"))?;
     let mut reached = Vec::new();
-    for host in &agent.file.hosts {
+    let login = FoundLogin::first(agent, None).ok().flatten();
+    for host in &agent.file_with(login.as_ref()).hosts {
         let how = route.via(host).map_or("directly".to_owned(), |name| format!("through {name}"));
-        route.connect(host).map_err(|error| {
-            let fix = "check your network, and that HTTPS_PROXY and NO_PROXY suit it";
-            (format!("cannot reach {host} {how}: {error}"), fix.to_owned())
+        route.try_out(host).map_err(|error| {
+            let fix = "check your network, and that HTTPS_PROXY and NO_PROXY suit it; \
+                       if it has a certificate authority of its own, name that in SSL_CERT_FILE";
+            (format!("cannot reach {host} {how}: {}", with_causes(&*error)), fix.to_owned())
         })?;
         reached.push(format!("{host} {how}"));
     }

@@ -33,6 +33,8 @@ pub enum Error {
     NoLogin { agent: Label, wanted: Vec<String>, advice: Option<String> },
     #[error("{variable} cannot be used: {reason}")]
     Proxy { variable: &'static str, reason: &'static str },
+    #[error("cannot start the proxy")]
+    ProxyStart(#[source] Cause),
     #[error("{task} has drifted: {}", changes.join("; "))]
     Drift { task: Label, changes: Vec<String> },
     #[error("the agent could not be started: {log}")]

@@ -1,8 +1,10 @@
 //! What came of a run, and how it becomes a signed bundle.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
-use benchproof_archive::{Draft, FinishedRun, TokensUsed};
+use benchproof_archive::hub::wire::upload_limit;
+use benchproof_archive::{Draft, FinishedRun, TokensUsed, unfolded_bytes};
 pub(crate) use benchproof_formats::is_patch;
 use benchproof_formats::scrub::Scrubber;
 use benchproof_formats::task::TaskFolder;
@@ -17,6 +19,7 @@ use benchproof_sandbox::Root;
 use benchproof_signer::SecretKey;
 use serde::{Deserialize, Serialize};
 
+use crate::fitting::{LEFT_OUT_FILE, expendable, surplus};
 use crate::{Error, Result};
 
 /// A run's result, not yet scrubbed or signed. What was not observed is `None`.
@@ -57,6 +60,9 @@ pub struct Destination {
     pub origin: Option<String>,
     /// The task's tests are hidden, so the evidence is only committed to in public.
     pub withhold: bool,
+    /// A hub then takes less.
+    #[serde(default)]
+    pub on_probation: bool,
 }
 
 /// A signed submission.
@@ -67,6 +73,8 @@ pub struct Sealed {
     pub bundle: Bundle,
     /// The artifacts as they are in the bundle.
     pub artifacts: Files,
+    /// The logs that there was no room for.
+    pub left_out: Vec<String>,
 }
 
 impl Evidence {
@@ -99,17 +107,36 @@ impl Evidence {
 
     /// Scrubs and signs. A secret that cannot be taken out of an artifact refuses it.
     pub fn sign(&self, key: &SecretKey, destination: &Destination) -> Result<Sealed> {
-        let evidence = self.files.regular_files().map(|(path, bytes)| (path.as_str(), &bytes[..]));
-        let files = RunFiles::scrub(&self.scrubber, &self.artifacts, evidence)?;
-        let mut draft = Draft::default();
-        let submission = self.submission(&files, destination, &mut draft)?;
+        let limit = upload_limit(destination.on_probation);
+        let logs = expendable(&self.files);
+        let mut count = surplus(&self.artifacts, &logs, limit);
+        let (files, draft, submission) = loop {
+            let (files, mut draft) = (self.scrubbed_without(&logs[..count])?, Draft::default());
+            let submission = self.submission(&files, destination, &mut draft)?;
+            // Repeated files, and the number of them, have limits too.
+            let fits = unfolded_bytes(&submission, &draft.objects, &draft.withheld, limit).is_ok();
+            if fits || count == logs.len() {
+                break (files, draft, submission);
+            }
+            count += (logs.len() - count).div_ceil(2);
+        };
+        let left_out = logs[..count].iter().map(|(path, _)| self.scrubbed_text(path)).collect();
         let Draft { mut objects, withheld } = draft;
         let origin = destination.origin.as_deref();
         let signed = Verified::sign(key, origin, submission.clone(), &mut objects)?;
         let roots = vec![signed.attestation];
         let bundle = Bundle { roots, objects, withheld, ..Bundle::default() };
         let id = SubmissionId::new(signed.id);
-        Ok(Sealed { id, submission, bundle, artifacts: files.artifacts })
+        Ok(Sealed { id, submission, bundle, artifacts: files.artifacts, left_out })
+    }
+
+    fn scrubbed_without(&self, left_out: &[(&str, u64)]) -> Result<RunFiles> {
+        let list: String = left_out.iter().map(|(path, size)| format!("{size} {path}\n")).collect();
+        let left_out: BTreeSet<&str> = left_out.iter().map(|(path, _)| *path).collect();
+        let logs = self.files.regular_files().map(|(path, bytes)| (path.as_str(), &bytes[..]));
+        let logs = logs.filter(|(path, _)| !left_out.contains(path));
+        let list = (!list.is_empty()).then_some((LEFT_OUT_FILE, list.as_bytes()));
+        Ok(RunFiles::scrub(&self.scrubber, &self.artifacts, logs.chain(list))?)
     }
 
     fn submission(

@@ -8,11 +8,13 @@
 //! Internal to benchproof: this API may change in any release.
 
 mod agent;
+mod calls;
 mod checkpoint;
 mod doctor;
 mod egress;
 mod error;
 mod evidence;
+mod fitting;
 mod json;
 mod logs;
 mod machine;

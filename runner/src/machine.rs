@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use benchproof_store::{Hold, durable};
 use serde::Serialize;
@@ -113,4 +114,9 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     Ok(durable::write(path, &serde_json::to_vec_pretty(value).map_err(Error::input(path))?)?)
+}
+
+/// What a lock guards here stays usable after a panic elsewhere.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

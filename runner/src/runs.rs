@@ -13,12 +13,13 @@
 //! ```
 
 use std::fs::{self, File};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Bundle, Files, FilesLimit};
 use benchproof_rules::Attested;
-use benchproof_rules::records::{Body, SubmissionId};
+use benchproof_rules::records::{Body, Ending, Submission, SubmissionId};
 use benchproof_signer::SecretKey;
 use benchproof_store::{FilesIo, Hold, durable};
 use serde::Serialize;
@@ -122,6 +123,10 @@ impl Runs {
         let mut runs = Vec::new();
         for folder in folders_in(&self.root)? {
             let Ok(Some(plan)) = read_json(&folder.join(PLAN)) else { continue };
+            if submission_in(&folder).is_none() && folder.join(BUNDLE).exists() && let Some(_lock) = try_lock(&folder)? {
+                // Its process ended just after signing. If this fails, the run stays as it is.
+                drop(finish_from_bundle(&folder));
+            }
             let checkpoint = Checkpoint::read(&folder).ok().flatten();
             let submission = submission_in(&folder);
             let state = match (&checkpoint, submission) {
@@ -144,14 +149,8 @@ impl Runs {
     /// Refuses a bundle from this machine whose artifacts are not those in its run's folder.
     /// Any other bundle passes.
     pub fn before_upload(&self, bundle: &Bundle) -> Result<()> {
-        let signed =
-            bundle.roots.first().map(|root| Attested::read_trusted(&bundle.objects, *root));
-        let Some(Ok(Attested { id, record, .. })) = signed else { return Ok(()) };
-        let (Body::Submission(submission), Some(folder)) =
-            (record.body, self.folder_of(SubmissionId::new(id))?)
-        else {
-            return Ok(());
-        };
+        let Some((id, submission)) = submission_of(bundle) else { return Ok(()) };
+        let Some(folder) = self.folder_of(id)? else { return Ok(()) };
         let folder = folder.join(ARTIFACTS);
         let kept = Files::read_folder(&folder, FilesLimit::default()).ok();
         let signed = submission.artifacts.files(&bundle.objects, &bundle.withheld).ok();
@@ -159,6 +158,10 @@ impl Runs {
             Some((kept, signed)) if kept.regular_files().eq(signed.regular_files()) => Ok(()),
             _ => Err(Error::CopiesDiffer { folder }),
         }
+    }
+
+    pub(crate) fn has_receipt(&self, submission: SubmissionId) -> Result<bool> {
+        Ok(self.folder_of(submission)?.is_some_and(|folder| folder.join(RECEIPT).exists()))
     }
 
     /// Lets [`Self::expire`] and `cleanup` remove the run. A claim takes one submission, so a
@@ -235,7 +238,7 @@ impl RunFolder {
         let unsigned = |error| Error::Unsigned { folder: original, source: Box::new(error) };
         let sealed = evidence.sign(key, &self.plan.destination).map_err(unsigned)?;
 
-        for earlier in [SUBMISSION, RECEIPT, ARTIFACTS] {
+        for earlier in [BUNDLE, SUBMISSION, RECEIPT, ARTIFACTS] {
             remove(&self.path.join(earlier))?;
         }
         let artifacts = self.path.join(ARTIFACTS);
@@ -246,10 +249,7 @@ impl RunFolder {
             synced.map_err(Error::io("sync", &path))?;
         }
         durable::write(&self.path.join(BUNDLE), &sealed.bundle.to_bytes()?)?;
-        durable::write(&self.path.join(SUBMISSION), sealed.id.to_string().as_bytes())?;
-        if !evidence.ending.is_invalid() {
-            checkpoint::remove(&self.path)?;
-        }
+        finish(&self.path, sealed.id, evidence.ending)?;
         Ok(sealed)
     }
 
@@ -266,6 +266,30 @@ impl Drop for RunFolder {
             let _ = fs::remove_dir_all(&self.path);
         }
     }
+}
+
+/// The last step of sealing, once the bundle is on disk.
+fn finish(folder: &Path, id: SubmissionId, ending: Ending) -> Result<()> {
+    if !ending.is_invalid() {
+        checkpoint::remove(folder)?;
+    }
+    Ok(durable::write(&folder.join(SUBMISSION), id.to_string().as_bytes())?)
+}
+
+fn finish_from_bundle(folder: &Path) -> Result<()> {
+    let Some((id, submission, _)) = read_submission(&folder.join(BUNDLE)) else { return Ok(()) };
+    finish(folder, id, submission.ending)
+}
+
+fn submission_of(bundle: &Bundle) -> Option<(SubmissionId, Submission)> {
+    let Attested { id, record, .. } = Attested::read_trusted(&bundle.objects, *bundle.roots.first()?).ok()?;
+    if let Body::Submission(it) = record.body { Some((SubmissionId::new(id), *it)) } else { None }
+}
+
+/// `None` if the file is no bundle of a submission.
+pub(crate) fn read_submission(path: &Path) -> Option<(SubmissionId, Submission, Bundle)> {
+    let bundle = Bundle::read(BufReader::new(File::open(path).ok()?)).ok()?;
+    submission_of(&bundle).map(|(id, submission)| (id, submission, bundle))
 }
 
 /// Whether a run's folder holds no work at all.

@@ -63,7 +63,8 @@ fn accept(id: u32, socket: TcpStream, announce: &Sender<Opened>) -> io::Result<(
 }
 
 fn deliver(id: u32, mut socket: TcpStream, queued: Receiver<Vec<u8>>) -> io::Result<()> {
-    match queued.iter().try_for_each(|data| socket.write_all(&data)) {
+    let pass_on = |data: Vec<u8>| socket.write_all(&data).and_then(|()| send(id, &Frame::Taken));
+    match queued.iter().try_for_each(pass_on) {
         Ok(()) => socket.shutdown(Shutdown::Write),
         Err(_) => send(id, &Frame::Reset),
     }

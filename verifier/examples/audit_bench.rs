@@ -66,6 +66,8 @@ fn prices() -> Result<Prices> {
             cache_write: "25/16".parse()?,
             output: "10".parse()?,
             peak: None,
+            cache_write_1h: None,
+            long_context: None,
         })
     };
     Ok(Prices { models: (0..MODELS).map(price).collect::<Result<_>>()?, since: None })

@@ -17,6 +17,12 @@ use utoipa::ToSchema;
 pub const MAX_MANIFEST_BYTES: u64 = 32 << 20;
 /// All the blobs that follow one manifest.
 pub const MAX_UPLOAD_BYTES: u64 = 256 << 20;
+/// For all that one submission unfolds to.
+pub fn upload_limit(on_probation: bool) -> benchproof_objects::FilesLimit {
+    let (bytes, entries) = if on_probation { (64 << 20, 50_000) } else { (MAX_UPLOAD_BYTES, 100_000) };
+    benchproof_objects::FilesLimit { bytes, entries }
+}
+
 /// How many objects one request may ask for.
 pub const MAX_IDS: usize = 4096;
 /// How many records can be logged all or not at all.

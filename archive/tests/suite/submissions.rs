@@ -41,6 +41,7 @@ fn requests(seconds_apart: u64) -> Vec<Request> {
     let request = |number| Request {
         time: Some(1_700_000_000 + number * seconds_apart),
         tokens: Tokens { input: number, cache_read: 9, cache_write: 1, output: number % 7 },
+        ..Request::default()
     };
     (0..15_000).map(request).collect()
 }
@@ -51,7 +52,7 @@ fn many_requests_are_merged_and_cost_the_same() {
     let path = bench.dir.path().join("prices.toml");
     std::fs::write(&path, PRICES).unwrap();
     let prices = settings::read::<PricesFile>(&path).unwrap().0;
-    let exact = cost_of_requests(&prices.models[0], &requests(7), 0);
+    let exact = cost_of_requests(&prices.models[0], &[], &requests(7), 0);
     bench.say(OPERATOR, prices);
 
     let (id, _) = admitted(&mut bench, &files, 1, &requests(7));

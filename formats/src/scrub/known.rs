@@ -22,6 +22,10 @@ impl Known {
         Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn find(&self, text: &[u8]) -> impl Iterator<Item = Finding> {
         self.0.iter().flat_map(move |finder| {
             let length = finder.needle().len();

@@ -1,18 +1,25 @@
 //! Takes credentials and personal data out of evidence before it is signed.
 //!
 //! Only the bytes of a secret are replaced. Everything around it, white space and escapes
-//! included, stays as it was, so a clean file keeps its id.
+//! included, stays as it was, so a clean file keeps its id. Logs lose whatever may be a secret.
+//! Graded content loses only what surely is one.
 
+mod graded;
 mod json;
 mod known;
 mod patch;
 mod patterns;
+mod randomness;
+mod screen;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
+use benchproof_objects::Id;
+
+pub use self::graded::PUBLIC_KEYS_FILE;
 use self::known::Known;
 pub use self::patch::PatchRefused;
 
@@ -89,26 +96,21 @@ impl<'a> Scrubbed<'a> {
 #[derive(Clone, Default)]
 pub struct Scrubber {
     known: Known,
+    /// The hashes of keys that are no secret, since the task itself holds them.
+    public: BTreeSet<Id>,
 }
 
 impl Scrubber {
     /// Also finds these exact values, and their JSON, URL, hex and base64 spellings. Values of
     /// under 8 bytes are left out, since they would match ordinary text.
     pub fn with_credentials<'a>(credentials: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { known: Known::new(credentials) }
+        Self { known: Known::new(credentials), ..Self::default() }
     }
 
     /// Scrubs a trajectory, run record or log. JSON and JSON Lines are read by their structure
     /// and stay valid. Anything else is read as text in any ASCII-compatible encoding.
     pub fn document<'a>(&self, bytes: &'a [u8]) -> Scrubbed<'a> {
         Scrubbed::new(bytes, &self.find_in_document(bytes))
-    }
-
-    /// Replaces credentials alone: for an artifact that is graded, and is not a patch.
-    pub fn artifact<'a>(&self, bytes: &'a [u8]) -> Scrubbed<'a> {
-        let mut findings = self.find_in_document(bytes);
-        findings.retain(|finding| finding.kind.is_credential());
-        Scrubbed::new(bytes, &findings)
     }
 
     /// Replaces only the run's own credentials: for files that stay on this machine.
@@ -130,6 +132,14 @@ impl Scrubber {
     fn find(&self, text: &[u8]) -> Vec<Finding> {
         let mut findings: Vec<Finding> = self.known.find(text).collect();
         patterns::find(text, &mut findings);
+        if let Some(plain) = screen::without_colours(text) {
+            let mut found: Vec<Finding> = self.known.find(&plain.text).collect();
+            patterns::find(&plain.text, &mut found);
+            findings.extend(plain.in_original(found));
+        }
+        if let Some(plain) = (!self.known.is_empty()).then(|| screen::unwrapped(text)).flatten() {
+            findings.extend(plain.in_original(self.known.find(&plain.text).collect()));
+        }
         merged(findings)
     }
 }

@@ -1,5 +1,5 @@
-use benchproof_rules::Label;
-use benchproof_rules::records::{Hours, Peak, Price, Prices, PricesFault, Weekday};
+use benchproof_rules::{Fraction, Label};
+use benchproof_rules::records::{Hours, LongContext, Peak, Price, Prices, PricesFault, Weekday};
 use serde::Deserialize;
 
 use super::Exact;
@@ -22,8 +22,21 @@ struct ModelKeys {
     input: Exact,
     cache_read: Option<Exact>,
     cache_write: Option<Exact>,
+    cache_write_1h: Option<Exact>,
     output: Exact,
     peak: Option<PeakKeys>,
+    long_context: Option<LongContextKeys>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LongContextKeys {
+    above: u64,
+    input: Exact,
+    cache_read: Option<Exact>,
+    cache_write: Option<Exact>,
+    cache_write_1h: Option<Exact>,
+    output: Exact,
 }
 
 #[derive(Deserialize)]
@@ -75,14 +88,31 @@ impl TryFrom<Keys> for PricesFile {
 fn price(keys: ModelKeys) -> Result<Price, BadPrices> {
     let peak = keys.peak.map(peak).transpose();
     let or_input = |rate: Option<Exact>| rate.unwrap_or_else(|| keys.input.clone()).0;
-    Ok(Price {
+    let usual = Price {
         peak: peak.map_err(|fault| BadPrices::Peak(keys.name.clone(), fault))?,
         model: keys.name,
         cache_read: or_input(keys.cache_read),
         cache_write: or_input(keys.cache_write),
         input: keys.input.0,
         output: keys.output.0,
-    })
+        cache_write_1h: keys.cache_write_1h.map(|rate| rate.0),
+        long_context: None,
+    };
+    Ok(Price { long_context: keys.long_context.map(|long| long_context(long, &usual)), ..usual })
+}
+
+/// A cache rate that is left out rises in step with the input's.
+fn long_context(keys: LongContextKeys, usual: &Price) -> LongContext {
+    let rise = keys.input.0.checked_div(&usual.input).unwrap_or_else(Fraction::one);
+    let or_risen = |rate: Option<Exact>, usual: &Fraction| rate.map_or(usual * &rise, |it| it.0);
+    LongContext {
+        above: keys.above,
+        cache_read: or_risen(keys.cache_read, &usual.cache_read),
+        cache_write: or_risen(keys.cache_write, &usual.cache_write),
+        cache_write_1h: or_risen(keys.cache_write_1h, &usual.one_hour_rate()),
+        input: keys.input.0,
+        output: keys.output.0,
+    }
 }
 
 fn peak(keys: PeakKeys) -> Result<Peak, BadPeak> {

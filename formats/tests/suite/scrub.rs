@@ -131,11 +131,73 @@ fn a_private_key_keeps_its_lines() {
 }
 
 #[test]
-fn a_secret_in_context_a_removed_line_or_a_binary_file_is_refused() {
-    let (before, kind) = (format!("{}\n", key()), Sensitive::Token);
-    let refused = Err(PatchRefused::OutsideAddedLines { line: 6, kind });
-    assert_eq!(scrub_diff(before.as_bytes(), format!("{before}more\n").as_bytes()), refused);
-    assert_eq!(scrub_diff(before.as_bytes(), b"other\n"), refused);
+fn graded_content_is_not_changed_on_a_guess() {
+    let jwt = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0NTY3ODkwIn0.dBjftJeZ4CVPmB92K27uhbUJU1p1rwW1gFWFOEjXk";
+    let text = format!(
+        "secret = x25519SharedSecret\npassword = \"Tr0ub4dor&3\"\ntoken: '9f86d081884c7d659a2feaa0c55ad015'\n\
+         postgres://app:S3cr3tPassw0rd@db/test\nAuthorization: Bearer {jwt}\nhf_GPT2LMHeadModelV2WrapperClass\n\
+         {}_1234567890abcdefghijklmnopqrstuvwxyz sk-ant-api03-{}\ntask-9f86d081884c7d659a2feaa0c55ad015\n",
+        "ghp",
+        "x".repeat(40)
+    );
+    assert_eq!(scrub_diff(b"", text.as_bytes()).unwrap(), text.as_bytes());
+    let json = json!({"api_key": "9f86d081884c7d659a2feaa0c55ad015"}).to_string();
+    for file in [text, json] {
+        assert!(Scrubber::default().artifact(file.as_bytes()).redacted.is_empty(), "{file}");
+    }
+}
+
+#[test]
+fn a_key_that_the_task_holds_is_public() {
+    let before = format!("{}\n", key());
+    for after in [format!("{before}more\n"), "other\n".into(), format!("moved {before}"), format!("\0{before}")] {
+        assert_eq!(scrub_diff(before.as_bytes(), after.as_bytes()).unwrap(), after.as_bytes());
+    }
+    let mut scrubber = Scrubber::default();
+    scrubber.note_public(key().as_bytes());
+    let on_the_hub = Scrubber::with_public_keys(scrubber.public_keys().as_bytes());
+    assert!(on_the_hub.artifact(before.as_bytes()).redacted.is_empty());
+    assert!(!Scrubber::default().artifact(before.as_bytes()).redacted.is_empty());
+}
+
+#[test]
+fn a_secret_in_a_log_is_found_whatever_stands_before_or_inside_it() {
+    let (first, second) = ("Zq7Lm2Xv9Rt4Kp8W", "n3Bc6Yd1Hf5Gj0Sa");
+    let (green, plain, indent) = ("\x1b[01;32m\x1b[K", "\x1b[m", " ".repeat(70));
+    let mut texts = vec![
+        format!("{green}sk-{first}{second}{plain}"),
+        format!("{green}sk-{plain}{first}{green}{second}"),
+        format!(r"\u001b[32mhf_{first}{second}\u001b[0m"),
+        format!(r"\x1b[1mxai-{first}\x1b[0m{second}"),
+        format!("?next=%2F%3Fkey%3DAIza{first}{second}"),
+        format!("OLD_sk-{first}{second}"),
+        format!("{green}\"api_key\"{plain}: {green}\"{first}{second}\"{plain}"),
+        format!("tool --api-key {first}{second}"),
+        format!("curl -u ada:{first}!{second} https://example.org"),
+        format!("PGPASSWORD='{first}$#{second}' psql"),
+        format!("{indent}sk-{first}\r\n{second} and so on"),
+        format!("smtp://ada@example.org:{first}{second}@mail.example.org"),
+    ];
+    let in_url = |sign| format!("cannot reach postgres://app:{first}{sign}{second}@db:5432/main");
+    texts.extend("-$&,;:/#?^@!*()|".chars().map(in_url));
+    for text in texts.iter().flat_map(|text| [text.clone(), json!({"out": text}).to_string()]) {
+        let left = scrubbed(&text);
+        assert!(!left.contains(first) && !left.contains(second), "{left:?}");
+    }
+    assert_eq!(scrubbed(&in_url('@')), "cannot reach postgres://app:[REDACTED:password]@db:5432/main");
+    let (start, end) = OWN.split_at(9);
+    for gap in ["\n", "\r\n", green, r"\n"] {
+        assert_eq!(scrubbed(&format!("a {start}{gap}{end} b")), "a [REDACTED:run_credential] b");
+    }
+    for text in ["http://localhost:3000/@vite/client", "https://u:${PASSWORD}@host", "password = args.password2"] {
+        assert_eq!(scrubbed(text), text);
+    }
+}
+
+#[test]
+fn the_runs_credential_where_it_cannot_be_replaced_is_refused() {
+    let refused = Err(PatchRefused::OutsideAddedLines { line: 6, kind: Sensitive::RunCredential });
+    assert_eq!(scrub_diff(format!("{OWN}\n").as_bytes(), b"other\n"), refused);
 
     let refused = Err(PatchRefused::InBinaryFile { line: 5, kind: Sensitive::RunCredential });
     assert_eq!(scrub_diff(b"", format!("\0\0{OWN}").as_bytes()), refused);

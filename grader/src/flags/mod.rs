@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use benchproof_archive::{Archive, ArchiveError, Draft};
 use benchproof_objects::{Files, Result};
-use benchproof_rules::records::{Flag, FlagCode, Submission, TRAJECTORY_FILE};
+use benchproof_rules::records::{Flag, FlagCode, Submission};
 use benchproof_rules::task::PATCH_ARTIFACT;
 use benchproof_rules::{Ledger, LoggedSubmission, SubmittedRun};
 
@@ -45,8 +45,9 @@ impl Inspector {
         submission: &Submission,
     ) -> std::result::Result<Examination, ArchiveError> {
         let evidence = archive.files_unless_lost(submission.evidence)?.unwrap_or_default();
-        let mut doubts =
-            run::doubts(submission, evidence.file(TRAJECTORY_FILE).map(|file| &file[..]));
+        let mut doubts = run::doubts(submission, &evidence);
+        // A log under the first rules has no such code.
+        doubts.retain(|code, _| *code != FlagCode::EffortMismatch || archive.ledger().rules().node_version() > 1);
         doubts.extend(claim::doubts(archive.ledger(), run.submission));
         let mut found = Examination { doubts, ..Examination::default() };
         // Where the answer is data, every right answer looks like every other.

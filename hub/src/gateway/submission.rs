@@ -166,7 +166,7 @@ fn tokens_used(meta: &Value) -> Option<TokensUsed> {
     let (total, adds_up) = tokens(meta)?;
     let request = |event: &Value| {
         let time = time(&event["occurred_at"]).and_then(|it| it.as_second().try_into().ok());
-        Some(Request { time, tokens: tokens(event)?.0 })
+        Some(Request { time, tokens: tokens(event)?.0, ..Request::default() })
     };
     let events = meta["token_usage_events"].as_array().into_iter().flatten();
     let complete = adds_up && meta["usage_aggregation_complete"] != false;

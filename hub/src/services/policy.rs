@@ -1,7 +1,7 @@
 //! What the hub asks of a record before it spends anything on it. Audits ignore all this: it can
 //! only keep out what the rules would admit.
 
-use benchproof_archive::hub::wire::{Code, MAX_UPLOAD_BYTES};
+use benchproof_archive::hub::wire::{Code, upload_limit};
 use benchproof_archive::{Upload, unfolded_bytes};
 use benchproof_objects::{FilesLimit, Layered};
 use benchproof_rules::records::{Body, ClaimId, Kind, Record, Role, Submission};
@@ -43,10 +43,7 @@ impl Sender {
 
     /// For what one submission unfolds to.
     pub(crate) fn limit(self) -> FilesLimit {
-        match self {
-            Self::Vouched => FilesLimit { bytes: MAX_UPLOAD_BYTES, entries: 100_000 },
-            Self::OnProbation(_) => FilesLimit { bytes: 64 << 20, entries: 50_000 },
-        }
+        upload_limit(self != Self::Vouched)
     }
 }
 

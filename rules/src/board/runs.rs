@@ -173,7 +173,7 @@ impl Ledger {
         self.bill(run.contestant.model.as_ref()?, run.index, run.tokens_by_time?)
     }
 
-    /// In US dollars. `None` if it states no usage, or its model has never had a price.
+    /// In US dollars. `None` if it states no usage, or one of its models has never had a price.
     pub fn cost_of(&self, run: &Run<'_>) -> Option<Fraction> {
         Some(self.bill_for(run)?.usd())
     }

@@ -2,26 +2,43 @@
 
 use std::collections::BTreeMap;
 
-use benchproof_objects::Source;
+use benchproof_objects::{Node, Source};
 use serde::{Deserialize, Serialize};
 
 use super::refusal::require;
+use super::snapshot::as_json;
 use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::records::{
     MINUTES_A_DAY, PRICE_STEP_MINUTES, Peak, Price, Prices, Request, Tokens, Usage, Weekday,
 };
-use crate::{Fraction, Label, Ledger, LoggedSubmission, Refusal};
+use crate::{Fraction, Label, Ledger, LoggedSubmission, Refusal, RulesVersion};
 
 const STEP_SECONDS: u64 = PRICE_STEP_MINUTES as u64 * 60;
 
 /// Each model's prices, each with the first position that it holds for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct PriceBook(BTreeMap<Label, History<(u64, Price)>>);
+pub(crate) struct PriceBook(#[serde(with = "as_json")] BTreeMap<Label, History<(u64, Price)>>);
 
-/// A run's tokens, by the quarter of an hour in which they were spent.
+/// A run's tokens, summed wherever no price can tell them apart.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct TimedTokens(Vec<(u64, Tokens)>);
+pub(crate) struct TimedTokens(Vec<(Tariff, Counted)>);
+
+/// All that decides which rates a request takes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Tariff {
+    /// The quarter of an hour.
+    step: u64,
+    /// `None` is the run's own.
+    model: Option<Label>,
+    context: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Counted {
+    tokens: Tokens,
+    cache_write_1h: u64,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cost {
@@ -30,72 +47,101 @@ pub struct Cost {
     pub complete: bool,
 }
 
-/// Tokens under one price. Bills add up as whole numbers, which is far quicker than as money.
+/// Tokens with their rates. Bills add up as whole numbers, which is far quicker than as money.
+#[derive(Clone, Debug, Default)]
+pub struct Bill<'a>(Vec<(Rates<'a>, Counted)>);
+
 #[derive(Clone, Copy, Debug)]
-pub struct Bill<'a> {
-    /// The position of the record that set the price.
-    pub prices: u64,
+struct Rates<'a> {
     price: &'a Price,
-    full: Tokens,
-    off_peak: Tokens,
+    is_off_peak: bool,
+    is_long: bool,
+}
+
+impl Counted {
+    fn add(&mut self, other: Self) {
+        self.tokens = self.tokens + other.tokens;
+        self.cache_write_1h = self.cache_write_1h.saturating_add(other.cache_write_1h);
+    }
 }
 
 impl TimedTokens {
-    /// A request with no time counts at `start`. So does everything, if the requests do not add up
-    /// to the total.
+    /// A request with no time counts at `start`.
+    fn of(requests: &[Request], start: u64) -> Self {
+        let mut sums: BTreeMap<Tariff, Counted> = BTreeMap::new();
+        for request @ &Request { time, tokens, ref model, cache_write_1h, .. } in requests {
+            let (step, context) = (time.unwrap_or(start) / STEP_SECONDS, request.context_step());
+            let counted = Counted { tokens, cache_write_1h: cache_write_1h.min(tokens.cache_write) };
+            sums.entry(Tariff { step, model: model.clone(), context }).or_default().add(counted);
+        }
+        Self(sums.into_iter().collect())
+    }
+
+    /// If the requests do not add up to the total, that counts as one short request at `start`.
     pub(crate) fn read(
         usage: Option<Usage>,
         start: u64,
+        rules: RulesVersion,
         nodes: &impl Source,
     ) -> Result<Self, Refusal> {
-        let Some(usage) = usage else { return Ok(Self::default()) };
-        let listed = usage.requests.map(|requests| nodes.node(requests)).transpose()?;
-        let mut steps: BTreeMap<u64, Tokens> = BTreeMap::new();
-        for request in listed.iter().flat_map(|listed| &listed.requests) {
-            let spent = steps.entry(request.time.unwrap_or(start) / STEP_SECONDS).or_default();
-            *spent = *spent + request.tokens;
-        }
-        if steps.values().copied().sum::<Tokens>() == usage.total {
-            Ok(Self(steps.into_iter().collect()))
-        } else {
-            Ok(Self(vec![(start / STEP_SECONDS, usage.total)]))
-        }
+        let Some(Usage { total, requests, .. }) = usage else { return Ok(Self::default()) };
+        let listed = requests.map(|requests| nodes.node(requests)).transpose()?;
+        let version = listed.as_ref().map_or(1, Node::stored_version);
+        require(version <= rules.node_version(), Refusal::NeedsUpgrade)?;
+        let requests = listed.map(|listed| listed.requests).unwrap_or_default();
+        let adds_up = requests.iter().map(|it| it.tokens).sum::<Tokens>() == total;
+        let whole = [Request { tokens: total, context: Some(0), ..Request::default() }];
+        Ok(Self::of(if adds_up && !requests.is_empty() { &requests } else { &whole }, start))
     }
 }
 
 impl<'a> Bill<'a> {
-    fn new(prices: u64, price: &'a Price, tokens_by_time: &TimedTokens) -> Self {
-        let mut bill = Self { prices, price, full: Tokens::default(), off_peak: Tokens::default() };
-        for (step, tokens) in &tokens_by_time.0 {
-            let is_full = price.peak.as_ref().is_none_or(|peak| is_peak(peak, *step));
-            let band = if is_full { &mut bill.full } else { &mut bill.off_peak };
-            *band = *band + *tokens;
+    /// `price_of` is given `None` for the run's own model.
+    fn new(
+        tokens: &TimedTokens,
+        price_of: impl Fn(Option<&Label>) -> Option<&'a Price>,
+    ) -> Option<Self> {
+        let mut bill = Self::default();
+        for (Tariff { step, model, context }, counted) in &tokens.0 {
+            let price = price_of(model.as_ref())?;
+            let is_off_peak = price.peak.as_ref().is_some_and(|peak| !is_peak(peak, *step));
+            let is_long = price.long_context.as_ref().is_some_and(|long| *context > long.above);
+            bill.charge(Rates { price, is_off_peak, is_long }, *counted);
         }
-        bill
+        Some(bill)
+    }
+
+    fn charge(&mut self, rates: Rates<'a>, counted: Counted) {
+        let key = |it: &Rates<'_>| (std::ptr::from_ref(it.price), it.is_off_peak, it.is_long);
+        match self.0.iter_mut().find(|(known, _)| key(known) == key(&rates)) {
+            Some((_, sum)) => sum.add(counted),
+            None => self.0.push((rates, counted)),
+        }
     }
 
     pub fn add(&mut self, other: &Self) {
-        (self.full, self.off_peak) = (self.full + other.full, self.off_peak + other.off_peak);
+        other.0.iter().for_each(|(rates, counted)| self.charge(*rates, *counted));
     }
 
     pub fn usd(&self) -> Fraction {
-        let full = at_full_rate(self.price, self.full);
-        match &self.price.peak {
-            Some(peak) => &full + &(&at_full_rate(self.price, self.off_peak) * &peak.off_peak),
-            None => full,
-        }
+        let millionths: Vec<_> = self.0.iter().map(|(rates, counted)| rates.times(*counted)).collect();
+        millionths.iter().sum::<Fraction>().checked_div(&1_000_000.into()).unwrap_or_default()
     }
 }
 
-fn at_full_rate(price: &Price, tokens: Tokens) -> Fraction {
-    let parts = [
-        (&price.input, tokens.input),
-        (&price.cache_read, tokens.cache_read),
-        (&price.cache_write, tokens.cache_write),
-        (&price.output, tokens.output),
-    ];
-    let millionths: Fraction = parts.map(|(rate, count)| rate * &count.into()).iter().sum();
-    millionths.checked_div(&1_000_000.into()).unwrap_or_default()
+impl Rates<'_> {
+    fn times(&self, Counted { tokens, cache_write_1h }: Counted) -> Fraction {
+        let (it, one_hour) = (self.price, self.price.one_hour_rate());
+        let rates = match it.long_context.as_ref().filter(|_| self.is_long) {
+            Some(it) => [&it.input, &it.cache_read, &it.cache_write, &it.cache_write_1h, &it.output],
+            None => [&it.input, &it.cache_read, &it.cache_write, &one_hour, &it.output],
+        };
+        let brief = tokens.cache_write.saturating_sub(cache_write_1h);
+        let counts = [tokens.input, tokens.cache_read, brief, cache_write_1h, tokens.output];
+        let parts: Vec<_> = rates.into_iter().zip(counts).map(|(rate, n)| rate * &n.into()).collect();
+        let full: Fraction = parts.iter().sum();
+        it.peak.iter().filter(|_| self.is_off_peak).fold(full, |full, peak| &full * &peak.off_peak)
+    }
 }
 
 fn is_peak(peak: &Peak, step: u64) -> bool {
@@ -107,10 +153,11 @@ fn is_peak(peak: &Peak, step: u64) -> bool {
         && peak.hours.iter().any(|span| (span.from..span.to).contains(&minute))
 }
 
-/// For a run that is still going. A request with no time counts at `now`.
-pub fn cost_of_requests(price: &Price, requests: &[Request], now: u64) -> Fraction {
-    let steps = requests.iter().map(|it| (it.time.unwrap_or(now) / STEP_SECONDS, it.tokens));
-    Bill::new(0, price, &TimedTokens(steps.collect())).usd()
+/// For a run that is still going. A request with no time counts at `now`, and one of a model that
+/// is not among `others` takes the run's own price.
+pub fn cost_of_requests(own: &Price, others: &[Price], requests: &[Request], now: u64) -> Fraction {
+    let price_of = |model: Option<&Label>| others.iter().find(|it| Some(&it.model) == model).or(Some(own));
+    Bill::new(&TimedTokens::of(requests, now), price_of).unwrap_or_default().usd()
 }
 
 impl Ledger {
@@ -124,7 +171,7 @@ impl Ledger {
         latest.map(|(index, (_, price))| (index, price))
     }
 
-    /// `None` if it states no usage, or its model has never had a price.
+    /// `None` if it states no usage, or one of its models has never had a price.
     pub fn cost(&self, submission: &LoggedSubmission) -> Option<Cost> {
         let complete = submission.usage?.complete;
         let bill = self.bill(
@@ -143,13 +190,12 @@ impl Ledger {
         index: u64,
         tokens_by_time: &TimedTokens,
     ) -> Option<Bill<'_>> {
-        let history = || {
-            let all = self.prices.0.get(model).into_iter();
-            all.flat_map(|history| history.standing(&self.annulled))
-        };
-        let (prices, (_, price)) =
-            history().rfind(|(_, (since, _))| *since <= index).or_else(|| history().next())?;
-        Some(Bill::new(prices, price, tokens_by_time))
+        Bill::new(tokens_by_time, |other| {
+            let all = self.prices.0.get(other.unwrap_or(model))?;
+            let history = || all.standing(&self.annulled).map(|(_, it)| it);
+            let in_force = history().rfind(|(since, _)| *since <= index);
+            Some(&in_force.or_else(|| history().next())?.1)
+        })
     }
 
     pub(crate) fn check_prices(at: NewEntry, prices: &Prices) -> Result<(), Refusal> {

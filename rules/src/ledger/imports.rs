@@ -54,7 +54,7 @@ impl Ledger {
             require(in_range, Refusal::RewardOutOfRange)?;
             let seconds = trial.duration_ms.unwrap_or(0) / 1000;
             let start = trial.finished_at.map_or(at.time, |end| end.saturating_sub(seconds));
-            let tokens_by_time = TimedTokens::read(trial.usage, start, nodes)?;
+            let tokens_by_time = TimedTokens::read(trial.usage, start, self.rules(), nodes)?;
             trials
                 .push((ReportedTrial { redactions: Vec::new(), ..trial.clone() }, tokens_by_time));
         }

@@ -235,7 +235,7 @@ impl Ledger {
             }
         }
         let start = submission.started_at.unwrap_or(at.time);
-        let tokens_by_time = TimedTokens::read(submission.usage, start, nodes)?;
+        let tokens_by_time = TimedTokens::read(submission.usage, start, rules, nodes)?;
         self.disclosure.check_fresh(held)?;
 
         let volunteer = claim.map_or(at.signer, |claim| claim.volunteer);

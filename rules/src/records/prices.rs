@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{display_as_stored, is_default};
+use super::{CONTEXT_FLOOR, CONTEXT_STEP, display_as_stored, is_default};
 use crate::{Fraction, Label};
 
 /// Peak hours start and end on a quarter of an hour, as every UTC offset does.
@@ -30,6 +30,29 @@ pub struct Price {
     pub cache_write: Fraction,
     pub output: Fraction,
     pub peak: Option<Peak>,
+    /// By default twice `input`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_write_1h: Option<Fraction>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub long_context: Option<LongContext>,
+}
+
+/// The rates for the whole of a request whose prompt has more than `above` tokens.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LongContext {
+    pub above: u64,
+    pub input: Fraction,
+    pub cache_read: Fraction,
+    pub cache_write: Fraction,
+    pub cache_write_1h: Fraction,
+    pub output: Fraction,
+}
+
+impl Price {
+    pub fn one_hour_rate(&self) -> Fraction {
+        self.cache_write_1h.clone().unwrap_or_else(|| &self.input + &self.input)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +107,10 @@ impl Prices {
             Some(PricesFault::NoModel)
         } else if !self.models.is_sorted_by(|a, b| a.model < b.model) {
             Some(PricesFault::Unsorted)
+        } else if (self.models.iter().flat_map(|price| &price.long_context))
+            .any(|long| long.above < CONTEXT_FLOOR || !long.above.is_multiple_of(CONTEXT_STEP))
+        {
+            Some(PricesFault::LongContext)
         } else {
             self.models.iter().find_map(|price| price.peak.as_ref()?.fault())
         }
@@ -125,4 +152,6 @@ pub enum PricesFault {
     Offset,
     #[error("peak hours and their UTC offset fall on a quarter of an hour")]
     OffStep,
+    #[error("long-context rates start at a multiple of {CONTEXT_STEP} tokens, from {CONTEXT_FLOOR} up")]
+    LongContext,
 }

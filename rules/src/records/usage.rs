@@ -1,7 +1,8 @@
 use benchproof_objects::Link;
 use serde::{Deserialize, Serialize};
 
-use super::node;
+use super::is_default;
+use crate::Label;
 
 /// Disjoint counters: no token is in two of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,12 +74,31 @@ pub struct Requests {
     pub requests: Vec<Request>,
 }
 
-node!(Requests, "requests");
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
     /// Unix seconds.
     pub time: Option<u64>,
     pub tokens: Tokens,
+    /// The model that answered, if it is not the run's own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub model: Option<Label>,
+    /// How much of `tokens.cache_write` went to the one-hour cache.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cache_write_1h: u64,
+    /// Where this stands for several calls: the length of their prompts, as `context_step` gives it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub context: Option<u64>,
+}
+
+/// Long-context rates start at a multiple of the step, and at no less than the floor.
+pub const CONTEXT_STEP: u64 = 4_000;
+pub const CONTEXT_FLOOR: u64 = 100_000;
+
+impl Request {
+    /// The length of its prompt, no more exactly than any price needs it.
+    pub fn context_step(&self) -> u64 {
+        let length = self.context.unwrap_or(self.tokens.prompt());
+        if length > CONTEXT_FLOOR { length.div_ceil(CONTEXT_STEP).saturating_mul(CONTEXT_STEP) } else { 0 }
+    }
 }

@@ -35,7 +35,8 @@ versions! {
     Revoke: |it| it.reason.is_some();
     Benchmark: |it| it.never_freeze || it.freeze_on.contains(&FlagCode::EffortMismatch);
     Policy: |it| it.volunteers != Volunteers::default();
-    Prices: |it| it.since.is_some();
+    Prices: |it| it.since.is_some()
+        || it.models.iter().any(|it| it.cache_write_1h.is_some() || it.long_context.is_some());
     Grade: |it| it.outcome == Outcome::Error(Fault::MissingInput);
     Flag: |it| it.codes.contains(&FlagCode::EffortMismatch);
 }
@@ -58,5 +59,16 @@ impl Node for Leaderboard {
     fn stored_version(&self) -> u64 {
         let has_probation = self.rows.iter().any(|row| row.left_out.probation > 0);
         version(has_probation || self.policy.needs_version_2())
+    }
+}
+
+impl Node for Requests {
+    const KIND: &'static str = "requests";
+    const VERSION: u64 = NEWEST;
+    const OLDEST_VERSION: u64 = 1;
+
+    fn stored_version(&self) -> u64 {
+        let says_more = |it: &Request| it.model.is_some() || it.cache_write_1h > 0 || it.context.is_some();
+        version(self.requests.iter().any(says_more))
     }
 }

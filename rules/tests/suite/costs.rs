@@ -23,7 +23,7 @@ fn price(bench: &mut Bench, model: &str, rates: &str) {
 
 fn spend(bench: &mut Bench, total: Tokens, times: &[u64]) -> SubmissionId {
     bench.submit_changed("t", "patch", |run, draft| {
-        let requests = times.iter().map(|time| Request { time: Some(*time), tokens: MILLION_OUT });
+        let requests = times.iter().map(|time| Request { time: Some(*time), tokens: MILLION_OUT, ..Request::default() });
         let requests = draft.objects.put_node(&Requests { requests: requests.collect() }).ok();
         run.usage = Some(Usage { total, complete: true, requests });
         run.started_at = Some(FRIDAY + 10 * HOUR);

@@ -1,23 +1,20 @@
 //! An agent's exact build: fetched once on the host, and kept as a tree in a store.
-//!
-//! npm packages come through the user's own npm, so its registry, proxy and login settings apply.
-//! npm checks each package against the registry's integrity hash. No package's scripts are run.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use benchproof_objects::{Files, FilesLimit, Id, Link, Objects, Source};
+use benchproof_objects::{Files, Id, Link, Objects, Source};
 use benchproof_rules::Label;
-use benchproof_store::{FilesIo, Store, durable};
+use benchproof_store::{Store, durable};
 use sha2::{Digest, Sha256};
 
 use super::file::BuildSource;
+use super::npm::{install, is_stable, latest};
 use super::{Agent, read_within};
-use crate::error::{Cause, last_words};
+use crate::error::Cause;
 use crate::machine::{create_private_folder, lock_file};
 use crate::{Error, Machine, Result};
 
@@ -34,10 +31,15 @@ pub(crate) struct Build {
 
 pub(super) fn obtain(agent: &Agent, source: &BuildSource, architecture: &str) -> Result<Build> {
     let version = version(agent, source)?;
+    let failed = |source| Error::Fetch { agent: agent.name().clone(), version: version.clone(), source };
     let origin = match source {
-        BuildSource::Npm { npm, .. } => npm.clone(),
+        BuildSource::Npm { npm, without, .. } => {
+            let day = as_of(source, &version).into_iter();
+            [npm.clone()].into_iter().chain(day).chain(without.clone()).collect::<Vec<_>>().join(" ")
+        }
         BuildSource::Download { sha256, .. } => format!("{:?}", sha256.get(architecture)),
-        BuildSource::Local { sha256, .. } => sha256.clone(),
+        BuildSource::Local { sha256: Some(sha256), .. } => sha256.clone(),
+        BuildSource::Local { path, .. } => Id::of(&local(&agent.machine, path).map_err(failed)?).to_string(),
     };
     let name = format!("{version}-{architecture}-{}", Id::of(origin.as_bytes()).short());
     let folder = agent.machine.home.join("builds").join(name);
@@ -48,13 +50,7 @@ pub(super) fn obtain(agent: &Agent, source: &BuildSource, architecture: &str) ->
     let (id, files) = match kept(&folder) {
         Some(kept) => kept,
         None => {
-            let files = fetch(&agent.machine, source, &version, architecture, &folder).map_err(
-                |source| Error::Fetch {
-                    agent: agent.name().clone(),
-                    version: version.clone(),
-                    source,
-                },
-            )?;
+            let files = fetch(&agent.machine, source, &version, architecture, &folder).map_err(failed)?;
             (keep(&folder, &files)?, files)
         }
     };
@@ -79,7 +75,7 @@ fn keep(folder: &Path, files: &Files) -> Result<Id> {
 fn version(agent: &Agent, source: &BuildSource) -> Result<String> {
     let asked = agent.choice.version.as_ref().filter(|version| *version != "latest");
     let version = match source {
-        BuildSource::Npm { npm, version } => match asked.or(version.as_ref()) {
+        BuildSource::Npm { npm, version, .. } => match asked.or(version.as_ref()) {
             Some(pinned) => pinned.clone(),
             None => latest(&agent.machine, npm).or_else(|source| {
                 let confirmed = agent.choice.confirmed_version.clone();
@@ -101,38 +97,6 @@ fn version(agent: &Agent, source: &BuildSource) -> Result<String> {
     Ok(version)
 }
 
-fn is_stable(version: &str) -> bool {
-    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
-    version.split('.').count() == 3 && version.split('.').all(is_number)
-}
-
-fn latest(machine: &Machine, package: &str) -> Result<String, Cause> {
-    let spec = format!("{package}@latest");
-    let patience = ["--fetch-retries=0", "--fetch-timeout=20000"];
-    let output =
-        npm(machine, Path::new("."), &[&patience[..], &["view", "--", &spec, "version"]].concat())?;
-    let version = output.trim().trim_matches('"');
-    if !is_stable(version) {
-        return Err(format!("npm's latest is {version:?}, which is not a stable version").into());
-    }
-    Ok(version.to_owned())
-}
-
-fn npm(machine: &Machine, folder: &Path, arguments: &[&str]) -> Result<String, Cause> {
-    let output = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" })
-        .args(arguments)
-        .current_dir(folder)
-        .env_clear()
-        .envs(&machine.variables)
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| format!("cannot start npm, which comes with Node.js: {error}"))?;
-    if !output.status.success() {
-        return Err(format!("npm failed: {}", last_words(&output.stderr)).into());
-    }
-    Ok(String::from_utf8(output.stdout)?)
-}
-
 fn fetch(
     machine: &Machine,
     source: &BuildSource,
@@ -141,23 +105,21 @@ fn fetch(
     scratch: &Path,
 ) -> Result<Files, Cause> {
     let (bytes, expected) = match source {
-        BuildSource::Npm { npm, .. } => {
-            return install(machine, &format!("{npm}@{version}"), architecture, scratch);
+        BuildSource::Npm { npm, without, .. } => {
+            let files = install(machine, &format!("{npm}@{version}"), as_of(source, version), architecture, scratch)?;
+            let is_in = |path: &str, package| Path::new(path).starts_with(Path::new("node_modules").join(package));
+            return Ok(files.filter(|path, _| !without.iter().any(|it| is_in(path.as_str(), it))));
         }
         BuildSource::Download { url, sha256, .. } => {
             let ours = |all: &BTreeMap<String, String>| {
                 all.get(architecture).cloned().ok_or(format!("it has no build for {architecture}"))
             };
-            (download(&ours(url)?)?, ours(sha256)?)
+            (download(&ours(url)?)?, Some(ours(sha256)?))
         }
-        BuildSource::Local { path, sha256, .. } => {
-            let path =
-                machine.path(path).ok_or(format!("{path} names a variable that is not set"))?;
-            (read_within(&path, MAX_FILE_BYTES)?, sha256.clone())
-        }
+        BuildSource::Local { path, sha256, .. } => (local(machine, path)?, sha256.clone()),
     };
     let found = hex::encode(Sha256::digest(&bytes));
-    if !found.eq_ignore_ascii_case(&expected) {
+    if let Some(expected) = expected.filter(|it| !found.eq_ignore_ascii_case(it)) {
         return Err(format!("its SHA-256 is {found}, but the agent file says {expected}").into());
     }
     let mut files = Files::new();
@@ -165,42 +127,15 @@ fn fetch(
     Ok(files)
 }
 
-fn install(
-    machine: &Machine,
-    spec: &str,
-    architecture: &str,
-    scratch: &Path,
-) -> Result<Files, Cause> {
-    let prefix = tempfile::tempdir_in(scratch)?;
-    // This makes it a project. `--prefix` would too, but also hides the machine's own npmrc.
-    fs::write(prefix.path().join("package.json"), "{}")?;
-    let cpu = format!("--cpu={}", architecture.replace("amd64", "x64"));
-    let platform = ["--os=linux", "--libc=glibc", &cpu, "--include=optional"];
-    let inert = ["--ignore-scripts", "--no-bin-links", "--no-save", "--no-audit", "--no-fund"];
-    let install = ["install", "--global=false", "--install-strategy=hoisted"];
-    npm(machine, prefix.path(), &[&install[..], &platform, &inert, &["--", spec]].concat())?;
-    let installed = Files::read_folder(prefix.path(), FilesLimit::default())?;
-    // npm's own bookkeeping names the registry, which would give each volunteer another id.
-    let files = installed.filter(|path, _| {
-        path.as_str().starts_with("node_modules/") && path.file_name() != ".package-lock.json"
-    });
-    check_platform_package(&files, spec, architecture)?;
-    Ok(files)
+fn local(machine: &Machine, path: &str) -> Result<Vec<u8>, Cause> {
+    let path = machine.path(path).ok_or(format!("{path} names a variable that is not set"))?;
+    Ok(read_within(&path, MAX_FILE_BYTES)?)
 }
 
-/// npm skips an optional package that fails to arrive or fails its integrity check, and exits 0.
-/// Agents ship their program in one, so a build without it must not be kept.
-fn check_platform_package(files: &Files, spec: &str, architecture: &str) -> Result<(), Cause> {
-    let package = spec.rsplit_once('@').map_or(spec, |(package, _)| package);
-    let manifest = files.file(&format!("node_modules/{package}/package.json"));
-    let manifest: serde_json::Value =
-        serde_json::from_slice(manifest.ok_or("npm installed nothing")?)?;
-    let wanted = format!("{package}-linux-{}", architecture.replace("amd64", "x64"));
-    let is_missing = files.get(&format!("node_modules/{wanted}")).is_none();
-    if manifest["optionalDependencies"].get(&wanted).is_some() && is_missing {
-        return Err(format!("{wanted} did not arrive, or failed its integrity check").into());
-    }
-    Ok(())
+/// The end of the day that the file names, if `version` is the one that it pins.
+fn as_of(source: &BuildSource, version: &str) -> Option<String> {
+    let BuildSource::Npm { version: pinned, as_of, .. } = source else { return None };
+    as_of.filter(|_| pinned.as_deref() == Some(version)).map(|day| format!("{day}T23:59:59Z"))
 }
 
 fn download(url: &str) -> Result<Vec<u8>, Cause> {

@@ -9,7 +9,7 @@ use benchproof_rules::Label;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use crate::egress::Endpoint;
+use crate::egress::{Endpoint, PathRule};
 use crate::error::Cause;
 use crate::logs::LogFormat;
 use crate::{Error, Machine, Result};
@@ -21,7 +21,7 @@ macro_rules! shipped {
 }
 
 const SHIPPED: &[(&str, &str)] =
-    shipped!("claude-code", "codex", "codex-deepseek", "dsh", "grok-build", "kimi-code", "zcode");
+    shipped!("claude-code", "codex", "codex-deepseek", "dsh", "grok-build", "kimi-code", "opencode", "zcode");
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -37,6 +37,14 @@ pub(crate) struct AgentFile {
     pub(crate) efforts: Option<Vec<Label>>,
     #[serde(default)]
     pub(crate) hosts: Vec<Endpoint>,
+    /// The requests that get the login. If there is one, all others to `hosts` are refused.
+    #[serde(default = "PathRule::for_inference")]
+    pub(crate) paths: Vec<PathRule>,
+    #[serde(default = "PathRule::for_refresh")]
+    pub(crate) refresh_paths: Vec<PathRule>,
+    /// The proxy does not look inside TLS, and the agent holds the login itself.
+    #[serde(default)]
+    pub(crate) sealed: bool,
     #[serde(default)]
     pub(crate) log: LogFormat,
     /// Folders in the agent's home that hold its conversation.
@@ -58,12 +66,17 @@ pub(crate) struct AgentFile {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "`npm`; or `version`, `sha256`, and `url` or `path`"
+    expecting = "`npm`; or `version`, `sha256` and `url`; or `version` and `path`"
 )]
 pub(crate) enum BuildSource {
     Npm {
         npm: String,
         version: Option<String>,
+        /// The day as of which the pinned version's dependencies are chosen.
+        as_of: Option<jiff::civil::Date>,
+        /// Packages that it installs and does not need.
+        #[serde(default)]
+        without: Vec<String>,
     },
     /// One file, by architecture.
     Download {
@@ -75,7 +88,8 @@ pub(crate) enum BuildSource {
     Local {
         version: String,
         path: String,
-        sha256: String,
+        /// `None` takes the file as it is. A submission names its id either way.
+        sha256: Option<String>,
     },
 }
 
@@ -86,6 +100,10 @@ pub(crate) enum LoginSource {
         variable: String,
         /// Its name in the sandbox, if that is another.
         to: Option<String>,
+        /// For an agent with several providers: which models this login is for, and where it goes.
+        model_prefix: Option<String>,
+        #[serde(default)]
+        hosts: Vec<Endpoint>,
     },
     File {
         /// Where it may be on this machine, in order.
@@ -109,6 +127,9 @@ impl AgentFile {
             needs_model: false,
             efforts: None,
             hosts: Vec::new(),
+            paths: Vec::new(),
+            refresh_paths: Vec::new(),
+            sealed: false,
             log: LogFormat::Atif,
             state: Vec::new(),
             env: BTreeMap::new(),
@@ -191,8 +212,7 @@ mod tests {
         for (name, text) in SHIPPED {
             let file = AgentFile::parse(text).unwrap_or_else(|error| panic!("{name}: {error}"));
             assert_eq!(&*file.name, *name, "a claim for it could not be answered");
-            assert!(file.build.is_some() && file.provider.is_some(), "{name}");
-            assert!(!file.hosts.is_empty() && !file.login.is_empty(), "{name}");
+            assert!(file.build.is_some() && !file.login.is_empty() && !file.sealed, "{name}");
             let parsed = std::process::Command::new("bash").args(["-nc", &file.command]).status();
             assert!(parsed.unwrap().success(), "{name}");
         }

@@ -3,6 +3,7 @@
 mod build;
 mod file;
 mod login;
+mod npm;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,7 +18,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::build::Build;
 pub(crate) use self::file::{AgentFile, known as known_agents};
-pub(crate) use self::login::Login;
+pub(crate) use self::login::{Found as FoundLogin, Given, Login, Vault};
+use crate::egress::Endpoint;
 use crate::{Error, Machine, Result};
 
 /// In the sandbox: the agent's build.
@@ -138,8 +140,8 @@ impl Agent {
     }
 
     /// Fails if the agent needs a login, and this machine has none.
-    pub fn check_login(&self) -> Result<()> {
-        Login::find(self).map(drop)
+    pub fn check_login(&self, model: Option<&Label>) -> Result<()> {
+        FoundLogin::first(self, model).map(drop)
     }
 
     /// Takes the benchmark's pin unless a version was chosen, and the version that it confirms.
@@ -186,13 +188,20 @@ impl Agent {
         Ok(files)
     }
 
-    pub(crate) fn record(&self, build: &Build) -> records::Agent {
+    /// Its file, with the hosts that its login adds.
+    pub(crate) fn file_with(&self, login: Option<&FoundLogin>) -> AgentFile {
+        let mut file = self.file.clone();
+        file.hosts.extend(login.iter().flat_map(|login| login.hosts.clone()));
+        file
+    }
+
+    pub(crate) fn record(&self, build: &Build, hosts: &[Endpoint]) -> records::Agent {
         records::Agent {
             name: self.name().clone(),
             version: build.version.clone(),
             package: build.id,
             command: None,
-            allowed_hosts: Some(self.file.hosts.iter().map(ToString::to_string).collect()),
+            allowed_hosts: Some(hosts.iter().map(ToString::to_string).collect()),
         }
     }
 }

@@ -1,220 +1,132 @@
-//! The sandbox's one way out: an HTTP proxy that reaches the agent's hosts and logs every request.
+//! The sandbox's one way out: an HTTP proxy that reaches the agent's hosts.
 //!
-//! It runs on the host, and is handed connections by the sandbox, so it opens no port. It does not
-//! look inside TLS. Each connection is tied to one allowed host before any byte is passed on.
+//! It runs on the host, and is handed connections by the sandbox, so it opens no port. It ends TLS
+//! itself, and so can keep the login outside, and read what the provider replies.
 
+mod allowed;
+mod authority;
+mod exchange;
+mod link;
+mod log;
+mod mask;
+mod refresh;
 mod route;
+mod socket;
+mod tunnel;
 
-use std::fmt;
-use std::io::{
-    BufRead, BufReader, Read, Write, {self},
-};
-use std::net::{Shutdown, TcpStream};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use benchproof_sandbox::Connection;
-use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::{RwLock, Semaphore};
 
+pub(crate) use self::allowed::{Endpoint, PathRule};
+use self::authority::Authority;
+pub(crate) use self::log::{Answer, EgressLine};
 pub(crate) use self::route::Route;
-use crate::machine::unix_now;
+use crate::agent::{AgentFile, Vault};
+use crate::calls::Recorder;
+use crate::machine::locked;
+use crate::{Error, Result};
 
-const MAX_HEAD_BYTES: u64 = 64 << 10;
-const MAX_CONNECTIONS: usize = 256;
-/// Past this many lines, a request is counted on a line that is already there.
-const MAX_LOG_LINES: usize = 10_000;
-
-/// A host and port, written `host` for port 443.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Endpoint {
-    pub(crate) host: String,
-    port: u16,
-}
-
-impl Endpoint {
-    fn parse(text: &str, default_port: u16) -> Option<Self> {
-        let (host, port) = match text.split_once(':') {
-            Some((host, port)) => (host, port.parse().ok()?),
-            None => (text, default_port),
-        };
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
-        let host = host.trim_end_matches('.').to_ascii_lowercase();
-        (!host.is_empty() && host.chars().all(is_plain)).then_some(Self { host, port })
-    }
-}
-
-impl TryFrom<String> for Endpoint {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        Self::parse(&text, 443).ok_or(format!("{text:?} is not `host` or `host:port`"))
-    }
-}
-
-impl fmt::Display for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.host, self.port)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Answer {
-    Allowed,
-    Denied,
-    /// Allowed, but it did not answer.
-    Unreachable,
-}
-
-/// One line of the egress log. It never holds a path or a header.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct EgressLine {
-    time: u64,
-    pub(crate) target: String,
-    #[serde(rename = "verdict")]
-    pub(crate) answer: Answer,
-    count: u64,
-}
+const BUFFER_BYTES: usize = 64 << 10;
+/// For the bodies of all requests under way, which are read whole.
+const BODIES_BYTES: usize = 256 << 20;
 
 pub(crate) struct Proxy {
-    allowed: Vec<Endpoint>,
+    shared: Arc<Shared>,
+    handle: Handle,
+    runtime: Mutex<Option<Runtime>>,
+}
+
+/// What every connection of one sandbox uses.
+struct Shared {
+    agent: AgentFile,
     route: Route,
-    open: AtomicUsize,
+    authority: Authority,
+    /// `None` if there is no login to keep outside.
+    vault: Option<Arc<Vault>>,
+    calls: Arc<Recorder>,
     log: Mutex<Vec<EgressLine>>,
+    bodies: Semaphore,
+    /// Read while a refresh is under way, which must not be cut off.
+    refreshing: Arc<RwLock<()>>,
+}
+
+impl Shared {
+    fn record(&self, target: &str, answer: Answer) {
+        log::record(&mut locked(&self.log), target, answer);
+    }
 }
 
 impl Proxy {
     /// `earlier` is the log of the run that this one resumes.
-    pub(crate) fn new(allowed: Vec<Endpoint>, route: Route, earlier: Vec<EgressLine>) -> Self {
-        Self { allowed, route, open: AtomicUsize::new(0), log: Mutex::new(earlier) }
-    }
-
-    pub(crate) fn log(&self) -> MutexGuard<'_, Vec<EgressLine>> {
-        self.log.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-    }
-
-    pub(crate) fn serve(&self, connection: Connection) {
-        let has_room = self.open.fetch_add(1, Ordering::Relaxed) < MAX_CONNECTIONS;
-        // Either end may hang up at any time, and there is no one else to tell.
-        let _ = self.relay(connection, has_room);
-        self.open.fetch_sub(1, Ordering::Relaxed);
-    }
-
-    fn relay(
-        &self,
-        Connection { reader, mut writer }: Connection,
-        has_room: bool,
-    ) -> io::Result<()> {
-        let mut reader = BufReader::new(reader);
-        if reader.fill_buf()?.is_empty() {
-            return Ok(());
-        }
-        let head = read_head(&mut reader).unwrap_or_default();
-        let request = Request::parse(&head);
-        let target = request.as_ref().map_or("(not a proxy request)", |request| request.target);
-        let endpoint = request.as_ref().and_then(Request::endpoint);
-        let Some(endpoint) = endpoint.filter(|it| has_room && self.allowed.contains(it)) else {
-            self.record(target, Answer::Denied);
-            return refuse(&mut writer, "403 Forbidden", "this host is not on the agent's list");
+    pub(crate) fn new(
+        agent: AgentFile,
+        route: Route,
+        vault: Option<Arc<Vault>>,
+        calls: Arc<Recorder>,
+        earlier: Vec<EgressLine>,
+    ) -> Result<Self> {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let runtime = runtime.map_err(|error| Error::ProxyStart(error.into()))?;
+        let shared = Shared {
+            agent,
+            route,
+            authority: Authority::new().map_err(Error::ProxyStart)?,
+            vault,
+            calls,
+            log: earlier.into(),
+            bodies: Semaphore::new(BODIES_BYTES),
+            refreshing: Arc::default(),
         };
-        let mut server = match self.route.connect(&endpoint) {
-            Ok(server) => server,
-            Err(error) => {
-                self.record(target, Answer::Unreachable);
-                return refuse(&mut writer, "502 Bad Gateway", &error.to_string());
-            }
-        };
-        self.record(target, Answer::Allowed);
-        match request.and_then(|request| request.plain_head) {
-            Some(head) => server.write_all(head.as_bytes())?,
-            None => {
-                writer.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
-                writer.flush()?;
-            }
-        }
-        splice(reader, writer, &server)
+        Ok(Self { shared: shared.into(), handle: runtime.handle().clone(), runtime: Some(runtime).into() })
     }
 
-    fn record(&self, target: &str, answer: Answer) {
-        let mut log = self.log();
-        let is_full = log.len() >= MAX_LOG_LINES;
-        let is_odd = target.len() > 260;
-        let target = if is_odd || is_full && answer == Answer::Denied { "(other)" } else { target };
-        let is_same =
-            |line: &&mut EgressLine| is_full && line.target == target && line.answer == answer;
-        match log.iter_mut().rfind(is_same) {
-            Some(line) => line.count += 1,
-            None => {
-                log.push(EgressLine { time: unix_now(), target: target.into(), answer, count: 1 })
-            }
-        }
-    }
-}
-
-struct Request<'a> {
-    target: &'a str,
-    /// For plain HTTP: the head as the server must get it.
-    plain_head: Option<String>,
-}
-
-impl<'a> Request<'a> {
-    fn parse(head: &'a str) -> Option<Self> {
-        let mut lines = head.lines();
-        let [method, address, version] = lines.next()?.split(' ').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        if method == "CONNECT" {
-            return Some(Self { target: address, plain_head: None });
-        }
-        let address = address.strip_prefix("http://")?;
-        let (target, path) = address.split_once('/').unwrap_or((address, ""));
-        // The connection is tied to this host, so the client must not use it for another request.
-        let is_passed_on = |line: &&str| {
-            let line = line.to_ascii_lowercase();
-            !line.is_empty() && !line.starts_with("proxy-") && !line.starts_with("connection:")
-        };
-        let headers: String = lines.filter(is_passed_on).flat_map(|line| [line, "\r\n"]).collect();
-        let head = format!("{method} /{path} {version}\r\n{headers}Connection: close\r\n\r\n");
-        Some(Self { target, plain_head: Some(head) })
+    /// What the sandbox is to trust, as PEM.
+    pub(crate) fn certificate(&self) -> String {
+        self.shared.authority.certificate()
     }
 
-    fn endpoint(&self) -> Option<Endpoint> {
-        Endpoint::parse(self.target, if self.plain_head.is_some() { 80 } else { 443 })
+    pub(crate) fn log(&self) -> Vec<EgressLine> {
+        locked(&self.shared.log).clone()
     }
-}
 
-/// The lines up to and with the first empty one.
-fn read_head(reader: impl BufRead) -> io::Result<String> {
-    let (mut reader, mut head) = (reader.take(MAX_HEAD_BYTES), String::new());
-    while !head.ends_with("\n\r\n") && !head.ends_with("\n\n") {
-        if reader.read_line(&mut head)? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-    }
-    Ok(head)
-}
-
-fn refuse(writer: &mut dyn Write, status: &str, reason: &str) -> io::Result<()> {
-    let body = format!("benchproof: {reason}\n");
-    let head = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}", body.len());
-    writer.write_all(format!("{head}\r\n\r\n{body}").as_bytes())?;
-    writer.flush()
-}
-
-/// Copies both ways, and passes on the end of each direction.
-fn splice(
-    mut reader: impl Read + Send,
-    mut writer: impl Write,
-    server: &TcpStream,
-) -> io::Result<()> {
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let sent = io::copy(&mut reader, &mut &*server);
-            server.shutdown(if sent.is_ok() { Shutdown::Write } else { Shutdown::Both })
+    /// Either end may hang up at any time, and there is no one else to tell.
+    pub(crate) fn serve(&self, Connection { mut reader, mut writer }: Connection) {
+        let (ours, theirs) = tokio::io::duplex(BUFFER_BYTES);
+        self.handle.spawn(tunnel::serve(Arc::clone(&self.shared), theirs));
+        let (mut replies, mut requests) = tokio::io::split(ours);
+        std::thread::scope(|scope| {
+            let _ = std::thread::Builder::new().spawn_scoped(scope, || {
+                let mut buffer = vec![0; BUFFER_BYTES];
+                while let Ok(length @ 1..) = reader.read(&mut buffer)
+                    && self.handle.block_on(requests.write_all(&buffer[..length])).is_ok()
+                {}
+                self.handle.block_on(requests.shutdown())
+            });
+            let mut buffer = vec![0; BUFFER_BYTES];
+            while let Ok(length @ 1..) = self.handle.block_on(replies.read(&mut buffer))
+                && writer.write_all(&buffer[..length]).is_ok()
+            {}
+            drop(writer);
         });
-        let received = io::copy(&mut &*server, &mut writer);
-        drop(writer);
-        received.map(drop)
-    })
+    }
+
+    /// Ends every connection, after which the log and the calls are final.
+    pub(crate) fn close(&self) {
+        let _no_refresh = self.shared.refreshing.blocking_write();
+        if let Some(runtime) = locked(&self.runtime).take() {
+            runtime.shutdown_timeout(Duration::from_secs(5));
+        }
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.close();
+    }
 }

@@ -1,18 +1,34 @@
 //! How the host reaches a provider: directly, or through the volunteer's own proxy.
 
-use std::io::{self, BufReader, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use hyper::Uri;
+use hyper::header::HeaderValue;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use rustls::ClientConfig;
+use benchproof_archive::tls_provider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls_platform_verifier::Verifier;
+use tokio::net::TcpStream;
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use tower_service::Service;
 use url::Url;
 
-use super::{Endpoint, read_head};
+use super::Endpoint;
+use crate::error::Cause;
 use crate::{Error, Machine, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const PROXY_VARIABLES: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
+const AUTHORITY_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"];
 
 /// It has no `Debug`, as it may hold the proxy's password.
 #[derive(Default)]
@@ -20,13 +36,14 @@ pub(crate) struct Route {
     proxy: Option<Upstream>,
     /// `NO_PROXY`: hosts and domains that are reached directly.
     exempt: Vec<String>,
+    authorities: Vec<CertificateDer<'static>>,
+    tls: OnceCell<TlsConnector>,
 }
 
 struct Upstream {
     variable: &'static str,
-    address: String,
-    /// A whole header line, or nothing.
-    authorization: String,
+    address: Uri,
+    authorization: Option<HeaderValue>,
 }
 
 impl Route {
@@ -36,7 +53,8 @@ impl Route {
         let proxy = set.next().map(|(variable, url)| Upstream::parse(variable, url)).transpose()?;
         let exempt = machine.variable("no_proxy").or(machine.variable("NO_PROXY")).unwrap_or("");
         let exempt = exempt.split([',', ' ']).filter(|name| !name.is_empty());
-        Ok(Self { proxy, exempt: exempt.map(str::to_ascii_lowercase).collect() })
+        let exempt = exempt.map(str::to_ascii_lowercase).collect();
+        Ok(Self { proxy, exempt, authorities: authorities(machine)?, tls: OnceCell::new() })
     }
 
     /// The variable that names the proxy for this endpoint, if one is used.
@@ -56,23 +74,56 @@ impl Route {
     }
 
     /// Plain HTTP is tunnelled too: a proxy that saw the requests would serve any host they named.
-    pub(crate) fn connect(&self, endpoint: &Endpoint) -> io::Result<TcpStream> {
-        let Some(Upstream { address, authorization, .. }) = self.proxy_for(endpoint) else {
-            return dial(&endpoint.to_string());
+    pub(super) async fn connect(&self, endpoint: &Endpoint) -> Result<TcpStream, Cause> {
+        let (mut direct, target) = (HttpConnector::new(), format!("http://{endpoint}").parse()?);
+        direct.set_nodelay(true);
+        let connecting = async {
+            let Some(Upstream { address, authorization, .. }) = self.proxy_for(endpoint) else {
+                return Ok(direct.call(target).await?.into_inner());
+            };
+            let tunnel = Tunnel::new(address.clone(), direct);
+            let mut tunnel = authorization.iter().cloned().fold(tunnel, Tunnel::with_auth);
+            Ok(tunnel.call(target).await?.into_inner())
         };
-        let mut stream = dial(address)?;
-        let head =
-            format!("CONNECT {endpoint} HTTP/1.1\r\nHost: {endpoint}\r\n{authorization}\r\n");
-        stream.write_all(head.as_bytes())?;
-        stream.set_read_timeout(Some(CONNECT_TIMEOUT))?;
-        // A byte at a time, so that nothing of the tunnel is read with the reply.
-        let reply = read_head(BufReader::with_capacity(1, &stream))?;
-        stream.set_read_timeout(None)?;
-        match reply.split_whitespace().nth(1).and_then(|status| status.parse::<u16>().ok()) {
-            Some(200..300) => Ok(stream),
-            status => Err(io::Error::other(format!("the proxy answered {}", status.unwrap_or(0)))),
+        timeout(CONNECT_TIMEOUT, connecting).await?
+    }
+
+    /// Checks the server's certificate, as any client on this machine would.
+    pub(super) async fn connect_securely(&self, endpoint: &Endpoint) -> Result<TlsStream<TcpStream>, Cause> {
+        let connector = self.tls.get_or_try_init(async || self.connector()).await?;
+        let name = ServerName::try_from(endpoint.host.clone())?;
+        let stream = self.connect(endpoint).await?;
+        Ok(timeout(CONNECT_TIMEOUT, connector.connect(name, stream)).await??)
+    }
+
+    fn connector(&self) -> Result<TlsConnector, Cause> {
+        let provider = Arc::new(tls_provider());
+        let verifier = Verifier::new_with_extra_roots(self.authorities.clone(), Arc::clone(&provider))?;
+        let config = ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        Ok(Arc::new(config.with_no_client_auth()).into())
+    }
+
+    /// Connects, and completes a TLS handshake on a port that is for TLS. It sends no request.
+    pub(crate) fn try_out(&self, endpoint: &Endpoint) -> Result<(), Cause> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        match endpoint.is_for_tls() {
+            true => runtime.block_on(self.connect_securely(endpoint)).map(drop),
+            false => runtime.block_on(self.connect(endpoint)).map(drop),
         }
     }
+}
+
+/// Those that the user has told their agents to trust, beside the system's.
+fn authorities(machine: &Machine) -> Result<Vec<CertificateDer<'static>>> {
+    let mut all = Vec::new();
+    for path in AUTHORITY_VARIABLES.iter().filter_map(|name| machine.variable(name)) {
+        let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        all.extend(read.map_err(Error::input(path.as_ref()))?);
+    }
+    Ok(all)
 }
 
 impl Upstream {
@@ -85,25 +136,9 @@ impl Upstream {
         };
         let user = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let user: Vec<u8> = percent_encoding::percent_decode_str(&user).collect();
-        let authorization = match &user[..] {
-            b":" => String::new(),
-            _ => format!("Proxy-Authorization: Basic {}\r\n", STANDARD.encode(user)),
-        };
-        Ok(Self {
-            variable,
-            address: format!("{host}:{}", url.port().unwrap_or(80)),
-            authorization,
-        })
+        let mut authorization = HeaderValue::try_from(format!("Basic {}", STANDARD.encode(&user))).ok();
+        authorization.take_if(|_| user == b":");
+        let address = format!("http://{host}:{}", url.port().unwrap_or(80)).parse();
+        Ok(Self { variable, address: address.map_err(|_| refused("it is not a URL"))?, authorization })
     }
-}
-
-fn dial(address: &str) -> io::Result<TcpStream> {
-    let mut failure = io::ErrorKind::NotFound.into();
-    for address in address.to_socket_addrs()? {
-        match TcpStream::connect_timeout(&address, CONNECT_TIMEOUT) {
-            Ok(stream) => return stream.set_nodelay(true).map(|()| stream),
-            Err(error) => failure = error,
-        }
-    }
-    Err(failure)
 }

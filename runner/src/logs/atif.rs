@@ -87,6 +87,13 @@ struct Metrics {
 #[derive(Serialize)]
 struct Extra {
     cache_creation_input_tokens: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_creation: Option<CacheCreation>,
+}
+
+#[derive(Serialize)]
+struct CacheCreation {
+    ephemeral_1h_input_tokens: u64,
 }
 
 #[derive(Serialize)]
@@ -121,7 +128,7 @@ fn trajectory(conversation: &Conversation, trajectory_id: String) -> Trajectory<
         session_id: &conversation.id,
         trajectory_id,
         agent: Agent {
-            name: conversation.agent,
+            name: &conversation.agent,
             version: conversation.version.as_deref().unwrap_or_default(),
             model_name: conversation.steps.iter().find_map(|step| step.model.as_deref()),
         },
@@ -146,7 +153,7 @@ fn step(step_id: usize, step: &Step) -> AtifStep<'_> {
         reasoning_content: &step.reasoning,
         tool_calls: step.calls.iter().map(tool_call).collect(),
         observation: (!results.is_empty()).then_some(Observation { results }),
-        metrics: step.tokens.map(metrics),
+        metrics: step.tokens.map(|tokens| metrics(tokens, step.cache_write_1h)),
     }
 }
 
@@ -158,12 +165,13 @@ fn tool_call(call: &Call) -> ToolCall<'_> {
     ToolCall { tool_call_id: &call.id, function_name: &call.name, arguments }
 }
 
-fn metrics(tokens: Tokens) -> Metrics {
+fn metrics(tokens: Tokens, one_hour: u64) -> Metrics {
+    let cache_creation = (one_hour > 0).then_some(CacheCreation { ephemeral_1h_input_tokens: one_hour });
     Metrics {
         prompt_tokens: tokens.prompt(),
         completion_tokens: tokens.output,
         cached_tokens: tokens.cache_read,
-        extra: Extra { cache_creation_input_tokens: tokens.cache_write },
+        extra: Extra { cache_creation_input_tokens: tokens.cache_write, cache_creation },
     }
 }
 
@@ -199,8 +207,9 @@ mod tests {
             reasoning: "r".into(),
             calls: vec![call("1", json!({"a": null}), Some("ok")), call("2", json!(null), None)],
             tokens: Some(Tokens { input: 1, cache_read: 2, cache_write: 4, output: 8 }),
+            cache_write_1h: 0,
         };
-        let of = |step| Conversation { agent: "a", steps: vec![step], ..Conversation::default() };
+        let of = |step| Conversation { agent: "a".into(), steps: vec![step], ..Conversation::default() };
         let written = write(&of(reply), &[of(Step { source: "user", ..Step::default() })]);
 
         let expected = json!({

@@ -25,7 +25,7 @@ fn conversation(log: &Log, seen: &mut BTreeSet<String>) -> Conversation {
     let first = |name: &str| log.events.iter().find_map(|event| string(&event[name]));
     let mut conversation = Conversation {
         id: first("sessionId").unwrap_or_default(),
-        agent: "claude-code",
+        agent: "claude-code".into(),
         version: first("version"),
         ..Conversation::default()
     };
@@ -98,6 +98,8 @@ fn add_reply(step: &mut Step, event: &Value) {
         cache_write: count("cache_creation_input_tokens").unwrap_or(0),
         output,
     });
+    let one_hour = message["usage"]["cache_creation"]["ephemeral_1h_input_tokens"].as_u64();
+    step.cache_write_1h = step.cache_write_1h.max(one_hour.unwrap_or(0));
     step.tokens = step.tokens.into_iter().chain(tokens).max_by_key(|tokens| tokens.all());
 }
 
@@ -114,6 +116,7 @@ pub(super) fn ending(events: &[Value]) -> Option<Ending> {
         (Some("billing_error" | "rate_limit"), _) => Ending::QuotaSpent,
         // The model's own doing: too long a reply, or too long a conversation.
         (Some("max_output_tokens"), _) => Ending::Crashed,
+        _ if result["stop_reason"] == "refusal" => Ending::Finished,
         _ if result["terminal_reason"] == "prompt_too_long" => Ending::Crashed,
         (_, Some(status)) => ending_for_status(status),
         (Some(_), None) => Ending::ProviderFailed,

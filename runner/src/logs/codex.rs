@@ -30,7 +30,7 @@ fn meta(log: &Log) -> &Value {
 fn conversation(log: &Log, has_records: bool, counted: &mut BTreeSet<String>) -> Conversation {
     let mut conversation = Conversation {
         id: text_of(&meta(log)["id"]),
-        agent: "codex",
+        agent: "codex".into(),
         version: string(&meta(log)["cli_version"]),
         ..Conversation::default()
     };
@@ -97,10 +97,14 @@ fn add_item(conversation: &mut Conversation, kind: &str, event: &Value, context:
         }
         _ if kind.ends_with("_call") => {
             let given = ["arguments", "input", "action"].iter().find_map(|name| item.get(name));
+            let name = item["name"].as_str().unwrap_or(kind);
             let parsed = given.and_then(|it| parse_json(it.as_str()?.as_bytes()).ok());
             reply(conversation, event, context).calls.push(Call {
                 id: string(&item["call_id"]).unwrap_or_else(|| text_of(&item["id"])),
-                name: string(&item["name"]).unwrap_or_else(|| kind.to_owned()),
+                name: match item["namespace"].as_str() {
+ Some(namespace) => format!("{namespace}.{name}"),
+ None => name.to_owned(),
+},
                 arguments: parsed.or(given.cloned()).unwrap_or_default(),
                 result: None,
             });
@@ -125,8 +129,9 @@ fn failure(error: &Value) -> Option<Ending> {
     let status = cause.as_object().and_then(|it| it.values().next()?["http_status_code"].as_u64());
     Some(match cause.as_str() {
         Some("unauthorized") => Ending::LoginFailed,
-        Some("usage_limit_exceeded" | "rate_limit_exceeded") => Ending::QuotaSpent,
+        Some(cause) if cause.ends_with("_limit_exceeded") => Ending::QuotaSpent,
         // The model's own doing.
+        Some("cyber_policy" | "bio_policy" | "misalignment_policy_violation" | "invalid_prompt") => Ending::Finished,
         Some("context_window_exceeded") => Ending::Crashed,
         _ => status.map_or(Ending::ProviderFailed, ending_for_status),
     })

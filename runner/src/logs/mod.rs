@@ -7,14 +7,18 @@ mod conversation;
 #[cfg(test)]
 mod tests;
 
-use benchproof_formats::atif::Trajectory;
+use benchproof_formats::atif::{self as read_atif, Trajectory};
+use benchproof_formats::calls::Call as ModelCall;
+use benchproof_formats::names::{same_effort, same_model};
 use benchproof_formats::lenient::parse_json;
 use benchproof_objects::{Files, FilesLimit};
-use benchproof_rules::records::{Ending, Observed, Request, TRAJECTORY_FILE};
+use benchproof_rules::records::{Ending, Request, TRAJECTORY_FILE};
+use benchproof_rules::Label;
 use benchproof_sandbox::Session;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::conversation::{Call, Conversation, Step, string, text_of};
 use crate::{Evidence, Result};
 
 /// In a submission's evidence: what the agent wrote to /logs/agent.
@@ -29,7 +33,7 @@ pub(crate) enum LogFormat {
     /// The agent writes /logs/agent/trajectory.json itself.
     #[default]
     Atif,
-    /// Its standard output is kept, and its usage stays unknown.
+    /// Its standard output is kept, and all else comes from the proxy.
     None,
 }
 
@@ -127,8 +131,13 @@ impl Transcript {
         Ok(transcript)
     }
 
+    /// For an agent that writes no trajectory.
+    pub(crate) fn of_calls(conversations: Vec<Conversation>) -> Self {
+        Self::of_conversations(conversations, &[])
+    }
+
     /// The main conversation comes first.
-    fn of_conversations(mut conversations: Vec<conversation::Conversation>, logs: &[Log]) -> Self {
+    fn of_conversations(mut conversations: Vec<Conversation>, logs: &[Log]) -> Self {
         conversations.retain(|conversation| !conversation.steps.is_empty());
         let Some((main, subagents)) = conversations.split_first() else { return Self::default() };
         let mut transcript = Self::of_atif(atif::write(main, subagents));
@@ -139,30 +148,33 @@ impl Transcript {
         transcript
     }
 
+    pub(crate) fn has_trajectory(&self) -> bool {
+        self.atif.is_some()
+    }
+
     pub(crate) fn steps(&self) -> u64 {
         self.trajectory.agent_steps
     }
 
     /// For a budget: each request, or the stated total as one if they are not all listed.
-    pub(crate) fn requests(&self) -> Vec<Request> {
-        let (listed, total) = (self.trajectory.model_calls.clone(), self.trajectory.tokens());
+    pub(crate) fn requests(&self, model: Option<&str>) -> Vec<Request> {
+        let listed = read_atif::requests(&self.trajectory.replies, model);
+        let total = self.trajectory.tokens();
         match total {
             Some(tokens) if tokens != listed.iter().map(|it| it.tokens).sum() => {
-                vec![Request { time: None, tokens }]
+                vec![Request { tokens, context: Some(0), ..Request::default() }]
             }
             _ => listed,
         }
     }
 
     pub(crate) fn fill(self, evidence: &mut Evidence) -> Result<()> {
-        let listed = self.trajectory.model_calls.clone();
+        let listed = read_atif::requests(&self.trajectory.replies, evidence.model.as_deref());
         let Self { trajectory, atif: Some(atif), .. } = self else { return Ok(()) };
         let label = |text: &Option<String>| text.as_deref()?.parse().ok();
-        evidence.observed = Observed {
-            agent_version: label(&trajectory.agent_version),
-            model: label(&trajectory.model),
-            effort: label(&trajectory.effort),
-        };
+        evidence.observed.agent_version = label(&trajectory.agent_version);
+        (evidence.observed.model, evidence.observed.effort) = (label(&trajectory.model), label(&trajectory.effort));
+        observe(evidence, &trajectory.replies);
         evidence.steps = Some(trajectory.agent_steps).filter(|steps| *steps > 0);
         // A node holds no number past 2^53, and absurd counts must not cost the run its grade.
         evidence.tokens = trajectory.tokens().filter(|tokens| tokens.all() < 1 << 53);
@@ -174,6 +186,19 @@ impl Transcript {
         evidence.warnings.extend(warnings.map(|warning| format!("{TRAJECTORY_FILE}: {warning}")));
         Ok(evidence.files.add_file(TRAJECTORY_FILE, atif)?)
     }
+}
+
+/// Notes the main conversation's model and effort: the first that was not asked for, if there is one.
+pub(crate) fn observe(evidence: &mut Evidence, replies: &[ModelCall]) {
+    let main = || replies.iter().filter(|it| it.main && it.outcome.is_the_models());
+    let choose = |seen: Vec<&str>, asked: Option<&Label>, same: fn(&str, &str) -> bool| {
+        let other = seen.iter().find(|it| asked.is_some_and(|asked| !same(asked, it)));
+        other.or(seen.first())?.parse::<Label>().ok()
+    };
+    let model = choose(main().flat_map(|it| it.model.as_deref()).collect(), evidence.model.as_ref(), same_model);
+    let effort = choose(main().flat_map(|it| it.effort.as_deref()).collect(), evidence.effort.as_ref(), same_effort);
+    let observed = &mut evidence.observed;
+    (observed.model, observed.effort) = (model.or(observed.model.take()), effort.or(observed.effort.take()));
 }
 
 /// What an HTTP status from a provider says of the run.

@@ -1,13 +1,10 @@
 //! The agent's command, and the variables that it is given.
 
-use std::sync::Arc;
+use benchproof_sandbox::{Command, Forward};
 
-use benchproof_sandbox::{Command, Forward, Session};
-
+use super::outside::Outside;
 use super::{INSTRUCTION, Job};
-use crate::Result;
-use crate::agent::{Login, Role};
-use crate::egress::Proxy;
+use crate::agent::Role;
 use crate::logs::Transcript;
 
 const RESUME_PROMPT: &str = "You were interrupted. Your files have been restored, but no process \
@@ -24,23 +21,12 @@ pub(super) const GIT_ENV: [(&str, &str); 7] = [
     ("GIT_CONFIG_VALUE_0", "*"),
 ];
 
-/// `None` for an agent with no hosts, which then has no way out at all.
-pub(super) fn open_egress(
-    job: &Job,
-    session: &Session,
-    proxy: &Arc<Proxy>,
-) -> Result<Option<Forward>> {
-    let proxy = proxy.clone();
-    let open = || session.forward(move |connection| proxy.serve(connection));
-    Ok((!job.agent.file.hosts.is_empty()).then(open).transpose()?)
-}
-
 /// Loopback bypasses the proxy, since the agent's own tests start servers there, unless the agent
 /// file names it to mean the host's.
-fn proxy_variables(job: &Job, forward: &Forward) -> Vec<(String, String)> {
+fn proxy_variables(outside: &Outside, forward: &Forward) -> Vec<(String, String)> {
     let address = format!("http://127.0.0.1:{}", forward.port());
     let mut local = vec!["localhost", "127.0.0.1", "::1"];
-    local.retain(|name| job.agent.file.hosts.iter().all(|allowed| allowed.host != *name));
+    local.retain(|name| outside.hosts.iter().all(|allowed| allowed.host != *name));
     let variables =
         [("https_proxy", &address), ("http_proxy", &address), ("no_proxy", &local.join(","))];
     let both_cases = |(name, value): (&str, &String)| {
@@ -52,7 +38,7 @@ fn proxy_variables(job: &Job, forward: &Forward) -> Vec<(String, String)> {
 /// `resumed` is what the restored log says, if the run resumes.
 pub(super) fn command(
     job: &Job,
-    login: &Login,
+    outside: &Outside,
     forward: Option<&Forward>,
     resumed: Option<&Transcript>,
 ) -> Command {
@@ -72,7 +58,7 @@ pub(super) fn command(
     Command::bash(&file.command)
         .stdin(prompt)
         .envs(GIT_ENV)
-        .envs(forward.into_iter().flat_map(|forward| proxy_variables(job, forward)))
+        .envs(forward.into_iter().flat_map(|forward| proxy_variables(outside, forward)))
         .envs(about_the_run.into_iter().filter_map(|(name, value)| Some((name, value?))))
-        .envs(solution_env.chain(&file.env).chain(&login.env))
+        .envs(solution_env.chain(&file.env).chain(&outside.given.env))
 }

@@ -2,14 +2,17 @@
 
 mod budget;
 mod collect;
+mod ending;
 mod launch;
 mod outcome;
+mod outside;
 mod place;
+mod public_keys;
+mod repository;
 mod tracing;
 mod watch;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -18,18 +21,20 @@ use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Objects};
 use benchproof_rules::Label;
 use benchproof_sandbox::{
-    Cancel, Root, Sandbox, {self as sandbox},
+    Cancel, Sandbox, {self as sandbox},
 };
 
 pub use self::budget::{Budget, CostLimit};
+use self::ending::End;
+use self::outside::Outside;
 pub use self::place::Expected;
 use self::place::Place;
 pub(crate) use self::place::architecture;
+use self::repository::Repository;
 use self::watch::Watch;
-use crate::agent::{Build, Login, Role};
+use crate::agent::{Build, Role};
 use crate::checkpoint::AGENT_VERSION;
-use crate::egress::{Proxy, Route};
-use crate::error::last_words;
+use crate::egress::Answer;
 use crate::{Agent, Error, Evidence, Plan, Result, RunFolder, Tracing};
 
 const INSTRUCTION: &str = "benchproof/instruction.md";
@@ -109,18 +114,13 @@ impl<'a> Job<'a> {
         self.progress.iter().for_each(|progress| progress(event));
     }
 
-    /// Finds what would stop the run on this machine, and fetches the agent's build. It leaves the
-    /// image alone, which may take long to pull.
+    /// Finds what would stop the run on this machine, and fetches its image and the agent's build.
     pub fn prepare(&self, sandbox: &dyn Sandbox) -> Result<()> {
         self.check()?;
-        self.route()?;
-        let root = self.pinned_image(sandbox).map(|pinned| Root::Image(pinned.into()));
-        self.agent.build(architecture(root.as_ref())).map(drop)
-    }
-
-    fn route(&self) -> Result<Route> {
-        let Agent { file, machine, .. } = self.agent;
-        if file.hosts.is_empty() { Ok(Route::default()) } else { Route::of(machine) }
+        Outside::new(self, None)?;
+        let earlier = self.folder.map(RunFolder::checkpoint).transpose()?.flatten();
+        let place = Place::find(sandbox, self, earlier.as_ref())?;
+        self.agent.build(architecture(Some(&place.root))).map(drop)
     }
 
     fn check(&self) -> Result<()> {
@@ -159,7 +159,7 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     let Job { task, agent, .. } = job;
     job.check()?;
     let earlier = job.folder.map(RunFolder::checkpoint).transpose()?.flatten();
-    let (login, route) = (Login::find(agent)?, job.route()?);
+    let outside = Outside::new(job, earlier.as_ref())?;
     job.report(Event::Preparing);
     let place = Place::find(sandbox, job, earlier.as_ref())?;
     job.report(Event::Fetching);
@@ -170,20 +170,17 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     job.report(Event::Preparing);
     let session = sandbox.start(&place.spec(task))?;
     let mut files = agent.files(&build, task)?;
-    files.add_folder("", &login.files()?)?;
+    files.add_folder("", &outside.given.files)?;
     files.add_file(INSTRUCTION, job.instruction())?;
     files.add_folder("logs/agent", &Files::new())?;
     files.add_folder("logs/artifacts", &Files::new())?;
     session.copy_in("/", &files)?;
-    let first_commit = collect::first_commit(&session, job)?;
+    let repository = Repository::note(&session, job)?;
 
-    let log = earlier.as_ref().map(|earlier| earlier.egress.clone()).unwrap_or_default();
-    let logged_before = log.len();
-    let proxy = Arc::new(Proxy::new(agent.file.hosts.clone(), route, log));
-    let mut watch = Watch::begin(job, &session, &proxy, login, identity, &place, earlier.as_ref())?;
+    let mut watch = Watch::begin(job, &session, outside, identity, &place, earlier.as_ref())?;
     let resumed = earlier.as_ref().map(|_| watch.transcript()).transpose()?;
-    let forward = launch::open_egress(job, &session, &proxy)?;
-    let command = launch::command(job, watch.login(), forward.as_ref(), resumed.as_ref());
+    let forward = watch.outside.open(&session)?;
+    let command = launch::command(job, &watch.outside, forward.as_ref(), resumed.as_ref());
     if job.cancel.load(Ordering::Relaxed) {
         return Err(Error::Cancelled);
     }
@@ -196,14 +193,23 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     if matches!(output.ending, sandbox::Ending::Exited(_)) && agent.role != Role::Nop {
         session.stop_processes()?;
     }
+    watch.outside.close();
     watch.keep_login_in_step();
-    let egress = proxy.log().clone();
-    let transcript = watch.native_transcript();
-    let ending =
-        outcome::ending(job, &output, stopped, transcript.as_ref(), &egress, logged_before)
-            .map_err(|log| Error::NotStarted {
-                log: last_words(&watch.login().scrubber().document(log).bytes),
-            })?;
+    let (egress, transcript) = (watch.outside.egress(), watch.own_transcript());
+    let end = End {
+        stopped,
+        exited_with_0: output.success(),
+        out_of_memory: output.out_of_memory,
+        elapsed: output.elapsed,
+        logged: agent.file.log.ending(&output.stdout, transcript.as_ref()),
+        has_events: agent.file.log.is_native(),
+        has_steps: transcript.as_ref().is_some_and(|it| it.steps() > 0),
+        has_hosts: !watch.outside.hosts.is_empty(),
+        has_connected: egress.iter().skip(watch.outside.logged_before).any(|it| it.answer == Answer::Allowed),
+        provider: watch.outside.calls.report(),
+    };
+    let scrubber = watch.outside.login.scrubber();
+    let ending = end.ending().ok_or_else(|| Error::NotStarted { log: outcome::not_started(&scrubber, &output, &egress) })?;
     if ending.is_invalid() {
         watch.save_checkpoint();
     }
@@ -215,17 +221,20 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
         limits: Some(task.agent().limits),
         sandbox: Some(session.used(time_limit(task))),
         drifted: place.drifted,
-        scrubber: watch.login().scrubber(),
-        ..Evidence::new(task, agent.record(&build), ending)
+        scrubber,
+        ..Evidence::new(task, agent.record(&build, &watch.outside.hosts), ending)
     };
     evidence.warnings = place::unenforced(task, &session);
-    if let Err(error) = collect::work(&session, job, first_commit.as_deref(), &mut evidence) {
+    evidence.warnings.extend(end.provider.trouble.filter(|_| ending.is_invalid()).map(|it| it.why));
+    if let Err(error) = collect::work(&session, job, repository.as_ref(), &mut evidence) {
         watch.save_checkpoint();
         return Err(error);
     }
     tracing::keep(&session, job, trace, earlier.is_some(), &mut evidence)?;
-    watch.finish(transcript, &mut evidence)?;
+    watch.finish(transcript.filter(|_| agent.file.log.is_native()), &mut evidence)?;
     outcome::add_logs(&mut evidence, job, &build, &output, &egress, earlier.as_ref())?;
+    drop(session);
+    public_keys::note(sandbox, &place, job, &build, &mut evidence);
     Ok(evidence)
 }
 

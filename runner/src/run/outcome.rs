@@ -1,5 +1,8 @@
-//! How a run ended, and its run record.
+//! A run's record and logs, and what the volunteer is told of its end.
 
+use std::collections::BTreeSet;
+
+use benchproof_formats::scrub::Scrubber;
 use benchproof_rules::Label;
 use benchproof_rules::records::{Ending, RUN_FILE};
 use benchproof_sandbox::{
@@ -12,14 +15,17 @@ use crate::agent::{Build, Role};
 use crate::egress::{Answer, EgressLine};
 use crate::error::{how_it_ended, last_words};
 use crate::json::sorted;
-use crate::logs::Transcript;
 use crate::{Checkpoint, Evidence, Result};
+
+const MOST_NAMED: usize = 5;
 
 #[derive(Serialize)]
 struct RunRecord<'a> {
     runner: &'static str,
     command: &'a str,
     provider: Option<&'a Label>,
+    /// The proxy did not look inside TLS, and the agent held the login.
+    sealed: bool,
     ending: Ending,
     exit_code: Option<i32>,
     out_of_memory: bool,
@@ -28,34 +34,12 @@ struct RunRecord<'a> {
     warnings: &'a [String],
 }
 
-/// From the agent's own events and the proxy's log. The exit code decides only for an agent that
-/// has no events. An error holds what an agent printed that never got as far as its model.
-pub(super) fn ending<'a>(
-    job: &Job,
-    output: &'a Output,
-    stopped: Option<Ending>,
-    transcript: Option<&Transcript>,
-    egress: &[EgressLine],
-    logged_before: usize,
-) -> Result<Ending, &'a [u8]> {
-    let file = &job.agent.file;
-    let any = |answer| egress.iter().skip(logged_before).any(|it| it.answer == answer);
-    let never_connected = !file.hosts.is_empty() && !any(Answer::Allowed);
-    let last_try = egress.iter().rfind(|line| line.answer != Answer::Denied);
-    let is_cut_off = last_try.map_or(never_connected, |it| it.answer == Answer::Unreachable);
-    Ok(match stopped {
-        Some(ending) if ending.is_invalid() => ending,
-        _ if never_connected && any(Answer::Unreachable) => Ending::ProviderFailed,
-        // It spent its time waiting for a provider that it could not reach.
-        Some(_) if is_cut_off => Ending::ProviderFailed,
-        Some(ending) => ending,
-        None => match file.log.ending(&output.stdout, transcript) {
-            Some(ending) => ending,
-            None if never_connected && !output.success() => return Err(&output.stderr),
-            None if output.success() && !file.log.is_native() => Ending::Finished,
-            None => Ending::Crashed,
-        },
-    })
+/// What an agent printed that never got as far as its provider, and where it tried to go.
+pub(super) fn not_started(scrubber: &Scrubber, output: &Output, egress: &[EgressLine]) -> String {
+    let denied = [Answer::Denied, Answer::PathDenied].map(|answer| named(egress, answer));
+    let denied: String = denied.iter().flatten().map(|names| format!(" Denied: {names}.")).collect();
+    let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    last_words(&scrubber.document(&[said, denied.as_bytes()].concat()).bytes)
 }
 
 pub(super) fn add_logs(
@@ -66,9 +50,12 @@ pub(super) fn add_logs(
     egress: &[EgressLine],
     earlier: Option<&Checkpoint>,
 ) -> Result<()> {
-    let denied = egress.iter().filter(|line| line.answer == Answer::Denied).count();
-    if denied > 0 {
-        evidence.warnings.push(format!("{denied} attempts to reach other hosts were denied"));
+    if let Some(hosts) = named(egress, Answer::Denied) {
+        evidence.warnings.push(format!("attempts to reach other hosts were denied: {hosts}"));
+    }
+    // Agents ask for settings and send telemetry in every run, and do well without.
+    if let Some(paths) = named(egress, Answer::PathDenied).filter(|_| evidence.ending != Ending::Finished) {
+        evidence.warnings.push(format!("requests that are not among the agent's `paths` were denied: {paths}"));
     }
     if output.out_of_memory {
         evidence.warnings.push("a process was killed at the task's memory limit".into());
@@ -78,6 +65,7 @@ pub(super) fn add_logs(
         runner: concat!("benchproof ", env!("CARGO_PKG_VERSION")),
         command: &job.agent.file.command,
         provider: job.agent.file.provider.as_ref(),
+        sealed: job.agent.file.sealed,
         ending: evidence.ending,
         exit_code: if let sandbox::Ending::Exited(code) = output.ending {
             Some(code)
@@ -104,11 +92,26 @@ pub(super) fn add_logs(
             evidence.files.add_file(name, bytes.to_vec())?;
         }
     }
-    if evidence.ending == Ending::Crashed {
+    let has_failed = matches!(output.ending, sandbox::Ending::Exited(1..));
+    if evidence.ending == Ending::Crashed || has_failed && evidence.ending.is_invalid() {
         let said = last_words(&evidence.scrubber.document(&output.stderr).bytes);
         evidence
             .warnings
             .push(format!("the agent {}. {said}", how_it_ended(output.ending)).trim_end().into());
     }
     Ok(())
+}
+
+/// The first few targets that got this answer.
+fn named(egress: &[EgressLine], answer: Answer) -> Option<String> {
+    let targets = egress.iter().filter(|line| line.answer == answer).map(|line| &*line.target);
+    some_of(targets.collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+/// A list for a warning. `None` if it is empty.
+pub(super) fn some_of(mut names: Vec<&str>) -> Option<String> {
+    let more = names.len().saturating_sub(MOST_NAMED);
+    names.truncate(MOST_NAMED);
+    let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+    (!names.is_empty()).then(|| format!("{}{more}", names.join(", ")))
 }

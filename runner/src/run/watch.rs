@@ -1,4 +1,4 @@
-//! What goes on beside the agent: checkpoints, the budget, and keeping the login in step.
+//! What goes on beside the agent: checkpoints, the budget, and watching its provider.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
@@ -11,26 +11,26 @@ use benchproof_sandbox::{
     Calls, Cancel, Command, Output, Session, {self as sandbox},
 };
 
+use super::outside::{Outside, billed};
 use super::place::Place;
 use super::{Event, Job, time_limit};
-use crate::agent::{AGENT_HOME, Login};
+use crate::agent::AGENT_HOME;
 use crate::checkpoint::Baseline;
-use crate::egress::Proxy;
 use crate::error::with_causes;
+use crate::evidence::without_credentials;
 use crate::logs::Transcript;
 use crate::machine::unix_now;
 use crate::{Checkpoint, Error, Evidence, Result};
 
 const TICK: Duration = Duration::from_millis(50);
-/// How often the log and the login are read, with and without a budget that depends on the log.
+/// How often the agent's own log is read, with and without a budget. Calls count as they end.
 const BUDGET_POLL: Duration = Duration::from_secs(2);
 const USUAL_POLL: Duration = Duration::from_secs(10);
 
 pub(super) struct Watch<'a> {
     job: &'a Job<'a>,
     session: &'a Session,
-    proxy: &'a Proxy,
-    login: Login,
+    pub(super) outside: Outside,
     identity: BTreeMap<String, String>,
     place: &'a Place,
     earlier: Option<&'a Checkpoint>,
@@ -50,8 +50,7 @@ impl<'a> Watch<'a> {
     pub(super) fn begin(
         job: &'a Job<'a>,
         session: &'a Session,
-        proxy: &'a Proxy,
-        login: Login,
+        outside: Outside,
         identity: BTreeMap<String, String>,
         place: &'a Place,
         earlier: Option<&'a Checkpoint>,
@@ -59,8 +58,7 @@ impl<'a> Watch<'a> {
         let mut watch = Self {
             job,
             session,
-            proxy,
-            login,
+            outside,
             identity,
             place,
             earlier,
@@ -83,13 +81,9 @@ impl<'a> Watch<'a> {
                 return Err(Error::BudgetSpent);
             }
             let overtaken = Checkpoint { covers_all_requests: false, ..earlier.clone() };
-            overtaken.write(&folder.path, &Objects::new(), &watch.login.scrubber())?;
+            overtaken.write(&folder.path, &Objects::new(), &watch.outside.login.scrubber())?;
         }
         Ok(watch)
-    }
-
-    pub(super) fn login(&self) -> &Login {
-        &self.login
     }
 
     pub(super) fn transcript(&self) -> Result<Transcript> {
@@ -144,16 +138,25 @@ impl<'a> Watch<'a> {
     /// Returns when the agent has ended, or with a reason to end it.
     fn until(&mut self, ended: &Receiver<()>) -> Option<Ending> {
         let poll = if self.job.budget.counts_tokens() { BUDGET_POLL } else { USUAL_POLL };
-        let (mut polled, mut saved) = (Instant::now(), Instant::now());
+        let (mut polled, mut saved, mut counted) = (Instant::now(), Instant::now(), 0);
         while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             if self.job.cancel.load(Ordering::Relaxed) {
                 return Some(Ending::Cancelled);
             }
-            if polled.elapsed() >= poll {
+            if let Some(ending) = self.outside.calls.hopeless() {
+                return Some(ending);
+            }
+            let is_due = polled.elapsed() >= poll;
+            if is_due {
                 self.keep_login_in_step();
+            }
+            let revision = self.outside.calls.revision();
+            if std::mem::replace(&mut counted, revision) != revision || is_due {
                 if self.is_budget_spent() {
                     return Some(Ending::BudgetSpent);
                 }
+            }
+            if is_due {
                 polled = Instant::now();
             }
             if saved.elapsed() >= self.job.checkpoint_interval {
@@ -165,18 +168,22 @@ impl<'a> Watch<'a> {
     }
 
     fn is_budget_spent(&mut self) -> bool {
-        let Some(transcript) = self.or_warn(self.transcript()) else { return false };
-        let requests = transcript.requests();
+        let (calls, model) = (self.outside.calls.calls(), self.job.model.as_deref());
+        let mut requests = billed(&calls, model);
+        let mut steps = requests.len() as u64;
+        if requests.is_empty() && let Some(transcript) = self.or_warn(self.transcript()) {
+            (requests, steps) = (transcript.requests(model), transcript.steps());
+        }
         if !requests.is_empty() {
             let tokens = requests.iter().map(|it| it.tokens.all()).fold(0, u64::saturating_add);
             self.tokens = Some(tokens);
-            self.job.report(Event::Used { tokens, steps: transcript.steps() });
+            self.job.report(Event::Used { tokens, steps });
         }
         self.job.budget.is_spent(&requests)
     }
 
     pub(super) fn keep_login_in_step(&mut self) {
-        let kept = self.login.keep_in_step(self.session);
+        let kept = self.outside.login.keep_in_step(self.session);
         self.or_warn(kept);
     }
 
@@ -192,7 +199,7 @@ impl<'a> Watch<'a> {
         let changes = baseline.changes(self.session)?;
         // After the files were read, so that a token refreshed meanwhile is known too.
         self.keep_login_in_step();
-        let scrubber = self.login.scrubber();
+        let scrubber = self.outside.login.scrubber();
         let changes = changes.with_whole_lines(AGENT_HOME)?.without_credentials(&scrubber)?;
         let elapsed = self.elapsed + self.working_since.map_or(Duration::ZERO, |it| it.elapsed());
         let mut objects = Objects::new();
@@ -209,7 +216,8 @@ impl<'a> Watch<'a> {
             resumes: self.earlier.map_or(0, |earlier| earlier.resumes + 1),
             drifted: self.place.drifted,
             covers_all_requests: self.working_since.is_none() && self.missed_no_request(),
-            egress: self.proxy.log().clone(),
+            egress: self.outside.egress(),
+            calls: Some(objects.put_files(&without_credentials(&self.outside.calls.to_files()?, &scrubber)?)?),
         };
         checkpoint.write(&folder.path, &objects, &scrubber)?;
         self.job.report(Event::Checkpointed);
@@ -217,13 +225,13 @@ impl<'a> Watch<'a> {
     }
 
     fn missed_no_request(&self) -> bool {
-        self.earlier.is_none_or(|earlier| earlier.covers_all_requests)
+        self.earlier.is_none_or(|earlier| earlier.covers_all_requests && earlier.calls.is_some())
     }
 
-    /// `None` for an agent whose log, if it has one, is collected with /logs/agent.
-    pub(super) fn native_transcript(&mut self) -> Option<Transcript> {
-        let transcript = self.job.agent.file.log.is_native().then(|| self.transcript())?;
-        self.or_warn(transcript)
+    pub(super) fn own_transcript(&mut self) -> Option<Transcript> {
+        // With no provider to blame, a trajectory is needed only once it has been collected.
+        let is_needed = self.job.agent.file.log.is_native() || !self.outside.hosts.is_empty();
+        self.or_warn(is_needed.then(|| self.transcript())?)
     }
 
     /// Adds the trajectory, the usage and the times.
@@ -233,9 +241,14 @@ impl<'a> Watch<'a> {
         evidence: &mut Evidence,
     ) -> Result<()> {
         let transcript = native.or_else(|| Transcript::among(&mut evidence.files));
-        transcript.map(|transcript| transcript.fill(evidence)).transpose()?;
+        let transcript = transcript.filter(Transcript::has_trajectory).unwrap_or_else(|| {
+            let version = evidence.agent.version.as_deref();
+            Transcript::of_calls(self.outside.calls.conversations(&evidence.agent.name, version))
+        });
+        transcript.fill(evidence)?;
+        self.outside.fill(evidence)?;
         if self.job.budget.counts_tokens() && evidence.tokens.is_none() {
-            self.warnings.insert("the agent logged no usage, so no budget was applied".into());
+            self.warnings.insert("no usage was seen, so no budget was applied".into());
         }
         evidence.usage_complete &= self.missed_no_request();
         evidence.started_at = Some(self.started_at);

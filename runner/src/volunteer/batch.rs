@@ -14,7 +14,7 @@ use super::known_task::KnownTask;
 use super::notice::Notice;
 use super::probation::Probation;
 use super::runner::Runner;
-use super::written::{WrittenBundle, writable};
+use super::written::{WrittenBundle, set_aside_unsent, writable};
 use crate::{Agent, AgentChoice, Destination, Job, Plan, Runs, Tracing, Workers, in_parallel};
 
 pub struct BatchRequest {
@@ -119,6 +119,7 @@ impl Batch {
             ..Job::planned(&known.task, &self.agent, &plan)
         };
         let sealed = runner.run(sandbox, job, &plan.destination)?;
+        set_aside_unsent(runner.host, output)?;
         WrittenBundle::write(sealed, output, kept.as_ref().map(|kept| kept.id.clone()))
     }
 }

@@ -34,6 +34,12 @@ pub enum Notice<'a> {
     ClaimsRequired(&'a Label),
     /// The warnings in the evidence of a run on this task.
     Warnings(&'a Label, &'a [String]),
+    /// The bundle that was at the output's path has no receipt, and is now here.
+    SetAside(&'a std::path::Path),
+    /// These logs did not fit into the run's bundle.
+    LeftOut(&'a Label, &'a [String]),
+    /// This agent's file asks for a sealed tunnel.
+    HoldsLogin(&'a Label),
     Claimed(&'a CellName),
     /// Someone took the cell while its claim was given back.
     Taken(&'a CellName),

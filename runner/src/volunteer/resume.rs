@@ -12,7 +12,7 @@ use super::login::Login;
 use super::notice::Notice;
 use super::runner::Runner;
 use super::session::Session;
-use super::written::{WrittenBundle, writable};
+use super::written::{WrittenBundle, set_aside_unsent, writable};
 use crate::{Agent, AgentChoice, Job, RunFolder, RunState, Runs};
 
 /// What is `None` is taken from the run. An agent, version, model or effort that differs from the
@@ -83,6 +83,7 @@ impl<'a> Resumption<'a> {
         if let Some(session) = session.filter(|_| !sealed.submission.ending.is_invalid()) {
             runner.host.notify(Notice::ResumedRunSubmitted(&session.submit(&sealed)?));
         }
+        set_aside_unsent(runner.host, &self.output)?;
         WrittenBundle::write(sealed, &self.output, Some(self.folder.id.clone()))
     }
 

@@ -41,6 +41,9 @@ impl Runner<'_> {
             progress: Some(&*progress),
             ..job
         };
+        if job.agent.file.sealed && !job.agent.file.login.is_empty() {
+            self.host.notify(Notice::HoldsLogin(job.agent.name()));
+        }
         let evidence = crate::run(sandbox, &job).map_err(|source| {
             match job.folder.filter(|folder| folder.can_resume()) {
                 Some(folder) => Error::Interrupted { run: folder.id.clone(), source },
@@ -48,16 +51,20 @@ impl Runner<'_> {
             }
         })?;
         self.host.notify(Notice::Warnings(&evidence.task, &evidence.warnings));
-        Ok(match job.folder {
+        let sealed = match job.folder {
             Some(folder) => folder.seal(&evidence, &self.key)?,
             None => evidence.sign(&self.key, to)?,
-        })
+        };
+        if !sealed.left_out.is_empty() {
+            self.host.notify(Notice::LeftOut(&evidence.task, &sealed.left_out));
+        }
+        Ok(sealed)
     }
 
     /// Fails if `job` could not begin, so that no claim is started in vain.
     pub(super) fn prepare(&self, sandbox: &dyn Sandbox, job: &Job) -> Result<()> {
         let budget = self.controls.spending.budget_for(self.host, job)?;
-        Ok(Job { budget, ..job.clone() }.prepare(sandbox)?)
+        Ok(Job { budget, allow_drift: self.controls.allow_drift, ..job.clone() }.prepare(sandbox)?)
     }
 
     pub(super) fn is_cancelled(&self) -> bool {

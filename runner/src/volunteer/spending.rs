@@ -56,9 +56,9 @@ impl Spending {
                 archive.iter().flat_map(|it| it.ledger().prices()).map(|it| it.1.clone()).collect()
             }
         };
-        let price = prices.into_iter().find(|price| Some(&price.model) == job.model.as_ref());
+        let price = prices.iter().find(|price| Some(&price.model) == job.model.as_ref()).cloned();
         let price = price.ok_or_else(|| Error::NoPrice { model: job.model.clone() })?;
-        let price = move |requests: &[Request]| cost_of_requests(&price, requests, unix_now());
+        let price = move |requests: &[Request]| cost_of_requests(&price, &prices, requests, unix_now());
         Ok(CostLimit { usd, price: Arc::new(price) })
     }
 }

@@ -2,13 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use benchproof_objects::Source;
 use benchproof_rules::Label;
 use benchproof_rules::records::{Ending, Observed, Redaction, SubmissionId, Tokens};
 use benchproof_store::durable;
 use serde::Serialize;
 
 use super::error::{Error, Result};
-use crate::Sealed;
+use super::host::Host;
+use super::notice::Notice;
+use crate::runs::read_submission;
+use crate::{Runs, Sealed};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct WrittenBundle {
@@ -29,7 +33,7 @@ pub struct WrittenBundle {
 
 impl WrittenBundle {
     pub fn write(sealed: Sealed, path: &Path, run: Option<String>) -> Result<Self> {
-        let Sealed { id, submission, bundle, artifacts } = sealed;
+        let Sealed { id, submission, bundle, artifacts, .. } = sealed;
         durable::write(path, &bundle.to_bytes()?)?;
         Ok(Self {
             id,
@@ -45,6 +49,20 @@ impl WrittenBundle {
             artifact_bytes: artifacts.regular_files().map(|(_, bytes)| bytes.len()).sum(),
         })
     }
+}
+
+/// Gives another name to a bundle at `path` that may be the only copy of a paid run.
+pub(super) fn set_aside_unsent(host: &dyn Host, path: &Path) -> Result<()> {
+    let Some((id, submission, bundle)) = read_submission(path) else { return Ok(()) };
+    let is_free = bundle.objects.node(submission.agent).is_ok_and(|it| ["nop", "oracle"].contains(&&*it.name));
+    let is_logged = || host.archive().ok().flatten().is_some_and(|it| it.ledger().submission(id).is_some());
+    if is_free || submission.ending.is_invalid() || Runs::of(host.machine()).has_receipt(id)? || is_logged() {
+        return Ok(());
+    }
+    let aside = path.with_extension(format!("{}.bundle", id.short()));
+    std::fs::rename(path, &aside)?;
+    host.notify(Notice::SetAside(&aside));
+    Ok(())
 }
 
 /// Fails now, and not after a model has been paid, if a file cannot be written there.

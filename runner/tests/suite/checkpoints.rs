@@ -20,7 +20,7 @@ const SHOW: &str = "git log --format=%s; git status --short; ls -AF; cat doomed/
 fn a_resumed_run_has_its_files_conversation_and_time() {
     let (volunteer, model, task) = (Volunteer::new(), Server::saying(""), task());
     let command = format!(
-        "if [ \"$BENCHPROOF_SESSION\" ]; then {SHOW}; head -c 20; else {WORK}\n{}; sleep 1000; fi",
+        "if [ \"$BENCHPROOF_SESSION\" ]; then {0} >/dev/null; {SHOW}; head -c 20; else {WORK}\n{0}; sleep 1000; fi",
         model.get()
     );
     let agent = volunteer.agent(&command, &(model.hosts() + "state = ['state']"));

@@ -1,3 +1,5 @@
+//! A login that the agent holds itself, behind a sealed tunnel.
+
 use std::fs;
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
@@ -12,7 +14,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const SECRET: &str = "Dummy.of.no.known.shape";
-const LOGIN_FILE: &str = "login = [{file = ['$NOT_SET/auth.json', '~/auth.json'], to = 'auth.json', \
+const LOGIN_FILE: &str = "sealed = true\nlogin = [{file = ['$NOT_SET/auth.json', '~/auth.json'], to = 'auth.json', \
     only = 'oauth', refreshed = ['refresh', 'expires']}]";
 
 fn holds_secret(bytes: &[u8]) -> bool {
@@ -32,7 +34,7 @@ fn arguments_of_our_processes(process: &str) -> Vec<u8> {
 }
 
 #[test]
-fn a_credential_planted_everywhere_is_in_no_bundle_checkpoint_or_argument_list() {
+fn a_lent_credential_planted_everywhere_is_in_no_bundle_checkpoint_or_argument_list() {
     let model = Server::new(|_, stream| {
         let arguments = arguments_of_our_processes("self");
         let sees_agent = String::from_utf8_lossy(&arguments).contains("/benchproof/home/state");
@@ -55,7 +57,7 @@ exec 3<> /dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}; printf 'CONNECT %s.invalid:443 H
     volunteer.set("MY_KEY", SECRET);
     volunteer.set("UNRELATED", "stays-on-the-host");
     let settings = format!(
-        "{}state = ['state']\nlogin = [{{variable = 'MY_KEY', to = 'KEY'}}]",
+        "{}sealed = true\nstate = ['state']\nlogin = [{{variable = 'MY_KEY', to = 'KEY'}}]",
         model.hosts()
     );
     let agent =
@@ -96,7 +98,7 @@ fn a_patch_that_cannot_be_cleaned_is_kept_and_not_signed() {
     let mut volunteer = Volunteer::new();
     volunteer.set("KEY", SECRET);
     let agent = volunteer
-        .agent(r"printf '\0%s' $KEY > kept; git commit -qam key", "login = [{variable = 'KEY'}]");
+        .agent(r"printf '\0%s' $KEY > kept; git commit -qam key", "sealed = true\nlogin = [{variable = 'KEY'}]");
     let (evidence, folder) = (run(&Job::new(&task(), &agent)).unwrap(), volunteer.begin());
     let message = failure(folder.seal(&evidence, &SecretKey::from_seed(&[1; 32])));
     assert_says(&message, "model.patch may not be uploaded: the binary file at line 5");

@@ -4,8 +4,11 @@
 
 mod builds;
 mod checkpoints;
+mod collecting;
 mod egress;
+mod endings;
 mod login;
 mod running;
 mod sealing;
 mod support;
+mod vault;

@@ -81,7 +81,7 @@ fn a_failed_collection_is_an_error_and_the_work_is_kept() {
     for (collect, rest, reason) in [
         (Some("echo broken >&2; exit 7"), "", "exited with 7: broken"),
         (Some("true"), "", "did not write /logs/artifacts/model.patch"),
-        (None, "git tag -d base", "empty, though work was committed"),
+        (Some(": > /logs/artifacts/model.patch"), "", "empty, though work was committed"),
         (None, "rm -rf .git", "git can no longer read the repository"),
     ] {
         let task = task_with(120, &Vec::from_iter(collect.map(|it| ("pre_artifacts.sh", it))));

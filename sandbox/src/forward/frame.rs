@@ -3,8 +3,8 @@
 use std::io::{self, Read, Write};
 
 pub(crate) const MAX_DATA: usize = 32 * 1024;
-/// How many of a connection's frames the relay may send before the host has taken one. So the
-/// host holds little, and never has to stop reading, which could stop its writes too.
+/// How many of a connection's frames either end may send before the other has taken one. So each
+/// holds little, and never has to stop reading, which could stop its writes too.
 pub(crate) const WINDOW: usize = 16;
 
 pub(crate) enum Frame {
@@ -14,7 +14,7 @@ pub(crate) enum Frame {
     End,
     /// The sender will read no more.
     Reset,
-    /// The host has taken one frame of data.
+    /// The sender has taken one frame of data.
     Taken,
 }
 

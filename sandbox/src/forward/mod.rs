@@ -6,7 +6,6 @@ mod frame;
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::net::Ipv4Addr;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread;
@@ -85,7 +84,6 @@ pub(crate) fn start(backend: &dyn Backend, address: Ipv4Addr, serve: Serve) -> R
 struct Shared {
     id: u32,
     relay: ToRelay,
-    reset: AtomicBool,
 }
 
 impl Shared {
@@ -99,6 +97,8 @@ impl Shared {
 
 struct Route {
     queue: Option<SyncSender<Vec<u8>>>,
+    /// A message for each frame that may be sent. `None` once the relay reads no more.
+    room: Option<SyncSender<()>>,
     shared: Weak<Shared>,
 }
 
@@ -108,14 +108,16 @@ fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
         match (frame, routes.get_mut(&id)) {
             (Frame::Open, None) => {
                 routes.retain(|_, route| route.shared.strong_count() > 0);
-                let shared = Arc::new(Shared { id, relay: relay.clone(), reset: false.into() });
+                let shared = Arc::new(Shared { id, relay: relay.clone() });
                 let (queue, queued) = sync_channel(frame::WINDOW);
                 let reader = Reader { queued, unread: Bytes::new(), shared: shared.clone() };
-                let writer = Writer(shared.clone());
+                let (room, free) = sync_channel(frame::WINDOW);
+                while room.try_send(()).is_ok() {}
+                let writer = Writer { free, shared: shared.clone() };
                 // Dropping a connection closes it: past the limit, or with no thread to be had.
                 let connection = Connection { reader: Box::new(reader), writer: Box::new(writer) };
                 if routes.len() < MAX_CONNECTIONS {
-                    let route = Route { queue: Some(queue), shared: Arc::downgrade(&shared) };
+                    let route = Route { queue: Some(queue), room: Some(room), shared: Arc::downgrade(&shared) };
                     routes.insert(id, route);
                     let serve = serve.clone();
                     let _ = thread::Builder::new().spawn(move || {
@@ -126,9 +128,8 @@ fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
             }
             (Frame::Data(data), Some(Route { queue: Some(queue), .. })) => drop(queue.send(data)),
             (Frame::End, Some(route)) => route.queue = None,
-            (Frame::Reset, Some(route)) => {
-                route.shared.upgrade().inspect(|it| it.reset.store(true, Ordering::Relaxed));
-            }
+            (Frame::Reset, Some(route)) => route.room = None,
+            (Frame::Taken, Some(Route { room: Some(room), .. })) => _ = room.try_send(()),
             _ => {}
         }
     }
@@ -161,15 +162,16 @@ impl Drop for Reader {
     }
 }
 
-struct Writer(Arc<Shared>);
+struct Writer {
+    free: Receiver<()>,
+    shared: Arc<Shared>,
+}
 
 impl Write for Writer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.reset.load(Ordering::Relaxed) {
-            return Err(io::ErrorKind::ConnectionReset.into());
-        }
+        self.free.recv().map_err(|_| io::ErrorKind::ConnectionReset)?;
         let length = bytes.len().min(frame::MAX_DATA);
-        self.0.send(&Frame::Data(bytes[..length].to_vec()))?;
+        self.shared.send(&Frame::Data(bytes[..length].to_vec()))?;
         Ok(length)
     }
 
@@ -181,6 +183,6 @@ impl Write for Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         // If the relay has gone, so has the connection.
-        let _ = self.0.send(&Frame::End);
+        let _ = self.shared.send(&Frame::End);
     }
 }

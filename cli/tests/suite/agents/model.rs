@@ -8,85 +8,64 @@ use serde_json::{Value, json};
 use crate::support::{User, checkout};
 
 pub(super) const KEY: &str = "dummy.key.of.no.known.shape";
+const KEY_VARIABLES: [&str; 4] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "GEMINI_API_KEY"];
 
+#[derive(Clone, Copy)]
 pub(super) struct Agent {
-    name: &'static str,
+    pub(super) name: &'static str,
     pub(super) version: &'static str,
     pub(super) model: &'static str,
 }
 
 pub(super) const CODEX: Agent = Agent { name: "codex", version: "0.177.3", model: "gpt-5.5" };
-pub(super) const CLAUDE_CODE: Agent =
-    Agent { name: "claude-code", version: "2.1.358", model: "claude-opus-4-6" };
+pub(super) const CLAUDE_CODE: Agent = Agent { name: "claude-code", version: "2.1.358", model: "claude-opus-4-6" };
+pub(super) const OPENCODE: Agent = Agent { name: "opencode", version: "1.19.5", model: "anthropic/claude-opus-4-6" };
 
 impl Agent {
     /// A reply that starts a subagent.
     pub(super) fn subagent(&self) -> Value {
-        match self.name {
+        let (tool, input) = match self.name {
             "codex" => {
                 let input = json!({"message": "Help.", "fork_context": true});
-                json!({"namespace": "multi_agent_v1", "tool": "spawn_agent", "input": input})
+                return json!({"namespace": "multi_agent_v1", "tool": "spawn_agent", "input": input});
             }
-            _ => {
-                let input =
-                    json!({"description": "Help", "prompt": "Help.", "run_in_background": false});
-                json!({"tool": "Agent", "input": input})
-            }
-        }
-    }
-
-    /// The shipped agent file, with the scripted server as its provider and its only host.
-    fn file(&self, address: &str) -> String {
-        let head = format!("extends = '{}'\nhosts = ['{address}']", self.name);
-        if self.name != "codex" {
-            let env =
-                format!("ANTHROPIC_BASE_URL = 'http://{address}', CLAUDE_CODE_MAX_RETRIES = '0'");
-            return format!("{head}\nenv = {{{env}}}");
-        }
-        let shipped = fs::read_to_string(checkout("runner/agents/codex.toml")).unwrap();
-        let config =
-            shipped.split("config.toml\" = '''").nth(1).unwrap().split("'''").next().unwrap();
-        format!(
-            "{head}\nfiles.'.codex/config.toml' = '''\nmodel_provider = 'scripted'\n{config}
-[model_providers.scripted]
-name = 'scripted'
-base_url = 'http://{address}/v1'
-wire_api = 'responses'
-env_key = 'CODEX_API_KEY'
-request_max_retries = 0
-stream_max_retries = 0\n'''"
-        )
+            "opencode" => ("task", json!({"description": "Help", "prompt": "Help.", "subagent_type": "general"})),
+            _ => ("Agent", json!({"description": "Help", "prompt": "Help.", "run_in_background": false})),
+        };
+        json!({"tool": tool, "input": input})
     }
 }
 
-/// `model_server.py`, which ends when this is dropped.
+/// `model_server.py`, which ends when this is dropped. It is the user's web proxy, so the shipped
+/// agent files are used as they are.
 pub(super) struct Model {
     server: Child,
-    pub(super) address: String,
-    log: PathBuf,
+    address: String,
+    folder: PathBuf,
 }
 
 impl Model {
     pub(super) fn start(user: &User, replies: &[Value]) -> Self {
-        user.write("replies.json", json!(replies).to_string());
-        user.write("requests.jsonl", "");
-        let log = user.path("requests.jsonl");
-        let script = checkout("cli/tests/suite/agents/model_server.py");
+        user.write("model/replies.json", json!(replies).to_string());
+        user.write("model/requests.jsonl", "");
+        let (script, folder) = (checkout("cli/tests/suite/agents/model_server.py"), user.path("model"));
         let mut python = Command::new("python3");
-        python.args([&script, &user.path("replies.json"), &log]);
+        python.arg("-B").args([&script, &folder]);
         let mut server = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let port = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        Self { server, address: format!("127.0.0.1:{port}"), log }
+        Self { server, address: format!("127.0.0.1:{port}"), folder }
     }
 
-    /// With a dummy key, and with npm's settings from this process but nothing else.
-    pub(super) fn command(user: &User, args: &[&str]) -> Command {
+    /// With dummy keys, and with npm's settings from this process but nothing else.
+    pub(super) fn command(&self, user: &User, args: &[&str]) -> Command {
         let is_for_npm = |(name, _): &(String, String)| {
             name.to_lowercase().starts_with("npm_config_") || name == "NODE_EXTRA_CA_CERTS"
         };
         let mut command = user.command(args);
         command.envs(std::env::vars().filter(is_for_npm)).env("TMPDIR", user.path("tmp"));
-        command.env("OPENAI_API_KEY", KEY).env("ANTHROPIC_API_KEY", KEY);
+        // npm does not read this one.
+        command.env("ALL_PROXY", &self.address).env("CODEX_CA_CERTIFICATE", self.folder.join("ca.pem"));
+        command.envs(KEY_VARIABLES.map(|name| (name, KEY)));
         command
     }
 
@@ -96,36 +75,34 @@ impl Model {
         for folder in [&builds, &user.path("home"), &user.path("tmp")] {
             fs::create_dir_all(folder).unwrap();
         }
-        std::os::unix::fs::symlink(builds, user.path("home/builds")).unwrap();
-        user.write("agent.toml", agent.file(&self.address));
-        let mut command = Self::command(user, &["run", "--agent", "agent.toml", "--json"]);
-        command.arg(checkout("tasks/programming/build-order")).args(["-o", "out.bundle"]);
-        command.args([
-            "--agent-version",
-            agent.version,
-            "--model",
-            agent.model,
-            "--effort",
-            "high",
-        ]);
-        command.args(["--sandbox", "docker", "--max-time", "5m"]).args(more);
+        if !user.path("home/builds").exists() {
+            std::os::unix::fs::symlink(builds, user.path("home/builds")).unwrap();
+        }
+        let mut command = self.command(user, &["run", "--agent", agent.name, "--json", "-o", "out.bundle"]);
+        command.arg(checkout("tasks/programming/build-order"));
+        command.args(["--agent-version", agent.version, "--model", agent.model, "--max-time", "5m"]);
+        let unless_given = |flag: [&'static str; 2]| (!more.contains(&flag[0])).then_some(flag);
+        command.args([["--effort", "high"], ["--sandbox", "docker"]].into_iter().flat_map(unless_given).flatten());
+        command.args(more);
         command
     }
 
+    /// All that reached it.
     pub(super) fn requests(&self) -> Vec<Value> {
-        let log = fs::read_to_string(&self.log).unwrap();
+        let log = fs::read_to_string(self.folder.join("requests.jsonl")).unwrap();
         log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// Those that a model answered.
+    pub(super) fn calls(&self) -> Vec<Value> {
+        self.requests().into_iter().filter(|it| it["tokens"]["output"].as_u64() > Some(0)).collect()
     }
 
     /// The sum of the counters that it sent.
     pub(super) fn tokens(&self) -> Value {
-        let requests = self.requests();
-        let sum =
-            |name| requests.iter().map(|it| it["tokens"][name].as_u64().unwrap()).sum::<u64>();
-        ["input", "cache_read", "cache_write", "output"]
-            .map(|name| (name, sum(name)))
-            .into_iter()
-            .collect()
+        let calls = self.calls();
+        let sum = |name| calls.iter().map(|it| it["tokens"][name].as_u64().unwrap()).sum::<u64>();
+        ["input", "cache_read", "cache_write", "output"].map(|name| (name, sum(name))).into_iter().collect()
     }
 }
 

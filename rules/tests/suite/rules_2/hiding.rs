@@ -90,7 +90,7 @@ fn each_node_that_a_volunteer_sends_has_a_size_limit() {
             (run.statement, run.drifted) = (draft.objects.put_node(&statement).unwrap(), true);
         }),
         ("its requests has", |run, draft| {
-            let requests = vec![Request { time: None, tokens: Tokens::default() }; 20_000];
+            let requests = vec![Request::default(); 20_000];
             let requests = Some(draft.objects.put_node(&Requests { requests }).unwrap());
             run.usage = Some(Usage { total: Tokens::default(), complete: true, requests });
         }),

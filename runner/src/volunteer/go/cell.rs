@@ -1,11 +1,13 @@
 //! One cell, from its start to its receipt.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::Duration;
 
 use benchproof_archive::hub::wire::{CellName, Code, HeldClaim};
 use benchproof_rules::Label;
 use benchproof_rules::records::{ClaimId, Ending, SubmissionId};
+use benchproof_sandbox::Sandbox;
 use serde::Serialize;
 
 use super::request::GoRequest;
@@ -15,6 +17,10 @@ use crate::volunteer::notice::Notice;
 use crate::volunteer::runner::Runner;
 use crate::volunteer::session::Session;
 use crate::{Agent, AgentChoice, Destination, Job, Plan, RunFolder, RunState, Runs, Tracing};
+
+/// A claim is held while fetching for one part in this many of its time, which a waiting one has left.
+const PART_SPENT_FETCHING: u32 = 20;
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct PlannedRun {
     pub(super) held: HeldClaim,
@@ -40,6 +46,7 @@ pub(super) struct CellRunner<'a> {
     pub(super) session: &'a Session,
     pub(super) request: &'a GoRequest,
     runs: Runs,
+    is_on_probation: bool,
     /// Runs that share an agent share its build.
     agents: Mutex<BTreeMap<AgentChoice, Arc<Agent>>>,
 }
@@ -52,7 +59,8 @@ impl<'a> CellRunner<'a> {
     ) -> Result<Self> {
         let runs = Runs::of(runner.host.machine());
         runs.expire(None)?;
-        Ok(Self { runner, session, request, runs, agents: Mutex::default() })
+        let is_on_probation = session.hub.volunteer(runner.key.public())?.probation;
+        Ok(Self { runner, session, request, runs, is_on_probation, agents: Mutex::default() })
     }
 
     /// The id of the claim's run, if this machine has a checkpoint of it.
@@ -67,24 +75,30 @@ impl<'a> CellRunner<'a> {
         self.agent_for(cell, self.choice(&cell.agent)?).map(drop)
     }
 
-    /// `None` if another worker has started it.
+    /// `None` if another worker has started it, or another volunteer has taken it.
     pub(super) fn run(&self, planned: &PlannedRun) -> Result<Option<SubmittedRun>> {
         let (Self { runner, session, .. }, Runner { host, key, .. }) = (self, self.runner);
-        let (held, cell, resumed) = (&planned.held, &planned.held.cell, planned.resumes.is_some());
-        let known = KnownTask::of_claim(&session.hub, held)?;
-        let (folder, agent) = match &planned.resumes {
-            Some(run) => self.reopen(run)?,
-            None => self.begin(held)?,
-        };
+        let (cell, resumed) = (&planned.held.cell, planned.resumes.is_some());
+        let known = KnownTask::of_claim(&session.hub, &planned.held)?;
         let sandbox = host.sandbox(known.usual_sandbox())?;
+        let (held, folder, agent) = match &planned.resumes {
+            Some(run) => self.reopen(run).map(|(folder, agent)| (planned.held.clone(), folder, agent))?,
+            None => {
+                let Some(held) = self.fetch_for(&planned.held, &known, sandbox)? else { return Ok(None) };
+                let (plan, agent) = self.plan(&held)?;
+                (held, self.runs.begin(plan)?, agent)
+            }
+        };
         host.notify(if resumed { Notice::Resuming(cell) } else { Notice::Running(cell) });
         let job = Job {
             expected: known.expected.clone(),
             folder: Some(&folder),
             ..Job::planned(&known.task, &agent, &folder.plan)
         };
-        runner.prepare(sandbox, &job)?;
-        match session.start_run(key, held) {
+        if resumed {
+            runner.prepare(sandbox, &job)?;
+        }
+        match session.start_run(key, &held) {
             Err(error) if matches!(error.code(), Some(Code::AlreadyStarted | Code::ClaimUsed)) => {
                 host.notify(Notice::StartedByAnother(cell));
                 return Ok(None);
@@ -112,6 +126,35 @@ impl<'a> CellRunner<'a> {
         Ok(Some(SubmittedRun { cell, claim, submission, index, ending, resumed }))
     }
 
+    /// Fetches the image and the agent. If that is slow, the claim is given back meanwhile, so that it
+    /// neither lapses nor holds the cell. `None` if the cell has then been taken.
+    fn fetch_for(&self, held: &HeldClaim, known: &KnownTask, sandbox: &dyn Sandbox) -> Result<Option<HeldClaim>> {
+        let (plan, agent) = self.plan(held)?;
+        let job = Job { expected: known.expected.clone(), ..Job::planned(&known.task, &agent, &plan) };
+        let patience = Duration::from_secs(held.expires.saturating_sub(held.claimed)) / PART_SPENT_FETCHING;
+        let (fetching, fetched) = mpsc::channel::<()>();
+        let is_released = std::thread::scope(|scope| {
+            let waiting = scope.spawn(move || {
+                let is_slow = fetched.recv_timeout(patience.max(LEAST_PATIENCE)) == Err(mpsc::RecvTimeoutError::Timeout);
+                is_slow && self.session.release(&self.runner.key, held.claim).is_ok()
+            });
+            let prepared = self.runner.prepare(sandbox, &job);
+            drop(fetching);
+            prepared.map(|()| waiting.join().unwrap_or(false))
+        })?;
+        if !is_released {
+            return Ok(Some(held.clone()));
+        }
+        match self.session.claim(&self.runner.key, &held.cell) {
+            Ok(again) if again.task_id == held.task_id => return Ok(Some(again)),
+            Ok(of_another_version) => self.release(of_another_version.claim),
+            Err(error) if error.code() == Some(Code::CellUnavailable) => {}
+            Err(error) => return Err(error.into()),
+        }
+        self.runner.host.notify(Notice::Taken(&held.cell));
+        Ok(None)
+    }
+
     /// If this fails, the claim lapses by itself.
     pub(super) fn release(&self, claim: ClaimId) {
         drop(self.session.release(&self.runner.key, claim));
@@ -124,7 +167,7 @@ impl<'a> CellRunner<'a> {
         Ok((folder, Agent::load(self.runner.host.machine(), &choice)?.into()))
     }
 
-    fn begin(&self, held: &HeldClaim) -> Result<(RunFolder, Arc<Agent>)> {
+    fn plan(&self, held: &HeldClaim) -> Result<(Plan, Arc<Agent>)> {
         let (cell, origin) = (&held.cell, Some(self.session.hub.origin().to_owned()));
         let choice = AgentChoice {
             version: held.agent_version.clone(),
@@ -138,11 +181,11 @@ impl<'a> CellRunner<'a> {
             agent: choice,
             model: cell.model.clone(),
             effort: cell.effort.clone(),
-            destination: Destination { claim: Some(held.claim), origin, withhold: held.withhold },
+            destination: Destination { claim: Some(held.claim), origin, withhold: held.withhold, on_probation: self.is_on_probation },
             output: None,
             tracing: Tracing::default(),
         };
-        Ok((self.runs.begin(plan)?, agent))
+        Ok((plan, agent))
     }
 
     fn agent_for(&self, cell: &CellName, choice: AgentChoice) -> Result<Arc<Agent>> {
@@ -156,7 +199,7 @@ impl<'a> CellRunner<'a> {
             return Err(Error::AgentMisnamed { asked, found });
         }
         agent.check(cell.model.as_ref(), cell.effort.as_ref())?;
-        agent.check_login()?;
+        agent.check_login(cell.model.as_ref())?;
         Ok(Arc::clone(agents.entry(choice).or_insert(agent)))
     }
 

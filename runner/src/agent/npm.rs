@@ -1,0 +1,90 @@
+//! Packages come through the user's own npm, so its registry, proxy and login settings apply.
+//! npm checks each package against the registry's integrity hash. No package's scripts are run.
+
+use std::fs;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use benchproof_objects::{Files, FilesLimit};
+use benchproof_store::FilesIo;
+
+use crate::Machine;
+use crate::error::{Cause, last_words};
+
+const TIMEOUT: Duration = Duration::from_secs(20 * 60);
+
+pub(super) fn is_stable(version: &str) -> bool {
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
+    version.split('.').count() == 3 && version.split('.').all(is_number)
+}
+
+pub(super) fn latest(machine: &Machine, package: &str) -> Result<String, Cause> {
+    let spec = format!("{package}@latest");
+    let patience = ["--fetch-retries=0", "--fetch-timeout=20000"];
+    let output =
+        npm(machine, Path::new("."), &[&patience[..], &["view", "--", &spec, "version"]].concat())?;
+    let version = output.trim().trim_matches('"');
+    if !is_stable(version) {
+        return Err(format!("npm's latest is {version:?}, which is not a stable version").into());
+    }
+    Ok(version.to_owned())
+}
+
+/// npm can search for a set of versions without end, so it has a time limit.
+fn npm(machine: &Machine, folder: &Path, arguments: &[&str]) -> Result<String, Cause> {
+    let mut command = tokio::process::Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
+    command.args(arguments).current_dir(folder).env_clear().envs(&machine.variables);
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let output = runtime.block_on(async { tokio::time::timeout(TIMEOUT, command.output()).await });
+    let output = output.map_err(|_| format!("npm did not finish in {} minutes", TIMEOUT.as_secs() / 60))?;
+    let output = output.map_err(|error| format!("cannot start npm, which comes with Node.js: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("npm failed: {}", last_words(&output.stderr)).into());
+    }
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// With `as_of`, it takes no package that was published later.
+pub(super) fn install(
+    machine: &Machine,
+    spec: &str,
+    as_of: Option<String>,
+    architecture: &str,
+    scratch: &Path,
+) -> Result<Files, Cause> {
+    let prefix = tempfile::tempdir_in(scratch)?;
+    // This makes it a project. `--prefix` would too, but also hides the machine's own npmrc.
+    fs::write(prefix.path().join("package.json"), "{}")?;
+    let cpu = format!("--cpu={}", architecture.replace("amd64", "x64"));
+    let platform = ["--os=linux", "--libc=glibc", &cpu, "--include=optional"];
+    let inert = ["--ignore-scripts", "--no-bin-links", "--no-save", "--no-audit", "--no-fund"];
+    let install = ["install", "--global=false", "--install-strategy=hoisted"];
+    let before = as_of.map(|time| format!("--before={time}"));
+    let before = Vec::from_iter(before.as_deref());
+    npm(machine, prefix.path(), &[&install[..], &platform, &inert, &before, &["--", spec]].concat())?;
+    let installed = Files::read_folder(prefix.path(), FilesLimit::default())?;
+    // npm's own bookkeeping names the registry, which would give each volunteer another id.
+    let files = installed.filter(|path, _| {
+        path.as_str().starts_with("node_modules/") && path.file_name() != ".package-lock.json"
+    });
+    check_platform_package(&files, spec, architecture)?;
+    Ok(files)
+}
+
+/// npm skips an optional package that fails to arrive or fails its integrity check, and exits 0.
+/// Agents ship their program in one, so a build without it must not be kept.
+fn check_platform_package(files: &Files, spec: &str, architecture: &str) -> Result<(), Cause> {
+    let package = spec.rsplit_once('@').map_or(spec, |(package, _)| package);
+    let manifest = files.file(&format!("node_modules/{package}/package.json"));
+    let manifest: serde_json::Value =
+        serde_json::from_slice(manifest.ok_or("npm installed nothing")?)?;
+    let platform = format!("-linux-{}", architecture.replace("amd64", "x64"));
+    let mut optional = manifest["optionalDependencies"].as_object().into_iter().flat_map(|all| all.keys());
+    let is_missing = |name: &&String| name.ends_with(&platform) && files.get(&format!("node_modules/{name}")).is_none();
+    match optional.find(is_missing) {
+        Some(wanted) => Err(format!("{wanted} did not arrive, or failed its integrity check").into()),
+        None => Ok(()),
+    }
+}

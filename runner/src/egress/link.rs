@@ -1,0 +1,73 @@
+//! The provider's end of one of the sandbox's connections.
+
+use std::sync::{Arc, Mutex};
+
+use benchproof_rules::records::Ending;
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::client::conn::http1::{Builder, SendRequest};
+use hyper::{Request, Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::exchange::Refused;
+use super::{Answer, Endpoint, Shared};
+use crate::error::{Cause, with_causes};
+use crate::machine::locked;
+
+type Sender = SendRequest<Full<Bytes>>;
+
+pub(super) struct Link {
+    pub(super) shared: Arc<Shared>,
+    pub(super) endpoint: Endpoint,
+    pub(super) is_tls: bool,
+    kept: Mutex<Option<Sender>>,
+}
+
+impl Link {
+    pub(super) fn new(shared: Arc<Shared>, endpoint: Endpoint, is_tls: bool) -> Arc<Self> {
+        Arc::new(Self { shared, endpoint, is_tls, kept: Mutex::default() })
+    }
+
+    pub(super) async fn send(&self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Refused> {
+        let mut kept = locked(&self.kept).take();
+        if let Some(sender) = &mut kept && sender.ready().await.is_err() {
+            kept = None;
+        }
+        let mut sender = match kept {
+            Some(sender) => sender,
+            None => self.noted(self.connect().await)?,
+        };
+        let reply = sender.send_request(request).await.map_err(|error| self.lost(&error))?;
+        *locked(&self.kept) = Some(sender);
+        Ok(reply)
+    }
+
+    async fn connect(&self) -> Result<Sender, Cause> {
+        match self.is_tls {
+            true => speak_http(self.shared.route.connect_securely(&self.endpoint).await?).await,
+            false => speak_http(self.shared.route.connect(&self.endpoint).await?).await,
+        }
+    }
+
+    /// Logs an attempt to connect.
+    pub(super) fn noted<T>(&self, connected: Result<T, Cause>) -> Result<T, Refused> {
+        let answer = if connected.is_ok() { Answer::Allowed } else { Answer::Unreachable };
+        self.shared.record(&self.endpoint.to_string(), answer);
+        connected.map_err(|error| self.lost(&*error))
+    }
+
+    pub(super) fn lost(&self, error: &dyn std::error::Error) -> Refused {
+        let why = format!("cannot reach {}: {}", self.endpoint, with_causes(error));
+        self.shared.calls.note_trouble(Ending::ProviderFailed, why.clone());
+        Refused(StatusCode::BAD_GATEWAY, why)
+    }
+}
+
+async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Sender, Cause> {
+    let mut client = Builder::new();
+    let (sender, connection) = client.preserve_header_case(true).handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(connection.with_upgrades());
+    Ok(sender)
+}
