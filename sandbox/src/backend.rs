@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use crate::{Result, transfer};
 
-/// Process 1 of a session. It cannot be killed from inside, and with SIGCHLD ignored the
+/// Process 1 of a container. It cannot be killed from inside, and with SIGCHLD ignored the
 /// kernel reaps orphans for it, so it never has to fork.
 pub(crate) const IDLE: &str = "trap '' CHLD; exec sleep 2147483647";
 
@@ -49,6 +49,11 @@ pub(crate) trait Backend: Send + Sync {
 
     /// How many times the memory limit has killed a process so far.
     fn memory_kills(&self) -> Result<u64>;
+
+    /// How many times the storage limit has killed every process so far.
+    fn storage_kills(&self) -> u64 {
+        0
+    }
 
     /// Ends every process from outside, for when nothing can be run inside.
     fn restart(&self) -> Option<Result<()>> {

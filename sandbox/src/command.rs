@@ -110,8 +110,10 @@ pub enum Ending {
 #[derive(Clone, Debug)]
 pub struct Output {
     pub ending: Ending,
-    /// The kernel killed one of the session's processes at the memory limit while this ran.
+    /// One of the session's processes was killed at the memory limit while this ran.
     pub out_of_memory: bool,
+    /// All of them were killed at the storage limit while this ran.
+    pub out_of_storage: bool,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// The middle of a stream was dropped.

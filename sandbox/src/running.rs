@@ -171,7 +171,7 @@ fn past(deadline: Instant) -> Option<Ending> {
     (Instant::now() >= deadline).then_some(Ending::TimedOut)
 }
 
-/// Runs a command to its end. `out_of_memory` is left for the caller to fill in.
+/// Runs a command to its end. Whether a limit killed it is left for the caller to fill in.
 pub(crate) fn run<B: Backend + ?Sized>(backend: &B, command: &Command) -> Result<Output> {
     let (mut running, mut stdin) = Running::start(backend, command, false)?;
     let started = Instant::now();
@@ -211,6 +211,7 @@ pub(crate) fn run<B: Backend + ?Sized>(backend: &B, command: &Command) -> Result
     Ok(Output {
         ending,
         out_of_memory: false,
+        out_of_storage: false,
         truncated: stdout.truncated || running.stderr.truncated,
         stdout: stdout.into_bytes(),
         stderr: running.stderr.into_bytes(),

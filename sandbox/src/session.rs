@@ -10,6 +10,15 @@ use crate::running::{housekeeping, kill_all, run, run_checked};
 use crate::transfer::{below_root, pack};
 use crate::{Command, Connection, Error, Forward, Kind, Limits, Output, Result, forward};
 
+/// What is read-only cannot be removed, and so cannot have been removed by an agent either.
+const MAKE_WAY: &str = r#"shopt -s dotglob nullglob
+if [[ -d $1 && ! -L $1 && $2 ]]; then
+  printf '%s\0' "$1"/* | xargs -0r rm -rf --
+elif [[ -d $1 || $2 ]]; then
+  rm -rf -- "$1"
+fi
+exit 0"#;
+
 /// One running sandbox. It may be used from several threads. Dropping it ends its processes and
 /// removes its files.
 pub struct Session {
@@ -44,9 +53,11 @@ impl Session {
             ..command.clone()
         };
         let kills_before = self.backend.memory_kills()?;
+        let storage_kills_before = self.backend.storage_kills();
         let output = run(&*self.backend, &command)?;
         let out_of_memory = self.backend.memory_kills()? > kills_before;
-        Ok(Output { out_of_memory, ..output })
+        let out_of_storage = self.backend.storage_kills() > storage_kills_before;
+        Ok(Output { out_of_memory, out_of_storage, ..output })
     }
 
     /// Kills every process that commands left running, and keeps the files.
@@ -69,6 +80,14 @@ impl Session {
             run_checked(&*self.backend, chown, &action)?;
         }
         Ok(())
+    }
+
+    /// Makes way for what will be copied to the absolute `path`. A folder that is there is emptied
+    /// for a folder, and removed for a file. A file or symlink is removed for a folder.
+    pub fn make_way(&self, path: &str, for_folder: bool) -> Result<()> {
+        below_root(path)?;
+        let command = housekeeping(MAKE_WAY, &[path, if for_folder { "folder" } else { "" }]);
+        run_checked(&*self.backend, command, &format!("clear {path}")).map(drop)
     }
 
     /// What lies under a folder, or `None` if `path` is not one. Symlinks are not followed.

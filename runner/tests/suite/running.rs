@@ -95,11 +95,11 @@ fn a_failed_collection_is_an_error_and_the_work_is_kept() {
 }
 
 #[test]
-fn a_limit_that_cannot_be_enforced_warns_and_is_recorded() {
+fn a_limit_that_is_enforced_is_recorded_without_a_warning() {
     let config = "artifacts = ['/app/kept']\n[environment]\nstorage_mb = 99\n[verifier]\nenvironment_mode = 'separate'";
     let evidence = run(&Job::new(&task_with(120, &[("task.toml", config)]), &script(FIX))).unwrap();
-    assert_says(&evidence.warnings[0], "cannot enforce storage_mb");
-    assert!(!evidence.sandbox.unwrap().enforced.contains(&Restriction::Storage));
+    assert_eq!(evidence.warnings, [""; 0]);
+    assert!(evidence.sandbox.unwrap().enforced.contains(&Restriction::Storage));
     assert_eq!(text(&evidence.artifacts, "app/kept"), "fixed\n");
 }
 

@@ -1,7 +1,7 @@
 //! A session's namespaces: making them, entering them, and ending them.
 
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::mpsc::{Sender, channel};
@@ -11,23 +11,25 @@ use hakoniwa::{Child, Container, Namespace, Runctl, Stdio};
 use rustix::process::{Pid, Signal};
 
 use super::{PATH, root};
-use crate::backend::IDLE;
 use crate::error::Cause;
 use crate::{Error, Kind, Result};
 
-const ADVICE: &str = "it needs unprivileged user namespaces, bash, tar and util-linux. On Ubuntu \
-    24.04, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere \
+const ADVICE: &str = "it needs unprivileged user namespaces, bash, coreutils, tar and util-linux. \
+    On Ubuntu 24.04, allow them with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere \
     check `sysctl user.max_user_namespaces`. Or use --sandbox docker";
 
 /// Every program before the second `setsid` is the host's, so nothing that the task can replace
 /// ever runs with power over the mounts. The first `setsid` gives up the user's terminal, as
-/// the first loop does any file that this process inherited.
-const ENTER: &str = r#"keeper=$1 init=$2; shift 2; umask 022
+/// the first loop does any file that this process inherited. Should the whole machine run out of
+/// memory, the kernel takes the session's processes first.
+const ENTER: &str = r#"keeper=$1 init=$2 processes=$3; shift 3; umask 022
+echo 1000 >/proc/self/oom_score_adj
 for open in /proc/self/fd/*; do open=${open##*/}; ((open < 3)) || exec {open}>&-; done
 while [[ $1 != -- ]]; do echo 0 >"$1" || exit; shift; done; shift
 exec setsid nsenter --target "$keeper" --user --preserve-credentials \
-  nsenter --target "$init" --mount --pid --net --ipc --uts --user --preserve-credentials \
-  setsid "$@""#;
+  ${processes:+prlimit --nproc="$processes"} \
+  nsenter --target "$init" --mount --pid --net --ipc --uts --user="/proc/$init/fd/9" \
+  --preserve-credentials setsid "$@""#;
 
 #[derive(Clone, Copy)]
 struct Processes {
@@ -43,10 +45,10 @@ pub(super) struct Namespaces {
 }
 
 impl Namespaces {
-    pub(super) fn create(root: PathBuf) -> Result<Self> {
+    pub(super) fn create(root: PathBuf, memory_bytes: Option<u64>) -> Result<Self> {
         let ((report, reported), (release, released)) = (channel(), channel::<()>());
         let thread = thread::spawn(move || {
-            let mut child = match fork(&root) {
+            let mut child = match fork(&root, memory_bytes) {
                 Ok(child) => child,
                 Err(error) => return drop(report.send(Err(error))),
             };
@@ -63,14 +65,32 @@ impl Namespaces {
     }
 
     /// A command that joins `groups` and the session, then runs the arguments added to it.
-    pub(super) fn entry(&self, groups: &[PathBuf]) -> Command {
+    /// It and its children cannot fork once the session has `most_processes`.
+    pub(super) fn entry(&self, groups: &[PathBuf], most_processes: Option<u64>) -> Command {
         let mut command = Command::new("bash");
         command.env_clear().env("PATH", PATH).current_dir("/");
         command.args(["--norc", "-p", "-c", ENTER, "benchproof"]);
         let Processes { keeper, init } = self.processes;
         command.args([keeper, init].map(|id| id.as_raw_nonzero().to_string()));
+        command.arg(most_processes.map(|most| most.to_string()).unwrap_or_default());
         command.args(groups).arg("--");
         command
+    }
+
+    /// Prints the bytes under the host's `folder`. It is the host's program, with the right to
+    /// enter folders that the task has locked.
+    pub(super) fn du(&self, folder: &Path) -> Command {
+        let mut command = Command::new("nsenter");
+        command.env_clear().env("PATH", PATH).current_dir("/").stderr(std::process::Stdio::null());
+        command.arg("--target").arg(self.processes.keeper.as_raw_nonzero().to_string());
+        command.args(["--user", "--preserve-credentials", "du", "-sx", "--block-size=1"]);
+        command.arg(std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()));
+        command
+    }
+
+    /// The session's `/`, as the host reaches it. Only its mount points are safe to follow.
+    pub(super) fn root(&self) -> PathBuf {
+        format!("/proc/{}/root", self.processes.init.as_raw_nonzero()).into()
     }
 
     pub(super) fn check_alive(&self) -> Result<()> {
@@ -94,7 +114,7 @@ impl Drop for Namespaces {
     }
 }
 
-fn fork(root: &Path) -> Result<Child, Cause> {
+fn fork(root: &Path, memory_bytes: Option<u64>) -> Result<Child, Cause> {
     let mut container = Container::new();
     for namespace in [Namespace::Network, Namespace::Ipc, Namespace::Uts] {
         container.unshare(namespace);
@@ -105,12 +125,16 @@ fn fork(root: &Path) -> Result<Child, Cause> {
     root::mount_host(&mut container, root)?;
     let host_user = if rustix::process::geteuid().is_root() { "host-is-root" } else { "" };
     let mut init = container.command("/bin/bash");
-    init.args(["--norc", "-c", include_str!("init.sh"), "init", host_user, IDLE]).env("PATH", PATH);
+    let memory = memory_bytes.map(|bytes| bytes.to_string()).unwrap_or_default();
+    init.args(["--norc", "-c", include_str!("init.sh"), "init", host_user, &memory]);
+    init.env("PATH", PATH);
     Ok(init.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?)
 }
 
 fn await_ready(child: &mut Child) -> Result<Processes, Cause> {
     let mut message = String::new();
+    // If it has failed already, its standard error says why.
+    let _ = child.stdin.as_mut().map(|stdin| stdin.write_all(b"ready\n"));
     if let Some(stdout) = child.stdout.take() {
         BufReader::new(stdout).read_line(&mut message)?;
     }

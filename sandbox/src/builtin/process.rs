@@ -1,7 +1,7 @@
 //! A child of ours as a stream of events.
 
 use std::io::{self, Read};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::sync::mpsc::{Sender, SyncSender, channel};
 use std::thread;
 use std::time::Duration;
@@ -10,18 +10,18 @@ use bytes::Bytes;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 
+use super::launcher::Launcher;
 use crate::Error;
 use crate::backend::{Event, Process, event_channel};
 
 /// How long a command's streams may stay open after it, held by what it left running.
 const STREAM_GRACE: Duration = Duration::from_secs(2);
 
-pub(super) fn spawn(command: &mut Command) -> io::Result<Process> {
+pub(super) fn spawn(launcher: &Launcher, mut command: Command) -> io::Result<Process> {
     let ((input, stdin), (stdout, output), (stderr, errors)) =
         (io::pipe()?, io::pipe()?, io::pipe()?);
-    let child = command.stdin(input).stdout(output).stderr(errors).spawn()?;
-    // The command holds our copies of the child's ends.
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.stdin(input).stdout(output).stderr(errors);
+    let child = launcher.spawn(command)?;
     let ((sender, events), (open, closed)) = (event_channel(), channel());
     pump(stdout, Event::Stdout, sender.clone(), open.clone());
     pump(stderr, Event::Stderr, sender.clone(), open);

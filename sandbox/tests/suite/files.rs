@@ -66,3 +66,14 @@ pub(crate) fn sessions_share_nothing(subject: &Subject) {
     sh(&first, "touch /app/mark /tmp/mark /etc/mark /dev/shm/mark ~/mark");
     assert_eq!(sh(&second, "shopt -s nullglob; echo /{app,tmp,etc,dev/shm,root}/mar[k]"), "\n");
 }
+
+pub(crate) fn way_is_made_for_a_folder_or_a_file(subject: &Subject) {
+    let session = subject.start();
+    sh(&session, "mkdir -p full/a gone/a kept; touch full/.b file kept/c; ln -s kept link");
+    for (name, for_folder) in
+        [("full", true), ("gone", false), ("file", true), ("link", true), ("absent", true)]
+    {
+        session.make_way(&format!("/app/{name}"), for_folder).unwrap();
+    }
+    assert_eq!(sh(&session, "find . -mindepth 1 | sort"), "./full\n./kept\n./kept/c\n");
+}

@@ -22,6 +22,7 @@ macro_rules! scenarios {
             files::files_cross_byte_for_byte,
             files::symlinks_never_lead_to_the_host,
             files::content_past_the_limit_is_the_tasks_fault,
+            files::way_is_made_for_a_folder_or_a_file,
             files::sessions_share_nothing,
             network::two_sessions_bind_the_same_port,
             network::connections_to_a_forwarded_port_reach_the_host,
@@ -42,5 +43,7 @@ macro_rules! scenarios {
 
 #[cfg(target_os = "linux")]
 mod builtin;
+#[cfg(target_os = "linux")]
+mod ordinary_user;
 mod with_docker;
 mod with_kubernetes;
