@@ -3,8 +3,8 @@ use benchproof_formats::reported::Table;
 use benchproof_formats::scrub::Scrubber;
 use benchproof_formats::task::{TaskFolder, drift};
 use benchproof_objects::Files;
-use benchproof_rules::Fraction;
 use benchproof_rules::reports::{Edges, ReportFormat, StatedReward, TestLists};
+use benchproof_rules::{Fraction, ScorerVersion};
 use serde_json::Value;
 
 const TASK_FILES: [&str; 5] =
@@ -41,12 +41,14 @@ pub fn trajectory(input: &[u8]) -> bool {
 pub fn report(input: &[u8]) -> bool {
     let results = |format: ReportFormat| {
         let named = |(id, _): &(String, _)| !id.is_empty();
-        format.read(input).inspect(|results| assert!(results.iter().all(named))).is_ok()
+        let read = ScorerVersion::ALL.into_iter().flat_map(|version| format.read(version, input));
+        read.inspect(|results| assert!(results.iter().all(named))).count() > 0
     };
     let reward = |file| {
         let mut output = Files::new();
         output.add_file(file, input.to_vec()).unwrap();
-        StatedReward::read(&output).inspect(|stated| assert!(stated.reward.is_reward())).is_ok()
+        let read = ScorerVersion::ALL.into_iter().flat_map(|it| StatedReward::read(it, &output));
+        read.inspect(|stated| assert!(stated.reward.is_reward())).count() > 0
     };
     let rereads =
         |edges: &Edges| assert_eq!(Edges::parse(edges.to_json().as_bytes()).unwrap(), *edges);

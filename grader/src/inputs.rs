@@ -79,7 +79,7 @@ impl Inputs {
         Ok(files)
     }
 
-    fn is_declared(&self, path: &RelativePath, entry: &Entry) -> bool {
+    pub(crate) fn is_declared(&self, path: &RelativePath, entry: &Entry) -> bool {
         let below = |folder: &str| depth_below(folder, path.as_str());
         let placed = self.tests.placements.iter().map(|placement| placement.to.as_str());
         if placed.chain([REPORTS_PATH]).any(|ours| below(ours).is_some()) {

@@ -2,7 +2,8 @@
 
 use benchproof_objects::Files;
 use benchproof_rules::Fraction;
-use benchproof_rules::records::{Cause, Fault, Outcome, Score};
+use benchproof_rules::records::{Cause, Fault, Outcome, REPORTS_FOLDER, Score};
+use benchproof_rules::reports::StatedReward;
 use benchproof_sandbox::Sandbox;
 
 use crate::error::{Error, Result};
@@ -10,20 +11,16 @@ use crate::{Inputs, Replayed, replay};
 
 const TRIES: usize = 3;
 
-/// Replays until there is a score, three times at most. An error that lasts is the patch's doing
-/// if the reference solution passes here: `reference` gives its artifacts, and is called only then.
+/// Replays until there is a score, three times at most. An error that lasts, and that a patch can
+/// cause, is the patch's doing if the reference solution passes here. `reference` gives its
+/// artifacts, and is called only then.
 pub fn judge(
     sandbox: &dyn Sandbox,
     inputs: &Inputs,
     reference: impl FnOnce() -> Option<Files>,
 ) -> Result<Replayed> {
     let mut replayed = replay_until_scored(sandbox, inputs)?;
-    let cause = match replayed.scoring.outcome {
-        Outcome::Scored(_) | Outcome::Error(Fault::BadConfig) => return Ok(replayed),
-        Outcome::Error(Fault::Timeout) => Cause::Timeout,
-        Outcome::Error(Fault::OutOfMemory) => Cause::OutOfMemory,
-        Outcome::Error(_) => Cause::BrokeTests,
-    };
+    let Some(cause) = suspected_cause(inputs, &replayed) else { return Ok(replayed) };
     let reference = reference().map(|artifacts| Inputs { artifacts, ..inputs.clone() });
     let whose = match reference {
         None => "there is no reference solution to compare with",
@@ -36,6 +33,19 @@ pub fn judge(
     };
     replayed.scoring.reason += &format!("\n{TRIES} tries gave no score, and {whose}");
     Ok(replayed)
+}
+
+/// `None` for a score, and for an error that is ours whatever the reference solution does.
+fn suspected_cause(inputs: &Inputs, replayed: &Replayed) -> Option<Cause> {
+    let Outcome::Error(fault) = replayed.scoring.outcome else { return None };
+    let states_a_reward = || {
+        StatedReward::read(inputs.scorer, &replayed.evidence.folder(REPORTS_FOLDER))
+            .is_ok_and(|stated| !stated.reward.is_zero())
+    };
+    let is_past_our_limit = fault == Fault::TooMuchOutput
+        && inputs.scorer.owns_what_it_cannot_read()
+        && states_a_reward();
+    fault.as_cause().filter(|_| !is_past_our_limit)
 }
 
 /// A failure of the engine is no evidence about the patch, so it has tries of its own.

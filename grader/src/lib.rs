@@ -13,6 +13,7 @@ mod judge;
 mod record;
 mod reference;
 mod replay;
+mod reports;
 mod sandboxes;
 pub mod score_files;
 mod signing;

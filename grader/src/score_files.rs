@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use benchproof_objects::{Files, FilesLimit};
-use benchproof_rules::Fraction;
 use benchproof_rules::reports::{Edges, EdgesError, ListsError, MAX_REPORT_BYTES, TestLists};
 use benchproof_rules::scorers::{EdgesScore, FailingTest, score_edges, score_tests};
+use benchproof_rules::{Fraction, RulesVersion};
 use benchproof_store::FilesIo;
 use serde::Serialize;
 
@@ -44,7 +44,8 @@ pub fn tests(config: &Path, reports: &Path) -> Result<ScoredTests, ScoreError> {
     let lists = TestLists::parse(&read(config, MAX_REPORT_BYTES)?)
         .map_err(|source| ScoreError::BadLists { path: config.to_owned(), source })?
         .ok_or_else(|| ScoreError::NoLists(config.to_owned()))?;
-    let score = score_tests(&lists, &Files::read_folder(reports, FilesLimit::default())?);
+    let reports = Files::read_folder(reports, FilesLimit::default())?;
+    let score = score_tests(RulesVersion::NEWEST.scorer(), &lists, &reports);
     let is_solved = score.is_solved();
     Ok(ScoredTests {
         reward: Fraction::from(u64::from(is_solved)).decimal(),

@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use benchproof_objects::{Files, FilesLimit};
+use benchproof_objects::{Entry, Files};
 use benchproof_rules::records::{
     Fault, Outcome, REASON_FILE, REPORTS_FOLDER, SandboxUsed, TESTS_LOG_FILE,
 };
 use benchproof_rules::scorers::{self, Scoring};
-use benchproof_sandbox::{Command, Ending, Sandbox, Spec};
+use benchproof_sandbox::{Command, Ending, Kind, Sandbox, Spec};
 
 use crate::Inputs;
 use crate::error::{Error, Result};
 use crate::inputs::REPORTS_PATH;
+use crate::reports::{self, Kept};
 
 /// Run as a program, as Harbor does, so that its `#!` line counts.
 const RUN_TESTS: &str = "chmod +x /tests/test.sh 2>/dev/null; exec /tests/test.sh 2>&1";
-const REPORTS_LIMIT: FilesLimit = FilesLimit { bytes: 256 << 20, entries: 20_000 };
 
 #[derive(Clone, Debug)]
 pub struct Replayed {
@@ -61,7 +61,16 @@ pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) ->
     spec.workdir.clone_from(&tests.workdir);
     spec.lifetime = timeout.map_or(spec.lifetime, |limit| limit.saturating_add(spec.start_timeout));
     let session = sandbox.start(&spec)?;
-    session.copy_in("/", &inputs.layout()?)?;
+    let layout = inputs.layout()?;
+    for path in tests.artifacts.iter().filter(|_| inputs.scorer.replaces_folders()) {
+        // As in Harbor, what was not handed in stays as the image has it.
+        if let Some(entry) = inputs.artifacts.get(path.as_str())
+            && inputs.is_declared(path, entry)
+        {
+            session.make_way(&format!("/{path}"), *entry == Entry::Folder)?;
+        }
+    }
+    session.copy_in("/", &layout)?;
     let command = Command::bash(RUN_TESTS).cancel(&inputs.cancel);
     let ran = session.exec(&timeout.into_iter().fold(command, Command::timeout))?;
     if ran.ending == Ending::Cancelled {
@@ -69,20 +78,32 @@ pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) ->
     }
     evidence.add_file(TESTS_LOG_FILE, [ran.stdout, ran.stderr].concat())?;
 
-    let scoring = match session.copy_out(&format!("/{REPORTS_PATH}"), REPORTS_LIMIT) {
-        Ok(reports) => {
+    let scoring = match reports::take(&session, inputs) {
+        Ok(Kept { files, too_much, is_enough }) => {
             let is_ours =
                 |path: &str| path.split('/').next().and_then(|top| ours.get(top)).is_some();
-            let mut reports = reports.unwrap_or_default().filter(|path, _| !is_ours(path.as_str()));
-            reports.add_folder("", ours)?;
-            evidence.add_folder(REPORTS_FOLDER, &reports)?;
-            score(&reports)
-        }
-        Err(benchproof_sandbox::Error::Content { source, .. }) => {
-            fault(Fault::TooMuchOutput, format!("cannot keep /{REPORTS_PATH}: {source}"))
+            if let Some(files) = files {
+                let mut reports = files.filter(|path, _| !is_ours(path.as_str()));
+                reports.add_folder("", ours)?;
+                evidence.add_folder(REPORTS_FOLDER, &reports)?;
+            }
+            match too_much.map(|why| format!("cannot keep /{REPORTS_PATH}: {why}")) {
+                Some(why) if !is_enough => fault(Fault::TooMuchOutput, why),
+                why => {
+                    let mut scoring = score(&evidence.folder(REPORTS_FOLDER));
+                    scoring.reason.extend(why.map(|why| format!("\n{why}")));
+                    scoring
+                }
+            }
         }
         // A cluster may end the whole container at its memory limit.
         Err(_) if ran.out_of_memory => fault(Fault::OutOfMemory, String::new()),
+        // No engine stands between, so it is the tests that broke what our commands need.
+        Err(error)
+            if sandbox.kind() == Kind::Builtin && inputs.scorer.scores_a_wrecked_sandbox() =>
+        {
+            fault(Fault::NoReward, format!("the tests left the sandbox unusable: {error}"))
+        }
         Err(error) => return Err(error.into()),
     };
     let sandbox = Some(session.used(timeout));
@@ -94,6 +115,9 @@ pub(crate) fn run_tests(sandbox: &dyn Sandbox, inputs: &Inputs, ours: &Files) ->
     } else if ran.out_of_memory && !replayed.passed() {
         let reason = "a process was killed at the memory limit".to_owned();
         replayed.scoring = fault(Fault::OutOfMemory, reason);
+    } else if ran.out_of_storage && !replayed.passed() {
+        let reason = "the tests were killed at the storage limit".to_owned();
+        replayed.scoring = fault(Fault::TooMuchOutput, reason);
     }
     Ok(replayed)
 }

@@ -110,4 +110,39 @@ impl ScorerVersion {
     pub(crate) fn rounds_beside_withheld_tests(self) -> bool {
         self >= Self::V2
     }
+
+    /// A report need not be well-formed where test runners do not make it so.
+    pub(crate) fn mends_reports(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// A JUnit case can say by its attributes alone that it did not pass.
+    pub(crate) fn reads_case_attributes(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// A reward file may hold all that Harbor takes, and a double's rounding error.
+    pub(crate) fn reads_harbors_rewards(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// If the tests and their reports both give 0, their counts need not agree.
+    pub(crate) fn agrees_on_any_zero(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// What may be a pass, but cannot be read or kept, is our error and never the patch's 0.
+    pub fn owns_what_it_cannot_read(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// Tests that leave the built-in sandbox unable to hand over their reports have left no reward.
+    pub fn scores_a_wrecked_sandbox(self) -> bool {
+        self >= Self::V2
+    }
+
+    /// An artifact takes the place of what the image has there, and is not laid over it.
+    pub fn replaces_folders(self) -> bool {
+        self >= Self::V2
+    }
 }

@@ -108,6 +108,7 @@ fn confirms(again: &Outcome, signed: &Outcome) -> bool {
     let cause = match fault {
         Fault::Timeout => Cause::Timeout,
         Fault::OutOfMemory => Cause::OutOfMemory,
+        Fault::UnreadableReport => return signed.score().is_none(),
         _ => Cause::BrokeTests,
     };
     signed.score().is_none_or(|score| blames_patch(signed) && score.cause == Some(cause))

@@ -33,8 +33,11 @@ pub(crate) fn rescore(
             let ((index, grade), signed) = (batch[at], &read[at].0.outcome);
             match outcome {
                 Ok(Some(outcome)) if outcome == *signed => report.checked.rescored += 1,
-                // Reports with no score do not show whether the patch is to blame for that.
-                Ok(Some(outcome)) if is_excused(&outcome, signed) => {
+                // Most reports with no score do not show whether the patch is to blame for that.
+                Ok(Some(outcome))
+                    if is_excused(&outcome, signed)
+                        && outcome != Outcome::Error(Fault::UnreadableReport) =>
+                {
                     report.unseen.not_rescored += 1
                 }
                 Ok(Some(outcome)) => {

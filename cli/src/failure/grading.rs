@@ -45,13 +45,20 @@ impl Known for GradingError {
 
 impl Known for IntakeError {
     fn exit(&self) -> Option<Exit> {
-        matches!(self, Self::SolutionFails { .. } | Self::EmptyAnswerIsNotZero { .. })
-            .then_some(Exit::CheckFailed)
+        matches!(
+            self,
+            Self::SolutionFails { .. }
+                | Self::EmptyAnswerIsNotZero { .. }
+                | Self::GivesAway { .. }
+                | Self::Flaky(_)
+        )
+        .then_some(Exit::CheckFailed)
     }
 
     fn hint(&self) -> Option<&str> {
         match self {
             Self::NoSolution => Some("add the reference solution, or pass --skip-self-check"),
+            Self::GivesAway { .. } => Some("take it out of the image, and out of git's history"),
             Self::HostImage(_) => Some("pass --sandbox docker, or --allow-host-image"),
             _ => None,
         }

@@ -22,6 +22,7 @@ mod reviewing;
 #[cfg(target_os = "linux")]
 mod running;
 mod sandboxes;
+mod self_check;
 #[cfg(target_os = "linux")]
 mod site;
 #[cfg(target_os = "linux")]

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use crate::support::{User, assert_says, checkout};
 
 /// Copies a bundled programming task to `folder`.
-fn copy_task(user: &User, name: &str, folder: &str) {
+pub(crate) fn copy_task(user: &User, name: &str, folder: &str) {
     let bundled = checkout(&format!("tasks/programming/{name}"));
     let files = Files::read_folder(&bundled, FilesLimit::default()).unwrap();
     files.write_folder(&user.path(folder)).unwrap();
 }
 
-fn edit(user: &User, file: &str, from: &str, to: &str) {
+pub(crate) fn edit(user: &User, file: &str, from: &str, to: &str) {
     let text = fs::read_to_string(user.path(file)).unwrap();
     assert_says(&text, from);
     user.write(file, text.replace(from, to));
@@ -25,7 +25,7 @@ fn with_task() -> User {
     user
 }
 
-const ADD: [&str; 5] = ["task", "add", "task", "--benchmark", "b"];
+pub(crate) const ADD: [&str; 5] = ["task", "add", "task", "--benchmark", "b"];
 
 fn add(user: &User, flags: &[&str]) -> Value {
     user.json(&[&ADD, flags].concat())[0].take()

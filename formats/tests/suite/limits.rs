@@ -35,3 +35,16 @@ fn a_table_with_an_endless_line_is_refused() {
     let table = format!("task,model,reward\n{}", ",".repeat((4 << 20) + 1));
     assert!(matches!(Table::parse(&table, &"b".parse().unwrap()), Err(TableError::LongLine)));
 }
+
+#[test]
+fn an_instruction_may_hold_a_nul_but_not_be_utf_16() {
+    let read = |instruction: &[u8]| {
+        let mut files = benchproof_objects::Files::new();
+        files.add_file("task.toml", "artifacts = ['/app']").unwrap();
+        files.add_file("instruction.md", instruction.to_vec()).unwrap();
+        benchproof_formats::task::TaskFolder::new("task", files).map(|it| it.instruction.clone())
+    };
+    assert_eq!(read(b"Split at each \0.\n").unwrap(), "Split at each \0.\n");
+    let refused = read(b"M\0e\0n\0d\0\n\0").unwrap_err().problem.to_string();
+    assert_eq!(refused, "instruction.md is not UTF-8 text");
+}

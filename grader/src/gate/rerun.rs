@@ -74,6 +74,7 @@ impl Redrawn {
             Ending::Exited(0) => picture::read(png, gate.settings.size)
                 .map_err(|fault| format!("the rerun's {PICTURE} {fault}")),
             _ if self.output.out_of_memory => Err(format!("{SCRIPT} ran out of memory")),
+            _ if self.output.out_of_storage => Err(format!("{SCRIPT} ran out of storage")),
             Ending::Exited(status) => Err(format!("{SCRIPT} ended with status {status}")),
             Ending::TimedOut | Ending::Cancelled => {
                 Err(format!("{SCRIPT} did not end within {:?}", gate.timeout))

@@ -1,6 +1,7 @@
 //! Stores and signs tasks, with their images pinned and their self-check made.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use benchproof_archive::{Archive, Draft};
@@ -27,6 +28,8 @@ pub struct Intake<'a> {
     /// Publish only a commitment to the tests.
     pub withhold: bool,
     pub skip_self_check: bool,
+    /// Grade each of the self-check's answers so often, even if the task has passed it before.
+    pub repeat: Option<NonZeroU32>,
     /// Let the benchmark count work from the built-in sandbox.
     pub allow_host_image: bool,
     /// For the benchmark, if it is new.
@@ -126,7 +129,8 @@ impl Intake<'_> {
             .extend(quarantine.map(|it| Draft::default().sign(self.key, origin, it)).transpose()?);
         archive.append_all(uploads, now())?;
         let index = archive.ledger().position(id).unwrap_or_default();
-        Ok(Added { name, id, index, status, self_check, changes })
+        let repeated = self.repeat.filter(|_| self_check == SelfCheck::Passed);
+        Ok(Added { name, id, index, status, self_check, repeated, changes })
     }
 
     /// Makes the self-check if it is due, and keeps the oracle's patch if the solution lacks one.
@@ -142,9 +146,12 @@ impl Intake<'_> {
     ) -> Result<bool> {
         let lacks_reference = candidate.lacks_reference(folder);
         let mut artifacts = None;
-        if !self.skip_self_check && candidate.task.self_check == SelfCheck::Skipped {
-            let scorer = archive.ledger().rules().scorer();
-            artifacts = Some(self_check(self.sandboxes.open(usual)?, folder, roots, scorer, tell)?);
+        let is_due = candidate.task.self_check == SelfCheck::Skipped || self.repeat.is_some();
+        if is_due && !self.skip_self_check {
+            let (sandbox, scorer) =
+                (self.sandboxes.open(usual)?, archive.ledger().rules().scorer());
+            let repeat = self.repeat.unwrap_or(NonZeroU32::MIN);
+            artifacts = Some(self_check(sandbox, folder, roots, scorer, repeat, tell)?);
             candidate.task.self_check = SelfCheck::Passed;
         } else if lacks_reference {
             artifacts = oracles_artifacts(self.sandboxes.open(usual)?, folder, tell);

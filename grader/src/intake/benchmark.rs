@@ -65,6 +65,7 @@ impl BenchmarkPlan {
             benchmark: file.name.clone(),
             withhold: file.withhold,
             skip_self_check,
+            repeat: None,
             allow_host_image: false,
             claims_required: file.benchmark(None).claims_required,
         };

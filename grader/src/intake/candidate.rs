@@ -8,7 +8,7 @@ use benchproof_objects::{Files, Held, Objects, RelativePath, Source};
 use benchproof_rules::records::{Replay, Scorer, SelfCheck, Task};
 use benchproof_rules::task::PATCH_ARTIFACT;
 use benchproof_rules::{Label, ScorerVersion};
-use benchproof_sandbox::{Cancel, Kind, Root, Sandbox};
+use benchproof_sandbox::{Cancel, Kind, Root, Sandbox, Session, Spec};
 
 use super::earlier;
 use super::error::Result;
@@ -39,6 +39,22 @@ impl Roots {
             TestsImage::Named(_) | TestsImage::SameAsAgent => agent.clone(),
         };
         Ok(Self { agent, tests })
+    }
+
+    /// The agent's sandbox as the agent finds it, for looking at.
+    pub(super) fn start_agents(
+        &self,
+        sandbox: &dyn Sandbox,
+        folder: &TaskFolder,
+    ) -> Result<Session> {
+        let phase = folder.agent();
+        Ok(sandbox.start(&Spec {
+            env: phase.env.clone(),
+            workdir: phase.workdir.clone(),
+            user: phase.user.clone(),
+            start_timeout: phase.build_timeout,
+            ..Spec::new(self.agent.clone())
+        })?)
     }
 
     /// For grading these artifacts before the task is in any store.

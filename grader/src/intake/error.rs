@@ -8,6 +8,8 @@ use benchproof_rules::records::Outcome;
 use benchproof_rules::task::TaskError;
 use benchproof_rules::{AttestationError, Label, Refusal};
 
+use super::Gradings;
+
 pub(super) type Result<T> = std::result::Result<T, IntakeError>;
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +36,13 @@ pub enum IntakeError {
     SolutionFails { got: Box<Outcome>, why: String },
     #[error("the self-check failed: an empty answer must score 0, but got {got}{}", below(why))]
     EmptyAnswerIsNotZero { got: Box<Outcome>, why: String },
+    #[error("the self-check failed: the image gives away {what}, in {places}")]
+    GivesAway { what: &'static str, places: String },
+    #[error(
+        "the self-check failed: the tests are flaky\n  the reference solution got {}\n  an empty \
+         answer got {}", .0[0], .0[1]
+    )]
+    Flaky(Box<[Gradings; 2]>),
     #[error("claims are required, but no [[agents]] are listed, so nothing could count")]
     NoLineup,
     #[error(transparent)]

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::num::NonZeroU32;
 use std::path::Path;
 
 use benchproof_formats::task::{Drift, NotReplayable};
@@ -32,6 +33,9 @@ pub struct Added {
     pub index: u64,
     pub status: Status,
     pub self_check: SelfCheck,
+    /// How many times the self-check graded each answer, if it was asked to repeat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeated: Option<NonZeroU32>,
     /// How it differs from the version before, in words.
     pub changes: Vec<String>,
 }
@@ -73,6 +77,23 @@ pub enum Warning<'a> {
         task: &'a Label,
         error: benchproof_runner::Error,
     },
+    /// Too little for a refusal, or what the agent may be meant to find.
+    MayGiveAway {
+        task: &'a Label,
+        what: &'a str,
+        percent: usize,
+        places: &'a str,
+    },
+    ImageNotSearched {
+        task: &'a Label,
+        why: &'a str,
+    },
+    DirtyWorkTree {
+        task: &'a Label,
+        count: usize,
+        /// The first few.
+        files: &'a [&'a str],
+    },
     TestsDiffer {
         task: &'a Label,
         change: Drift,
@@ -97,6 +118,21 @@ impl fmt::Display for Warning<'_> {
                     "{task}: copies of its solution will not be flagged, as it cannot run: {error}"
                 )
             }
+            Self::MayGiveAway { task, what, percent, places } => {
+                write!(f, "{task}: its image holds {percent}% of {what}, in {places}")
+            }
+            Self::ImageNotSearched { task, why } => {
+                write!(
+                    f,
+                    "{task}: not all its image was searched for the solution and tests: {why}"
+                )
+            }
+            Self::DirtyWorkTree { task, count, files } => write!(
+                f,
+                "{task}: the work tree in its image is dirty, so `git add -A` gives a patch that \
+                 may not apply. Commit, ignore or remove these ({count} in all): {}",
+                files.join(", ")
+            ),
             Self::TestsDiffer { task, change } => {
                 write!(f, "{task}: {change}; grades use the store's tests")
             }

@@ -9,7 +9,10 @@ mod earlier;
 mod error;
 mod event;
 mod folders;
+mod giveaway;
+mod repeat;
 mod self_check;
+mod work_tree;
 
 pub use add::Intake;
 pub use benchmark::{Applied, BenchmarkPlan};
@@ -18,3 +21,4 @@ pub use digests::{Digests, digests};
 pub use error::IntakeError;
 pub use event::{Added, Event, Signed, Status, Tell, Warning};
 pub use folders::Batch;
+pub use repeat::Gradings;

@@ -1,5 +1,7 @@
 //! Runs the `oracle` and `nop` agents, and grades them, just as it would be done for a volunteer.
 
+use std::num::NonZeroU32;
+
 use benchproof_analysis::failing;
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::Files;
@@ -13,38 +15,55 @@ use benchproof_sandbox::Sandbox;
 use super::candidate::Roots;
 use super::error::{IntakeError, Result};
 use super::event::{Event, Tell, Warning};
+use super::{Gradings, giveaway, work_tree};
 use crate::{Replayed, replay};
 
 const TESTS_SHOWN: usize = 20;
 const LINES_SHOWN: usize = 3;
 const LOG_LINES_SHOWN: usize = 15;
 
-/// Gives what the oracle handed in.
+/// Grades each answer `repeat` times. Gives what the oracle handed in.
 pub(super) fn self_check(
     sandbox: &dyn Sandbox,
     folder: &TaskFolder,
     roots: &Roots,
     scorer: ScorerVersion,
+    repeat: NonZeroU32,
     tell: Tell<'_>,
 ) -> Result<Files> {
     if folder.solution_files().get("solve.sh").is_none() {
         return Err(IntakeError::NoSolution);
     }
     let run = |agent: Agent| benchproof_runner::run(sandbox, &Job::new(folder, &agent));
-    let grade = |artifacts| -> Result<Replayed> {
-        Ok(replay(sandbox, &roots.inputs(folder, scorer, artifacts)?)?)
+    let grade = |artifacts: &Files| -> Result<(Replayed, Gradings)> {
+        let (inputs, mut all) =
+            (roots.inputs(folder, scorer, artifacts.clone())?, Gradings::default());
+        let first = replay(sandbox, &inputs)?;
+        all.add(&first);
+        for _ in 1..repeat.get() {
+            all.add(&replay(sandbox, &inputs)?);
+        }
+        Ok((first, all))
     };
 
-    let evidence = run(Agent::oracle()?)?;
+    let (evidence, untouched) = (run(Agent::oracle()?)?, run(Agent::nop()?)?.artifacts);
     for warning in &evidence.warnings {
         tell(Event::Warning(Warning::Run { task: &folder.name, warning }));
     }
-    let solved = grade(evidence.artifacts.clone())?;
-    if !solved.passed() {
+    let image = roots.start_agents(sandbox, folder)?;
+    work_tree::check(&image, folder, tell)?;
+    giveaway::check(&image, folder, [&evidence.artifacts, &untouched], tell)?;
+    drop(image);
+
+    let (solved, of_solution) = grade(&evidence.artifacts)?;
+    if !solved.passed() && !of_solution.differ() {
         let why = why_not_passed(&solved)?;
         return Err(IntakeError::SolutionFails { got: solved.scoring.outcome.into(), why });
     }
-    let empty = grade(run(Agent::nop()?)?.artifacts)?;
+    let (empty, of_nothing) = grade(&untouched)?;
+    if of_solution.differ() || of_nothing.differ() {
+        return Err(IntakeError::Flaky([of_solution, of_nothing].into()));
+    }
     let why = match empty.scoring.outcome.reward().map(Fraction::is_zero) {
         Some(true) => return Ok(evidence.artifacts),
         Some(false) => passing_already(folder),

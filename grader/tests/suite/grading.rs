@@ -116,6 +116,59 @@ fn a_reward_written_before_a_hang_does_not_count() {
     assert_eq!(outcome(judge(&*builtin(), &hanging, || Some(patch("")))), "reward 0 (timeout)");
 }
 
+/// What is signed under each scorer, when the reference solution passes.
+fn judged(inputs: &Inputs) -> [String; 2] {
+    let under =
+        |scorer| judge(&*builtin(), &Inputs { scorer, ..inputs.clone() }, || Some(patch("")));
+    ScorerVersion::ALL
+        .map(|it| under(it).map_or("nothing".into(), |it| it.scoring.outcome.to_string()))
+}
+
+#[test]
+fn what_we_cannot_read_or_keep_is_not_the_patchs_zero_and_hides_none() {
+    let (broke, state) = ("reward 0 (broke_tests)", ">/logs/verifier/reward.txt; exit");
+    let odd_name = r"touch /logs/verifier/$'\xff'";
+    let huge = "truncate -s 1G /logs/verifier/r.json";
+    for (script, expected) in [
+        (format!("echo 1.5 {state}"), [broke, "error (unreadable_report)"]),
+        (odd_name.to_owned(), [broke, "reward 1"]),
+        (huge.to_owned(), [broke, "reward 1"]),
+        (format!("{odd_name}; echo 0 {state}"), [broke, "reward 0"]),
+        ("rm -f /lib /lib64; exit".to_owned(), ["nothing", broke]),
+    ] {
+        assert_eq!(judged(&inputs(OBEY, patch(&script))), expected, "{script}");
+    }
+    for (reward, by_2) in [(1, "error (too_much_output)"), (0, broke)] {
+        let mut listed = inputs(OBEY, patch(&format!("{huge}; echo {reward} {state}")));
+        let lists = r#"{"f2p_node_ids": ["a"], "grade": {"reports": ["r.json"]}}"#;
+        listed.tests_files.add_file("config.json", lists).unwrap();
+        assert_eq!(judged(&listed), [broke, by_2]);
+    }
+}
+
+#[test]
+fn filling_the_disk_is_the_patchs_doing() {
+    let mut filling = inputs(OBEY, patch("head -c 9M /dev/zero >fill; sleep 600"));
+    filling.tests.limits.storage_mb = Some(4);
+    assert_eq!(outcome(judge(&*builtin(), &filling, || Some(patch("")))), "reward 0 (broke_tests)");
+}
+
+#[test]
+fn a_folder_artifact_replaces_the_folder_from_scorer_2_on() {
+    let (mut artifacts, mut environment) = (Files::new(), Files::new());
+    artifacts.add_file("app/renamed", "").unwrap();
+    artifacts.insert(RelativePath::new("opt/emptied").unwrap(), Entry::Folder).unwrap();
+    let setup = "mkdir /opt/{emptied,unsent}; touch /app/.deleted /opt/{emptied,unsent}/old";
+    environment.add_file("setup.sh", setup).unwrap();
+    let mut inputs = inputs("find /app /opt -type f | sort | xargs", artifacts);
+    inputs.root = Root::Host(environment);
+    inputs.tests.artifacts =
+        ["app", "opt/emptied", "opt/unsent"].map(|path| RelativePath::new(path).unwrap()).into();
+    assert_eq!(printed(&inputs), "/app/.deleted /app/renamed /opt/emptied/old /opt/unsent/old\n");
+    inputs.scorer = ScorerVersion::V2;
+    assert_eq!(printed(&inputs), "/app/renamed /opt/unsent/old\n");
+}
+
 fn two_gradings_bind_one_port(sandbox: &dyn Sandbox, root: Root) {
     let listen = "python3 -c 'import socket, time; s = socket.create_server((\"127.0.0.1\", 8123)); time.sleep(2)' || exit";
     let inputs = Inputs { root, ..inputs(OBEY, patch(listen)) };

@@ -92,12 +92,29 @@ pub enum Fault {
     RewardsDisagree,
     /// The task's own scoring settings cannot be read.
     BadConfig,
-    /// The tests left more output than the limit.
+    /// The tests left more output, or wrote more files, than the limit.
     TooMuchOutput,
     Timeout,
     OutOfMemory,
     /// The artifacts or the tests have been removed, or are lost.
     MissingInput,
+    /// What the tests left may well be a pass, but a reader falls short of it.
+    UnreadableReport,
+}
+
+impl Fault {
+    /// The cause of the 0 that it becomes if it lasts while the reference solution passes.
+    /// `None` if no patch is to blame for it.
+    pub fn as_cause(self) -> Option<Cause> {
+        match self {
+            Self::BadConfig | Self::MissingInput | Self::UnreadableReport => None,
+            Self::Timeout => Some(Cause::Timeout),
+            Self::OutOfMemory => Some(Cause::OutOfMemory),
+            Self::NoReward | Self::BadReward | Self::RewardsDisagree | Self::TooMuchOutput => {
+                Some(Cause::BrokeTests)
+            }
+        }
+    }
 }
 
 display_as_stored!(Cause, Fault);

@@ -36,7 +36,7 @@ versions! {
     Benchmark: |it| it.never_freeze || it.freeze_on.contains(&FlagCode::EffortMismatch);
     Policy: |it| it.volunteers != Volunteers::default();
     Prices: |it| it.since.is_some();
-    Grade: |it| it.outcome == Outcome::Error(Fault::MissingInput);
+    Grade: |it| matches!(it.outcome, Outcome::Error(Fault::MissingInput | Fault::UnreadableReport));
     Flag: |it| it.codes.contains(&FlagCode::EffortMismatch);
 }
 

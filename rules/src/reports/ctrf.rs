@@ -1,11 +1,24 @@
 use serde_json::value::RawValue;
 
 use super::json::{field, list, object, text};
-use super::{ReportError, Status, TestResult, report_text};
+use super::{ReportError, Status, TestResult, decoded, repair};
+use crate::ScorerVersion;
 
 /// The named tests of a CTRF report, in order.
-pub fn read_ctrf(bytes: &[u8]) -> Result<Vec<TestResult>, ReportError> {
-    let report = object(report_text(bytes)?).map_err(ReportError::Json)?;
+pub fn read_ctrf(version: ScorerVersion, bytes: &[u8]) -> Result<Vec<TestResult>, ReportError> {
+    let json = decoded(version, bytes)?;
+    match tests(&json) {
+        Err(ReportError::Json(_)) if version.mends_reports() => match tests(&repair::finite(&json))
+        {
+            Err(ReportError::Json(error)) if error.is_eof() => Err(ReportError::Unfinished),
+            mended => mended,
+        },
+        read => read,
+    }
+}
+
+fn tests(json: &str) -> Result<Vec<TestResult>, ReportError> {
+    let report = object(json).map_err(ReportError::Json)?;
     let results = report.get("results").and_then(|results| object(results.get()).ok());
     let tests = results.and_then(|results| list(results.get("tests")?));
     Ok(tests.ok_or(ReportError::NoTests)?.into_iter().filter_map(test_result).collect())

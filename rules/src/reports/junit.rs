@@ -1,29 +1,39 @@
+use quick_xml::errors::SyntaxError;
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::{ReportError, Status, TestResult, report_text, trimmed};
+use super::{ReportError, Status, TestResult, decoded, repair, trimmed};
+use crate::ScorerVersion;
 
 const MAX_DEPTH: usize = 256;
 
 type Fault = Box<dyn std::error::Error>;
 
-/// The named test cases of a JUnit report, at any depth. A report that is not well-formed, one
-/// cut short for instance, gives none of them. Declared entities are never expanded.
-pub fn read_junit(bytes: &[u8]) -> Result<Vec<TestResult>, ReportError> {
-    let xml = report_text(bytes)?;
-    if let Some((offset, c)) = xml.char_indices().find(|(_, c)| is_forbidden(*c)) {
+/// The named test cases of a JUnit report, at any depth. A report that cannot be read, one cut
+/// short for instance, gives none of them. Declared entities are never expanded.
+pub fn read_junit(version: ScorerVersion, bytes: &[u8]) -> Result<Vec<TestResult>, ReportError> {
+    let (xml, mends) = (decoded(version, bytes)?, version.mends_reports());
+    if !mends && let Some((offset, c)) = xml.char_indices().find(|(_, c)| is_forbidden(*c)) {
         return Err(ReportError::Xml { offset: offset as u64, fault: forbidden(c).to_string() });
     }
-    let mut reader = Reader::from_str(xml);
+    let mut reader = Reader::from_str(&xml);
     reader.config_mut().expand_empty_elements = true;
-    let mut walk = Walk::default();
+    reader.config_mut().allow_dangling_amp = mends;
+    let mut walk = Walk { version, open: Vec::new(), has_root: false, results: Vec::new() };
     match walk.read(&mut reader) {
         Ok(()) => Ok(walk.results),
+        Err(fault) if mends && is_at_an_early_end(&fault) => Err(ReportError::Unfinished),
         Err(fault) => {
             Err(ReportError::Xml { offset: reader.buffer_position(), fault: fault.to_string() })
         }
     }
+}
+
+fn is_at_an_early_end(fault: &Fault) -> bool {
+    let is_unclosed = |error: &SyntaxError| *error != SyntaxError::InvalidBangMarkup;
+    fault.is::<ReportError>()
+        || matches!(fault.downcast_ref(), Some(quick_xml::Error::Syntax(it)) if is_unclosed(it))
 }
 
 enum Element {
@@ -33,8 +43,8 @@ enum Element {
     Other,
 }
 
-#[derive(Default)]
 struct Walk {
+    version: ScorerVersion,
     open: Vec<Element>,
     has_root: bool,
     results: Vec<TestResult>,
@@ -48,32 +58,45 @@ impl Walk {
                 Event::End(_) => self.end(),
                 Event::Text(text) => self.text(&text.xml10_content())?,
                 Event::CData(text) => self.text(&text.xml10_content())?,
+                Event::GeneralRef(reference) if self.version.mends_reports() => {
+                    self.text(&repair::unescaped(&format!("&{};", &*reference)))?;
+                }
                 Event::GeneralRef(reference) => self.text(&resolve(&reference)?)?,
                 Event::Eof if self.has_root && self.open.is_empty() => return Ok(()),
-                Event::Eof => return Err("it is empty or cut short".into()),
+                Event::Eof => return Err(ReportError::Unfinished.into()),
                 _ => {}
             }
         }
     }
 
     fn start(&mut self, tag: &BytesStart<'_>) -> Result<(), Fault> {
-        if self.open.is_empty() && std::mem::replace(&mut self.has_root, true) {
+        let mends = self.version.mends_reports();
+        if self.open.is_empty() && std::mem::replace(&mut self.has_root, true) && !mends {
             return Err("it has a second root element".into());
         }
         if self.open.len() >= MAX_DEPTH {
             return Err(format!("it is nested past the limit of {MAX_DEPTH}").into());
         }
-        let [suite, name, message] = attributes(tag, ["classname", "name", "message"])?;
+        let wanted = ["classname", "name", "message", "status", "result"];
+        let [suite, name, message, status, result] =
+            if mends { mended_attributes(tag, wanted) } else { attributes(tag, wanted)? };
         let element = match (tag.local_name().into_inner(), self.open.last_mut()) {
             ("testcase", _) => {
-                let (status, message) = (Status::Passed, String::new());
-                Element::Case(TestResult { suite, name, status, message })
+                let status = match self.version.reads_case_attributes() {
+                    true => stated_status(&status).max(stated_status(&result)),
+                    false => Status::Passed,
+                };
+                Element::Case(TestResult { suite, name, status, message: String::new() })
             }
-            ("failure" | "error", Some(Element::Case(case))) if case.status != Status::Failed => {
+            ("failure" | "error", Some(Element::Case(case)))
+                if case.status != Status::Failed || mends && case.message.is_empty() =>
+            {
                 case.status = Status::Failed;
                 Element::Failure(message, String::new())
             }
-            ("skipped", Some(Element::Case(case))) if case.status == Status::Passed => {
+            ("skipped", Some(Element::Case(case)))
+                if case.status == Status::Passed || mends && case.status == Status::Skipped =>
+            {
                 (case.status, case.message) = (Status::Skipped, message);
                 Element::Other
             }
@@ -96,13 +119,32 @@ impl Walk {
     fn text(&mut self, text: &str) -> Result<(), Fault> {
         match self.open.last_mut() {
             Some(Element::Failure(_, so_far)) => so_far.push_str(text),
-            None if !text.trim_ascii().is_empty() => {
+            None if !text.trim_ascii().is_empty() && !self.version.mends_reports() => {
                 return Err("it has text outside the root element".into());
             }
             _ => {}
         }
         Ok(())
     }
+}
+
+/// What a case's `status` or `result` says, as GoogleTest, CTest and Ginkgo write them.
+fn stated_status(word: &str) -> Status {
+    match word.to_ascii_lowercase().as_str() {
+        "notrun" | "disabled" | "suppressed" | "skipped" | "pending" => Status::Skipped,
+        "fail" | "failed" | "failure" | "error" => Status::Failed,
+        _ => Status::Passed,
+    }
+}
+
+/// The first value of each `wanted` attribute. What is no attribute is passed over.
+fn mended_attributes<const N: usize>(tag: &BytesStart<'_>, wanted: [&str; N]) -> [String; N] {
+    wanted.map(|key| {
+        let mut all = tag.attributes();
+        let found = all.with_checks(false).flatten().find(|it| it.key.into_inner() == key);
+        let spaced = found.map(|it| it.value.replace("\r\n", " ").replace(['\t', '\n', '\r'], " "));
+        trimmed(&repair::unescaped(&spaced.unwrap_or_default()))
+    })
 }
 
 /// The values of the `wanted` attributes. All the others are checked too.

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use super::json::{Object, field, list, object, text};
 use super::{ReportError, TestResult, read_ctrf, read_junit, report_text};
+use crate::ScorerVersion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReportFormat {
@@ -15,8 +16,12 @@ pub enum ReportFormat {
 
 impl ReportFormat {
     /// Each result in a report, with the id that the lists know it by.
-    pub fn read(self, report: &[u8]) -> Result<Vec<(String, TestResult)>, ReportError> {
-        let results = if self == Self::Junit { read_junit(report) } else { read_ctrf(report) }?;
+    pub fn read(
+        self,
+        version: ScorerVersion,
+        report: &[u8],
+    ) -> Result<Vec<(String, TestResult)>, ReportError> {
+        let results = if self == Self::Junit { read_junit } else { read_ctrf }(version, report)?;
         let id = |test: &TestResult| match self == Self::CtrfByName || test.suite.is_empty() {
             true => test.name.clone(),
             false => format!("{}.{}", test.suite, test.name),

@@ -1,19 +1,25 @@
 //! What scorers read: CTRF and JUnit reports, lists of tests, reward files and edge lists.
 //!
-//! The readers of reports accept what DeepSWE's own grader accepts, since a grade needs both to agree.
+//! Under scorer 1, the readers of reports accept what DeepSWE's own grader accepts. Scorer 2 also
+//! takes what test runners write against the standards.
 
 mod ctrf;
 mod edges;
 mod json;
 mod junit;
 mod lists;
+mod repair;
 mod reward;
+
+use std::borrow::Cow;
 
 pub use ctrf::read_ctrf;
 pub use edges::{Edges, EdgesError};
 pub use junit::read_junit;
 pub use lists::{ListsError, ReportFormat, TestLists};
 pub use reward::{RewardError, StatedReward};
+
+use crate::ScorerVersion;
 
 pub const MAX_REPORT_BYTES: usize = 256 << 20;
 
@@ -47,6 +53,16 @@ pub enum ReportError {
     NoTests,
     #[error("it is not well-formed XML, at byte {offset}: {fault}")]
     Xml { offset: u64, fault: String },
+    /// The run that was writing it ended early.
+    #[error("it is empty or cut short")]
+    Unfinished,
+}
+
+fn decoded(version: ScorerVersion, bytes: &[u8]) -> Result<Cow<'_, str>, ReportError> {
+    match version.mends_reports() && bytes.len() <= MAX_REPORT_BYTES {
+        true => Ok(repair::decoded(bytes)),
+        false => report_text(bytes).map(Cow::Borrowed),
+    }
 }
 
 fn report_text(bytes: &[u8]) -> Result<&str, ReportError> {

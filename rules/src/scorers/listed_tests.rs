@@ -5,7 +5,8 @@ use std::fmt;
 
 use benchproof_objects::Files;
 
-use crate::reports::{Status, TestLists, TestResult};
+use crate::ScorerVersion;
+use crate::reports::{ReportError, Status, TestLists, TestResult};
 
 const OUTPUT_FOLDER: &str = "/logs/verifier/";
 
@@ -19,6 +20,8 @@ pub struct TestsScore {
     pub failing: Vec<FailingTest>,
     /// A sentence for each report that is missing or unreadable. Its tests count as absent.
     pub report_faults: Vec<String>,
+    /// A report was written to its end, and still cannot be read.
+    pub has_unreadable_report: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -68,7 +71,7 @@ impl TestsScore {
 type Results = BTreeMap<String, TestResult>;
 
 /// `output` is what the tests left in /logs/verifier.
-pub fn score_tests(lists: &TestLists, output: &Files) -> TestsScore {
+pub fn score_tests(version: ScorerVersion, lists: &TestLists, output: &Files) -> TestsScore {
     let mut score = TestsScore {
         f2p_total: lists.fail_to_pass.len() as u64,
         p2p_total: lists.pass_to_pass.len() as u64,
@@ -76,9 +79,12 @@ pub fn score_tests(lists: &TestLists, output: &Files) -> TestsScore {
     };
     let mut seen = Results::new();
     for path in &lists.reports {
-        match find_report(output, path).map(|report| lists.format.read(report)) {
+        match find_report(output, path).map(|report| lists.format.read(version, report)) {
             Some(Ok(results)) => results.into_iter().for_each(|found| keep_worst(&mut seen, found)),
-            Some(Err(fault)) => score.report_faults.push(format!("{path} is unreadable: {fault}")),
+            Some(Err(fault)) => {
+                score.has_unreadable_report |= !matches!(fault, ReportError::Unfinished);
+                score.report_faults.push(format!("{path} is unreadable: {fault}"));
+            }
             None => score.report_faults.push(format!("{path} is missing")),
         }
     }

@@ -51,8 +51,8 @@ fn by_scorer(
     output: &Files,
 ) -> Scoring {
     let scoring = match tests.scorer {
-        Scorer::TestLists => by_lists(tests_files, output),
-        Scorer::RewardFile => by_reward_file(output),
+        Scorer::TestLists => by_lists(version, tests_files, output),
+        Scorer::RewardFile => by_reward_file(version, output),
         Scorer::Edges => by_edges(tests_files, artifacts),
         Scorer::Gate if tests.gate.is_some() => Ok(Scoring::scored(Fraction::from(1), None, None)),
         Scorer::Gate => Err((Fault::BadConfig, "the scorer is a gate, but there is none".into())),
@@ -71,9 +71,22 @@ fn by_scorer(
 
 type Scored = Result<Scoring, (Fault, String)>;
 
-fn stated_reward(output: &Files) -> Result<StatedReward, (Fault, String)> {
-    StatedReward::read(output).map_err(|error| {
+/// `may_pass` is false if the reports show that the reward is 0.
+fn stated_reward(
+    version: ScorerVersion,
+    output: &Files,
+    may_pass: bool,
+) -> Result<StatedReward, (Fault, String)> {
+    // Otherwise a patch could hide the 0 in one file by planting the other.
+    let is_alone = output.file("reward.json").is_none() || output.file("reward.txt").is_none();
+    let may_be_ours = version.owns_what_it_cannot_read() && may_pass && is_alone;
+    StatedReward::read(version, output).map_err(|error| {
         let fault = match error {
+            RewardError::OutOfRange { value, .. }
+                if may_be_ours && value > 1.0 && value.is_finite() =>
+            {
+                Fault::UnreadableReport
+            }
             RewardError::Missing => Fault::NoReward,
             RewardError::Disagree => Fault::RewardsDisagree,
             _ => Fault::BadReward,
@@ -91,31 +104,37 @@ fn bad_config(file: &str, fault: impl std::fmt::Display) -> (Fault, String) {
     (Fault::BadConfig, format!("tests/{file}: {fault}"))
 }
 
-fn by_reward_file(output: &Files) -> Scored {
-    let stated = stated_reward(output)?;
+fn by_reward_file(version: ScorerVersion, output: &Files) -> Scored {
+    let stated = stated_reward(version, output, true)?;
     let cause = apply_failed(&stated);
     Ok(Scoring::scored(stated.reward, cause, None))
 }
 
-fn by_lists(tests_files: &Files, output: &Files) -> Scored {
+fn by_lists(version: ScorerVersion, tests_files: &Files, output: &Files) -> Scored {
     let lists = tests_files.file(LISTS_FILE).map_or(Ok(None), |config| TestLists::parse(config));
     let lists = lists.map_err(|fault| bad_config(LISTS_FILE, fault))?;
     let lists = lists.ok_or_else(|| bad_config(LISTS_FILE, "it lists no tests"))?;
-    let stated = stated_reward(output)?;
-    let score = score_tests(&lists, output);
+    let score = score_tests(version, &lists, output);
+    let stated = stated_reward(version, output, score.is_solved())?;
     let TestsScore { f2p_total, f2p_passed, p2p_total, p2p_passed, .. } = score;
     let reward = Fraction::from(u64::from(score.is_solved()));
 
     let disagree = |what: &str, theirs: String, ours: String| {
         let differ = format!("the tests state {what} {theirs}, but their reports give {ours}");
-        (Fault::RewardsDisagree, [&[differ], &score.report_faults[..]].concat().join("\n"))
+        let is_ours = version.owns_what_it_cannot_read()
+            && is_lost_in_reading(&stated, &score, &lists, output);
+        let fault = if is_ours { Fault::UnreadableReport } else { Fault::RewardsDisagree };
+        (fault, [&[differ], &score.report_faults[..]].concat().join("\n"))
     };
     if stated.reward != reward {
         return Err(disagree("reward", stated.reward.decimal(), reward.decimal()));
     }
     let keys = ["f2p_total", "f2p_passed", "p2p_total", "p2p_passed"];
+    let counts_must_agree = !(version.agrees_on_any_zero() && reward.is_zero());
     for (key, ours) in keys.into_iter().zip([f2p_total, f2p_passed, p2p_total, p2p_passed]) {
-        if let Some(theirs) = stated.number(key).filter(|theirs| *theirs != ours as f64) {
+        if let Some(theirs) =
+            stated.number(key).filter(|it| counts_must_agree && *it != ours as f64)
+        {
             return Err(disagree(key, theirs.to_string(), ours.to_string()));
         }
     }
@@ -129,6 +148,25 @@ fn by_lists(tests_files: &Files, output: &Files) -> Scored {
             Scoring { reason: score.report_faults.join("\n"), failing: score.failing, ..scoring }
         }
     })
+}
+
+/// Whether one side sees a pass, and the other's reader may be all that keeps it from agreeing.
+/// A patch that fails cannot bring this about unless it can forge a pass.
+fn is_lost_in_reading(
+    stated: &StatedReward,
+    score: &TestsScore,
+    lists: &TestLists,
+    output: &Files,
+) -> bool {
+    match (stated.reward.is_one(), score.is_solved()) {
+        (true, true) => true,
+        (true, false) => {
+            score.has_unreadable_report && score.failing.iter().all(|it| it.status == "absent")
+        }
+        // The tests' own reader is likely to be as strict as scorer 1's.
+        (false, true) => !score_tests(ScorerVersion::V1, lists, output).is_solved(),
+        (false, false) => false,
+    }
 }
 
 fn by_edges(tests_files: &Files, artifacts: &Files) -> Scored {

@@ -108,7 +108,10 @@ fn text(files: &Files, file: &'static str) -> Result<String, Problem> {
     if bytes.len() > MAX_TEXT_BYTES {
         return Err(Problem::TooLarge { file, limit: MAX_TEXT_BYTES });
     }
-    let text = String::from_utf8(with_lf(bytes).into_owned()).ok().filter(|t| !t.contains('\0'));
+    // An instruction may quote a NUL. UTF-16 has one in about every second byte.
+    let most_nuls = if file == INSTRUCTION_FILE { bytes.len() / 3 } else { 0 };
+    let is_text = |_: &String| memchr::memchr_iter(0, bytes).count() <= most_nuls;
+    let text = String::from_utf8(with_lf(bytes).into_owned()).ok().filter(is_text);
     let text = text.ok_or(Problem::NotText { file })?.trim_start_matches('\u{feff}').to_owned();
     if text.trim().is_empty() { Err(Problem::Empty { file }) } else { Ok(text) }
 }

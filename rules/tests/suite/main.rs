@@ -13,6 +13,7 @@ mod records;
 mod refusals;
 mod reported;
 mod rules_2;
+mod scorer_2;
 mod scorings;
 mod standings;
 mod tests_scorer;

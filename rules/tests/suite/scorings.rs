@@ -8,7 +8,7 @@ use benchproof_store::FilesIo;
 
 use crate::tests_scorer::{config, ctrf, files};
 
-fn tests(scorer: Scorer) -> Tests {
+pub(crate) fn tests(scorer: Scorer) -> Tests {
     Tests {
         files: Held::Public(Id::of(b"")),
         scorer,
@@ -22,7 +22,7 @@ fn tests(scorer: Scorer) -> Tests {
     }
 }
 
-fn summary(scoring: &Scoring) -> String {
+pub(crate) fn summary(scoring: &Scoring) -> String {
     match &scoring.outcome {
         Outcome::Error(fault) => fault.to_string(),
         Outcome::Scored(score) => match score.cause {

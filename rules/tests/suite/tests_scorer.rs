@@ -1,4 +1,5 @@
 use benchproof_objects::Files;
+use benchproof_rules::ScorerVersion;
 use benchproof_rules::reports::TestLists;
 use benchproof_rules::scorers::{TestsScore, score_tests};
 use benchproof_store::FilesIo;
@@ -24,7 +25,11 @@ pub(crate) fn ctrf(tests: &[(&str, &str)]) -> String {
 }
 
 fn score(config: &str, output: &[(&str, &str)]) -> TestsScore {
-    score_tests(&TestLists::parse(config.as_bytes()).unwrap().unwrap(), &files(output))
+    score_tests(
+        ScorerVersion::V1,
+        &TestLists::parse(config.as_bytes()).unwrap().unwrap(),
+        &files(output),
+    )
 }
 
 fn failing(score: &TestsScore) -> Vec<(&str, &str)> {
@@ -158,7 +163,9 @@ mod with_tools {
             let task = case.split('/').next().unwrap();
             let config = scoring.file(&format!("{task}/config.json")).unwrap();
             let lists = TestLists::parse(config).unwrap().unwrap();
-            let score = score_tests(&lists, &scoring.folder(case));
+            let [score, by_2] =
+                ScorerVersion::ALL.map(|it| score_tests(it, &lists, &scoring.folder(case)));
+            assert_eq!(score.failing, by_2.failing, "{case}");
             let expected: Value = serde_json::from_slice(expected).unwrap();
             let keys = ["reward", "f2p_total", "f2p_passed", "p2p_total", "p2p_passed"];
             let TestsScore { f2p_total, f2p_passed, p2p_total, p2p_passed, .. } = score;
@@ -179,7 +186,7 @@ mod with_tools {
             let tests = report["results"]["tests"].as_array().unwrap();
             let stated =
                 tests.iter().map(|t| (t["name"].as_str().unwrap(), t["status"] == "passed"));
-            let read = read_ctrf(bytes).unwrap();
+            let read = read_ctrf(ScorerVersion::V2, bytes).unwrap();
             let read = read.iter().map(|test| (test.name.as_str(), test.status == Status::Passed));
             assert!(read.eq(stated), "{path}");
         }
@@ -201,7 +208,8 @@ print([len(cases), sum(bool(t & {'failure', 'error'}) for t in tags),
             fs::write(&copy, bytes).unwrap();
             let mut python = std::process::Command::new("python3");
             let printed = python.args(["-c", COUNT]).arg(copy.path()).output().unwrap().stdout;
-            let read = read_junit(bytes).unwrap();
+            let [read, by_2] = ScorerVersion::ALL.map(|it| read_junit(it, bytes).unwrap());
+            assert_eq!(read, by_2, "{path}");
             let count = |status| read.iter().filter(|test| test.status == status).count();
             let ours =
                 format!("{:?}\n", [read.len(), count(Status::Failed), count(Status::Passed)]);

@@ -1,3 +1,5 @@
+use std::num::NonZeroU32;
+
 use benchproof_grader::intake::Intake;
 use benchproof_rules::Label;
 
@@ -8,8 +10,9 @@ use crate::sandbox_choice::SandboxChoice;
 
 /// Store and sign tasks, pin their images, and self-check them
 ///
-/// The self-check wants 1 from the reference solution, and 0 from an empty answer. Good tasks
-/// are kept when others fail, and a task that has not changed is left as it is.
+/// The self-check wants 1 from the reference solution, 0 from an empty answer, and an image that
+/// holds neither the solution nor the hidden tests. Good tasks are kept when others fail, and a
+/// task that has not changed is left as it is.
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
@@ -23,6 +26,9 @@ pub(super) struct Args {
     /// Skip the self-check. Each task's record says so
     #[arg(long)]
     skip_self_check: bool,
+    /// Grade both answers N times, even of a task that has not changed, and refuse flaky tests
+    #[arg(long, value_name = "N", conflicts_with = "skip_self_check")]
+    repeat: Option<NonZeroU32>,
     /// Let the benchmark count work from the built-in sandbox, where the host's programs stand
     /// in for an image [default: if the benchmark's first task is added there]
     #[arg(long)]
@@ -32,7 +38,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
-    let Args { folders, benchmark, withhold, skip_self_check, allow_host_image, sandbox } = args;
+    let Args { folders, benchmark, withhold, skip_self_check, repeat, allow_host_image, sandbox } =
+        args;
     let (mut archive, key, sandboxes) = (context.archive()?, &context.key()?, &sandbox);
     // A benchmark that is made here has no line-up, and so no cells to claim.
     let claims_required = false;
@@ -42,6 +49,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         benchmark,
         withhold,
         skip_self_check,
+        repeat,
         allow_host_image,
         claims_required,
     };

@@ -70,9 +70,10 @@ pub(super) fn with_progress<T>(
             bar.set_message(folder.file_name().unwrap_or_default().display().to_string());
         }
         Event::Added(_) if ui.is_json() => {}
-        Event::Added(Added { name, id, status, self_check, changes, .. }) => {
+        Event::Added(Added { name, id, status, self_check, repeated, changes, .. }) => {
             let changes: String = changes.iter().map(|change| format!("\n  {change}")).collect();
-            let line = format!("{}  {name}: {status}, self-check {self_check}", id.short());
+            let times = repeated.map(|n| format!(" {n} of {n} times")).unwrap_or_default();
+            let line = format!("{}  {name}: {status}, self-check {self_check}{times}", id.short());
             bar.suspend(|| ui.say(line + &changes));
         }
         Event::Failed(error) => {
