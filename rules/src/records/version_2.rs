@@ -37,7 +37,7 @@ versions! {
     Policy: |it| it.volunteers != Volunteers::default();
     Prices: |it| it.since.is_some()
         || it.models.iter().any(|it| it.cache_write_1h.is_some() || it.long_context.is_some());
-    Grade: |it| it.outcome == Outcome::Error(Fault::MissingInput);
+    Grade: |it| matches!(it.outcome, Outcome::Error(Fault::MissingInput | Fault::UnreadableReport));
     Flag: |it| it.codes.contains(&FlagCode::EffortMismatch);
 }
 
