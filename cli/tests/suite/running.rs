@@ -266,3 +266,19 @@ mod with_docker {
         assert_eq!(allowed["drifted"], true);
     }
 }
+
+#[test]
+fn a_bundle_that_was_never_sent_is_set_aside_and_one_that_was_is_replaced() {
+    let user = with_task(User::operator());
+    user.ok(&["task", "add", "task", "--benchmark", "b", "--skip-self-check"]);
+    let set_aside = || {
+        let names = fs::read_dir(user.path("")).unwrap().map(|it| it.unwrap().file_name());
+        Vec::from_iter(names.flat_map(|it| it.into_string()).filter(|it| it.starts_with("out.")))
+    };
+    user.ok(&run("echo first", &[]));
+    user.ok(&run("echo second", &[]));
+    assert_eq!(evidence(&user, &set_aside()[0], "stdout.txt"), "first\n");
+    user.ok(&["push", "out"]);
+    user.ok(&run("echo third", &[]));
+    assert_eq!((set_aside().len(), evidence(&user, "out", "stdout.txt")), (1, "third\n".into()));
+}

@@ -54,6 +54,7 @@ struct Run {
     volunteer: u8,
     patch: String,
     trajectory: Option<Value>,
+    calls: Vec<Value>,
     change: fn(&mut Submission),
 }
 
@@ -71,7 +72,7 @@ fn usage(output: u64, complete: bool) -> Option<Usage> {
 impl Default for Run {
     fn default() -> Self {
         let (patch, trajectory) = (patch("code.py", 0..1), trajectory("model", "bash"));
-        Self { volunteer: VOLUNTEER, patch, trajectory, change: |_| {} }
+        Self { volunteer: VOLUNTEER, patch, trajectory, calls: Vec::new(), change: |_| {} }
     }
 }
 
@@ -88,7 +89,9 @@ impl Run {
     fn flags(self, bench: &mut Bench) -> String {
         let (mut run, mut draft) = Bench::answer(bench.claim(self.volunteer, "t"), "t");
         let evidence = self.trajectory.map(|it| file(TRAJECTORY_FILE, &it.to_string()));
-        run.evidence = draft.objects.put_files(&evidence.unwrap_or_default()).unwrap().into();
+        let mut evidence = evidence.unwrap_or_default();
+        evidence.add_file("calls.jsonl", String::from_iter(self.calls.iter().map(Value::to_string))).unwrap();
+        run.evidence = draft.objects.put_files(&evidence).unwrap().into();
         run.artifacts = draft.objects.put_files(&file(PATCH_ARTIFACT, &self.patch)).unwrap().into();
         (run.started_at, run.duration_ms) = (Some(bench.now), Some(600_000));
         run.usage = usage(1000, true);
@@ -139,11 +142,11 @@ fn a_trajectory_has_to_be_there_and_to_agree() {
         (Run::changed(|run| run.usage = usage(500, false)), ""),
         (
             Run::changed(|run| run.usage = usage(1101, false)),
-            "usage_mismatch: the run states 1101 tokens, and its trajectory 1000",
+            "usage_mismatch: the run states 1101 tokens, and its evidence 1000",
         ),
         (
             Run::changed(|run| run.usage = usage(500, true)),
-            "usage_mismatch: the run states 500 tokens, and its trajectory 1000",
+            "usage_mismatch: the run states 500 tokens, and its evidence 1000",
         ),
         (showing(trajectory("maker/Model-20260101", "bash")), ""),
         (
@@ -157,6 +160,26 @@ fn a_trajectory_has_to_be_there_and_to_agree() {
         (showing(trajectory("model", "search_files")), ""),
         (showing(trajectory("model", "web_search")), "web_tools: the agent called web_search"),
         (showing(trajectory("model", "WebFetch")), "web_tools: the agent called WebFetch"),
+    ]);
+}
+
+#[test]
+fn the_providers_replies_say_which_model_worked_and_with_which_tools() {
+    let call = |main: bool, model: &str, output: u64| {
+        let tokens = Tokens { output, ..Tokens::default() };
+        json!({"outcome": "answered", "main": main, "model": model, "tokens": tokens})
+    };
+    let beside = |other: Value| {
+        let rest = 1000 - other["tokens"]["output"].as_u64().unwrap_or(0);
+        Run { calls: vec![other, call(true, "model", rest)], ..Run::default() }
+    };
+    assert_flags([
+        (beside(call(false, "small", 500)), ""),
+        (beside(call(false, "small", 501)), "model_mismatch: the run names model, but other models wrote 501 of its 1000 output tokens"),
+        (beside(call(true, "small", 1)), "model_mismatch: the run names model, and its log small"),
+        (beside(json!({"outcome": "provider_failed", "main": true, "model": "small"})), ""),
+        (beside(json!({"outcome": "answered", "tools": ["web_search"]})), ""),
+        (beside(json!({"outcome": "answered", "called": ["exec", "web__run"]})), "web_tools: the agent called web__run"),
     ]);
 }
 

@@ -8,14 +8,14 @@ use crate::reported::{import, reported};
 /// Friday 15 May 2026, 00:00 in Beijing.
 const FRIDAY: u64 = 1_778_774_400;
 const HOUR: u64 = 3600;
-const MILLION_OUT: Tokens = Tokens { input: 0, cache_read: 0, cache_write: 0, output: 1_000_000 };
+pub(crate) const MILLION_OUT: Tokens = Tokens { input: 0, cache_read: 0, cache_write: 0, output: 1_000_000 };
 const PEAK: &str = r#"[model.peak]
 utc_offset = "+08:00"
 hours = ["09:00-12:00", "14:00-18:00"]
 days = ["mon", "tue", "wed", "thu", "fri"]
 off_peak = 0.5"#;
 
-fn price(bench: &mut Bench, model: &str, rates: &str) {
+pub(crate) fn price(bench: &mut Bench, model: &str, rates: &str) {
     let path = bench.dir.path().join("prices.toml");
     std::fs::write(&path, format!("[[model]]\nname = {model:?}\n{rates}")).unwrap();
     bench.say(OPERATOR, settings::read::<PricesFile>(&path).unwrap().0);
@@ -30,7 +30,7 @@ fn spend(bench: &mut Bench, total: Tokens, times: &[u64]) -> SubmissionId {
     })
 }
 
-fn cost(bench: &Bench, id: SubmissionId) -> Option<String> {
+pub(crate) fn cost(bench: &Bench, id: SubmissionId) -> Option<String> {
     Some(bench.ledger().cost(bench.ledger().submission(id).unwrap())?.usd.to_string())
 }
 

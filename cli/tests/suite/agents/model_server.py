@@ -47,9 +47,9 @@ LOCK = threading.Lock()
 
 def make_tls():
     def issue(name, *more):
-        new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split()
+        new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
         files = ["-subj", f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
-        subprocess.run(["openssl", *new, *files, *more], cwd=FOLDER, check=True, capture_output=True)
+        subprocess.run([*new.split(), *files, *more], cwd=FOLDER, check=True, capture_output=True)
 
     names = ",".join(f"DNS:{host}" for host in HOSTS.split())
     issue("ca")
@@ -79,7 +79,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         if self.headers["Content-Encoding"] == "zstd":
-            body = subprocess.run(["zstd", "-d"], input=body, capture_output=True).stdout
+            body = subprocess.check_output(["zstd", "-d"], input=body)
         api = api_of(self.path)
         if api is None:
             self.note({"body": body.decode(errors="replace")})
@@ -88,7 +88,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(200, json.dumps((known + [minted])[0]))
         reply, events = self.answer(api, json.loads(body))
         if "status" in reply:
-            return self.reply(reply["status"], json.dumps({"type": "error", "error": reply["error"]}))
+            return self.reply(
+                reply["status"], json.dumps({"type": "error", "error": reply["error"]})
+            )
         named = [f"event: {it['type']}\n" if "type" in it else "" for it in events]
         stream = "".join(f"{name}data: {json.dumps(it)}\n\n" for name, it in zip(named, events))
         self.reply(200, stream, "text/event-stream", missing=1000 if "drop" in reply else 0)
@@ -98,7 +100,11 @@ class Handler(BaseHTTPRequestHandler):
             number = next(NUMBERS)
             is_warm_up = request.get("generate") is False
             is_aside = not tools_of(request) and "previous_response_id" not in request
-            if is_warm_up or is_aside or re.search(r'"(text|content)": "Help\.', json.dumps(request)):
+            if (
+                is_warm_up
+                or is_aside
+                or re.search(r'"(text|content)": "Help\.', json.dumps(request))
+            ):
                 reply = {"say": "Helped."}
             else:
                 reply = REPLIES[min(next(TURNS), len(REPLIES) - 1)]
@@ -106,7 +112,9 @@ class Handler(BaseHTTPRequestHandler):
             tokens |= {"cache_write": 50 + 3 * number, "output": 20 + number}
             if is_warm_up or "status" in reply or "drop" in reply:
                 tokens = dict.fromkeys(tokens, 0)
-            model = reply.get("model") or request.get("model") or self.path.split("/")[-1].split(":")[0]
+            model = (
+                reply.get("model") or request.get("model") or self.path.split("/")[-1].split(":")[0]
+            )
             events = [] if "status" in reply else list(api(reply, number, tokens, model, request))
             self.note({"tokens": tokens, "request": request})
         return reply, events[:1] if "drop" in reply else events

@@ -77,3 +77,20 @@ fn a_run_that_ends_after_its_lease_waits_for_a_review() {
     assert_eq!(site.operator.json(&["review"]), json!([]));
     assert_eq!(volunteer.json(&["status"])["submissions"][0]["standing"], "waiting");
 }
+
+#[test]
+fn a_claim_is_given_back_while_a_slow_fetch_lasts() {
+    let (site, volunteer) = site_with("version = '1.0.0'\n[limits]\nstart_within = '1m'", "npm = 'tool'");
+    let npm = "#!/bin/bash\nuntil [ -e ~/arrived ]; do sleep 0.1; done
+mkdir -p node_modules/tool; echo {} > node_modules/tool/package.json";
+    volunteer.write("bin/npm", npm);
+    exits(0, std::process::Command::new("chmod").arg("+x").arg(volunteer.path("bin/npm")));
+    let path = format!("{}:{}", volunteer.path("bin").display(), std::env::var("PATH").unwrap());
+    std::thread::scope(|scope| {
+        scope.spawn(|| exits(0, volunteer.command(&GO).env("PATH", path)));
+        eventually(|| site.signers_of("release").len() == 1);
+        assert_nothing_was_started(&site, &volunteer);
+        volunteer.write("arrived", "");
+    });
+    assert_eq!(["claim", "start", "submission"].map(|kind| site.signers_of(kind).len()), [2, 1, 1]);
+}

@@ -3,6 +3,7 @@
 mod freezing;
 mod hiding;
 mod nicknames;
+mod pricing;
 mod probation;
 mod upgrading;
 
