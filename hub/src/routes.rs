@@ -13,7 +13,8 @@ use crate::handlers::guard::{Guard, PIECE, UPLOAD, guard};
 // Named without their module, which would become their tag in the description.
 use crate::handlers::status::{__path_about, __path_healthz, about, healthz};
 use crate::handlers::{
-    batches, caching, cells, graders, metrics, objects, pages, public_copy, push, volunteers,
+    batches, caching, cells, compression, graders, metrics, objects, pages, public_copy, push,
+    volunteers,
 };
 use crate::hub::Hub;
 
@@ -67,6 +68,7 @@ pub(crate) fn router(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router {
         .merge(gateway::routes(hub, gateway))
         .fallback(pages::file)
         .layer(DefaultBodyLimit::disable())
+        .layer(middleware::from_fn(compression::of_json))
         .layer(middleware::from_fn_with_state(guarding, guard))
         .layer(middleware::map_response(caching::forbid_by_default))
         .with_state(Arc::clone(hub))

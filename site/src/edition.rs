@@ -11,8 +11,7 @@ use benchproof_store::{Store, durable};
 use benchproof_verifier::{ReadFiles, copy};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::page::{BOARD, LOG};
-use crate::site::Site;
+use crate::paths::{self, BOARD, JOIN, LOG, MISSING};
 
 /// Marks a site's folder. Its first line names the log, and its second, once all pages are
 /// written, counts the removals that they respect.
@@ -21,6 +20,7 @@ pub(crate) const MARK: &str = ".benchproof-site";
 const SITES: &str = "sites";
 /// How many folders deep a site is looked for within a public copy.
 const DEEPEST: usize = 3;
+const OUR_TITLE: &str = "· benchproof</title>";
 const LARGEST_PAGE: u64 = 64 << 20;
 
 /// A log, and how many blobs it has removed.
@@ -80,7 +80,13 @@ fn text_of(site: &impl ReadFiles, path: &str) -> Option<String> {
 /// For a site that was written without a mark, or copied without it.
 pub(crate) fn page_of_a_site(site: &impl ReadFiles) -> Option<String> {
     let mut pages = [LOG, BOARD].into_iter().filter_map(|name| text_of(site, name));
-    pages.find(|page| page.contains("· benchproof</title>"))
+    pages.find(|page| page.contains(OUR_TITLE))
+}
+
+/// Whether the place has a page of its own, under a name that any site might use. That is kept.
+pub(crate) fn is_someone_elses(site: &impl ReadFiles, path: &str) -> bool {
+    [JOIN, MISSING].contains(&path)
+        && text_of(site, path).is_some_and(|page| !page.is_empty() && !page.contains(OUR_TITLE))
 }
 
 /// Notes in the store that a site was written from it.
@@ -98,7 +104,7 @@ pub(crate) fn note_site(store: &Store, dir: &Path) {
 fn folders_within(root: &Path) -> Vec<PathBuf> {
     let may_be_site = |entry: &DirEntry| {
         let name = &*entry.file_name().to_string_lossy();
-        let is_taken = copy::FOLDERS.contains(&name) || Site::FOLDERS.contains(&name);
+        let is_taken = copy::FOLDERS.contains(&name) || paths::FOLDERS.contains(&name);
         entry.depth() == 0 || (entry.path().is_dir() && !is_taken)
     };
     let walk = WalkDir::new(root).max_depth(DEEPEST).into_iter().filter_entry(may_be_site);

@@ -5,33 +5,37 @@
 
 mod board;
 mod cache;
-mod cells;
 mod chart;
-mod diff;
 mod edition;
-mod evidence;
 mod folder;
+mod ledger;
 mod listing;
-mod log;
+mod numbers;
 mod page;
 mod paths;
+mod picture;
+mod plan;
+mod reviews;
 mod rewrite;
-mod row;
+mod run;
+mod runs;
+mod settings;
 mod site;
-mod submission;
-mod trajectory;
-mod trial;
-mod volunteers;
+mod stamps;
+mod terms;
 mod words;
 
 pub use edition::Edition;
 pub use folder::{FolderError, Written, write_folder};
+pub use ledger::agents::BUILT_IN_AGENTS;
+pub use reviews::Reviews;
 pub use rewrite::rewrite_sites;
+pub use settings::Addresses;
 pub use site::{File, Site};
 
-/// Nothing inline, and nothing from another origin.
+/// No inline script or style, and nothing from another origin.
 pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
-    img-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+    img-src 'self' data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

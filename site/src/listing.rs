@@ -14,7 +14,7 @@ use benchproof_store::{Bytes, Store};
 const MOST_REPEATED_ENTRIES: u64 = 1000;
 
 pub(crate) struct Listing<'a> {
-    store: &'a Store,
+    archive: &'a Archive,
     /// Its regular files.
     pub(crate) files: BTreeMap<RelativePath, Id>,
 }
@@ -23,45 +23,63 @@ impl<'a> Listing<'a> {
     /// Never reads the private area. Fails if the log has removed one of the files, although the
     /// store may not have erased it yet.
     pub(crate) fn of(archive: &'a Archive, tree: Held) -> Result<Self> {
+        let listing = Self::with_removed(archive, tree)?;
+        listing.files.values().try_for_each(|id| listing.refuse_removed(*id))?;
+        Ok(listing)
+    }
+
+    /// A file that has been removed is listed, and cannot be read.
+    pub(crate) fn with_removed(archive: &'a Archive, tree: Held) -> Result<Self> {
         let (store, mut files) = (archive.store(), BTreeMap::new());
         let root = tree.tree(store)?;
         let most = FilesLimit::default();
         let entries = most.entries.min(spelt_out(store, root)? + MOST_REPEATED_ENTRIES);
         for (path, item) in flatten(store, root, FilesLimit { entries, ..most })? {
             if let TreeItem::File(blob) | TreeItem::Executable(blob) = item {
-                if archive.ledger().removed().contains(&blob.id()) {
-                    return Err(Error::Removed { id: blob.id() });
-                }
                 files.insert(path, blob.id());
             }
         }
-        Ok(Self { store, files })
+        Ok(Self { archive, files })
+    }
+
+    fn refuse_removed(&self, id: Id) -> Result<()> {
+        match self.archive.ledger().removed().contains(&id) {
+            true => Err(Error::Removed { id }),
+            false => Ok(()),
+        }
+    }
+
+    /// The file of this name that lies highest in the tree.
+    pub(crate) fn topmost(&self, name: &str) -> Option<Id> {
+        let named = self.files.iter().filter(|(path, _)| path.file_name() == name);
+        named.min_by_key(|(path, _)| path.as_str().matches('/').count()).map(|(_, id)| *id)
     }
 
     pub(crate) fn size_of(&self, id: Id) -> Option<u64> {
-        self.store.size_of(id).ok()
+        self.archive.store().size_of(id).ok()
     }
 
     /// Fails before reading if the blob is larger than `limit`.
     pub(crate) fn read(&self, id: Id, limit: u64) -> Result<Bytes> {
-        if self.store.size_of(id)? > limit {
+        self.refuse_removed(id)?;
+        if self.archive.store().size_of(id)? > limit {
             return Err(Error::PastLimit { what: id.to_string(), limit, unit: "bytes" });
         }
-        self.store.get(id)
+        self.archive.store().get(id)
     }
 
     /// Fails before reading if they hold more than `limit` bytes in all.
     pub(crate) fn read_all(&self, limit: u64) -> Result<Files> {
         let mut total = 0_u64;
         for id in self.files.values() {
-            total = total.saturating_add(self.store.size_of(*id)?);
+            total = total.saturating_add(self.archive.store().size_of(*id)?);
             if total > limit {
                 return Err(Error::PastLimit { what: "the tree".into(), limit, unit: "bytes" });
             }
         }
         let (mut files, mut read) = (Files::new(), BTreeMap::new());
         for (path, id) in &self.files {
-            let bytes = read.get(id).cloned().map_or_else(|| self.store.get(*id), Ok)?;
+            let bytes = read.get(id).cloned().map_or_else(|| self.archive.store().get(*id), Ok)?;
             read.insert(id, bytes.clone());
             files.insert(path.clone(), Entry::File { bytes, executable: false })?;
         }

@@ -1,13 +1,13 @@
 //! How things are named on every page.
 
-use benchproof_analysis::words::spaced;
-use benchproof_analysis::{Decline, Figures, Named};
+use benchproof_analysis::{Decline, Figures};
 use benchproof_formats::count;
 use benchproof_formats::reported::NO_AGENT;
+use benchproof_objects::Id;
 use benchproof_rules::records::{Contestant, Policy, Volunteers};
-use benchproof_rules::{Fraction, Label, Ledger, Status};
-use benchproof_signer::PublicKey;
 use jiff::Timestamp;
+
+const COLOURS: [&str; 10] = ["c0", "c1", "c2", "c3", "c4", "c5", "c6", "c7", "c8", "c9"];
 
 /// Unix seconds, by a `strftime` format.
 pub(crate) fn utc(seconds: u64, format: &str) -> String {
@@ -25,15 +25,32 @@ pub(crate) fn contestant(who: &Contestant) -> String {
     names.into_iter().flatten().map(|name| &**name).collect::<Vec<_>>().join(" · ")
 }
 
-/// With its nickname, if it has one.
-pub(crate) fn key(ledger: &Ledger, key: PublicKey) -> String {
-    Named::of(ledger, key).to_string()
+/// Without the effort or the agent that all of them share.
+pub(crate) fn told_apart(all: &[&Contestant]) -> Vec<String> {
+    let Some(first) = all.first() else { return Vec::new() };
+    let efforts_differ = all.iter().any(|who| who.effort != first.effort);
+    let agents_differ = all.iter().any(|who| who.agent != first.agent);
+    let name = |who: &&Contestant| match who.model.as_deref() {
+        None => contestant(who),
+        model => {
+            let effort = who.effort.as_deref().filter(|_| efforts_differ);
+            let agent = Some(&*who.agent).filter(|agent| agents_differ && *agent != NO_AGENT);
+            [model, effort, agent].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        }
+    };
+    all.iter().map(name).collect()
 }
 
-pub(crate) fn nicknamed(fingerprint: &str, nickname: Option<&Label>) -> String {
-    match nickname {
-        Some(nickname) => format!("{nickname} ({fingerprint:.15})"),
-        None => format!("{fingerprint:.15}"),
+/// A contestant's class of colour. It follows from its name, so it is the same on every page.
+pub(crate) fn colour(who: &Contestant) -> &'static str {
+    COLOURS[usize::from(Id::of(who.to_string().as_bytes()).as_bytes()[0]) % COLOURS.len()]
+}
+
+/// At most `most` characters, with an ellipsis for what is cut off.
+pub(crate) fn clipped(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some(_) => format!("{text:.0$}…", most - 1),
+        None => text.to_owned(),
     }
 }
 
@@ -62,35 +79,9 @@ pub(crate) fn quoted(argument: &str) -> String {
     shlex::try_quote(argument).unwrap_or_default().into_owned()
 }
 
-/// A score out of 1 needs more places than one out of 150.
-fn places(unit: &Fraction) -> u32 {
-    if *unit < 10.into() { 3 } else { 1 }
-}
-
-pub(crate) fn score(score: &Fraction, unit: &Fraction) -> String {
-    score.rounded(places(unit))
-}
-
-pub(crate) fn interval((low, high): (f64, f64), unit: &Fraction) -> String {
-    let places = places(unit) as usize - 1;
-    format!("{low:.places$}–{high:.places$}")
-}
-
-pub(crate) fn usd(amount: &Fraction) -> String {
-    format!("${}", amount.rounded(2))
-}
-
 pub(crate) fn samples(figures: &Figures<'_>) -> String {
     let samples = figures.row.samples;
     figures.full_samples.map_or(samples.to_string(), |full| format!("{samples}/{full}"))
-}
-
-pub(crate) fn left_out((count, why): (u64, Status)) -> String {
-    match why {
-        Status::Error => format!("{count} in error"),
-        Status::Probation => format!("{count} on probation"),
-        _ => format!("{count} {}", spaced(why)),
-    }
 }
 
 pub(crate) fn decline(Decline { as_of, hours, fall }: &Decline) -> String {

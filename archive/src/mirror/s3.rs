@@ -83,6 +83,8 @@ impl Bucket {
             Some(CHECKPOINT | "manifest") => ("text/plain; charset=utf-8", "no-cache"),
             // A site's files, which are written again after a removal.
             _ if path.ends_with(".html") => ("text/html; charset=utf-8", "no-cache"),
+            _ if path.ends_with(".png") => ("image/png", "no-cache"),
+            _ if path.ends_with(".jpg") || path.ends_with(".jpeg") => ("image/jpeg", "no-cache"),
             Some("site.css") => ("text/css; charset=utf-8", "no-cache"),
             Some("site.js") => ("text/javascript; charset=utf-8", "no-cache"),
             Some("icon.svg") => ("image/svg+xml", "no-cache"),

@@ -1,8 +1,9 @@
-use benchproof_analysis::{Banned, Points, banned, points};
+use benchproof_analysis::{Banned, Moment, Points, banned, ledger_at, points};
 use benchproof_rules::Month;
 
 use crate::context::Context;
 use crate::failure::Result;
+use crate::results::moment;
 use crate::table::{Table, or_dash};
 
 /// Derive the volunteers' points from the log
@@ -11,6 +12,9 @@ pub(crate) struct Args {
     /// Only this month's [default: all time]
     #[arg(long, value_name = "YYYY-MM", value_parser = month)]
     month: Option<Month>,
+    /// As they were at a log size, at a time, or at the end of a day. Bans are listed as of now
+    #[arg(long, value_name = "SIZE|DATE", value_parser = moment)]
+    at: Option<Moment>,
 }
 
 #[derive(serde::Serialize)]
@@ -20,9 +24,10 @@ struct Output {
     banned: Vec<Banned>,
 }
 
-pub(super) fn run(context: &Context, Args { month }: Args) -> Result {
+pub(super) fn run(context: &Context, Args { month, at }: Args) -> Result {
     let archive = context.archive()?;
-    let json = Output { points: points(archive.ledger(), month), banned: banned(&archive)? };
+    let ledger = ledger_at(&archive, at)?;
+    let json = Output { points: points(&ledger, month), banned: banned(&archive)? };
     let headings = [">Rank", "Volunteer", "GitHub", ">Points", ">Runs", ">Estimated", ">Streak"];
     let mut table = Table::new(&headings);
     for row in &json.points.rows {

@@ -5,6 +5,7 @@
 pub(crate) mod batches;
 pub(crate) mod caching;
 pub(crate) mod cells;
+pub(crate) mod compression;
 pub(crate) mod graders;
 pub(crate) mod guard;
 pub(crate) mod metrics;

@@ -7,6 +7,7 @@ pub(crate) mod commit;
 pub(crate) mod eraser;
 pub(crate) mod github;
 pub(crate) mod graders;
+pub(crate) mod gzip;
 pub(crate) mod intake;
 pub(crate) mod large_objects;
 pub(crate) mod last_checkpoint;

@@ -36,7 +36,7 @@ struct Written {
 
 pub(crate) struct Witnesses {
     pub(crate) trust: Trust,
-    last_asked: Mutex<Option<SignedCheckpoint>>,
+    last_cosigned: Mutex<Option<SignedCheckpoint>>,
 }
 
 /// The log at one moment, so that pushes go on while it is published.
@@ -51,7 +51,7 @@ impl PublicCopy {
         if check_extends(log, &Folder::open(&folder)).is_err() {
             drop(std::fs::remove_dir_all(&folder));
         }
-        let witnesses = Arc::new(Witnesses { trust: witnesses, last_asked: Mutex::default() });
+        let witnesses = Arc::new(Witnesses { trust: witnesses, last_cosigned: Mutex::default() });
         let written = Written { checkpoint: String::new(), next_write: Instant::now() };
         Self { folder, witnesses, written: Arc::new(written.into()) }
     }
@@ -97,9 +97,9 @@ impl PublicCopy {
 }
 
 impl Witnesses {
-    /// The last checkpoint that they were asked about. A busy log is soon past it.
-    pub(crate) fn last_asked(&self) -> Option<SignedCheckpoint> {
-        locked(&self.last_asked).clone()
+    /// The last checkpoint that any of them cosigned. A busy log is soon past it.
+    pub(crate) fn last_cosigned(&self) -> Option<SignedCheckpoint> {
+        locked(&self.last_cosigned).clone()
     }
 
     /// Whether each witness that can be asked has cosigned.
@@ -113,8 +113,8 @@ impl Witnesses {
             let (error, conflict) = (with_causes(&refusal), refusal.is_conflict());
             tracing::warn!(error, conflict, "no cosignature");
         }
-        if self.trust.witnesses().next().is_some() {
-            *locked(&self.last_asked) = Some(log.checkpoint().clone());
+        if self.trust.witnesses().any(|it| log.checkpoint().note().verify(&it.key).is_ok()) {
+            *locked(&self.last_cosigned) = Some(log.checkpoint().clone());
         }
     }
 }
