@@ -10,9 +10,13 @@ pub struct Board {
 }
 
 impl Board {
-    /// `tally` is of the archive's log, at any size.
+    /// `tally` is of the archive's log, at any size. If a reader has narrowed it, the id is still
+    /// that of the whole board.
     pub fn derive(archive: &Archive, tally: &Tally<'_>) -> Result<Self> {
-        Self::new(leaderboard(archive, tally))
+        let board = Self::new(leaderboard(archive, tally))?;
+        let whole = tally.selection.as_ref().map(|_| tally.ledger.tally(&tally.policy));
+        let whole = whole.map(|whole| Self::derive(archive, &whole)).transpose()?;
+        Ok(Self { id: whole.map_or(board.id, |whole| whole.id), ..board })
     }
 
     pub(crate) fn new(node: Leaderboard) -> Result<Self> {

@@ -1,7 +1,7 @@
 use benchproof_archive::ArchiveError;
 use benchproof_objects::Id;
 use benchproof_rules::records::Kind;
-use benchproof_rules::{AttestationError, Refusal};
+use benchproof_rules::{AttestationError, Label, Refusal};
 use benchproof_signer::PublicKey;
 
 use crate::words::timestamp;
@@ -12,6 +12,12 @@ pub(crate) type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("the log starts at {}", timestamp(*start))]
     BeforeTheLog { start: u64 },
+    #[error("no row of the board is named {0:?}")]
+    NoSuchRow(String),
+    #[error("no run on the board is of the task {0}")]
+    NoSuchTask(Label),
+    #[error("the pattern is not a regular expression")]
+    Pattern(#[from] regex::Error),
     #[error("no current run links to {id}")]
     Unlinked { id: Id },
     #[error("the node {id} is not a JSON object")]

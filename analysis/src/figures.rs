@@ -6,7 +6,8 @@ use benchproof_rules::records::{Average, Counts, LeftOut, Row, Tier};
 use benchproof_rules::{Cell, Fraction, Label, RowTally, Run, Status, Tally, mean};
 
 use crate::number::unit;
-use crate::ranking::{ExpectedTasks, Provisional, ranks};
+use crate::rank_ranges::RankRanges;
+use crate::ranking::{ExpectedTasks, Provisional, ranks, rows_with_each_task};
 use crate::spending::Spending;
 use crate::statistics::{Interval, average, pass_at};
 use crate::trend::{Decline, decline};
@@ -17,6 +18,9 @@ pub struct Figures<'a> {
     pub row: &'a Row,
     /// Within its benchmark. `None` if it is provisional.
     pub rank: Option<u64>,
+    /// The best and the worst rank that the data allow.
+    pub rank_range: Option<(u64, u64)>,
+    pub ranked: Ranked,
     pub provisional: Option<Provisional>,
     pub score: Option<Fraction>,
     /// If errors and abandoned runs were all samples of 0.
@@ -38,7 +42,18 @@ pub struct Figures<'a> {
     pub spending: Spending,
     /// No row of its benchmark is as good and cheaper, or better and as cheap.
     pub on_frontier: bool,
-    pub decline: Option<Decline>,
+    pub decline: Option<Decline<'a>>,
+}
+
+/// What holds of a benchmark's ranked rows together.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+pub struct Ranked {
+    pub pairs: u64,
+    /// `None` if there are too many to test.
+    pub differing_pairs: Option<u64>,
+    /// Those on which any of them has a sample, and those on which all have.
+    pub tasks: usize,
+    pub common_tasks: usize,
 }
 
 impl Figures<'_> {
@@ -83,15 +98,34 @@ pub fn figures<'a>(tally: &'a Tally<'_>, k: Option<u64>) -> Vec<Figures<'a>> {
     let mut all = Vec::new();
     for rows in by_benchmark(tally) {
         let shared = shared(tally, rows, k);
-        let mut figures: Vec<_> = rows.iter().map(|row| figures_of(tally, row, &shared)).collect();
-        figures.sort_by(|a, b| b.score.cmp(&a.score));
+        let mut both: Vec<_> = rows.iter().map(|row| (figures_of(tally, row, &shared), row)).collect();
+        both.sort_by(|a, b| b.0.score.cmp(&a.0.score));
+        let ranked: Vec<_> = both.iter().filter(|it| it.0.provisional.is_none()).map(|it| it.1).collect();
+        let mut figures: Vec<_> = both.into_iter().map(|it| it.0).collect();
         mark_frontier(&mut figures);
         figures.sort_by_key(|it| it.provisional.is_some());
-        let ranks = ranks(figures.iter().filter(|it| it.provisional.is_none()).map(|it| &it.score));
-        figures.iter_mut().zip(ranks).for_each(|(it, rank)| it.rank = Some(rank));
+        rank(&mut figures, &ranked);
         all.append(&mut figures);
     }
     all
+}
+
+/// `figures` begin with those of the `ranked` rows.
+fn rank(figures: &mut [Figures<'_>], ranked: &[&RowTally<'_>]) {
+    let (ranks, found) = (ranks(figures[..ranked.len()].iter().map(|it| &it.score)), RankRanges::of(ranked));
+    let (having, rows) = (rows_with_each_task(ranked.iter().copied()), ranked.len());
+    let together = Ranked {
+        pairs: (rows * rows.saturating_sub(1) / 2) as u64,
+        differing_pairs: found.as_ref().map(|it| it.differing_pairs),
+        tasks: having.len(),
+        common_tasks: having.values().filter(|count| **count == rows).count(),
+    };
+    for (at, it) in figures.iter_mut().enumerate() {
+        (it.rank, it.ranked) = (ranks.get(at).copied(), together);
+        // Scores rest on each row's own tasks, and tests on those in common, so they can disagree.
+        let range = found.as_ref().and_then(|found| found.ranges.get(at)).zip(it.rank);
+        it.rank_range = range.map(|((best, worst), rank)| (rank.min(*best), rank.max(*worst)));
+    }
 }
 
 /// One row's, without the work of finding its rank and the frontier.
@@ -117,7 +151,7 @@ fn shared<'a>(tally: &Tally<'a>, rows: &[RowTally<'a>], k: Option<u64>) -> Share
 /// Reported tasks are just names, so a benchmark has those that any of its rows names.
 fn task_count(tally: &Tally<'_>, rows: &[RowTally<'_>]) -> u64 {
     let count = match (tally.policy.tier, rows.first()) {
-        (Tier::Regraded, Some(RowTally { row, .. })) => (tally.ledger.tasks())
+        (Tier::Regraded, Some(RowTally { row, .. })) if tally.selection.is_none() => (tally.ledger.tasks())
             .filter(|it| tally.ledger.is_on_board(it) && it.task.benchmark == row.benchmark)
             .count(),
         _ => rows.iter().flat_map(|row| row.cells.keys()).collect::<BTreeSet<_>>().len(),
@@ -142,6 +176,8 @@ fn figures_of<'a>(tally: &Tally<'_>, of_row: &'a RowTally<'a>, shared: &Shared<'
     Figures {
         row,
         rank: None,
+        rank_range: None,
+        ranked: Ranked::default(),
         provisional: shared.expected.provisional(tally.ledger, of_row),
         score: row.mean.as_ref().map(|mean| mean * &unit),
         score_with_errors: mean(tally.policy.average, with_errors).map(|mean| &mean * &unit),
@@ -186,9 +222,9 @@ fn share_passed(tally: &RowTally<'_>, pick: fn((f64, f64)) -> f64) -> Option<f64
 fn mark_frontier(figures: &mut [Figures<'_>]) {
     let mut cheapest_better: Option<Fraction> = None;
     for equals in figures.chunk_by_mut(|a, b| a.score == b.score) {
-        let cheapest = equals.iter().filter_map(|it| it.spending.usd.clone()).min();
+        let cheapest = equals.iter().filter_map(|it| it.spending.cost().cloned()).min();
         if cheapest.is_some() && (cheapest_better.is_none() || cheapest < cheapest_better) {
-            equals.iter_mut().for_each(|it| it.on_frontier = it.spending.usd == cheapest);
+            equals.iter_mut().for_each(|it| it.on_frontier = it.spending.cost() == cheapest.as_ref());
             cheapest_better = cheapest;
         }
     }

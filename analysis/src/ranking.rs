@@ -39,15 +39,12 @@ impl<'a> ExpectedTasks<'a> {
     /// Reported tasks are just names, so only those count that at least half of the rows have.
     pub(crate) fn of(tally: &Tally<'a>, rows: &[RowTally<'a>]) -> Self {
         let ledger = tally.ledger;
-        if let (Tier::Regraded, [RowTally { row, .. }, ..]) = (tally.policy.tier, rows) {
+        if let (Tier::Regraded, [RowTally { row, .. }, ..]) = (tally.policy.tier, rows) && tally.selection.is_none() {
             let tasks = (ledger.tasks())
                 .filter(|it| ledger.is_on_board(it) && it.task.benchmark == row.benchmark);
             return Self(tasks.map(|it| &it.task.name).collect());
         }
-        let mut rows_with: BTreeMap<&Label, usize> = BTreeMap::new();
-        for task in rows.iter().flat_map(sampled_tasks) {
-            *rows_with.entry(task).or_default() += 1;
-        }
+        let mut rows_with = rows_with_each_task(rows);
         rows_with.retain(|_, having| *having * 2 >= rows.len());
         Self(rows_with.into_keys().collect())
     }
@@ -66,6 +63,15 @@ impl<'a> ExpectedTasks<'a> {
             (unsettled * 10 > of.row.samples).then_some(Provisional::Unsettled(unsettled))
         }
     }
+}
+
+/// How many of these rows have a sample of it.
+pub(crate) fn rows_with_each_task<'a: 'r, 'r>(rows: impl IntoIterator<Item = &'r RowTally<'a>>) -> BTreeMap<&'a Label, usize> {
+    let mut having = BTreeMap::new();
+    for task in rows.into_iter().flat_map(sampled_tasks) {
+        *having.entry(task).or_default() += 1;
+    }
+    having
 }
 
 fn sampled_tasks<'a>(row: &RowTally<'a>) -> impl Iterator<Item = &'a Label> {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-const CONFIDENCE: f64 = 0.95;
+pub(crate) const CONFIDENCE: f64 = 0.95;
 /// A variance below this is rounding noise.
 const NO_VARIANCE: f64 = 1e-24;
 
@@ -58,6 +58,33 @@ fn clustered(tasks: &[(f64, f64)]) -> Option<(f64, f64)> {
     Some((mean, residuals.map(|it| it * it).sum::<f64>() * count / (count - 1.0)))
 }
 
+/// The two-sided p-value of a paired t-test. Differences that do not vary have no t, so they get
+/// the sign test's. `None` with under two.
+pub(crate) fn paired_p(differences: impl Iterator<Item = f64>) -> Option<Paired> {
+    let tasks: Vec<_> = differences.map(|difference| (difference, 1.0)).collect();
+    let ((mean, variance), freedom) = (clustered(&tasks)?, tasks.len() - 1);
+    let p = match (variance > NO_VARIANCE, mean * mean > NO_VARIANCE) {
+        (true, _) => 1.0 - within(libm::atan(mean.abs() / libm::sqrt(variance * freedom as f64)), freedom),
+        (false, true) => libm::exp2(-(freedom as f64)),
+        (false, false) => 1.0,
+    };
+    Some(Paired { mean, p })
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Paired {
+    pub(crate) mean: f64,
+    pub(crate) p: f64,
+}
+
+/// Pearson's. `None` unless both sides vary.
+pub(crate) fn correlation(pairs: &[(f64, f64)]) -> Option<f64> {
+    let (x, y) = (average(pairs.iter().map(|it| it.0))?, average(pairs.iter().map(|it| it.1))?);
+    let sum = |of: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|it| of(it.0 - x, it.1 - y)).sum::<f64>();
+    let (xx, yy) = (sum(&|x, _| x * x), sum(&|_, y| y * y));
+    (xx.min(yy) > NO_VARIANCE).then(|| sum(&|x, y| x * y) / libm::sqrt(xx * yy))
+}
+
 /// The two-sided critical value, by bisection on the angle θ = atan(t / √freedom).
 /// `statrs` 0.19 would save these lines, but is off in the fifth digit at many degrees of freedom.
 fn student_t(freedom: usize) -> f64 {
@@ -100,7 +127,17 @@ pub(crate) fn average(values: impl Iterator<Item = f64>) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::{pass_at, student_t};
+    use super::{paired_p, pass_at, student_t};
+
+    #[test]
+    fn a_paired_test_gives_students_own_figure() {
+        // The hours of sleep in his paper of 1908, for which t is 4.0621.
+        let sleep = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4];
+        let p = |differences: &[f64]| paired_p(differences.iter().copied()).map(|it| format!("{:.6}", it.p));
+        assert_eq!(p(&sleep).unwrap(), "0.002833");
+        assert_eq!([p(&[1.0; 3]), p(&[0.0; 3])].map(Option::unwrap), ["0.250000", "1.000000"]);
+        assert_eq!(p(&[1.0]), None);
+    }
 
     #[test]
     fn critical_values_are_those_of_the_tables() {

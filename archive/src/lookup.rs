@@ -2,6 +2,7 @@
 
 use benchproof_objects::{Id, Objects, Source};
 use benchproof_rules::Attested;
+use benchproof_rules::records::{Body, ReportedTrial};
 use benchproof_store::Store;
 
 use crate::{Archive, ArchiveError};
@@ -10,6 +11,8 @@ use crate::{Archive, ArchiveError};
 pub enum LookupError {
     #[error("{id} is not a record in the log")]
     NotARecord { id: Id },
+    #[error("{id} is no import with a trial {part:?}")]
+    NotATrial { id: Id, part: String },
     #[error(transparent)]
     Archive(#[from] ArchiveError),
 }
@@ -34,6 +37,15 @@ pub fn entry(archive: &Archive, prefix: &str) -> Result<(u64, Attested), LookupE
     let id = archive.store().resolve(prefix).map_err(ArchiveError::Store)?;
     let index = position(archive, id).ok_or(LookupError::NotARecord { id })?;
     Ok((index, archive.entry(index)?))
+}
+
+/// The trial that `IMPORT:PART` names, with its import's position. `None` for any other form.
+pub fn trial(archive: &Archive, name: &str) -> Result<Option<(u64, ReportedTrial)>, LookupError> {
+    let Some((prefix, part)) = name.split_once(':') else { return Ok(None) };
+    let (index, Attested { id, record, .. }) = entry(archive, prefix)?;
+    let trials = if let Body::Import(import) = record.body { import.trials } else { Vec::new() };
+    let trial = part.parse().ok().and_then(|part| trials.into_iter().nth(part));
+    trial.map(|trial| Some((index, trial))).ok_or(LookupError::NotATrial { id, part: part.into() })
 }
 
 /// Any public object. The current board is found too, although only `publish` stores it.

@@ -15,7 +15,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ),
     ("Runs on this machine", &["resume", "checkpoints", "seal", "cleanup"]),
     ("Auditors", &["trust", "why", "show", "log", "witness"]),
-    ("Researchers", &["clone", "pull", "import", "compare", "export"]),
+    ("Researchers", &["clone", "pull", "import", "compare", "search", "export"]),
     (
         "Operators",
         &[

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use benchproof_analysis::words::percent;
-use benchproof_analysis::{Moment, View, ledger_at};
+use benchproof_analysis::{Figures, Moment, Selection, View, ledger_at};
 use benchproof_archive::Archive;
+use benchproof_formats::reported::label;
 use benchproof_formats::settings::{self, PolicyFile};
 use benchproof_rules::records::{Measure, Policy, Tier, Volunteers};
-use benchproof_rules::{Fraction, Label, Ledger};
+use benchproof_rules::{Label, Ledger};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
@@ -34,9 +35,29 @@ pub(crate) struct ViewArgs {
     /// Show only this benchmark
     #[arg(long, global = true, value_name = "NAME")]
     benchmark: Option<Label>,
+    /// Keep only the rows with this name: a model, or more as agent/model/effort
+    #[arg(long = "row", global = true, value_name = "NAME")]
+    pub(crate) rows: Vec<String>,
+    /// Count only this task. It can be given several times
+    #[arg(long = "task", global = true, value_name = "NAME", value_parser = label)]
+    named_tasks: Vec<Label>,
+    /// Count only the tasks in this file, one to a line
+    #[arg(long, global = true, value_name = "FILE")]
+    tasks_from: Option<PathBuf>,
+    /// Count only the tasks that every row has a sample of
+    #[arg(long, global = true)]
+    common_tasks: bool,
+    /// Give each version of an agent its own rows, named agent@version
+    #[arg(long, global = true)]
+    by_version: bool,
+    /// More names of rows, each of which may ask for one version.
+    #[arg(skip)]
+    pub(crate) names: Vec<String>,
+    #[arg(skip)]
+    selection: OnceLock<Selection>,
 }
 
-fn keyword<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+pub(crate) fn keyword<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.into())
 }
 
@@ -79,7 +100,16 @@ impl ViewArgs {
     }
 
     pub(crate) fn view<'a>(&'a self, context: &Context, ledger: &'a Ledger) -> Result<View<'a>> {
-        let tally = ledger.tally(&self.policy_from(self.policy.as_deref(), ledger)?);
+        let listed = self.tasks_from.as_deref().map(settings::read_names).transpose()?;
+        let selection = self.selection.get_or_init(|| Selection {
+            rows: self.rows.clone(),
+            tasks: self.named_tasks.iter().cloned().chain(listed.unwrap_or_default()).collect(),
+            common_tasks: self.common_tasks,
+            by_version: self.by_version,
+            versions_in: [&self.rows[..], &self.names].concat(),
+            ..Selection::default()
+        });
+        let tally = selection.tally(ledger, &self.policy_from(self.policy.as_deref(), ledger)?)?;
         for name in &tally.policy.composite_of {
             match ledger.benchmark(name).map(|benchmark| benchmark.measure) {
                 Some(Measure::Iq) => {}
@@ -105,46 +135,22 @@ pub(crate) fn reported_hint(view: &View<'_>) -> Option<String> {
     ))
 }
 
+pub(crate) fn warn_of_unlike_tasks(context: &Context, figures: &[Figures<'_>]) {
+    for rows in figures.chunk_by(|a, b| a.row.benchmark == b.row.benchmark) {
+        let (benchmark, ranked) = (&rows[0].row.benchmark, rows[0].ranked);
+        if ranked.common_tasks < ranked.tasks {
+            context.ui.warn(format!(
+                "the ranked rows of {benchmark} cover different tasks: {} of {} are common to all. \
+                 --common-tasks counts only those that every row has",
+                ranked.common_tasks, ranked.tasks
+            ));
+        }
+    }
+}
+
 pub(crate) fn no_row(view: &View<'_>, name: &str) -> Failure {
     let hint = reported_hint(view).unwrap_or_else(|| {
         "name a model, or more as agent/model/effort; `benchproof board` lists them".to_owned()
     });
     Failure::input(format!("no row of the board is named {name:?}")).hint(hint)
-}
-
-/// How scores print: an IQ to about three digits of its scale, and a pass rate in per cent.
-#[derive(Clone, Copy)]
-pub(crate) struct Scale {
-    measure: Measure,
-    places: u32,
-}
-
-impl Scale {
-    pub(crate) fn new(measure: Measure, policy: &Policy) -> Self {
-        let below = [50, 5].into_iter().filter(|limit| policy.scale < (*limit).into()).count();
-        Self { measure, places: 1 + below as u32 }
-    }
-
-    /// For a [`crate::table::Table`].
-    pub(crate) fn heading(self) -> String {
-        format!(">{}", benchproof_analysis::words::measure(self.measure))
-    }
-
-    pub(crate) fn exact(self, score: &Fraction) -> String {
-        match self.measure {
-            Measure::Iq => score.rounded(self.places),
-            Measure::PassRate => format!("{}%", (score * &100.into()).rounded(1)),
-        }
-    }
-
-    pub(crate) fn float(self, score: f64) -> String {
-        match self.measure {
-            Measure::Iq => format!("{score:.0$}", self.places as usize),
-            Measure::PassRate => percent(score),
-        }
-    }
-
-    pub(crate) fn range(self, low: f64, high: f64) -> String {
-        format!("{} to {}", self.float(low), self.float(high))
-    }
 }

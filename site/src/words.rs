@@ -84,6 +84,6 @@ pub(crate) fn samples(figures: &Figures<'_>) -> String {
     figures.full_samples.map_or(samples.to_string(), |full| format!("{samples}/{full}"))
 }
 
-pub(crate) fn decline(Decline { as_of, hours, fall }: &Decline) -> String {
-    format!("Declining: {fall:.1} below its mean over {hours} hours, as of {}.", moment(*as_of))
+pub(crate) fn decline(decline @ Decline { as_of, hours, fall, .. }: &Decline<'_>) -> String {
+    format!("Declining: {fall:.1} below its mean over {hours} hours, as of {}. {}", moment(*as_of), decline.reading())
 }

@@ -5,7 +5,7 @@ use benchproof_rules::{Fraction, Ledger, Run};
 
 use super::field::{Field, decimal, float, integer, list, maybe, text};
 use crate::figures::{Figures, tests_passed};
-use crate::words::timestamp;
+use crate::words::{run_id, timestamp};
 
 /// A field's name, and how to get it.
 pub(super) type Column<T> = (&'static str, fn(&T) -> Field);
@@ -58,6 +58,11 @@ pub(super) fn of_rows<'a>() -> Vec<Column<Figures<'a>>> {
         ("rank", |it| maybe(it.rank, integer)),
         ("provisional", |it| Field::Bool(it.provisional.is_some())),
         ("probation", |it| integer(it.row.left_out.probation)),
+        ("rank_best", |it| maybe(it.rank_range, |(best, _)| integer(best))),
+        ("rank_worst", |it| maybe(it.rank_range, |(_, worst)| integer(worst))),
+        ("stated_cost_usd", |it| maybe(it.spending.stated_usd.as_ref(), decimal)),
+        ("decline_beyond_noise", |it| maybe(it.decline, |it| Field::Bool(it.is_beyond_noise))),
+        ("decline_earlier_version", |it| maybe(it.decline.and_then(|it| it.earlier_version), text)),
     ]
 }
 
@@ -91,6 +96,8 @@ pub(super) fn of_runs<'a>() -> Vec<Column<(&'a Run<'a>, &'a Ledger)>> {
         ("part", |(run, _)| integer(run.part)),
         ("record", |(run, _)| text(run.id)),
         ("grade", |(run, _)| maybe(run.grade, |grade| text(grade.id))),
+        ("id", |(run, _)| text(run_id(run))),
+        ("stated_cost_usd", |(run, _)| maybe(run.trial.and_then(|it| it.cost_usd.as_ref()), decimal)),
     ]
 }
 

@@ -1,5 +1,6 @@
 //! One value of an exported table.
 
+use benchproof_formats::reported::FORMULA_STARTS;
 use benchproof_rules::Fraction;
 use serde::Serialize;
 use serde_json::Number;
@@ -55,8 +56,7 @@ impl Field {
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe in front.
 fn inert(text: String) -> String {
-    let starts_formula = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-    if text.trim_start().starts_with(starts_formula) { format!("'{text}") } else { text }
+    if text.trim_start_matches(['\'', ' ']).starts_with(FORMULA_STARTS) { format!("'{text}") } else { text }
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
 //! A board's rows or runs as a table, for other tools.
 
+mod chart;
 mod columns;
+mod every_eval_ever;
 mod field;
+mod paper;
 
 use std::collections::BTreeMap;
 
@@ -10,7 +13,9 @@ use benchproof_rules::records::Policy;
 use serde::{Serialize, Serializer};
 
 use self::columns::Column;
+pub use self::every_eval_ever::every_eval_ever;
 pub use self::field::Field;
+pub use self::paper::Paper;
 use self::field::{decimal, integer, maybe, text};
 use crate::board::Board;
 use crate::error::{Error, Result};
@@ -34,7 +39,7 @@ impl<'a> Export<'a> {
             let iq = maybe(composite.filter(|_| combined), |row| decimal(&row.iq));
             values(&columns, &it).chain([iq]).collect()
         });
-        Self::new(board, header, rows)
+        Self::new(view, board, header, rows)
     }
 
     /// A row for each run, sample or not, in the log's order.
@@ -45,11 +50,12 @@ impl<'a> Export<'a> {
         let header = names(&columns).collect();
         let rows =
             runs.into_iter().map(move |run| values(&columns, &(run, view.tally.ledger)).collect());
-        Self::new(board, header, rows)
+        Self::new(view, board, header, rows)
     }
 
     /// Every row ends with what reproduces it, so that it still says so once it is copied.
     fn new(
+        view: &View<'_>,
         board: &Board,
         header: Vec<&str>,
         rows: impl ExactSizeIterator<Item = Vec<Field>> + 'a,
@@ -59,6 +65,8 @@ impl<'a> Export<'a> {
         let keys = names(&policy).skip(1).map(|key| format!("policy_{key}"));
         let mut origin = vec![text(board.id), integer(board.node.log_size)];
         origin.extend(values(&policy, &board.node.policy));
+        origin.extend(view.tally.selection.as_ref().map(text));
+        let keys = keys.chain(view.tally.selection.as_ref().map(|_| "selection".to_owned()));
         let rows = rows.map(move |mut row| {
             row.extend_from_slice(&origin);
             row
@@ -84,8 +92,8 @@ impl<'a> Export<'a> {
     }
 
     /// It is safe to open in a spreadsheet.
-    pub fn into_csv(self) -> Result<Vec<u8>> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
+    pub fn into_csv(self, separator: u8) -> Result<Vec<u8>> {
+        let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(Vec::new());
         writer.write_record(&self.header)?;
         for row in self.rows {
             writer.write_record(row.into_iter().map(Field::into_csv))?;

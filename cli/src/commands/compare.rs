@@ -1,9 +1,10 @@
+use benchproof_analysis::words::Scale;
 use benchproof_analysis::{Comparison, TaskMeans, View, compare};
 use benchproof_rules::records::{Contestant, Policy};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::results::{Scale, ViewArgs, no_row};
+use crate::results::{ViewArgs, no_row};
 use crate::table::Table;
 use crate::ui::count;
 
@@ -13,7 +14,7 @@ use crate::ui::count;
 /// overlap on the board.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A model, or as much of agent/model/effort as names one row
+    /// A model, or as much of agent/model/effort as names one row. With agent@version, one version's runs
     a: String,
     /// The row to subtract
     b: String,
@@ -24,7 +25,8 @@ pub(crate) struct Args {
     view: ViewArgs,
 }
 
-pub(super) fn run(context: &Context, args: Args) -> Result {
+pub(super) fn run(context: &Context, mut args: Args) -> Result {
+    args.view.names = vec![args.a.clone(), args.b.clone()];
     let archive = context.archive()?;
     let ledger = args.view.ledger(&archive)?;
     let view = args.view.view(context, &ledger)?;

@@ -38,6 +38,7 @@ mod review;
 mod run;
 mod score;
 mod seal;
+mod search;
 mod serve;
 mod show;
 mod site;
@@ -78,6 +79,7 @@ pub(crate) enum Command {
     Import(import::Args),
     Board(board::Args),
     Compare(compare::Args),
+    Search(search::Args),
     Policy(policy::Args),
     Prices(prices::Args),
     Publish(publish::Args),
@@ -132,6 +134,7 @@ impl Command {
             Self::Reveal(args) => reveal::run(context, args),
             Self::Import(args) => import::run(context, args),
             Self::Compare(args) => compare::run(context, args),
+            Self::Search(args) => search::run(context, args),
             Self::Policy(args) => policy::run(context, args),
             Self::Prices(args) => prices::run(context, args),
             Self::Board(args) => board::run(context, args),

@@ -1,6 +1,7 @@
 use benchproof_analysis::failing;
 use benchproof_analysis::object::{Blob, Node, Object, Place, SeenFlag};
 use benchproof_archive::lookup;
+use benchproof_rules::records::ReportedTrial;
 
 use crate::context::Context;
 use crate::failure::Result;
@@ -11,12 +12,25 @@ use crate::failure::Result;
 /// `store cat` gives exact bytes.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Any unique prefix of an id
+    /// Any unique prefix of an id, or an imported trial's IMPORT:PART
     id: String,
+}
+
+#[derive(serde::Serialize)]
+struct Trial {
+    entry: u64,
+    void: bool,
+    #[serde(flatten)]
+    trial: ReportedTrial,
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let archive = context.archive()?;
+    if let Some((index, trial)) = lookup::trial(&archive, &args.id)? {
+        let shown = Trial { entry: index, void: archive.ledger().is_void(index), trial };
+        let text = serde_json::to_string_pretty(&shown)?;
+        return context.ui.result(&shown, || text);
+    }
     let (id, bytes) = lookup::object(&archive, &args.id)?;
     let object = Object::describe(&archive, id, &bytes)?;
     let text = match &object {

@@ -44,6 +44,8 @@ impl Known for AnalysisError {
             Self::BeforeTheLog { .. } => {
                 "`board history` follows imported trials by when they finished"
             }
+            Self::NoSuchRow(_) | Self::NoSuchTask(_) => "imported results need `--tier reported`; `board` and `board tasks` list the names",
+            Self::Pattern(_) => "-F takes it as plain text",
             Self::NotASubmission { .. } => "`benchproof show ID` prints any record",
             _ => return None,
         })
@@ -75,7 +77,6 @@ impl Known for CloneError {
 impl Known for CollectError {
     fn hint(&self) -> Option<&str> {
         match self {
-            Self::NoTrials => Some("to import tables, name the files themselves"),
             Self::TooMuchEvidence => {
                 Some("import the jobs a few at a time, oldest first, or pass --no-agent-logs")
             }

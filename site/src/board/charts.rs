@@ -17,7 +17,7 @@ fn short_names(rows: &[SheetRow<'_>]) -> Vec<String> {
 pub(super) fn add_against_cost(page: &mut Page, sheet: &Sheet<'_>, rows: &[SheetRow<'_>]) {
     let priced = |(row, name): (&SheetRow<'_>, String)| {
         let Figures { score, spending, on_frontier, rank, .. } = &row.figures;
-        let (score, usd) = (score.as_ref()?, spending.usd.as_ref()?.to_f64());
+        let (score, usd) = (score.as_ref()?, spending.cost()?.to_f64());
         let (who, shown) = (row.contestant(), numbers::score(score, &sheet.unit));
         Some(Priced {
             row: sheet.id_of(row),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use benchproof_analysis::words::rank_range;
 use benchproof_analysis::{CompositeFigures, Figures};
 use benchproof_formats::count;
 use benchproof_rules::Fraction;
@@ -157,7 +158,7 @@ fn add_tables(page: &mut Page, ranked: Table, provisional: Table, why: &str) {
 
 fn add_rows(page: &mut Page, sheet: &Sheet<'_>, rows: &[SheetRow<'_>]) {
     let measure = format!(">{}", sheet.measure);
-    let titles = [">Rank", WHO, &measure, ">95%", "~", "~>Samples", "~>Minutes", "~>Cost"];
+    let titles = [">Rank", "~>Range", WHO, &measure, ">95%", "~", "~>Samples", "~>Minutes", "~>Cost", "~"];
     let [mut ranked, mut provisional] =
         [(); 2].map(|()| Table::new(&titles).named(sheet.name()).class("board"));
     for row in rows {
@@ -176,7 +177,7 @@ fn add_rows(page: &mut Page, sheet: &Sheet<'_>, rows: &[SheetRow<'_>]) {
     let left_out = rows.iter().flat_map(|row| row.figures.left_out());
     let fates: BTreeSet<Fate> = left_out.map(|(_, status)| status.into()).collect();
     let mut terms = vec![terms::RANK, terms::INTERVAL, terms::SAMPLES];
-    terms.extend(rows.iter().any(|row| row.figures.spending.usd.is_some()).then_some(terms::COST));
+    terms.extend(rows.iter().any(|row| row.figures.spending.cost().is_some()).then_some(terms::COST));
     terms.extend(fates.into_iter().map(Fate::term));
     page.add(Block::Terms(terms));
 }
@@ -192,13 +193,15 @@ fn cells(sheet: &Sheet<'_>, row: &SheetRow<'_>) -> Vec<Cell> {
     let tags = spaced_out(declining.into_iter().chain(provisional).chain(left_out));
     let name = [sheet.name_of(row), vec![plain(" ")], tags].concat();
 
-    let mut cells = vec![or_dash(sheet.rank_of(row)).class("soft").into(), name.into()];
+    let range = figures.rank_range.filter(|_| figures.ranked.pairs > 0).map(rank_range);
+    let mut cells = vec![or_dash(sheet.rank_of(row)).class("soft").into(), or_dash(range).class("soft").into(), name.into()];
     let interval = interval.map(|it| (it.low, it.high));
     cells.extend(score_cells(row.contestant(), score.as_ref(), interval, &sheet.unit));
     let more = [
         plain(words::samples(figures)),
         or_dash(spending.minutes.map(|minutes| numbers::float(minutes, 1))),
-        or_dash(spending.usd.as_ref().map(|usd| numbers::usd(usd.to_f64()))),
+        or_dash(spending.cost().map(|usd| numbers::usd(usd.to_f64()))),
+        or_dash((spending.usd.is_none() && spending.stated_usd.is_some()).then_some("as stated")).class("soft"),
     ];
     cells.extend(more.map(Cell::from));
     cells

@@ -124,6 +124,7 @@ fn facts(sheet: &Sheet<'_>, row: &SheetRow<'_>) -> Vec<(&'static str, Option<Spa
         ("Minutes", spending.minutes.map(|minutes| numbers::float(minutes, 1))),
         ("Steps", spending.steps.map(|steps| numbers::float(steps, 0))),
         ("Tokens", spending.tokens.map(|tokens| numbers::grouped(tokens.round() as u64))),
+        ("Cost as stated", spending.stated_usd.as_ref().map(|usd| numbers::usd(usd.to_f64()))),
         ("Cache hit rate", spending.cache_hit_rate.map(numbers::percent)),
     ];
     facts.into_iter().map(|(name, value)| (name, value.map(plain))).collect()

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use benchproof_analysis::words::Scale;
 use benchproof_analysis::board_diff::{
     BoardDiff, BoardState, Cause, CausingEntry, RowDiff, RowState, RowStep, RunGroup, RunState,
 };
@@ -10,7 +11,7 @@ use benchproof_rules::records::Measure;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::results::{Scale, ViewArgs, moment, reported_hint};
+use crate::results::{ViewArgs, moment, reported_hint};
 use crate::table::or_dash;
 use crate::ui::count;
 
@@ -52,6 +53,9 @@ pub(super) fn run(context: &Context, asked: &ViewArgs, args: Args) -> Result {
     let shared = asked.policy.as_deref().filter(|_| args.from.is_some());
     let before = old.tally(&asked.policy_from(args.from_policy.as_deref().or(shared), old)?);
     let after = asked.view(context, &new)?;
+    if after.tally.selection.is_some() {
+        return Err(Failure::input("`board diff` explains whole boards, and no selection of rows or tasks"));
+    }
     let diff = BoardDiff::new(&archive, &before, &after, asked.policy.is_none());
     context.ui.result(&diff, || {
         let mut parts = vec![heading(&diff)];

@@ -1,8 +1,9 @@
+use benchproof_analysis::words::Scale;
 use benchproof_analysis::{PeriodEnd, RowHistory, histories};
 
 use crate::context::Context;
 use crate::failure::Result;
-use crate::results::{Scale, ViewArgs, no_row, reported_hint};
+use crate::results::{ViewArgs, no_row, reported_hint};
 use crate::table::Table;
 
 /// Show each row's score over time

@@ -1,10 +1,11 @@
 mod diff;
 mod history;
+mod tasks;
 mod text;
 
 use std::collections::BTreeMap;
 
-use benchproof_analysis::{Board, CompositeFigures, Field, Figures, policy_fields};
+use benchproof_analysis::{Board, CompositeFigures, Field, Figures, Ranked, policy_fields};
 use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::{Policy, Volunteers};
@@ -12,7 +13,7 @@ use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::results::{ViewArgs, reported_hint};
+use crate::results::{ViewArgs, reported_hint, warn_of_unlike_tasks};
 
 /// Derive the leaderboard from the log
 #[derive(clap::Args, Default)]
@@ -30,6 +31,7 @@ pub(crate) struct Args {
 enum Command {
     Diff(diff::Args),
     History(history::Args),
+    Tasks(tasks::Args),
 }
 
 #[derive(Serialize)]
@@ -41,6 +43,8 @@ struct Output<'a> {
     combined: &'a [Label],
     composite: &'a [CompositeFigures<'a>],
     hint: Option<&'a str>,
+    benchmarks: BTreeMap<&'a Label, Ranked>,
+    selection: Option<&'a str>,
 }
 
 pub(super) fn run(context: &Context, Args { view, pass_at, command }: Args) -> Result {
@@ -49,6 +53,7 @@ pub(super) fn run(context: &Context, Args { view, pass_at, command }: Args) -> R
         (Some(_), Some(_)) => Err(Failure::input("--pass-at applies only to the board itself")),
         (Some(Command::Diff(args)), None) => diff::run(context, &view, args),
         (Some(Command::History(args)), None) => history::run(context, &view, args),
+        (Some(Command::Tasks(args)), None) => tasks::run(context, &view, args),
     }
 }
 
@@ -69,7 +74,10 @@ fn show(context: &Context, asked: &ViewArgs, k: Option<u64>) -> Result {
         combined: &board.combined,
         composite: &composite,
         hint: hint.as_deref(),
+        benchmarks: figures.iter().map(|it| (&it.row.benchmark, it.ranked)).collect(),
+        selection: view.tally.selection.as_deref(),
     };
+    warn_of_unlike_tasks(context, &figures);
     context.ui.result(&json, || {
         let mut parts = text::benchmarks(&figures, &board.policy);
         parts.extend(text::composite(&composite, &board));
@@ -80,6 +88,7 @@ fn show(context: &Context, asked: &ViewArgs, k: Option<u64>) -> Result {
         let (size, policy) = (board.log_size, &board.policy);
         let open = if policy.volunteers == Volunteers::Anyone { ", anyone's runs" } else { "" };
         let Policy { name, tier, .. } = policy;
+        parts.extend(json.selection.map(|it| format!("This is a selection ({it}) from:")));
         parts.push(format!("Board {id}\nLog size {size}, policy {name} ({tier}{open})"));
         parts.join("\n\n")
     })

@@ -1,11 +1,11 @@
 //! The board as tables for a terminal.
 
-use benchproof_analysis::words::{percent, spaced};
-use benchproof_analysis::{CompositeFigures, Figures};
+use benchproof_analysis::words::Scale;
+use benchproof_analysis::words::{percent, rank_range, spaced};
+use benchproof_analysis::{CompositeFigures, Figures, Ranked};
 use benchproof_rules::Status;
 use benchproof_rules::records::{Contestant, Leaderboard, Measure, Policy};
 
-use crate::results::Scale;
 use crate::table::{Table, or_dash};
 use crate::ui::{count, timestamp};
 
@@ -50,7 +50,10 @@ pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String
             let apart = if rows[0].rank.is_some() { "" } else { APART };
             let scores =
                 table(rows, |it| (it.rank, &it.row.contestant), scores(rows, first.k, scale));
-            parts.push(format!("{title}{apart}\n{scores}"));
+            let Ranked { pairs, differing_pairs, .. } = first.ranked;
+            let differing = differing_pairs.filter(|_| pairs > 0 && apart.is_empty());
+            let differing = differing.map(|it| format!("\n{it} of {} of rows differ beyond noise", count(pairs, "pair")));
+            parts.push(format!("{title}{apart}\n{scores}{}", differing.unwrap_or_default()));
         }
 
         let spending = spending(rows);
@@ -61,11 +64,11 @@ pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String
         parts.extend(rows.iter().filter_map(|it| {
             let decline = it.decline?;
             Some(format!(
-                "Decline: {} is {} below its {}-hour mean, as of {}",
+                "Decline: {} is {} below its {}-hour mean, as of {}. {}",
                 it.row.contestant,
                 scale.float(decline.fall),
                 decline.hours,
-                timestamp(decline.as_of)
+                timestamp(decline.as_of), decline.reading()
             ))
         }));
     }
@@ -79,6 +82,7 @@ fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
             Some(or_dash(it.score.as_ref().map(|score| scale.exact(score))))
         }),
         column(">95% interval", rows, |it| it.interval.map(|it| scale.range(it.low, it.high))),
+        column(">Rank range", rows, |it| it.rank_range.filter(|_| it.ranked.pairs > 0).map(rank_range)),
         column(">Samples", rows, |it| {
             let full = it.full_samples.map(|full| format!("/{full}")).unwrap_or_default();
             Some(format!("{}{full}", it.row.samples))
@@ -116,6 +120,7 @@ fn spending(rows: &[Figures<'_>]) -> Vec<Column> {
             let partly = it.spending.priced < it.row.samples;
             Some(if partly { format!("({} priced) {usd}", it.spending.priced) } else { usd })
         }),
+        column(">USD as stated", rows, |it| it.spending.stated_usd.as_ref().map(|usd| usd.rounded(3))),
         column(">Minutes", rows, |it| it.spending.minutes.filter(|_| timed).map(places(1))),
         column(">Steps", rows, |it| it.spending.steps.map(places(1))),
         column(">Tokens", rows, |it| it.spending.tokens.map(places(0))),

@@ -14,9 +14,9 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Write the board's rows, with all their figures, as CSV or JSON Lines
+    /// Write the board's rows with all their figures, or a table or a chart for a paper
     Board(results::Args),
-    /// Write a row for each run, sample or not, as CSV or JSON Lines
+    /// Write a row for each run, sample or not, as CSV or JSON
     Trials(results::Args),
     Proof(proof::Args),
     Bundle(bundle::Args),

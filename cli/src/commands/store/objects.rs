@@ -1,9 +1,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use benchproof_archive::lookup::resolve;
-use benchproof_objects::{AnyLink, Error, Id, Link};
-use benchproof_store::Store;
+use benchproof_archive::lookup::{self, resolve};
+use benchproof_objects::{AnyLink, Error, Files, Id, Link, Source, outline};
+use benchproof_rules::records::Body;
+use benchproof_store::{FilesIo, Store};
 use indicatif::DecimalBytes;
 use serde::Serialize;
 
@@ -70,17 +71,33 @@ pub(super) fn cat(context: &Context, prefix: &str, withheld: bool) -> Result {
     }
 }
 
-pub(super) fn checkout(context: &Context, prefix: &str, dir: &Path) -> Result {
+pub(super) fn checkout(context: &Context, name: &str, dir: &Path) -> Result {
     let store = context.store()?;
-    let id = match link(&store, prefix)? {
+    let done = |id| context.ui.result(&CheckedOut { id, path: &dir.to_string_lossy() }, || "");
+    if name.contains(':') {
+        let evidence = lookup::trial(&context.archive()?, name)?.and_then(|(_, trial)| trial.evidence);
+        let tree = evidence.ok_or_else(|| Failure::input(format!("the trial {name} came without files")))?;
+        store.checkout(tree, dir)?;
+        return done(tree.id());
+    }
+    let id = match link(&store, name)? {
         AnyLink::Node(id) => id,
         blob => {
             return Err(Failure::input(format!("{} is a blob, not a tree", blob.id()))
                 .hint("`benchproof store cat ID > FILE` writes it to a file"));
         }
     };
-    store.checkout(Link::new(id), dir)?;
-    context.ui.result(&CheckedOut { id, path: &dir.to_string_lossy() }, || "")
+    if outline(&store.get(id)?)?.kind.to_string() != "submission" {
+        store.checkout(Link::new(id), dir)?;
+        return done(id);
+    }
+    let (archive, mut files) = (context.archive()?, Files::new());
+    if let Body::Submission(submission) = lookup::entry(&archive, name)?.1.record.body {
+        files.add_folder("artifacts", &archive.files(submission.artifacts)?)?;
+        files.add_folder("evidence", &archive.files(submission.evidence)?)?;
+    }
+    files.write_folder(dir)?;
+    done(id)
 }
 
 pub(super) fn size(context: &Context, prefix: &str) -> Result {
