@@ -80,7 +80,9 @@ fn find_secret(
         for (path, item) in flatten(&source, tree, FilesLimit::default())? {
             let as_patch = is_graded && is_patch(path.as_str());
             let holds_one = |bytes: &[u8], as_patch: bool| match is_graded {
-                true if as_patch => !for_artifacts.patch(bytes).is_ok_and(|it| it.redacted.is_empty()),
+                true if as_patch => {
+                    !for_artifacts.patch(bytes).is_ok_and(|it| it.redacted.is_empty())
+                }
                 true => !for_artifacts.artifact(bytes).redacted.is_empty(),
                 false => scrubber.credential_in(bytes).is_some(),
             };
@@ -91,7 +93,8 @@ fn find_secret(
                 TreeItem::Symlink(target) => holds_one(target.as_bytes(), false),
                 // One file at a time is in memory, and a repeat is not read again.
                 TreeItem::File(blob) | TreeItem::Executable(blob) => {
-                    scanned.insert((blob.id(), as_patch)) && holds_one(&source.blob(*blob)?, as_patch)
+                    scanned.insert((blob.id(), as_patch))
+                        && holds_one(&source.blob(*blob)?, as_patch)
                 }
                 TreeItem::Folder(_) => false,
             };

@@ -28,9 +28,17 @@ pub(crate) fn tell(ui: &Ui, notice: Notice) {
             "{name} counts only claimed runs, so this will not count; `benchproof go` claims a cell"
         )),
         Warnings(task, all) => all.iter().for_each(|it| ui.warn(format!("{task}: {it}"))),
-        SetAside(path) => ui.warn(format!("an earlier bundle has not been sent, so it is kept as {}", path.display())),
-        LeftOut(task, logs) => ui.warn(format!("{task}: the run is too large for a hub, so its bundle lacks {:.300}", logs.join(", "))),
-        HoldsLogin(agent) => ui.warn(format!("{agent} uses a sealed tunnel, so it holds your real login, and the model can read it")),
+        SetAside(path) => ui.warn(format!(
+            "an earlier bundle has not been sent, so it is kept as {}",
+            path.display()
+        )),
+        LeftOut(task, logs) => ui.warn(format!(
+            "{task}: the run is too large for a hub, so its bundle lacks {:.300}",
+            logs.join(", ")
+        )),
+        HoldsLogin(agent) => ui.warn(format!(
+            "{agent} uses a sealed tunnel, so it holds your real login, and the model can read it"
+        )),
         Claimed(cell) => ui.say(format!("Claimed {cell}")),
         Taken(cell) => ui.note(format!("{cell} has been taken meanwhile")),
         NotResumable(held) => ui.note(format!(

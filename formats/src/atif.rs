@@ -112,7 +112,13 @@ impl Trajectory {
         }
     }
 
-    fn add_agent_step(&mut self, fields: &mut Fields, step: &Value, default_model: Option<&str>, main: bool) {
+    fn add_agent_step(
+        &mut self,
+        fields: &mut Fields,
+        step: &Value,
+        default_model: Option<&str>,
+        main: bool,
+    ) {
         self.agent_steps += 1;
         let model = fields.text(step, "/model_name").or(default_model.map(str::to_owned));
         let effort = fields.text(step, "/reasoning_effort");
@@ -127,7 +133,8 @@ impl Trajectory {
         let time = fields.time(step, "/timestamp").and_then(|it| it.as_second().try_into().ok());
         let tokens = tokens(fields, step, "/metrics", "");
         self.calls_complete &= tokens.is_some() || step["metrics"].is_null();
-        let one_hour = fields.count(step, "/metrics/extra/cache_creation/ephemeral_1h_input_tokens");
+        let one_hour =
+            fields.count(step, "/metrics/extra/cache_creation/ephemeral_1h_input_tokens");
         self.replies.push(Call {
             time: time.unwrap_or(0),
             outcome: Outcome::Answered,

@@ -127,7 +127,9 @@ fn check_build(agent: &Agent, root: Option<&Root>) -> Finding {
 
 fn check_login(agent: &Agent) -> Finding {
     Ok(match FoundLogin::first(agent, None).map_err(advised("log in again"))? {
-        Some(FoundLogin { place, .. }) => format!("{} uses {place}; only a run shows that it is valid", agent.name()),
+        Some(FoundLogin { place, .. }) => {
+            format!("{} uses {place}; only a run shows that it is valid", agent.name())
+        }
         None => format!("{} needs none", agent.name()),
     })
 }

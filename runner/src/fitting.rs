@@ -14,7 +14,8 @@ pub(crate) const LEFT_OUT_FILE: &str = "left-out.txt";
 /// Logs, in the order in which they are given up: the largest first, and the trajectory last.
 pub(crate) fn expendable(logs: &Files) -> Vec<(&str, u64)> {
     let sizes = logs.regular_files().map(|(path, bytes)| (path.as_str(), bytes.len() as u64));
-    let mut sizes: Vec<_> = sizes.filter(|(path, _)| ![RUN_FILE, PUBLIC_KEYS_FILE].contains(path)).collect();
+    let mut sizes: Vec<_> =
+        sizes.filter(|(path, _)| ![RUN_FILE, PUBLIC_KEYS_FILE].contains(path)).collect();
     sizes.sort_by_key(|(path, size)| (*path == TRAJECTORY_FILE, std::cmp::Reverse(*size)));
     sizes
 }

@@ -123,7 +123,10 @@ impl Runs {
         let mut runs = Vec::new();
         for folder in folders_in(&self.root)? {
             let Ok(Some(plan)) = read_json(&folder.join(PLAN)) else { continue };
-            if submission_in(&folder).is_none() && folder.join(BUNDLE).exists() && let Some(_lock) = try_lock(&folder)? {
+            if submission_in(&folder).is_none()
+                && folder.join(BUNDLE).exists()
+                && let Some(_lock) = try_lock(&folder)?
+            {
                 // Its process ended just after signing. If this fails, the run stays as it is.
                 drop(finish_from_bundle(&folder));
             }
@@ -282,7 +285,8 @@ fn finish_from_bundle(folder: &Path) -> Result<()> {
 }
 
 fn submission_of(bundle: &Bundle) -> Option<(SubmissionId, Submission)> {
-    let Attested { id, record, .. } = Attested::read_trusted(&bundle.objects, *bundle.roots.first()?).ok()?;
+    let Attested { id, record, .. } =
+        Attested::read_trusted(&bundle.objects, *bundle.roots.first()?).ok()?;
     if let Body::Submission(it) = record.body { Some((SubmissionId::new(id), *it)) } else { None }
 }
 

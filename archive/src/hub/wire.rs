@@ -19,7 +19,8 @@ pub const MAX_MANIFEST_BYTES: u64 = 32 << 20;
 pub const MAX_UPLOAD_BYTES: u64 = 256 << 20;
 /// For all that one submission unfolds to.
 pub fn upload_limit(on_probation: bool) -> benchproof_objects::FilesLimit {
-    let (bytes, entries) = if on_probation { (64 << 20, 50_000) } else { (MAX_UPLOAD_BYTES, 100_000) };
+    let (bytes, entries) =
+        if on_probation { (64 << 20, 50_000) } else { (MAX_UPLOAD_BYTES, 100_000) };
     benchproof_objects::FilesLimit { bytes, entries }
 }
 

@@ -102,25 +102,41 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
 }
 
 fn show(context: &Context, archive: &Archive, ledger: &Ledger) -> Result {
-    let headings = ["Model", ">Input", ">Cache read", ">Cache write", ">For 1 h", ">Output", ">Entry", "Peak"];
+    let headings =
+        ["Model", ">Input", ">Cache read", ">Cache write", ">For 1 h", ">Output", ">Entry", "Peak"];
     let (mut json, mut table) = (Vec::new(), Table::new(&headings));
     for (index, it @ Price { model, peak, .. }) in ledger.prices() {
         let since = corrected_since(archive, index)?;
         let entry = since.map_or(index.to_string(), |at| format!("{index} (corrects from {at})"));
         let mut row = |name: String, rates: [&Fraction; 5]| {
             let rest = [entry.clone(), or_dash(peak.as_ref().map(peak_text))];
-            table.row([name].into_iter().chain(rates.map(|it| it.to_f64().to_string())).chain(rest));
+            table
+                .row([name].into_iter().chain(rates.map(|it| it.to_f64().to_string())).chain(rest));
             rates.map(Fraction::decimal)
         };
-        let [input, cache_read, cache_write, cache_write_1h, output] =
-            row(model.to_string(), [&it.input, &it.cache_read, &it.cache_write, &it.one_hour_rate(), &it.output]);
+        let [input, cache_read, cache_write, cache_write_1h, output] = row(
+            model.to_string(),
+            [&it.input, &it.cache_read, &it.cache_write, &it.one_hour_rate(), &it.output],
+        );
         let long_context = it.long_context.as_ref().map(|it| {
-            let rates = [&it.input, &it.cache_read, &it.cache_write, &it.cache_write_1h, &it.output];
+            let rates =
+                [&it.input, &it.cache_read, &it.cache_write, &it.cache_write_1h, &it.output];
             let [input, cache_read, cache_write, cache_write_1h, output] =
                 row(format!("  past {} tokens", it.above), rates);
             LongRates { above: it.above, input, cache_read, cache_write, cache_write_1h, output }
         });
-        json.push(Listed { model, input, cache_read, cache_write, cache_write_1h, output, long_context, peak, index, since });
+        json.push(Listed {
+            model,
+            input,
+            cache_read,
+            cache_write,
+            cache_write_1h,
+            output,
+            long_context,
+            peak,
+            index,
+            since,
+        });
     }
     context.ui.result(&json, || match json.is_empty() {
         true => "No model has a price. `benchproof prices set FILE` signs some.".to_owned(),

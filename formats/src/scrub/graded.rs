@@ -32,7 +32,9 @@ fn is_key(found: &[u8]) -> bool {
         [b'h', b'f', ..] => found.len() == 37,
         [b'n', b'p', b'm', ..] | [b'g', b'h', ..] => found.len() == 40,
         [b'A', b'I', b'z', ..] => found.len() == 39,
-        [b'A', ..] => return found.len() == 20 && !found.ends_with(b"EXAMPLE") && has_random_word(found),
+        [b'A', ..] => {
+            return found.len() == 20 && !found.ends_with(b"EXAMPLE") && has_random_word(found);
+        }
         [b'e', ..] => return is_providers_login(found),
         [b'g', b'l', ..] => found.len() >= 26,
         _ => found.len() >= 35,
@@ -42,7 +44,8 @@ fn is_key(found: &[u8]) -> bool {
 
 /// Tests are full of other JSON web tokens.
 fn is_providers_login(jwt: &[u8]) -> bool {
-    let claims = jwt.split(|byte| *byte == b'.').nth(1).and_then(|it| URL_SAFE_NO_PAD.decode(it).ok());
+    let claims =
+        jwt.split(|byte| *byte == b'.').nth(1).and_then(|it| URL_SAFE_NO_PAD.decode(it).ok());
     let claims = claims.unwrap_or_default();
     ISSUERS.iter().any(|issuer| memchr::memmem::find(&claims, issuer.as_bytes()).is_some())
 }

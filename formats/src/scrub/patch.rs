@@ -44,9 +44,11 @@ impl Scrubber {
     pub fn patch<'a>(&self, patch: &'a [u8]) -> Result<Scrubbed<'a>, PatchRefused> {
         let binary = binary_files(patch)?;
         let before: Vec<_> = lines(patch).collect();
-        let is_old = |key: &Finding| line_at(&before, key).1.is_some_and(|line| {
-            matches!(line.role, Role::Removed | Role::HunkStart) || line.text.starts_with(b" ")
-        });
+        let is_old = |key: &Finding| {
+            line_at(&before, key).1.is_some_and(|line| {
+                matches!(line.role, Role::Removed | Role::HunkStart) || line.text.starts_with(b" ")
+            })
+        };
         let old = keys(patch).into_iter().filter(is_old);
         let mut held: BTreeSet<Id> = old.map(|key| Id::of(&patch[key.span])).collect();
         for BinaryFile { content, .. } in binary.iter().filter(|file| file.is_old) {
@@ -61,7 +63,8 @@ impl Scrubber {
         if !scrubbed.redacted.is_empty() {
             let after: Vec<_> = lines(&scrubbed.bytes).collect();
             let same_shape = after.iter().map(|it| it.role).eq(before.iter().map(|it| it.role));
-            if !same_shape || !self.find_in_added_lines(&scrubbed.bytes, &after, &held)?.is_empty() {
+            if !same_shape || !self.find_in_added_lines(&scrubbed.bytes, &after, &held)?.is_empty()
+            {
                 return Err(PatchRefused::SecondScan);
             }
         }
@@ -77,12 +80,15 @@ impl Scrubber {
         let mut findings = Vec::new();
         for finding in self.secrets(patch, held) {
             match line_at(lines, &finding) {
-                (_, Some(Line { role: Role::Base85, .. })) if finding.kind != Sensitive::RunCredential => {}
+                (_, Some(Line { role: Role::Base85, .. }))
+                    if finding.kind != Sensitive::RunCredential => {}
                 (_, Some(line @ Line { role: Role::Added, .. })) => {
                     let start = finding.span.start.max(line.span().start + 1);
                     findings.push(Finding { span: start..finding.span.end, ..finding });
                 }
-                (line, _) => return Err(PatchRefused::OutsideAddedLines { line, kind: finding.kind }),
+                (line, _) => {
+                    return Err(PatchRefused::OutsideAddedLines { line, kind: finding.kind });
+                }
             }
         }
         Ok(findings)
@@ -108,7 +114,8 @@ pub(super) fn binary_files(patch: &[u8]) -> Result<Vec<BinaryFile>, PatchRefused
                 let mut content = Vec::new();
                 // A damaged file fails to apply later. What can be read of it is still scanned.
                 let _ = ZlibDecoder::new(&packed[..]).take(allowance + 1).read_to_end(&mut content);
-                allowance = allowance.checked_sub(content.len() as u64).ok_or(PatchRefused::TooLarge)?;
+                allowance =
+                    allowance.checked_sub(content.len() as u64).ok_or(PatchRefused::TooLarge)?;
                 files.push(BinaryFile { line, content, is_old });
                 is_old = true;
             }

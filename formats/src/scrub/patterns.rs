@@ -171,7 +171,8 @@ pub(super) fn is_named_secret(name: &[u8], value: &[u8]) -> bool {
 pub(super) fn find(text: &[u8], findings: &mut Vec<Finding>) {
     for index in ALL_RULES.matches(text) {
         let rule = &RULES[index];
-        let compiled = || (compile(&rule.pattern()), compile(&format!("^({}){}", rule.head, rule.body)));
+        let compiled =
+            || (compile(&rule.pattern()), compile(&format!("^({}){}", rule.head, rule.body)));
         let (whole, parts) = EACH_RULE[index].get_or_init(compiled);
         let mut from = 0;
         while let Some(candidate) = whole.find_at(text, from) {
@@ -180,10 +181,12 @@ pub(super) fn find(text: &[u8], findings: &mut Vec<Finding>) {
             let span = start..candidate.end() - usize::from(rule.body == IN_URL);
             if rule.kind == Sensitive::Token && rule.body != NAMED_VALUE {
                 let parts = with_next_lines(text, span.clone());
-                let joined: Vec<u8> = parts.iter().flat_map(|it| &text[it.clone()]).copied().collect();
+                let joined: Vec<u8> =
+                    parts.iter().flat_map(|it| &text[it.clone()]).copied().collect();
                 if parts.len() > 1 && (rule.accepts)(&joined) {
                     from = parts.last().map_or(from, |last| last.end);
-                    findings.extend(parts.into_iter().map(|span| Finding { kind: rule.kind, span }));
+                    findings
+                        .extend(parts.into_iter().map(|span| Finding { kind: rule.kind, span }));
                     continue;
                 }
             }
@@ -216,7 +219,8 @@ fn with_next_lines(text: &[u8], key: Range<usize>) -> Vec<Range<usize>> {
         let rest = &text[end + gap.len()..];
         let is_of_key = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
         let word = &rest[..rest.iter().take(4096).take_while(is_of_key).count()];
-        let is_mixed = word.iter().skip(1).any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        let is_mixed =
+            word.iter().skip(1).any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
         if !is_mixed || !word.iter().any(u8::is_ascii_lowercase) {
             break;
         }
@@ -227,7 +231,8 @@ fn with_next_lines(text: &[u8], key: Range<usize>) -> Vec<Range<usize>> {
 
 /// Not a variable, a template, a word that stands for a password, or what has been replaced.
 fn is_password_in_url(password: &[u8]) -> bool {
-    static STAND_IN: LazyLock<Regex> = LazyLock::new(|| compile(r"^(?:\$[A-Za-z_]+|[a-z]{1,11}|\*+|%.*s)$|[{\[]"));
+    static STAND_IN: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^(?:\$[A-Za-z_]+|[a-z]{1,11}|\*+|%.*s)$|[{\[]"));
     password.len() >= 6 && !STAND_IN.is_match(password)
 }
 

@@ -19,7 +19,9 @@ pub(super) fn longest_word(value: &[u8]) -> usize {
 /// Stricter than [`is_opaque`]: no name, date or count from 1 to 9 passes for a key.
 pub(super) fn has_random_word(value: &[u8]) -> bool {
     value.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| word.len() >= 16).any(|word| {
-        let changes = |class: fn(&u8) -> bool| word.windows(2).filter(|p| class(&p[0]) != class(&p[1])).count();
+        let changes = |class: fn(&u8) -> bool| {
+            word.windows(2).filter(|p| class(&p[0]) != class(&p[1])).count()
+        };
         let in_order = word.windows(2).filter(|pair| pair[0].abs_diff(pair[1]) <= 1).count();
         (changes(u8::is_ascii_digit) >= 4 || changes(u8::is_ascii_lowercase) * 3 >= word.len())
             && in_order * 2 < word.len()
@@ -29,7 +31,8 @@ pub(super) fn has_random_word(value: &[u8]) -> bool {
 /// Passwords are short, so it is enough that one mixes letters, digits, and signs or capitals.
 pub(super) fn is_password(value: &[u8]) -> bool {
     let has = |class: fn(&u8) -> bool| value.iter().any(class);
-    let has_sign = value.iter().any(|byte| !byte.is_ascii_alphanumeric() && !b"._-/".contains(byte));
+    let has_sign =
+        value.iter().any(|byte| !byte.is_ascii_alphanumeric() && !b"._-/".contains(byte));
     let is_code = value.starts_with(b"$") || value.iter().any(|byte| b"([{<.".contains(byte));
     value.len() >= 8
         && !is_code

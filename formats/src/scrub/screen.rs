@@ -49,6 +49,9 @@ impl Plain {
             at + before.checked_sub(1).map_or(0, |last| self.gaps[last].1)
         };
         let whole = found.into_iter().filter(|it| !it.span.is_empty());
-        whole.map(move |Finding { kind, span }| Finding { kind, span: place(span.start)..place(span.end - 1) + 1 })
+        whole.map(move |Finding { kind, span }| Finding {
+            kind,
+            span: place(span.start)..place(span.end - 1) + 1,
+        })
     }
 }

@@ -1,5 +1,5 @@
-use benchproof_rules::{Fraction, Label};
 use benchproof_rules::records::{Hours, LongContext, Peak, Price, Prices, PricesFault, Weekday};
+use benchproof_rules::{Fraction, Label};
 use serde::Deserialize;
 
 use super::Exact;

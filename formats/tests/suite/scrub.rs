@@ -150,7 +150,12 @@ fn graded_content_is_not_changed_on_a_guess() {
 #[test]
 fn a_key_that_the_task_holds_is_public() {
     let before = format!("{}\n", key());
-    for after in [format!("{before}more\n"), "other\n".into(), format!("moved {before}"), format!("\0{before}")] {
+    for after in [
+        format!("{before}more\n"),
+        "other\n".into(),
+        format!("moved {before}"),
+        format!("\0{before}"),
+    ] {
         assert_eq!(scrub_diff(before.as_bytes(), after.as_bytes()).unwrap(), after.as_bytes());
     }
     let mut scrubber = Scrubber::default();
@@ -184,12 +189,19 @@ fn a_secret_in_a_log_is_found_whatever_stands_before_or_inside_it() {
         let left = scrubbed(&text);
         assert!(!left.contains(first) && !left.contains(second), "{left:?}");
     }
-    assert_eq!(scrubbed(&in_url('@')), "cannot reach postgres://app:[REDACTED:password]@db:5432/main");
+    assert_eq!(
+        scrubbed(&in_url('@')),
+        "cannot reach postgres://app:[REDACTED:password]@db:5432/main"
+    );
     let (start, end) = OWN.split_at(9);
     for gap in ["\n", "\r\n", green, r"\n"] {
         assert_eq!(scrubbed(&format!("a {start}{gap}{end} b")), "a [REDACTED:run_credential] b");
     }
-    for text in ["http://localhost:3000/@vite/client", "https://u:${PASSWORD}@host", "password = args.password2"] {
+    for text in [
+        "http://localhost:3000/@vite/client",
+        "https://u:${PASSWORD}@host",
+        "password = args.password2",
+    ] {
         assert_eq!(scrubbed(text), text);
     }
 }

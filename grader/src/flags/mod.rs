@@ -47,7 +47,9 @@ impl Inspector {
         let evidence = archive.files_unless_lost(submission.evidence)?.unwrap_or_default();
         let mut doubts = run::doubts(submission, &evidence);
         // A log under the first rules has no such code.
-        doubts.retain(|code, _| *code != FlagCode::EffortMismatch || archive.ledger().rules().node_version() > 1);
+        doubts.retain(|code, _| {
+            *code != FlagCode::EffortMismatch || archive.ledger().rules().node_version() > 1
+        });
         doubts.extend(claim::doubts(archive.ledger(), run.submission));
         let mut found = Examination { doubts, ..Examination::default() };
         // Where the answer is data, every right answer looks like every other.

@@ -12,12 +12,15 @@ use super::Doubts;
 const USAGE_SLACK_PERCENT: u64 = 10;
 
 pub(super) fn doubts(submission: &Submission, evidence: &Files) -> Doubts {
-    let (trajectory, lacking) = match evidence.file(TRAJECTORY_FILE).map(|it| Trajectory::read(it)) {
+    let (trajectory, lacking) = match evidence.file(TRAJECTORY_FILE).map(|it| Trajectory::read(it))
+    {
         Some(Ok(trajectory)) => (trajectory, None),
         Some(Err(error)) => (Trajectory::default(), Some(error.to_string())),
         // A script has no conversation to show.
         None if submission.model.is_none() => Default::default(),
-        None => (Trajectory::default(), Some("the run names a model, but has no trajectory".into())),
+        None => {
+            (Trajectory::default(), Some("the run names a model, but has no trajectory".into()))
+        }
     };
     let mut calls = evidence.file(CALLS_FILE).map(|it| calls::read(it)).unwrap_or_default();
     calls.retain(|call| call.outcome.is_the_models());
@@ -50,20 +53,25 @@ fn other_model(submission: &Submission, replies: &[Call], logged: Option<&str>) 
     let stated = submission.model.as_ref()?;
     let is_other = |shown: &&str| !same_model(stated, shown);
     let of_main = replies.iter().filter(|it| it.main).filter_map(|it| it.model.as_deref());
-    if let Some(shown) = of_main.chain(logged).chain(submission.observed.model.as_deref()).find(is_other) {
+    if let Some(shown) =
+        of_main.chain(logged).chain(submission.observed.model.as_deref()).find(is_other)
+    {
         return Some(format!("the run names {stated}, and its log {shown:.200}"));
     }
     let output = |call: &Call| call.tokens.map_or(0, |tokens| u128::from(tokens.output));
     let others = replies.iter().filter(|it| it.model.as_deref().as_ref().is_some_and(is_other));
     let (theirs, all): (u128, u128) = (others.map(output).sum(), replies.iter().map(output).sum());
     (theirs * 2 > all).then(|| {
-        format!("the run names {stated}, but other models wrote {theirs} of its {all} output tokens")
+        format!(
+            "the run names {stated}, but other models wrote {theirs} of its {all} output tokens"
+        )
     })
 }
 
 fn other_effort(submission: &Submission, replies: &[Call]) -> Option<String> {
     let stated = submission.effort.as_ref()?;
     let of_main = replies.iter().filter(|it| it.main).filter_map(|it| it.effort.as_deref());
-    let shown = of_main.chain(submission.observed.effort.as_deref()).find(|it| !same_effort(stated, it))?;
+    let shown =
+        of_main.chain(submission.observed.effort.as_deref()).find(|it| !same_effort(stated, it))?;
     Some(format!("the run names the effort {stated}, and its log {shown:.200}"))
 }

@@ -90,7 +90,9 @@ impl Run {
         let (mut run, mut draft) = Bench::answer(bench.claim(self.volunteer, "t"), "t");
         let evidence = self.trajectory.map(|it| file(TRAJECTORY_FILE, &it.to_string()));
         let mut evidence = evidence.unwrap_or_default();
-        evidence.add_file("calls.jsonl", String::from_iter(self.calls.iter().map(Value::to_string))).unwrap();
+        evidence
+            .add_file("calls.jsonl", String::from_iter(self.calls.iter().map(Value::to_string)))
+            .unwrap();
         run.evidence = draft.objects.put_files(&evidence).unwrap().into();
         run.artifacts = draft.objects.put_files(&file(PATCH_ARTIFACT, &self.patch)).unwrap().into();
         (run.started_at, run.duration_ms) = (Some(bench.now), Some(600_000));
@@ -175,11 +177,17 @@ fn the_providers_replies_say_which_model_worked_and_with_which_tools() {
     };
     assert_flags([
         (beside(call(false, "small", 500)), ""),
-        (beside(call(false, "small", 501)), "model_mismatch: the run names model, but other models wrote 501 of its 1000 output tokens"),
+        (
+            beside(call(false, "small", 501)),
+            "model_mismatch: the run names model, but other models wrote 501 of its 1000 output tokens",
+        ),
         (beside(call(true, "small", 1)), "model_mismatch: the run names model, and its log small"),
         (beside(json!({"outcome": "provider_failed", "main": true, "model": "small"})), ""),
         (beside(json!({"outcome": "answered", "tools": ["web_search"]})), ""),
-        (beside(json!({"outcome": "answered", "called": ["exec", "web__run"]})), "web_tools: the agent called web__run"),
+        (
+            beside(json!({"outcome": "answered", "called": ["exec", "web__run"]})),
+            "web_tools: the agent called web__run",
+        ),
     ]);
 }
 

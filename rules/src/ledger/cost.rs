@@ -71,7 +71,8 @@ impl TimedTokens {
         let mut sums: BTreeMap<Tariff, Counted> = BTreeMap::new();
         for request @ &Request { time, tokens, ref model, cache_write_1h, .. } in requests {
             let (step, context) = (time.unwrap_or(start) / STEP_SECONDS, request.context_step());
-            let counted = Counted { tokens, cache_write_1h: cache_write_1h.min(tokens.cache_write) };
+            let counted =
+                Counted { tokens, cache_write_1h: cache_write_1h.min(tokens.cache_write) };
             sums.entry(Tariff { step, model: model.clone(), context }).or_default().add(counted);
         }
         Self(sums.into_iter().collect())
@@ -124,7 +125,8 @@ impl<'a> Bill<'a> {
     }
 
     pub fn usd(&self) -> Fraction {
-        let millionths: Vec<_> = self.0.iter().map(|(rates, counted)| rates.times(*counted)).collect();
+        let millionths: Vec<_> =
+            self.0.iter().map(|(rates, counted)| rates.times(*counted)).collect();
         millionths.iter().sum::<Fraction>().checked_div(&1_000_000.into()).unwrap_or_default()
     }
 }
@@ -133,12 +135,15 @@ impl Rates<'_> {
     fn times(&self, Counted { tokens, cache_write_1h }: Counted) -> Fraction {
         let (it, one_hour) = (self.price, self.price.one_hour_rate());
         let rates = match it.long_context.as_ref().filter(|_| self.is_long) {
-            Some(it) => [&it.input, &it.cache_read, &it.cache_write, &it.cache_write_1h, &it.output],
+            Some(it) => {
+                [&it.input, &it.cache_read, &it.cache_write, &it.cache_write_1h, &it.output]
+            }
             None => [&it.input, &it.cache_read, &it.cache_write, &one_hour, &it.output],
         };
         let brief = tokens.cache_write.saturating_sub(cache_write_1h);
         let counts = [tokens.input, tokens.cache_read, brief, cache_write_1h, tokens.output];
-        let parts: Vec<_> = rates.into_iter().zip(counts).map(|(rate, n)| rate * &n.into()).collect();
+        let parts: Vec<_> =
+            rates.into_iter().zip(counts).map(|(rate, n)| rate * &n.into()).collect();
         let full: Fraction = parts.iter().sum();
         it.peak.iter().filter(|_| self.is_off_peak).fold(full, |full, peak| &full * &peak.off_peak)
     }
@@ -156,7 +161,8 @@ fn is_peak(peak: &Peak, step: u64) -> bool {
 /// For a run that is still going. A request with no time counts at `now`, and one of a model that
 /// is not among `others` takes the run's own price.
 pub fn cost_of_requests(own: &Price, others: &[Price], requests: &[Request], now: u64) -> Fraction {
-    let price_of = |model: Option<&Label>| others.iter().find(|it| Some(&it.model) == model).or(Some(own));
+    let price_of =
+        |model: Option<&Label>| others.iter().find(|it| Some(&it.model) == model).or(Some(own));
     Bill::new(&TimedTokens::of(requests, now), price_of).unwrap_or_default().usd()
 }
 

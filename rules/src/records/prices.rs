@@ -152,6 +152,8 @@ pub enum PricesFault {
     Offset,
     #[error("peak hours and their UTC offset fall on a quarter of an hour")]
     OffStep,
-    #[error("long-context rates start at a multiple of {CONTEXT_STEP} tokens, from {CONTEXT_FLOOR} up")]
+    #[error(
+        "long-context rates start at a multiple of {CONTEXT_STEP} tokens, from {CONTEXT_FLOOR} up"
+    )]
     LongContext,
 }

@@ -99,6 +99,10 @@ impl Request {
     /// The length of its prompt, no more exactly than any price needs it.
     pub fn context_step(&self) -> u64 {
         let length = self.context.unwrap_or(self.tokens.prompt());
-        if length > CONTEXT_FLOOR { length.div_ceil(CONTEXT_STEP).saturating_mul(CONTEXT_STEP) } else { 0 }
+        if length > CONTEXT_FLOOR {
+            length.div_ceil(CONTEXT_STEP).saturating_mul(CONTEXT_STEP)
+        } else {
+            0
+        }
     }
 }

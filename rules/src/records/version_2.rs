@@ -68,7 +68,8 @@ impl Node for Requests {
     const OLDEST_VERSION: u64 = 1;
 
     fn stored_version(&self) -> u64 {
-        let says_more = |it: &Request| it.model.is_some() || it.cache_write_1h > 0 || it.context.is_some();
+        let says_more =
+            |it: &Request| it.model.is_some() || it.cache_write_1h > 0 || it.context.is_some();
         version(self.requests.iter().any(says_more))
     }
 }

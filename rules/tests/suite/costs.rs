@@ -8,7 +8,8 @@ use crate::reported::{import, reported};
 /// Friday 15 May 2026, 00:00 in Beijing.
 const FRIDAY: u64 = 1_778_774_400;
 const HOUR: u64 = 3600;
-pub(crate) const MILLION_OUT: Tokens = Tokens { input: 0, cache_read: 0, cache_write: 0, output: 1_000_000 };
+pub(crate) const MILLION_OUT: Tokens =
+    Tokens { input: 0, cache_read: 0, cache_write: 0, output: 1_000_000 };
 const PEAK: &str = r#"[model.peak]
 utc_offset = "+08:00"
 hours = ["09:00-12:00", "14:00-18:00"]
@@ -23,7 +24,11 @@ pub(crate) fn price(bench: &mut Bench, model: &str, rates: &str) {
 
 fn spend(bench: &mut Bench, total: Tokens, times: &[u64]) -> SubmissionId {
     bench.submit_changed("t", "patch", |run, draft| {
-        let requests = times.iter().map(|time| Request { time: Some(*time), tokens: MILLION_OUT, ..Request::default() });
+        let requests = times.iter().map(|time| Request {
+            time: Some(*time),
+            tokens: MILLION_OUT,
+            ..Request::default()
+        });
         let requests = draft.objects.put_node(&Requests { requests: requests.collect() }).ok();
         run.usage = Some(Usage { total, complete: true, requests });
         run.started_at = Some(FRIDAY + 10 * HOUR);

@@ -260,7 +260,16 @@ fn benchmark(claim_limit: u32) -> Benchmark {
 
 fn price() -> Price {
     let [input, cache_read, cache_write, output] = [(); 4].map(|()| Fraction::one());
-    Price { model: label("model"), input, cache_read, cache_write, output, peak: None, cache_write_1h: None, long_context: None }
+    Price {
+        model: label("model"),
+        input,
+        cache_read,
+        cache_write,
+        output,
+        peak: None,
+        cache_write_1h: None,
+        long_context: None,
+    }
 }
 
 fn reported(reward: &str) -> ReportedTrial {

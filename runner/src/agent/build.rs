@@ -31,15 +31,23 @@ pub(crate) struct Build {
 
 pub(super) fn obtain(agent: &Agent, source: &BuildSource, architecture: &str) -> Result<Build> {
     let version = version(agent, source)?;
-    let failed = |source| Error::Fetch { agent: agent.name().clone(), version: version.clone(), source };
+    let failed =
+        |source| Error::Fetch { agent: agent.name().clone(), version: version.clone(), source };
     let origin = match source {
         BuildSource::Npm { npm, without, .. } => {
             let day = as_of(source, &version).into_iter();
-            [npm.clone()].into_iter().chain(day).chain(without.clone()).collect::<Vec<_>>().join(" ")
+            [npm.clone()]
+                .into_iter()
+                .chain(day)
+                .chain(without.clone())
+                .collect::<Vec<_>>()
+                .join(" ")
         }
         BuildSource::Download { sha256, .. } => format!("{:?}", sha256.get(architecture)),
         BuildSource::Local { sha256: Some(sha256), .. } => sha256.clone(),
-        BuildSource::Local { path, .. } => Id::of(&local(&agent.machine, path).map_err(failed)?).to_string(),
+        BuildSource::Local { path, .. } => {
+            Id::of(&local(&agent.machine, path).map_err(failed)?).to_string()
+        }
     };
     let name = format!("{version}-{architecture}-{}", Id::of(origin.as_bytes()).short());
     let folder = agent.machine.home.join("builds").join(name);
@@ -50,7 +58,8 @@ pub(super) fn obtain(agent: &Agent, source: &BuildSource, architecture: &str) ->
     let (id, files) = match kept(&folder) {
         Some(kept) => kept,
         None => {
-            let files = fetch(&agent.machine, source, &version, architecture, &folder).map_err(failed)?;
+            let files =
+                fetch(&agent.machine, source, &version, architecture, &folder).map_err(failed)?;
             (keep(&folder, &files)?, files)
         }
     };
@@ -106,8 +115,16 @@ fn fetch(
 ) -> Result<Files, Cause> {
     let (bytes, expected) = match source {
         BuildSource::Npm { npm, without, .. } => {
-            let files = install(machine, &format!("{npm}@{version}"), as_of(source, version), architecture, scratch)?;
-            let is_in = |path: &str, package| Path::new(path).starts_with(Path::new("node_modules").join(package));
+            let files = install(
+                machine,
+                &format!("{npm}@{version}"),
+                as_of(source, version),
+                architecture,
+                scratch,
+            )?;
+            let is_in = |path: &str, package| {
+                Path::new(path).starts_with(Path::new("node_modules").join(package))
+            };
             return Ok(files.filter(|path, _| !without.iter().any(|it| is_in(path.as_str(), it))));
         }
         BuildSource::Download { url, sha256, .. } => {

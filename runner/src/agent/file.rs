@@ -20,8 +20,16 @@ macro_rules! shipped {
     };
 }
 
-const SHIPPED: &[(&str, &str)] =
-    shipped!("claude-code", "codex", "codex-deepseek", "dsh", "grok-build", "kimi-code", "opencode", "zcode");
+const SHIPPED: &[(&str, &str)] = shipped!(
+    "claude-code",
+    "codex",
+    "codex-deepseek",
+    "dsh",
+    "grok-build",
+    "kimi-code",
+    "opencode",
+    "zcode"
+);
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -79,11 +87,7 @@ pub(crate) enum BuildSource {
         without: Vec<String>,
     },
     /// One file, by architecture.
-    Download {
-        version: String,
-        url: BTreeMap<String, String>,
-        sha256: BTreeMap<String, String>,
-    },
+    Download { version: String, url: BTreeMap<String, String>, sha256: BTreeMap<String, String> },
     /// One file, the same for every architecture, which the volunteer has fetched.
     Local {
         version: String,

@@ -38,8 +38,10 @@ fn npm(machine: &Machine, folder: &Path, arguments: &[&str]) -> Result<String, C
     command.stdin(Stdio::null()).kill_on_drop(true);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let output = runtime.block_on(async { tokio::time::timeout(TIMEOUT, command.output()).await });
-    let output = output.map_err(|_| format!("npm did not finish in {} minutes", TIMEOUT.as_secs() / 60))?;
-    let output = output.map_err(|error| format!("cannot start npm, which comes with Node.js: {error}"))?;
+    let output =
+        output.map_err(|_| format!("npm did not finish in {} minutes", TIMEOUT.as_secs() / 60))?;
+    let output =
+        output.map_err(|error| format!("cannot start npm, which comes with Node.js: {error}"))?;
     if !output.status.success() {
         return Err(format!("npm failed: {}", last_words(&output.stderr)).into());
     }
@@ -63,7 +65,11 @@ pub(super) fn install(
     let install = ["install", "--global=false", "--install-strategy=hoisted"];
     let before = as_of.map(|time| format!("--before={time}"));
     let before = Vec::from_iter(before.as_deref());
-    npm(machine, prefix.path(), &[&install[..], &platform, &inert, &before, &["--", spec]].concat())?;
+    npm(
+        machine,
+        prefix.path(),
+        &[&install[..], &platform, &inert, &before, &["--", spec]].concat(),
+    )?;
     let installed = Files::read_folder(prefix.path(), FilesLimit::default())?;
     // npm's own bookkeeping names the registry, which would give each volunteer another id.
     let files = installed.filter(|path, _| {
@@ -81,10 +87,15 @@ fn check_platform_package(files: &Files, spec: &str, architecture: &str) -> Resu
     let manifest: serde_json::Value =
         serde_json::from_slice(manifest.ok_or("npm installed nothing")?)?;
     let platform = format!("-linux-{}", architecture.replace("amd64", "x64"));
-    let mut optional = manifest["optionalDependencies"].as_object().into_iter().flat_map(|all| all.keys());
-    let is_missing = |name: &&String| name.ends_with(&platform) && files.get(&format!("node_modules/{name}")).is_none();
+    let mut optional =
+        manifest["optionalDependencies"].as_object().into_iter().flat_map(|all| all.keys());
+    let is_missing = |name: &&String| {
+        name.ends_with(&platform) && files.get(&format!("node_modules/{name}")).is_none()
+    };
     match optional.find(is_missing) {
-        Some(wanted) => Err(format!("{wanted} did not arrive, or failed its integrity check").into()),
+        Some(wanted) => {
+            Err(format!("{wanted} did not arrive, or failed its integrity check").into())
+        }
         None => Ok(()),
     }
 }

@@ -15,10 +15,18 @@ pub(super) fn request(request: &Value) -> Asked {
     };
     asked.message("system", text_of(&request["system"]));
     for message in list(&request["messages"]) {
-        let (results, rest): (Vec<_>, Vec<_>) = list(&message["content"]).iter().partition(|it| it["type"] == "tool_result");
-        let result = |it: &&Value| Input::ToolResult { call: text_of(&it["tool_use_id"]), text: text_of(&it["content"]) };
+        let (results, rest): (Vec<_>, Vec<_>) =
+            list(&message["content"]).iter().partition(|it| it["type"] == "tool_result");
+        let result = |it: &&Value| Input::ToolResult {
+            call: text_of(&it["tool_use_id"]),
+            text: text_of(&it["content"]),
+        };
         asked.inputs.extend(results.iter().map(result));
-        let said = if results.is_empty() { text_of(&message["content"]) } else { text_of(&rest.into_iter().cloned().collect()) };
+        let said = if results.is_empty() {
+            text_of(&message["content"])
+        } else {
+            text_of(&rest.into_iter().cloned().collect())
+        };
         asked.message(text(&message["role"]), said);
     }
     asked

@@ -8,7 +8,11 @@ use super::api::{Asked, Input, Reply, list, text};
 use crate::logs::{string, text_of};
 
 pub(super) fn request(request: &Value) -> Asked {
-    let efforts = [&request["reasoning_effort"], &request["reasoning"]["effort"], &request["thinking"]["effort"]];
+    let efforts = [
+        &request["reasoning_effort"],
+        &request["reasoning"]["effort"],
+        &request["thinking"]["effort"],
+    ];
     let is_off = request["thinking"]["type"] == "disabled";
     let name = |tool: &Value| string(&tool["function"]["name"]).or(string(&tool["type"]));
     let mut asked = Asked {
@@ -19,7 +23,9 @@ pub(super) fn request(request: &Value) -> Asked {
     for message in list(&request["messages"]) {
         let said = text_of(&message["content"]);
         match text(&message["role"]) {
-            "tool" => asked.inputs.push(Input::ToolResult { call: text_of(&message["tool_call_id"]), text: said }),
+            "tool" => asked
+                .inputs
+                .push(Input::ToolResult { call: text_of(&message["tool_call_id"]), text: said }),
             role => asked.message(role, said),
         }
     }
@@ -44,7 +50,9 @@ pub(super) fn event(reply: &mut Reply, event: &Value) {
     }
     match text(&choice["finish_reason"]) {
         "" => {}
-        "error" | "network_error" | "insufficient_system_resource" => reply.outcome = Some(Outcome::ProviderFailed),
+        "error" | "network_error" | "insufficient_system_resource" => {
+            reply.outcome = Some(Outcome::ProviderFailed)
+        }
         reason => {
             reply.is_refusal |= matches!(reason, "content_filter" | "sensitive");
             reply.finish();
@@ -54,10 +62,16 @@ pub(super) fn event(reply: &mut Reply, event: &Value) {
 
 fn tokens(usage: &Value) -> Option<Tokens> {
     let details = &usage["prompt_tokens_details"];
-    let cached = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+    let cached =
+        [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
     let cache_read = cached.into_iter().filter_map(Value::as_u64).max().unwrap_or(0);
     let (prompt, output) = (usage["prompt_tokens"].as_u64()?, usage["completion_tokens"].as_u64()?);
     // xAI leaves reasoning out of the completion, and has it in the total.
     let output = output.max(usage["total_tokens"].as_u64().unwrap_or(0).saturating_sub(prompt));
-    Tokens::from_inclusive(prompt, cache_read, details["cache_write_tokens"].as_u64().unwrap_or(0), output)
+    Tokens::from_inclusive(
+        prompt,
+        cache_read,
+        details["cache_write_tokens"].as_u64().unwrap_or(0),
+        output,
+    )
 }

@@ -7,15 +7,42 @@ use serde_json::Value;
 const SIGNS: [(Outcome, &[&str]); 4] = [
     (
         Outcome::QuotaSpent,
-        &["quota", "usage limit", "usage not included", "spend limit", "rate limit", "credit balance", "insufficient balance", "billing", "resource exhausted"],
+        &[
+            "quota",
+            "usage limit",
+            "usage not included",
+            "spend limit",
+            "rate limit",
+            "credit balance",
+            "insufficient balance",
+            "billing",
+            "resource exhausted",
+        ],
     ),
     (
         Outcome::TooLong,
-        &["context length", "context window", "context limit", "prompt is too long", "prompt length", "maximum number of tokens", "model token limit", "request too large"],
+        &[
+            "context length",
+            "context window",
+            "context limit",
+            "prompt is too long",
+            "prompt length",
+            "maximum number of tokens",
+            "model token limit",
+            "request too large",
+        ],
     ),
     (
         Outcome::Refused,
-        &["cyber policy", "bio policy", "policy violation", "usage policy", "content filter", "content exists risk", "invalid prompt"],
+        &[
+            "cyber policy",
+            "bio policy",
+            "policy violation",
+            "usage policy",
+            "content filter",
+            "content exists risk",
+            "invalid prompt",
+        ],
     ),
     (Outcome::LoginFailed, &["authentication", "api key", "unauthenticated", "permission"]),
 ];

@@ -13,7 +13,9 @@ pub(super) fn request(request: &Value) -> Asked {
     let mut asked = Asked { effort: level.as_str().map(str::to_lowercase), ..Asked::default() };
     for (kind, tool) in list(&request["tools"]).iter().filter_map(Value::as_object).flatten() {
         match tool.as_array() {
-            Some(functions) => asked.tools.extend(functions.iter().filter_map(|it| string(&it["name"]))),
+            Some(functions) => {
+                asked.tools.extend(functions.iter().filter_map(|it| string(&it["name"])))
+            }
             None => asked.tools.push(kind.clone()),
         }
     }
@@ -21,9 +23,13 @@ pub(super) fn request(request: &Value) -> Asked {
     for content in list(&request["contents"]) {
         let parts = list(&content["parts"]);
         let results = parts.iter().filter_map(|part| part.get("functionResponse"));
-        let result = |it: &Value| Input::ToolResult { call: call_id(it), text: text_of(&it["response"]) };
+        let result =
+            |it: &Value| Input::ToolResult { call: call_id(it), text: text_of(&it["response"]) };
         asked.inputs.extend(results.map(result));
-        asked.message(text(&content["role"]), parts.iter().map(|part| text(&part["text"])).collect());
+        asked.message(
+            text(&content["role"]),
+            parts.iter().map(|part| text(&part["text"])).collect(),
+        );
     }
     asked
 }
@@ -40,18 +46,23 @@ pub(super) fn event(reply: &mut Reply, event: &Value) {
     let candidate = &event["candidates"][0];
     for part in list(&candidate["content"]["parts"]) {
         let said = &mut reply.said;
-        *(if part["thought"] == true { &mut said.reasoning } else { &mut said.text }) += text(&part["text"]);
+        *(if part["thought"] == true { &mut said.reasoning } else { &mut said.text }) +=
+            text(&part["text"]);
         if let Some(call) = part.get("functionCall") {
             reply.add_tool_call(call_id(call), text_of(&call["name"]), text_of(&call["args"]));
         }
     }
     let searches = &candidate["groundingMetadata"]["webSearchQueries"];
-    for (name, used) in [("google_search", searches), ("url_context", &candidate["urlContextMetadata"]["urlMetadata"])] {
+    for (name, used) in [
+        ("google_search", searches),
+        ("url_context", &candidate["urlContextMetadata"]["urlMetadata"]),
+    ] {
         if !list(used).is_empty() {
             reply.add_tool_call(name.into(), name.into(), used.to_string());
         }
     }
-    let (reason, is_blocked) = (text(&candidate["finishReason"]), event["promptFeedback"]["blockReason"].is_string());
+    let (reason, is_blocked) =
+        (text(&candidate["finishReason"]), event["promptFeedback"]["blockReason"].is_string());
     if is_blocked || !reason.is_empty() {
         let declined = ["SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII"];
         reply.is_refusal = is_blocked || declined.contains(&reason);

@@ -51,8 +51,12 @@ impl Health {
     pub(super) fn note_call(&mut self, outcome: Outcome, status: Option<u16>) {
         match (outcome.failure(), status) {
             (None, _) => (self.has_answered, self.trouble, self.streak) = (true, None, None),
-            (Some(ending), Some(300..)) => self.note_trouble(Trouble { ending, why: answered(status) }),
-            (Some(ending), Some(_)) => self.note_trouble(Trouble { ending, why: "the provider failed".into() }),
+            (Some(ending), Some(300..)) => {
+                self.note_trouble(Trouble { ending, why: answered(status) })
+            }
+            (Some(ending), Some(_)) => {
+                self.note_trouble(Trouble { ending, why: "the provider failed".into() })
+            }
             // The connection's own failure has been noted.
             (Some(_), None) => {}
         }
@@ -92,17 +96,25 @@ impl Health {
     pub(super) fn hopeless(&self) -> Option<Ending> {
         let ((count, since), trouble) = (self.streak?, self.trouble.as_ref()?);
         let limits = [BURST, if self.has_answered { MIDWAY } else { FROM_THE_START }];
-        limits.iter().any(|limit| count >= limit.0 && since.elapsed() >= limit.1).then_some(trouble.ending)
+        limits
+            .iter()
+            .any(|limit| count >= limit.0 && since.elapsed() >= limit.1)
+            .then_some(trouble.ending)
     }
 
     pub(super) fn report(&self, main: &[&Exchange]) -> Report {
         let ends = main.iter().skip(1).map(|it| it.began).chain([Some(Instant::now())]);
         let lost = main.iter().zip(ends).map(|(it, next)| match it.call.outcome {
             Outcome::Unfinished if it.silence >= LONGEST_SILENCE => it.silence,
-            outcome if outcome.failure().is_some() => next.zip(it.began).map_or(Duration::ZERO, |(next, began)| next - began),
+            outcome if outcome.failure().is_some() => {
+                next.zip(it.began).map_or(Duration::ZERO, |(next, began)| next - began)
+            }
             _ => Duration::ZERO,
         });
-        let is_heard = |it: &&Exchange| it.call.outcome.is_the_models() || it.call.outcome == Outcome::Unfinished && it.reply_id.is_some();
+        let is_heard = |it: &&Exchange| {
+            it.call.outcome.is_the_models()
+                || it.call.outcome == Outcome::Unfinished && it.reply_id.is_some()
+        };
         Report {
             last: main.last().map(|it| it.call.outcome),
             awaits_tools: main.last().is_some_and(|it| !it.call.called.is_empty()),

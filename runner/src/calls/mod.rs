@@ -92,7 +92,13 @@ impl Recorder {
         Ok(files)
     }
 
-    pub(crate) fn begin(self: &Arc<Self>, api: Api, uri: &Uri, headers: &HeaderMap, body: &[u8]) -> io::Result<Recording> {
+    pub(crate) fn begin(
+        self: &Arc<Self>,
+        api: Api,
+        uri: &Uri,
+        headers: &HeaderMap,
+        body: &[u8],
+    ) -> io::Result<Recording> {
         let request = parse_json(&unpacked(headers, body)?).unwrap_or_default();
         let mut asked = api.request(&request);
         asked.tools.truncate(MAX_TOOLS);
@@ -100,18 +106,31 @@ impl Recorder {
         if state.exchanges.len() >= MAX_CALLS {
             return Err(io::Error::other(format!("a run may make {MAX_CALLS} calls")));
         }
-        let followed = state.exchanges.iter().rfind(|it| it.reply_id.is_some() && it.reply_id == asked.follows);
-        let thread = followed.map_or_else(|| Thread::of(&asked, headers, &request), |it| it.thread.clone());
-        let tools = followed.filter(|_| asked.tools.is_empty()).map_or(asked.tools, |it| it.call.tools.clone());
-        let goes_on = state.exchanges.iter().rev().any(|it| it.thread.key == thread.key && it.is_a_step());
+        let followed = state
+            .exchanges
+            .iter()
+            .rfind(|it| it.reply_id.is_some() && it.reply_id == asked.follows);
+        let thread =
+            followed.map_or_else(|| Thread::of(&asked, headers, &request), |it| it.thread.clone());
+        let tools = followed
+            .filter(|_| asked.tools.is_empty())
+            .map_or(asked.tools, |it| it.call.tools.clone());
+        let goes_on =
+            state.exchanges.iter().rev().any(|it| it.thread.key == thread.key && it.is_a_step());
         let mut inputs = asked.inputs.split_off(if goes_on { asked.new_from } else { 0 });
         // Some protocols repeat the instructions even where the provider keeps the conversation.
-        inputs.retain(|input| !(goes_on && followed.is_some() && matches!(input, Input::System(_))));
+        inputs
+            .retain(|input| !(goes_on && followed.is_some() && matches!(input, Input::System(_))));
         state.text_bytes += sorted(&inputs).to_string().len();
         inputs.retain(|_| state.text_bytes <= MAX_TEXT_BYTES);
         let is_aside = asked.is_warm_up || uri.path().ends_with("/compact");
         state.exchanges.push(Exchange {
-            call: Call { time: unix_now(), effort: asked.effort.map(short), tools: tools.into_iter().map(short).collect(), ..Call::default() },
+            call: Call {
+                time: unix_now(),
+                effort: asked.effort.map(short),
+                tools: tools.into_iter().map(short).collect(),
+                ..Call::default()
+            },
             thread,
             is_aside,
             inputs,
@@ -122,8 +141,11 @@ impl Recorder {
     }
 
     fn update(&self, recording: &Recording) {
-        let (State { exchanges, text_bytes, revision, health, .. }, reply) = (&mut *locked(&self.0), &recording.reply);
-        let Some(Exchange { call, reply_id, said, silence, inputs, is_aside, .. }) = exchanges.get_mut(recording.index) else {
+        let (State { exchanges, text_bytes, revision, health, .. }, reply) =
+            (&mut *locked(&self.0), &recording.reply);
+        let Some(Exchange { call, reply_id, said, silence, inputs, is_aside, .. }) =
+            exchanges.get_mut(recording.index)
+        else {
             return;
         };
         let outcome = reply.outcome.unwrap_or_default();
@@ -137,7 +159,8 @@ impl Recorder {
         }
         let called = reply.said.tool_calls.iter().flat_map(|it| tools_called(&it.name, &it.input));
         call.called = called.take(MAX_TOOLS).map(short).collect();
-        (call.status, call.outcome, call.model) = (recording.status, outcome, reply.model.clone().map(short));
+        (call.status, call.outcome, call.model) =
+            (recording.status, outcome, reply.model.clone().map(short));
         (call.tokens, call.cache_write_1h) = (reply.tokens, reply.cache_write_1h);
         (*reply_id, *silence) = (reply.id.clone(), recording.heard.elapsed());
         if *text_bytes <= MAX_TEXT_BYTES {
@@ -190,7 +213,8 @@ impl Recorder {
     pub(crate) fn report(&self) -> Report {
         let state = locked(&self.0);
         let is_main = threads::main_thread(&state.exchanges);
-        let main: Vec<_> = state.exchanges[state.earlier..].iter().filter(|it| is_main(it)).collect();
+        let main: Vec<_> =
+            state.exchanges[state.earlier..].iter().filter(|it| is_main(it)).collect();
         state.health.report(&main)
     }
 

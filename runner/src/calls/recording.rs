@@ -35,12 +35,24 @@ pub(crate) struct Recording {
 impl Recording {
     pub(super) fn new(recorder: Arc<Recorder>, index: usize, api: Api) -> Self {
         let (reply, complaint, unread, data) = Default::default();
-        Self { recorder, index, api, status: None, reply, complaint, heard: Instant::now(), is_stream: None, unread, data }
+        Self {
+            recorder,
+            index,
+            api,
+            status: None,
+            reply,
+            complaint,
+            heard: Instant::now(),
+            is_stream: None,
+            unread,
+            data,
+        }
     }
 
     pub(crate) fn begin_reply(&mut self, status: u16, headers: &HeaderMap) {
         self.status = Some(status);
-        self.reply.model = headers.get(MODEL_HEADER).and_then(|it| it.to_str().ok()).map(Into::into);
+        self.reply.model =
+            headers.get(MODEL_HEADER).and_then(|it| it.to_str().ok()).map(Into::into);
         if self.is_error() {
             self.is_stream = Some(false);
             self.reply.outcome = Some(failure::of(Some(status.into()), &Value::Null));
@@ -80,7 +92,8 @@ impl Recording {
     /// One event, or a list of them.
     pub(crate) fn event(&mut self, json: &[u8]) {
         self.heard = Instant::now();
-        if json.trim_ascii() == b"[DONE]" && self.reply.outcome.is_none() && self.reply.id.is_some() {
+        if json.trim_ascii() == b"[DONE]" && self.reply.outcome.is_none() && self.reply.id.is_some()
+        {
             self.reply.finish();
         }
         let parsed = parse_json(json).unwrap_or_default();
@@ -88,7 +101,9 @@ impl Recording {
             if event.is_object() {
                 self.api.event(&mut self.reply, event);
             }
-            if self.complaint.is_empty() && self.reply.outcome.is_some_and(|it| it != Outcome::Answered) {
+            if self.complaint.is_empty()
+                && self.reply.outcome.is_some_and(|it| it != Outcome::Answered)
+            {
                 self.complaint = failure::words(event);
             }
         }

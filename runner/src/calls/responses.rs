@@ -51,8 +51,14 @@ fn in_namespace(namespace: &str, name: &str) -> String {
 
 pub(super) fn event(reply: &mut Reply, event: &Value) {
     let response = event.get("response").unwrap_or(event);
-    reply.name(&response["id"], if reply.model.is_none() { &response["model"] } else { &Value::Null });
-    let headers = [&response["headers"], &event["headers"]].into_iter().filter_map(Value::as_object).flatten();
+    reply.name(
+        &response["id"],
+        if reply.model.is_none() { &response["model"] } else { &Value::Null },
+    );
+    let headers = [&response["headers"], &event["headers"]]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flatten();
     for (_, model) in headers.filter(|(name, _)| name.eq_ignore_ascii_case(MODEL_HEADER)) {
         reply.name(&Value::Null, model);
     }

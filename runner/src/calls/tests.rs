@@ -8,7 +8,9 @@ use super::*;
 /// The reply arrives a byte at a time.
 fn call(recorder: &Arc<Recorder>, path: &str, request: &Value, status: u16, reply: &str) -> Call {
     let (uri, headers): (Uri, _) = (path.parse().unwrap(), HeaderMap::new());
-    let mut call = recorder.begin(Api::at(path).unwrap(), &uri, &headers, request.to_string().as_bytes()).unwrap();
+    let mut call = recorder
+        .begin(Api::at(path).unwrap(), &uri, &headers, request.to_string().as_bytes())
+        .unwrap();
     call.begin_reply(status, &headers);
     reply.bytes().for_each(|byte| call.feed(&[byte]));
     call.end();
@@ -30,7 +32,8 @@ fn each_protocols_counters_come_out_disjoint() {
         "usageMetadata": {"promptTokenCount": 30, "cachedContentTokenCount": 20, "candidatesTokenCount": 3, "thoughtsTokenCount": 4},
     });
     let chat = |usage: Value| {
-        let end = json!({"id": "c", "model": "m", "choices": [{"delta": {}, "finish_reason": "stop"}]});
+        let end =
+            json!({"id": "c", "model": "m", "choices": [{"delta": {}, "finish_reason": "stop"}]});
         stream(&[end, json!({"choices": [], "usage": usage})]) + "data: [DONE]"
     };
     let anthropic = json!({"input_tokens": 10, "cache_read_input_tokens": 20, "output_tokens": 7});
@@ -39,14 +42,31 @@ fn each_protocols_counters_come_out_disjoint() {
         ("/m:generateContent", gemini.to_string()),
         ("/m:streamGenerateContent", json!([{"candidates": []}, gemini]).to_string()),
         ("/m:streamGenerateContent", stream(&[json!({"response": gemini})])),
-        ("/chat/completions", chat(json!({"prompt_tokens": 30, "prompt_cache_hit_tokens": 20, "completion_tokens": 7}))),
-        ("/chat/completions", chat(json!({"prompt_tokens": 30, "cached_tokens": 20, "completion_tokens": 2, "total_tokens": 37}))),
+        (
+            "/chat/completions",
+            chat(
+                json!({"prompt_tokens": 30, "prompt_cache_hit_tokens": 20, "completion_tokens": 7}),
+            ),
+        ),
+        (
+            "/chat/completions",
+            chat(
+                json!({"prompt_tokens": 30, "cached_tokens": 20, "completion_tokens": 2, "total_tokens": 37}),
+            ),
+        ),
         ("/messages", json!({"type": "message", "model": "m", "usage": anthropic}).to_string()),
-        ("/responses", json!({"model": "m", "error": null, "output": [], "usage": openai}).to_string()),
+        (
+            "/responses",
+            json!({"model": "m", "error": null, "output": [], "usage": openai}).to_string(),
+        ),
     ] {
         let call = answer(path, 200, &reply);
         let tokens = Tokens { input: 10, cache_read: 20, cache_write: 0, output: 7 };
-        assert_eq!((call.outcome, call.model.as_deref(), call.tokens), (Outcome::Answered, Some("m"), Some(tokens)), "{reply}");
+        assert_eq!(
+            (call.outcome, call.model.as_deref(), call.tokens),
+            (Outcome::Answered, Some("m"), Some(tokens)),
+            "{reply}"
+        );
     }
 }
 
@@ -71,15 +91,21 @@ fn an_error_is_the_models_own_only_if_it_declined_or_outgrew_its_context() {
         let reply = if status == 200 { stream(&[body]) } else { body.to_string() };
         assert_eq!(answer("/messages", status, &reply).outcome, outcome, "{reply}");
     }
-    let about_errors = json!({"type": "message", "content": [{"type": "text", "text": "503 quota"}]});
+    let about_errors =
+        json!({"type": "message", "content": [{"type": "text", "text": "503 quota"}]});
     assert_eq!(answer("/messages", 200, &about_errors.to_string()).outcome, Answered);
     assert_eq!(answer("/messages", 200, "<html>Sign in</html>").outcome, ProviderFailed);
-    assert_eq!(answer("/m:generateContent", 200, r#"{"promptFeedback": {"blockReason": "SAFETY"}}"#).outcome, Refused);
+    assert_eq!(
+        answer("/m:generateContent", 200, r#"{"promptFeedback": {"blockReason": "SAFETY"}}"#)
+            .outcome,
+        Refused
+    );
 }
 
 #[test]
 fn a_reply_names_the_model_that_served_it_and_the_tools_inside_exec() {
-    let exec = json!({"type": "custom_tool_call", "name": "exec", "input": "await tools.web__run({})"});
+    let exec =
+        json!({"type": "custom_tool_call", "name": "exec", "input": "await tools.web__run({})"});
     let events = [
         json!({"type": "response.created", "response": {"model": "big", "headers": {"OpenAI-Model": "small"}}}),
         json!({"type": "response.output_item.done", "item": exec}),
@@ -98,10 +124,17 @@ fn conversations_are_told_apart_and_outlast_a_retry_and_a_resume() {
     let say = |recorder: &Arc<Recorder>, system: &str, turns: &[&str], has_tools: bool, status| {
         let roles = ["user", "assistant"].into_iter().cycle();
         let mut messages = vec![json!({"role": "system", "content": system})];
-        messages.extend(roles.zip(turns).map(|(role, text)| json!({"role": role, "content": text})));
+        messages
+            .extend(roles.zip(turns).map(|(role, text)| json!({"role": role, "content": text})));
         let tools = Vec::from_iter(has_tools.then(|| json!({"function": {"name": "bash"}})));
         let reply = json!({"choices": [{"message": {"content": "ok"}, "finish_reason": "stop"}]});
-        call(recorder, "/chat/completions", &json!({"messages": messages, "tools": tools}), status, &reply.to_string());
+        call(
+            recorder,
+            "/chat/completions",
+            &json!({"messages": messages, "tools": tools}),
+            status,
+            &reply.to_string(),
+        );
     };
     let first = Arc::default();
     say(&first, "Make a title.", &["Fix it."], false, 200);
@@ -112,7 +145,10 @@ fn conversations_are_told_apart_and_outlast_a_retry_and_a_resume() {
     say(&second, "Work.", &["Fix it.", "ok", "Go on."], true, 200);
     say(&second, "Work.", &["A summary."], true, 200);
 
-    assert_eq!(Vec::from_iter(second.calls().iter().map(|it| it.main)), [false, true, false, true, true, true]);
+    assert_eq!(
+        Vec::from_iter(second.calls().iter().map(|it| it.main)),
+        [false, true, false, true, true, true]
+    );
     let conversations = second.conversations("a", None);
     let main: Vec<_> = conversations[0].steps.iter().map(|step| &step.message).collect();
     assert_eq!(main, ["Work.", "Fix it.", "ok", "Go on.", "ok", "Work.", "A summary.", "ok"]);

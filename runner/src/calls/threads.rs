@@ -13,7 +13,8 @@ use super::api::{Asked, Input, ToolCall};
 use crate::logs::{Call, Conversation, Step};
 
 /// Claude Code, Codex and OpenCode each mark a subagent's calls with one of these.
-const SUBAGENT_MARKS: [&str; 3] = ["x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"];
+const SUBAGENT_MARKS: [&str; 3] =
+    ["x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"];
 const CLASS_HEADER: &str = "x-claude-code-request-class";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,7 +45,8 @@ impl Thread {
 
 /// It is the first that has tools; or, for an agent that uses none, the longest.
 pub(super) fn main_thread(exchanges: &[Exchange]) -> impl Fn(&Exchange) -> bool + use<> {
-    let candidates = || exchanges.iter().filter(|it| !it.is_aside && it.thread.is_main != Some(false));
+    let candidates =
+        || exchanges.iter().filter(|it| !it.is_aside && it.thread.is_main != Some(false));
     let longest = || {
         let mut lengths: BTreeMap<&str, usize> = BTreeMap::new();
         candidates().for_each(|it| *lengths.entry(&it.thread.key).or_default() += 1);
@@ -57,7 +59,11 @@ pub(super) fn main_thread(exchanges: &[Exchange]) -> impl Fn(&Exchange) -> bool 
     }
 }
 
-pub(super) fn conversations(exchanges: &[Exchange], agent: &str, version: Option<&str>) -> Vec<Conversation> {
+pub(super) fn conversations(
+    exchanges: &[Exchange],
+    agent: &str,
+    version: Option<&str>,
+) -> Vec<Conversation> {
     let is_main = main_thread(exchanges);
     let begin = |id: &str| Conversation {
         id: id.to_owned(),
@@ -79,12 +85,19 @@ pub(super) fn conversations(exchanges: &[Exchange], agent: &str, version: Option
 
 fn add_steps(conversation: &mut Conversation, Exchange { call, inputs, said, .. }: &Exchange) {
     let time = i64::try_from(call.time).ok().and_then(|it| jiff::Timestamp::from_second(it).ok());
-    let step = |source, message: &str| Step { source, time: time.map(|it| it.to_string()), message: message.to_owned(), ..Step::default() };
+    let step = |source, message: &str| Step {
+        source,
+        time: time.map(|it| it.to_string()),
+        message: message.to_owned(),
+        ..Step::default()
+    };
     for input in inputs {
         match input {
             Input::System(text) => conversation.steps.push(step("system", text)),
             Input::User(text) => conversation.steps.push(step("user", text)),
-            Input::ToolResult { call, text } => conversation.add_result(&call[..].into(), &text[..].into()),
+            Input::ToolResult { call, text } => {
+                conversation.add_result(&call[..].into(), &text[..].into())
+            }
         }
     }
     let tool_call = |ToolCall { id, name, input, .. }: &ToolCall| Call {

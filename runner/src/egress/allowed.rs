@@ -57,7 +57,8 @@ impl TryFrom<String> for PathRule {
 
     fn try_from(text: String) -> Result<Self, String> {
         let parts = text.split_once(' ').map(|(method, path)| (method, path.trim()));
-        let is_path = |path: &str| path.starts_with(['/', '*']) && path.len() > 1 && !path[1..].contains('*');
+        let is_path =
+            |path: &str| path.starts_with(['/', '*']) && path.len() > 1 && !path[1..].contains('*');
         match parts.filter(|(_, path)| is_path(path)) {
             Some((method, path)) => Ok(Self { method: method.to_uppercase(), path: path.into() }),
             None => Err(format!("{text:?} is not like `POST /v1/messages` or `POST */messages`")),
@@ -108,7 +109,15 @@ mod tests {
         let rules = PathRule::for_inference();
         let passes = |path| rules.iter().any(|rule| rule.matches(&Method::POST, path));
         assert!(passes("/v1/messages") && passes("/v1beta/models/m-2.5:streamGenerateContent"));
-        for path in ["/keys", "/keys;/messages", "/keys%3F/messages", "/keys%23/messages", "/keys/../messages", "/v1/models", "/v1/messages/"] {
+        for path in [
+            "/keys",
+            "/keys;/messages",
+            "/keys%3F/messages",
+            "/keys%23/messages",
+            "/keys/../messages",
+            "/v1/models",
+            "/v1/messages/",
+        ] {
             assert!(!passes(path), "{path}");
         }
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use benchproof_archive::tls_provider;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, KeyUsagePurpose,
 };
 use rustls::ServerConfig;
-use benchproof_archive::tls_provider;
 use tokio_rustls::TlsAcceptor;
 
 use crate::error::Cause;

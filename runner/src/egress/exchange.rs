@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::stream;
-use http_body_util::{BodyExt, Full, StreamBody};
 use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Body, Frame, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
@@ -59,14 +59,19 @@ pub(super) async fn forward(link: Arc<Link>, request: Request<Incoming>) -> Repl
 }
 
 async fn try_forward(link: &Arc<Link>, mut request: Request<Incoming>) -> Result<Reply, Refused> {
-    let is_socket = request.headers().get(header::UPGRADE).is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"websocket"));
+    let is_socket = request
+        .headers()
+        .get(header::UPGRADE)
+        .is_some_and(|it| it.as_bytes().eq_ignore_ascii_case(b"websocket"));
     let agents_socket = is_socket.then(|| hyper::upgrade::on(&mut request));
     let ((mut head, body), shared) = (request.into_parts(), &link.shared);
     let (body, memory) = read_whole(link, body).await?;
     prepare(link, &mut head, is_socket)?;
     if let Some(vault) = &shared.vault {
         let is_safe = link.is_tls || !link.endpoint.is_for_tls();
-        let is_among = |rules: &[PathRule]| is_safe && rules.iter().any(|it| it.matches(&head.method, head.uri.path()));
+        let is_among = |rules: &[PathRule]| {
+            is_safe && rules.iter().any(|it| it.matches(&head.method, head.uri.path()))
+        };
         if is_among(&shared.agent.refresh_paths) {
             return refresh::renew(link, vault, head, body).await;
         } else if !is_among(&shared.agent.paths) {
@@ -80,11 +85,17 @@ async fn try_forward(link: &Arc<Link>, mut request: Request<Incoming>) -> Result
     let (api, headers) = (Api::at(head.uri.path()), head.headers.clone());
     let is_lookup = head.method == Method::GET && !is_socket;
     let begin = |api| shared.calls.begin(api, &head.uri, &headers, &body);
-    let mut call = api.filter(|_| head.method == Method::POST).map(begin).transpose().map_err(|error| Refused(StatusCode::BAD_REQUEST, error.to_string()))?;
+    let mut call = api
+        .filter(|_| head.method == Method::POST)
+        .map(begin)
+        .transpose()
+        .map_err(|error| Refused(StatusCode::BAD_REQUEST, error.to_string()))?;
     let uri = head.uri.clone();
     let sent = link.send(Request::from_parts(head, Full::new(body))).await;
     drop(memory);
-    let mut reply = sent.and_then(|reply| readable(link, reply)).inspect_err(|_| call.iter_mut().for_each(Recording::end))?;
+    let mut reply = sent
+        .and_then(|reply| readable(link, reply))
+        .inspect_err(|_| call.iter_mut().for_each(Recording::end))?;
     match &mut call {
         Some(call) => call.begin_reply(reply.status().as_u16(), reply.headers()),
         None => shared.calls.note_status(reply.status().as_u16(), is_lookup),
@@ -94,7 +105,12 @@ async fn try_forward(link: &Arc<Link>, mut request: Request<Incoming>) -> Result
     let socket = agents_socket.filter(|_| reply.status() == StatusCode::SWITCHING_PROTOCOLS);
     if let Some(agent) = socket {
         let opened = socket::Opened { api, uri, sent: headers, received: reply.headers().clone() };
-        tokio::spawn(socket::relay(Arc::clone(shared), opened, agent, hyper::upgrade::on(&mut reply)));
+        tokio::spawn(socket::relay(
+            Arc::clone(shared),
+            opened,
+            agent,
+            hyper::upgrade::on(&mut reply),
+        ));
     }
     mask.headers(reply.headers_mut());
     Ok(reply.map(|body| streamed(body, mask, call)))
@@ -106,13 +122,17 @@ pub(super) fn denied(link: &Link, head: &Parts) -> Refused {
     Refused(StatusCode::FORBIDDEN, "this request is not among the agent's `paths`".into())
 }
 
-async fn read_whole(link: &Link, mut body: Incoming) -> Result<(Bytes, Vec<SemaphorePermit<'_>>), Refused> {
+async fn read_whole(
+    link: &Link,
+    mut body: Incoming,
+) -> Result<(Bytes, Vec<SemaphorePermit<'_>>), Refused> {
     let (mut bytes, mut memory) = (Vec::new(), Vec::new());
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|error| Refused(StatusCode::BAD_REQUEST, error.to_string()))?;
         let data = frame.into_data().unwrap_or_default();
         let room = link.shared.bodies.try_acquire_many(data.len() as u32);
-        let full = |_| Refused(StatusCode::SERVICE_UNAVAILABLE, "too much is being sent at once".into());
+        let full =
+            |_| Refused(StatusCode::SERVICE_UNAVAILABLE, "too much is being sent at once".into());
         match (room.map_err(full)?, memory.last_mut()) {
             (room, Some(held)) => SemaphorePermit::merge(held, room),
             (room, None) => memory.push(room),
@@ -142,15 +162,20 @@ fn put_login(vault: &Vault, head: &mut Parts) {
     for name in LOGIN_HEADERS {
         let Some(Ok(value)) = head.headers.get(name).map(HeaderValue::to_str) else { continue };
         let (scheme, placeholder) = value.split_at(value.find(' ').map_or(0, |space| space + 1));
-        let secret = vault.secret_for(placeholder).filter(|_| ["", "bearer "].contains(&&*scheme.to_lowercase()));
-        if let Some(Ok(mut value)) = secret.map(|it| HeaderValue::try_from(format!("{scheme}{it}"))) {
+        let secret = vault
+            .secret_for(placeholder)
+            .filter(|_| ["", "bearer "].contains(&&*scheme.to_lowercase()));
+        if let Some(Ok(mut value)) = secret.map(|it| HeaderValue::try_from(format!("{scheme}{it}")))
+        {
             value.set_sensitive(true);
             head.headers.insert(name, value);
         }
     }
     // Gemini also takes its key so.
     let pairs = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    if let Some(secret) = pairs.clone().find(|(name, _)| name == "key").and_then(|(_, it)| vault.secret_for(&it)) {
+    if let Some(secret) =
+        pairs.clone().find(|(name, _)| name == "key").and_then(|(_, it)| vault.secret_for(&it))
+    {
         let mut query = url::form_urlencoded::Serializer::new(String::new());
         query.extend_pairs(pairs.filter(|(name, _)| name != "key")).append_pair("key", &secret);
         let with_key = Uri::try_from(format!("{}?{}", head.uri.path(), query.finish()));
@@ -159,10 +184,17 @@ fn put_login(vault: &Vault, head: &mut Parts) {
 }
 
 /// A reply that is compressed, though that was not asked for, could carry the login past the mask.
-pub(super) fn readable(link: &Link, reply: Response<Incoming>) -> Result<Response<Incoming>, Refused> {
-    let is_packed = |headers: &HeaderMap| headers.get_all(header::CONTENT_ENCODING).iter().any(|it| it != "identity");
+pub(super) fn readable(
+    link: &Link,
+    reply: Response<Incoming>,
+) -> Result<Response<Incoming>, Refused> {
+    let is_packed = |headers: &HeaderMap| {
+        headers.get_all(header::CONTENT_ENCODING).iter().any(|it| it != "identity")
+    };
     if link.shared.vault.is_some() && is_packed(reply.headers()) {
-        return Err(link.lost(&std::io::Error::other("its reply is compressed, and was asked not to be")));
+        return Err(
+            link.lost(&std::io::Error::other("its reply is compressed, and was asked not to be"))
+        );
     }
     Ok(reply)
 }
@@ -173,7 +205,8 @@ fn streamed(body: Incoming, mask: Mask, call: Option<Recording>) -> ReplyBody {
         let (mut body, mut mask, mut call) = state?;
         let frame = body.frame().await;
         let is_last = frame.as_ref().is_none_or(Result::is_err) || body.is_end_stream();
-        let data = frame.transpose().map(|it| it.and_then(|it| it.into_data().ok()).unwrap_or_default());
+        let data =
+            frame.transpose().map(|it| it.and_then(|it| it.into_data().ok()).unwrap_or_default());
         if let Some(call) = &mut call {
             data.iter().for_each(|data| call.feed(data));
             is_last.then(|| call.end());

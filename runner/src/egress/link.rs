@@ -30,9 +30,14 @@ impl Link {
         Arc::new(Self { shared, endpoint, is_tls, kept: Mutex::default() })
     }
 
-    pub(super) async fn send(&self, request: Request<Full<Bytes>>) -> Result<Response<Incoming>, Refused> {
+    pub(super) async fn send(
+        &self,
+        request: Request<Full<Bytes>>,
+    ) -> Result<Response<Incoming>, Refused> {
         let mut kept = locked(&self.kept).take();
-        if let Some(sender) = &mut kept && sender.ready().await.is_err() {
+        if let Some(sender) = &mut kept
+            && sender.ready().await.is_err()
+        {
             kept = None;
         }
         let mut sender = match kept {
@@ -65,9 +70,12 @@ impl Link {
     }
 }
 
-async fn speak_http(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Sender, Cause> {
+async fn speak_http(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+) -> Result<Sender, Cause> {
     let mut client = Builder::new();
-    let (sender, connection) = client.preserve_header_case(true).handshake(TokioIo::new(stream)).await?;
+    let (sender, connection) =
+        client.preserve_header_case(true).handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection.with_upgrades());
     Ok(sender)
 }

@@ -36,7 +36,8 @@ pub(super) fn record(log: &mut Vec<EgressLine>, target: &str, answer: Answer) {
     let is_denied = matches!(answer, Answer::Denied | Answer::PathDenied);
     let is_odd = target.len() > MAX_TARGET_BYTES;
     let target = if is_odd || is_full && is_denied { "(other)" } else { target };
-    let is_same = |line: &&mut EgressLine| is_full && line.target == target && line.answer == answer;
+    let is_same =
+        |line: &&mut EgressLine| is_full && line.target == target && line.answer == answer;
     match log.iter_mut().rfind(is_same) {
         Some(line) => line.count += 1,
         None => log.push(EgressLine { time: unix_now(), target: target.into(), answer, count: 1 }),

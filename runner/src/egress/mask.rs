@@ -57,7 +57,8 @@ mod tests {
     fn a_secret_is_masked_wherever_the_stream_is_cut() {
         let text = b"sec secret-secret, secre";
         for cut in 0..text.len() {
-            let mut mask = Mask { swaps: vec![("secret".into(), "******".into())], held_back: Vec::new() };
+            let mut mask =
+                Mask { swaps: vec![("secret".into(), "******".into())], held_back: Vec::new() };
             let first = mask.part(Bytes::from_static(&text[..cut]), false);
             let second = mask.part(Bytes::from_static(&text[cut..]), true);
             assert_eq!([first, second].concat(), b"sec ******-******, secre");

@@ -83,7 +83,11 @@ impl Proxy {
             bodies: Semaphore::new(BODIES_BYTES),
             refreshing: Arc::default(),
         };
-        Ok(Self { shared: shared.into(), handle: runtime.handle().clone(), runtime: Some(runtime).into() })
+        Ok(Self {
+            shared: shared.into(),
+            handle: runtime.handle().clone(),
+            runtime: Some(runtime).into(),
+        })
     }
 
     /// What the sandbox is to trust, as PEM.
@@ -105,7 +109,8 @@ impl Proxy {
                 let mut buffer = vec![0; BUFFER_BYTES];
                 while let Ok(length @ 1..) = reader.read(&mut buffer)
                     && self.handle.block_on(requests.write_all(&buffer[..length])).is_ok()
-                {}
+                {
+                }
                 self.handle.block_on(requests.shutdown())
             });
             let mut buffer = vec![0; BUFFER_BYTES];

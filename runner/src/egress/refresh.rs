@@ -30,7 +30,8 @@ struct Grant {
 impl Grant {
     fn read(body: &[u8]) -> Self {
         let json = serde_json::from_slice(body).ok();
-        let form = || form_urlencoded::parse(body).map(|(name, it)| (name.into(), it.into())).collect();
+        let form =
+            || form_urlencoded::parse(body).map(|(name, it)| (name.into(), it.into())).collect();
         Self { is_json: json.is_some(), fields: json.unwrap_or_else(form) }
     }
 
@@ -51,9 +52,17 @@ impl Grant {
 }
 
 /// A refresh token often works only once, so this goes on even if the agent hangs up.
-pub(super) async fn renew(link: &Arc<Link>, vault: &Arc<Vault>, head: Parts, body: Bytes) -> Result<Reply, Refused> {
+pub(super) async fn renew(
+    link: &Arc<Link>,
+    vault: &Arc<Vault>,
+    head: Parts,
+    body: Bytes,
+) -> Result<Reply, Refused> {
     let grant = Grant::read(&body);
-    let placeholder = grant.placeholder().filter(|it| vault.can_refresh(it)).ok_or_else(|| denied(link, &head))?;
+    let placeholder = grant
+        .placeholder()
+        .filter(|it| vault.can_refresh(it))
+        .ok_or_else(|| denied(link, &head))?;
     let under_way = Arc::clone(&link.shared.refreshing).read_owned().await;
     let (own_link, vault) = (Arc::clone(link), Arc::clone(vault));
     let renewing = tokio::spawn(async move {
@@ -63,7 +72,13 @@ pub(super) async fn renew(link: &Arc<Link>, vault: &Arc<Vault>, head: Parts, bod
     renewing.await.map_err(|error| link.lost(&error))?.map_err(|error| link.lost(&error))?
 }
 
-async fn exchange(link: &Link, vault: Arc<Vault>, mut head: Parts, grant: Grant, placeholder: &str) -> Result<Reply, Refused> {
+async fn exchange(
+    link: &Link,
+    vault: Arc<Vault>,
+    mut head: Parts,
+    grant: Grant,
+    placeholder: &str,
+) -> Result<Reply, Refused> {
     // Runs refresh one at a time, each with the token that the one before it got.
     let locking = Arc::clone(&vault);
     let lock = tokio::task::spawn_blocking(move || locking.lock()).await;
@@ -82,7 +97,9 @@ async fn exchange(link: &Link, vault: Arc<Vault>, mut head: Parts, grant: Grant,
     } else {
         let is_refused = head.status.is_client_error() && head.status != 429;
         let ending = if is_refused { Ending::LoginFailed } else { Ending::ProviderFailed };
-        link.shared.calls.note_trouble(ending, format!("the login was not refreshed: {}", head.status));
+        link.shared
+            .calls
+            .note_trouble(ending, format!("the login was not refreshed: {}", head.status));
     }
     let mask = Mask::of(Some(&vault));
     head.headers.remove(CONTENT_LENGTH);

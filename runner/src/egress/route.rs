@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use benchproof_archive::tls_provider;
 use hyper::Uri;
 use hyper::header::HeaderValue;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use rustls::ClientConfig;
-use benchproof_archive::tls_provider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls_platform_verifier::Verifier;
@@ -28,7 +28,8 @@ use crate::{Error, Machine, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const PROXY_VARIABLES: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
-const AUTHORITY_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"];
+const AUTHORITY_VARIABLES: [&str; 3] =
+    ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"];
 
 /// It has no `Debug`, as it may hold the proxy's password.
 #[derive(Default)]
@@ -89,7 +90,10 @@ impl Route {
     }
 
     /// Checks the server's certificate, as any client on this machine would.
-    pub(super) async fn connect_securely(&self, endpoint: &Endpoint) -> Result<TlsStream<TcpStream>, Cause> {
+    pub(super) async fn connect_securely(
+        &self,
+        endpoint: &Endpoint,
+    ) -> Result<TlsStream<TcpStream>, Cause> {
         let connector = self.tls.get_or_try_init(async || self.connector()).await?;
         let name = ServerName::try_from(endpoint.host.clone())?;
         let stream = self.connect(endpoint).await?;
@@ -98,7 +102,8 @@ impl Route {
 
     fn connector(&self) -> Result<TlsConnector, Cause> {
         let provider = Arc::new(tls_provider());
-        let verifier = Verifier::new_with_extra_roots(self.authorities.clone(), Arc::clone(&provider))?;
+        let verifier =
+            Verifier::new_with_extra_roots(self.authorities.clone(), Arc::clone(&provider))?;
         let config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .dangerous()
@@ -120,7 +125,8 @@ impl Route {
 fn authorities(machine: &Machine) -> Result<Vec<CertificateDer<'static>>> {
     let mut all = Vec::new();
     for path in AUTHORITY_VARIABLES.iter().filter_map(|name| machine.variable(name)) {
-        let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let read =
+            CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         all.extend(read.map_err(Error::input(path.as_ref()))?);
     }
     Ok(all)
@@ -136,9 +142,14 @@ impl Upstream {
         };
         let user = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let user: Vec<u8> = percent_encoding::percent_decode_str(&user).collect();
-        let mut authorization = HeaderValue::try_from(format!("Basic {}", STANDARD.encode(&user))).ok();
+        let mut authorization =
+            HeaderValue::try_from(format!("Basic {}", STANDARD.encode(&user))).ok();
         authorization.take_if(|_| user == b":");
         let address = format!("http://{host}:{}", url.port().unwrap_or(80)).parse();
-        Ok(Self { variable, address: address.map_err(|_| refused("it is not a URL"))?, authorization })
+        Ok(Self {
+            variable,
+            address: address.map_err(|_| refused("it is not a URL"))?,
+            authorization,
+        })
     }
 }

@@ -25,13 +25,24 @@ pub(super) struct Opened {
     pub(super) received: HeaderMap,
 }
 
-async fn socket(upgrade: OnUpgrade, role: Role) -> Result<WebSocketStream<TokioIo<Upgraded>>, Cause> {
-    let config = WebSocketConfig::default().max_frame_size(Some(MAX_MESSAGE_BYTES)).max_message_size(Some(MAX_MESSAGE_BYTES));
+async fn socket(
+    upgrade: OnUpgrade,
+    role: Role,
+) -> Result<WebSocketStream<TokioIo<Upgraded>>, Cause> {
+    let config = WebSocketConfig::default()
+        .max_frame_size(Some(MAX_MESSAGE_BYTES))
+        .max_message_size(Some(MAX_MESSAGE_BYTES));
     Ok(WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await?), role, Some(config)).await)
 }
 
-pub(super) async fn relay(shared: Arc<Shared>, opened: Opened, agent: OnUpgrade, provider: OnUpgrade) -> Result<(), Cause> {
-    let (mut agent, mut provider) = (socket(agent, Role::Server).await?, socket(provider, Role::Client).await?);
+pub(super) async fn relay(
+    shared: Arc<Shared>,
+    opened: Opened,
+    agent: OnUpgrade,
+    provider: OnUpgrade,
+) -> Result<(), Cause> {
+    let (mut agent, mut provider) =
+        (socket(agent, Role::Server).await?, socket(provider, Role::Client).await?);
     let mut call: Option<Recording> = None;
     loop {
         tokio::select! {

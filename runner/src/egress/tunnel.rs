@@ -38,7 +38,10 @@ async fn answer_each<F: Future<Output = Reply>>(
 
 async fn answer(shared: Arc<Shared>, mut request: Request<Incoming>) -> Reply {
     let is_tunnel = request.method() == Method::CONNECT;
-    let named = request.uri().authority().filter(|_| is_tunnel || request.uri().scheme_str() == Some("http"));
+    let named = request
+        .uri()
+        .authority()
+        .filter(|_| is_tunnel || request.uri().scheme_str() == Some("http"));
     let target = named.map_or("(not a proxy request)".to_owned(), ToString::to_string);
     let endpoint = Endpoint::parse(&target, if is_tunnel { 443 } else { 80 });
     let Some(endpoint) = endpoint.filter(|it| shared.agent.hosts.contains(it)) else {
@@ -66,7 +69,11 @@ async fn answer(shared: Arc<Shared>, mut request: Request<Incoming>) -> Reply {
     Response::default()
 }
 
-async fn look_inside(shared: Arc<Shared>, endpoint: Endpoint, tunnel: OnUpgrade) -> Result<(), Cause> {
+async fn look_inside(
+    shared: Arc<Shared>,
+    endpoint: Endpoint,
+    tunnel: OnUpgrade,
+) -> Result<(), Cause> {
     let mut stream = BufReader::new(TokioIo::new(tunnel.await?));
     let is_tls = stream.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
     let link = Link::new(shared, endpoint, is_tls);

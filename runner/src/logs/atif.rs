@@ -166,7 +166,8 @@ fn tool_call(call: &Call) -> ToolCall<'_> {
 }
 
 fn metrics(tokens: Tokens, one_hour: u64) -> Metrics {
-    let cache_creation = (one_hour > 0).then_some(CacheCreation { ephemeral_1h_input_tokens: one_hour });
+    let cache_creation =
+        (one_hour > 0).then_some(CacheCreation { ephemeral_1h_input_tokens: one_hour });
     Metrics {
         prompt_tokens: tokens.prompt(),
         completion_tokens: tokens.output,
@@ -209,7 +210,8 @@ mod tests {
             tokens: Some(Tokens { input: 1, cache_read: 2, cache_write: 4, output: 8 }),
             cache_write_1h: 0,
         };
-        let of = |step| Conversation { agent: "a".into(), steps: vec![step], ..Conversation::default() };
+        let of =
+            |step| Conversation { agent: "a".into(), steps: vec![step], ..Conversation::default() };
         let written = write(&of(reply), &[of(Step { source: "user", ..Step::default() })]);
 
         let expected = json!({

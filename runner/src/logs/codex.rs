@@ -102,9 +102,9 @@ fn add_item(conversation: &mut Conversation, kind: &str, event: &Value, context:
             reply(conversation, event, context).calls.push(Call {
                 id: string(&item["call_id"]).unwrap_or_else(|| text_of(&item["id"])),
                 name: match item["namespace"].as_str() {
- Some(namespace) => format!("{namespace}.{name}"),
- None => name.to_owned(),
-},
+                    Some(namespace) => format!("{namespace}.{name}"),
+                    None => name.to_owned(),
+                },
                 arguments: parsed.or(given.cloned()).unwrap_or_default(),
                 result: None,
             });
@@ -131,7 +131,9 @@ fn failure(error: &Value) -> Option<Ending> {
         Some("unauthorized") => Ending::LoginFailed,
         Some(cause) if cause.ends_with("_limit_exceeded") => Ending::QuotaSpent,
         // The model's own doing.
-        Some("cyber_policy" | "bio_policy" | "misalignment_policy_violation" | "invalid_prompt") => Ending::Finished,
+        Some(
+            "cyber_policy" | "bio_policy" | "misalignment_policy_violation" | "invalid_prompt",
+        ) => Ending::Finished,
         Some("context_window_exceeded") => Ending::Crashed,
         _ => status.map_or(Ending::ProviderFailed, ending_for_status),
     })

@@ -9,11 +9,11 @@ mod tests;
 
 use benchproof_formats::atif::{self as read_atif, Trajectory};
 use benchproof_formats::calls::Call as ModelCall;
-use benchproof_formats::names::{same_effort, same_model};
 use benchproof_formats::lenient::parse_json;
+use benchproof_formats::names::{same_effort, same_model};
 use benchproof_objects::{Files, FilesLimit};
-use benchproof_rules::records::{Ending, Request, TRAJECTORY_FILE};
 use benchproof_rules::Label;
+use benchproof_rules::records::{Ending, Request, TRAJECTORY_FILE};
 use benchproof_sandbox::Session;
 use serde::Deserialize;
 use serde_json::Value;
@@ -173,7 +173,8 @@ impl Transcript {
         let Self { trajectory, atif: Some(atif), .. } = self else { return Ok(()) };
         let label = |text: &Option<String>| text.as_deref()?.parse().ok();
         evidence.observed.agent_version = label(&trajectory.agent_version);
-        (evidence.observed.model, evidence.observed.effort) = (label(&trajectory.model), label(&trajectory.effort));
+        (evidence.observed.model, evidence.observed.effort) =
+            (label(&trajectory.model), label(&trajectory.effort));
         observe(evidence, &trajectory.replies);
         evidence.steps = Some(trajectory.agent_steps).filter(|steps| *steps > 0);
         // A node holds no number past 2^53, and absurd counts must not cost the run its grade.
@@ -195,10 +196,19 @@ pub(crate) fn observe(evidence: &mut Evidence, replies: &[ModelCall]) {
         let other = seen.iter().find(|it| asked.is_some_and(|asked| !same(asked, it)));
         other.or(seen.first())?.parse::<Label>().ok()
     };
-    let model = choose(main().flat_map(|it| it.model.as_deref()).collect(), evidence.model.as_ref(), same_model);
-    let effort = choose(main().flat_map(|it| it.effort.as_deref()).collect(), evidence.effort.as_ref(), same_effort);
+    let model = choose(
+        main().flat_map(|it| it.model.as_deref()).collect(),
+        evidence.model.as_ref(),
+        same_model,
+    );
+    let effort = choose(
+        main().flat_map(|it| it.effort.as_deref()).collect(),
+        evidence.effort.as_ref(),
+        same_effort,
+    );
     let observed = &mut evidence.observed;
-    (observed.model, observed.effort) = (model.or(observed.model.take()), effort.or(observed.effort.take()));
+    (observed.model, observed.effort) =
+        (model.or(observed.model.take()), effort.or(observed.effort.take()));
 }
 
 /// What an HTTP status from a provider says of the run.

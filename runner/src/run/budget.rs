@@ -31,7 +31,8 @@ impl Budget {
     }
 
     pub(super) fn check(&self, agent: &Agent) -> Result<()> {
-        let is_unseen = agent.file.sealed || agent.file.hosts.is_empty() && agent.file.login.is_empty();
+        let is_unseen =
+            agent.file.sealed || agent.file.hosts.is_empty() && agent.file.login.is_empty();
         if self.counts_tokens() && agent.file.log == LogFormat::None && is_unseen {
             return Err(agent.unsuited("reports no usage, so only its time can be budgeted"));
         }

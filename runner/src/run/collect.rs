@@ -63,7 +63,9 @@ pub(super) fn work(
     }
     let bytes: usize = evidence.artifacts.regular_files().map(|(_, bytes)| bytes.len()).sum();
     if bytes as u64 > MAX_ARTIFACTS_BYTES {
-        return Err(failed(format!("its artifacts are past the limit of {MAX_ARTIFACTS_BYTES} bytes")));
+        return Err(failed(format!(
+            "its artifacts are past the limit of {MAX_ARTIFACTS_BYTES} bytes"
+        )));
     }
     add_agent_logs(evidence, &logs.unwrap_or_default().folder("agent"))?;
 

@@ -80,7 +80,9 @@ impl End {
             (_, _, Some(trouble)) => trouble,
             (Some(limit), ..) if is_working => limit,
             (None, ..) if !self.has_connected && !self.exited_with_0 => return None,
-            (None, ..) if self.has_connected && self.by_the_agent() == Ending::Finished => Ending::Finished,
+            (None, ..) if self.has_connected && self.by_the_agent() == Ending::Finished => {
+                Ending::Finished
+            }
             (None, ..) if is_working && self.out_of_memory => Ending::Crashed,
             _ => Ending::ProviderFailed,
         })

@@ -205,11 +205,16 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
         has_events: agent.file.log.is_native(),
         has_steps: transcript.as_ref().is_some_and(|it| it.steps() > 0),
         has_hosts: !watch.outside.hosts.is_empty(),
-        has_connected: egress.iter().skip(watch.outside.logged_before).any(|it| it.answer == Answer::Allowed),
+        has_connected: egress
+            .iter()
+            .skip(watch.outside.logged_before)
+            .any(|it| it.answer == Answer::Allowed),
         provider: watch.outside.calls.report(),
     };
     let scrubber = watch.outside.login.scrubber();
-    let ending = end.ending().ok_or_else(|| Error::NotStarted { log: outcome::not_started(&scrubber, &output, &egress) })?;
+    let ending = end.ending().ok_or_else(|| Error::NotStarted {
+        log: outcome::not_started(&scrubber, &output, &egress),
+    })?;
     if ending.is_invalid() {
         watch.save_checkpoint();
     }

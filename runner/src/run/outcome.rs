@@ -37,7 +37,8 @@ struct RunRecord<'a> {
 /// What an agent printed that never got as far as its provider, and where it tried to go.
 pub(super) fn not_started(scrubber: &Scrubber, output: &Output, egress: &[EgressLine]) -> String {
     let denied = [Answer::Denied, Answer::PathDenied].map(|answer| named(egress, answer));
-    let denied: String = denied.iter().flatten().map(|names| format!(" Denied: {names}.")).collect();
+    let denied: String =
+        denied.iter().flatten().map(|names| format!(" Denied: {names}.")).collect();
     let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
     last_words(&scrubber.document(&[said, denied.as_bytes()].concat()).bytes)
 }
@@ -54,8 +55,12 @@ pub(super) fn add_logs(
         evidence.warnings.push(format!("attempts to reach other hosts were denied: {hosts}"));
     }
     // Agents ask for settings and send telemetry in every run, and do well without.
-    if let Some(paths) = named(egress, Answer::PathDenied).filter(|_| evidence.ending != Ending::Finished) {
-        evidence.warnings.push(format!("requests that are not among the agent's `paths` were denied: {paths}"));
+    if let Some(paths) =
+        named(egress, Answer::PathDenied).filter(|_| evidence.ending != Ending::Finished)
+    {
+        evidence
+            .warnings
+            .push(format!("requests that are not among the agent's `paths` were denied: {paths}"));
     }
     if output.out_of_memory {
         evidence.warnings.push("a process was killed at the task's memory limit".into());

@@ -19,8 +19,13 @@ use crate::{Checkpoint, Evidence, Result};
 /// In the sandbox: the certificate of the proxy's authority.
 const AUTHORITY: &str = "benchproof/authority.pem";
 /// What OpenSSL, rustls, Go, Node, Bun, Python's requests, curl and git look for.
-const TRUST_VARIABLES: [&str; 5] =
-    ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
+const TRUST_VARIABLES: [&str; 5] = [
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+];
 
 pub(super) struct Outside {
     pub(super) login: Login,
@@ -42,11 +47,15 @@ impl Outside {
         let calls = Arc::new(Recorder::resumed(&saved.transpose()?.unwrap_or_else(Files::new)));
         let log = earlier.map(|earlier| earlier.egress.clone()).unwrap_or_default();
         let (hosts, logged_before, is_sealed) = (file.hosts.clone(), log.len(), file.sealed);
-        let start = || Proxy::new(file, Route::of(&job.agent.machine)?, login.vault(), Arc::clone(&calls), log);
+        let start = || {
+            Proxy::new(file, Route::of(&job.agent.machine)?, login.vault(), Arc::clone(&calls), log)
+        };
         let proxy = (!hosts.is_empty()).then(start).transpose()?.map(Arc::new);
         if let Some(proxy) = proxy.as_ref().filter(|_| !is_sealed) {
             given.files.add_file(AUTHORITY, proxy.certificate())?;
-            given.env.extend(TRUST_VARIABLES.map(|name| (name.to_owned(), format!("/{AUTHORITY}"))));
+            given
+                .env
+                .extend(TRUST_VARIABLES.map(|name| (name.to_owned(), format!("/{AUTHORITY}"))));
         }
         Ok(Self { login, hosts, calls, given, proxy, logged_before })
     }

@@ -38,7 +38,11 @@ impl Repository {
         let mut parts = noted.splitn(3, |byte| *byte == b'\n');
         let mut line = || String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
         let (first_commit, first_tips) = (line(), line());
-        Ok(Some(Self { first_commit, first_tips, restore: parts.next().unwrap_or_default().into() }))
+        Ok(Some(Self {
+            first_commit,
+            first_tips,
+            restore: parts.next().unwrap_or_default().into(),
+        }))
     }
 
     /// Undoes what the agent configured. A file that it could not write needs no undoing.
@@ -50,22 +54,37 @@ impl Repository {
 
     /// Keeps git from the agent's hooks and replaced objects.
     pub(super) fn isolated(&self, command: Command) -> Command {
-        let more = [("GIT_CONFIG_COUNT", "2"), ("GIT_CONFIG_KEY_1", "core.hooksPath"), ("GIT_CONFIG_VALUE_1", "/dev/null"), ("GIT_NO_REPLACE_OBJECTS", "1")];
+        let more = [
+            ("GIT_CONFIG_COUNT", "2"),
+            ("GIT_CONFIG_KEY_1", "core.hooksPath"),
+            ("GIT_CONFIG_VALUE_1", "/dev/null"),
+            ("GIT_NO_REPLACE_OBJECTS", "1"),
+        ];
         command.envs(GIT_ENV).envs(more)
     }
 
     /// Names the work that the collected patch lacks. Fails if it is empty and should not be.
-    pub(super) fn survey(&self, session: &Session, job: &Job, evidence: &mut Evidence) -> Result<()> {
-        if self.first_commit.is_empty() || !job.task.artifacts().iter().any(|it| is_patch(it.as_str())) {
+    pub(super) fn survey(
+        &self,
+        session: &Session,
+        job: &Job,
+        evidence: &mut Evidence,
+    ) -> Result<()> {
+        if self.first_commit.is_empty()
+            || !job.task.artifacts().iter().any(|it| is_patch(it.as_str()))
+        {
             return Ok(());
         }
         let ask = |command| -> Result<Output> { Ok(session.exec(&self.isolated(command))?) };
         let survey = ask(git(SURVEY, &[&self.first_commit]))?;
-        let patches = evidence.artifacts.regular_files().filter(|(path, _)| is_patch(path.as_str()));
+        let patches =
+            evidence.artifacts.regular_files().filter(|(path, _)| is_patch(path.as_str()));
         let patches: String = patches.map(|(_, bytes)| String::from_utf8_lossy(bytes)).collect();
         // As in `git diff base -- answer.json`. Work on other files is then rightly left out.
         let takes_named_paths = job.task.collect.iter().any(|it| it.script.contains(" -- "));
-        let failed = |reason: &str| Err(Error::Collect { task: job.task.name.clone(), reason: reason.into() });
+        let failed = |reason: &str| {
+            Err(Error::Collect { task: job.task.name.clone(), reason: reason.into() })
+        };
         // Collect scripts often hide git's failure, and leave an empty file.
         match survey.ending {
             Ending::Exited(0 | 1) if takes_named_paths && !patches.is_empty() => return Ok(()),
@@ -73,14 +92,18 @@ impl Repository {
                 return failed("the patch is empty, though work was committed");
             }
             Ending::Exited(0 | 1) => {}
-            _ if patches.is_empty() => return failed("the patch is empty, and git can no longer read the repository"),
+            _ if patches.is_empty() => {
+                return failed("the patch is empty, and git can no longer read the repository");
+            }
             _ => {}
         }
         let is_empty = if patches.is_empty() { "empty" } else { "" };
         let search = git(include_str!("work_elsewhere.sh"), &[&self.first_commit, is_empty]);
         let places = ask(search.stdin(format!("{}\n", self.first_tips)))?.stdout;
         let places = some_of(String::from_utf8_lossy(&places).lines().collect());
-        evidence.warnings.extend(places.map(|places| format!("the patch does not hold the work in {places}")));
+        evidence
+            .warnings
+            .extend(places.map(|places| format!("the patch does not hold the work in {places}")));
         note_uncommitted(evidence, &patches, survey.stdout)
     }
 }

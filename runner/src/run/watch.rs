@@ -171,7 +171,9 @@ impl<'a> Watch<'a> {
         let (calls, model) = (self.outside.calls.calls(), self.job.model.as_deref());
         let mut requests = billed(&calls, model);
         let mut steps = requests.len() as u64;
-        if requests.is_empty() && let Some(transcript) = self.or_warn(self.transcript()) {
+        if requests.is_empty()
+            && let Some(transcript) = self.or_warn(self.transcript())
+        {
             (requests, steps) = (transcript.requests(model), transcript.steps());
         }
         if !requests.is_empty() {
@@ -217,7 +219,10 @@ impl<'a> Watch<'a> {
             drifted: self.place.drifted,
             covers_all_requests: self.working_since.is_none() && self.missed_no_request(),
             egress: self.outside.egress(),
-            calls: Some(objects.put_files(&without_credentials(&self.outside.calls.to_files()?, &scrubber)?)?),
+            calls: Some(
+                objects
+                    .put_files(&without_credentials(&self.outside.calls.to_files()?, &scrubber)?)?,
+            ),
         };
         checkpoint.write(&folder.path, &objects, &scrubber)?;
         self.job.report(Event::Checkpointed);

@@ -64,7 +64,8 @@ impl Runner<'_> {
     /// Fails if `job` could not begin, so that no claim is started in vain.
     pub(super) fn prepare(&self, sandbox: &dyn Sandbox, job: &Job) -> Result<()> {
         let budget = self.controls.spending.budget_for(self.host, job)?;
-        Ok(Job { budget, allow_drift: self.controls.allow_drift, ..job.clone() }.prepare(sandbox)?)
+        Ok(Job { budget, allow_drift: self.controls.allow_drift, ..job.clone() }
+            .prepare(sandbox)?)
     }
 
     pub(super) fn is_cancelled(&self) -> bool {

@@ -58,7 +58,8 @@ impl Spending {
         };
         let price = prices.iter().find(|price| Some(&price.model) == job.model.as_ref()).cloned();
         let price = price.ok_or_else(|| Error::NoPrice { model: job.model.clone() })?;
-        let price = move |requests: &[Request]| cost_of_requests(&price, &prices, requests, unix_now());
+        let price =
+            move |requests: &[Request]| cost_of_requests(&price, &prices, requests, unix_now());
         Ok(CostLimit { usd, price: Arc::new(price) })
     }
 }

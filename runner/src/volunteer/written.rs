@@ -54,9 +54,17 @@ impl WrittenBundle {
 /// Gives another name to a bundle at `path` that may be the only copy of a paid run.
 pub(super) fn set_aside_unsent(host: &dyn Host, path: &Path) -> Result<()> {
     let Some((id, submission, bundle)) = read_submission(path) else { return Ok(()) };
-    let is_free = bundle.objects.node(submission.agent).is_ok_and(|it| ["nop", "oracle"].contains(&&*it.name));
-    let is_logged = || host.archive().ok().flatten().is_some_and(|it| it.ledger().submission(id).is_some());
-    if is_free || submission.ending.is_invalid() || Runs::of(host.machine()).has_receipt(id)? || is_logged() {
+    let is_free = bundle
+        .objects
+        .node(submission.agent)
+        .is_ok_and(|it| ["nop", "oracle"].contains(&&*it.name));
+    let is_logged =
+        || host.archive().ok().flatten().is_some_and(|it| it.ledger().submission(id).is_some());
+    if is_free
+        || submission.ending.is_invalid()
+        || Runs::of(host.machine()).has_receipt(id)?
+        || is_logged()
+    {
         return Ok(());
     }
     let aside = path.with_extension(format!("{}.bundle", id.short()));

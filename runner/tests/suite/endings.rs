@@ -7,7 +7,8 @@ use benchproof_runner::{Budget, Evidence, Job};
 
 use crate::support::*;
 
-const ANSWER: &str = r#"{"type": "message", "model": "m", "usage": {"input_tokens": 900, "output_tokens": 100}}"#;
+const ANSWER: &str =
+    r#"{"type": "message", "model": "m", "usage": {"input_tokens": 900, "output_tokens": 100}}"#;
 
 /// The last status repeats.
 fn provider(statuses: &'static [u16]) -> Server {
@@ -18,10 +19,19 @@ fn provider(statuses: &'static [u16]) -> Server {
     })
 }
 
-fn run_against(provider: &Server, path: &str, script: &str, timeout: u64, budget: Budget) -> Evidence {
+fn run_against(
+    provider: &Server,
+    path: &str,
+    script: &str,
+    timeout: u64,
+    budget: Budget,
+) -> Evidence {
     let url = format!("http://{}{path}", provider.address);
-    let call = format!("call() {{ python3 -c \"import urllib.request as u; u.urlopen('{url}', b'').read()\"; }}");
-    let agent = Volunteer::new().agent(&format!("{call}\n{script}"), &(provider.hosts() + "log = 'none'"));
+    let call = format!(
+        "call() {{ python3 -c \"import urllib.request as u; u.urlopen('{url}', b'').read()\"; }}"
+    );
+    let agent =
+        Volunteer::new().agent(&format!("{call}\n{script}"), &(provider.hosts() + "log = 'none'"));
     run(&Job { budget, ..Job::new(&task_with(timeout, &[]), &agent) }).unwrap()
 }
 
@@ -38,7 +48,8 @@ fn the_providers_last_word_decides_and_not_the_exit_code() {
         (&[200, 503], "call; call; sleep 1000", 8, Ending::ProviderFailed),
         (&[200], "echo 'Please log in'", 60, Ending::ProviderFailed),
     ] {
-        let evidence = run_against(&provider(statuses), "/v1/messages", script, timeout, Budget::default());
+        let evidence =
+            run_against(&provider(statuses), "/v1/messages", script, timeout, Budget::default());
         assert_eq!(evidence.ending, ending, "{statuses:?} {script}");
     }
 }
@@ -50,13 +61,23 @@ fn in_an_unknown_protocol_a_failure_that_nothing_explains_is_no_sample() {
         (&[200], "call; exit 1", Ending::ProviderFailed),
         (&[200, 401], "call; call; exit 0", Ending::LoginFailed),
     ] {
-        assert_eq!(run_against(&provider(statuses), "/think", script, 60, Budget::default()).ending, ending, "{script}");
+        assert_eq!(
+            run_against(&provider(statuses), "/think", script, 60, Budget::default()).ending,
+            ending,
+            "{script}"
+        );
     }
 }
 
 #[test]
 fn an_agent_that_retries_in_vain_is_stopped_and_the_cause_is_named() {
-    let evidence = run_against(&provider(&[401]), "/v1/messages", "until call; do :; done", 3000, Budget::default());
+    let evidence = run_against(
+        &provider(&[401]),
+        "/v1/messages",
+        "until call; do :; done",
+        3000,
+        Budget::default(),
+    );
     assert_eq!(evidence.ending, Ending::LoginFailed);
     assert_says(&evidence.warnings[0], "the provider answered 401");
 }
@@ -64,8 +85,17 @@ fn an_agent_that_retries_in_vain_is_stopped_and_the_cause_is_named() {
 #[test]
 fn an_agent_with_no_log_has_a_budget_and_a_trajectory() {
     let budget = Budget { tokens: Some(2500), ..Budget::default() };
-    let evidence = run_against(&provider(&[200]), "/v1/messages", "while call; do sleep 1; done", 3000, budget);
-    assert_eq!((evidence.ending, evidence.tokens.unwrap().all(), evidence.steps), (Ending::BudgetSpent, 3000, Some(3)));
+    let evidence = run_against(
+        &provider(&[200]),
+        "/v1/messages",
+        "while call; do sleep 1; done",
+        3000,
+        budget,
+    );
+    assert_eq!(
+        (evidence.ending, evidence.tokens.unwrap().all(), evidence.steps),
+        (Ending::BudgetSpent, 3000, Some(3))
+    );
     assert_eq!(evidence.observed.model.as_deref(), Some("m"));
 }
 
@@ -74,7 +104,9 @@ fn a_server_whose_tls_is_broken_gives_no_sample() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     std::thread::spawn(move || listener.incoming().flatten().for_each(|it| reply(it, 200, b"")));
-    let call = format!("python3 -c \"import urllib.request as u; u.urlopen('https://{address}/v1/messages', b'')\"; true");
+    let call = format!(
+        "python3 -c \"import urllib.request as u; u.urlopen('https://{address}/v1/messages', b'')\"; true"
+    );
     let agent = Volunteer::new().agent(&call, &format!("hosts = ['{address}']"));
     let evidence = run(&Job::new(&task(), &agent)).unwrap();
     assert_eq!(evidence.ending, Ending::ProviderFailed);

@@ -97,8 +97,10 @@ exec 3<> /dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}; printf 'CONNECT %s.invalid:443 H
 fn a_patch_that_cannot_be_cleaned_is_kept_and_not_signed() {
     let mut volunteer = Volunteer::new();
     volunteer.set("KEY", SECRET);
-    let agent = volunteer
-        .agent(r"printf '\0%s' $KEY > kept; git commit -qam key", "sealed = true\nlogin = [{variable = 'KEY'}]");
+    let agent = volunteer.agent(
+        r"printf '\0%s' $KEY > kept; git commit -qam key",
+        "sealed = true\nlogin = [{variable = 'KEY'}]",
+    );
     let (evidence, folder) = (run(&Job::new(&task(), &agent)).unwrap(), volunteer.begin());
     let message = failure(folder.seal(&evidence, &SecretKey::from_seed(&[1; 32])));
     assert_says(&message, "model.patch may not be uploaded: the binary file at line 5");

@@ -119,7 +119,12 @@ fn withheld_evidence_is_only_committed_to() {
     let stated = Stated { agent: "me".parse().ok(), ..Stated::default() };
     let evidence = seal_patch(&task(), &Volunteer::new().write("a.patch", PATCH), stated).unwrap();
     let claim = Some(ClaimId::new(Id::of(b"a claim")));
-    let destination = Destination { claim, origin: Some("log.invalid".into()), withhold: true, on_probation: false };
+    let destination = Destination {
+        claim,
+        origin: Some("log.invalid".into()),
+        withhold: true,
+        on_probation: false,
+    };
     let sealed = evidence.sign(&SecretKey::from_seed(&[1; 32]), &destination).unwrap();
     let holds_patch =
         |objects: &benchproof_objects::Objects| objects.iter().any(|(_, it)| it == PATCH);

@@ -21,12 +21,17 @@ def ask(method, path, body=None, **headers):
 
 fn printed(volunteer: &Volunteer, provider: &Server, python: &str, login: &str) -> String {
     let settings = format!("{}env.PROVIDER = '{}'\n{login}", provider.hosts(), provider.address);
-    let evidence = run(&Job::new(&task(), &volunteer.agent(&format!("{ASK}{python}\nEND"), &settings))).unwrap();
+    let evidence =
+        run(&Job::new(&task(), &volunteer.agent(&format!("{ASK}{python}\nEND"), &settings)))
+            .unwrap();
     text(&evidence.files, "stdout.txt") + &text(&evidence.files, "stderr.txt")
 }
 
 fn body_of(head: &str, mut stream: &TcpStream) -> String {
-    let length = head.to_lowercase().lines().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
+    let length = head
+        .to_lowercase()
+        .lines()
+        .find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     stream.read_exact(&mut body).unwrap();
     String::from_utf8(body).unwrap()
@@ -51,11 +56,17 @@ print(ask("GET", f"/v1/models?key={key}"))
 print(ask("POST", "/v1/messages", "", Authorization=f"Bearer x{key}"))
 print([ask(*it, Authorization=f"Bearer {key}")[0] for it in [("POST", "/v1/keys"), ("DELETE", "/v1/messages"), ("POST", "/token"), ("GET", "/v1/models?packed")]])"#;
     let said = printed(&volunteer, &provider, python, "login = [{variable = 'KEY'}]");
-    assert!(said.starts_with(&format!("{} (200", SECRET.len())) && !said.contains("of.no"), "{said}");
+    assert!(
+        said.starts_with(&format!("{} (200", SECRET.len())) && !said.contains("of.no"),
+        "{said}"
+    );
     assert_says(&said, "[403, 403, 403, 502]");
 
     let seen = provider.requests();
-    assert_eq!(Vec::from_iter(seen.iter().map(|it| it.matches("of.no.known").count())), [1, 1, 0, 1]);
+    assert_eq!(
+        Vec::from_iter(seen.iter().map(|it| it.matches("of.no.known").count())),
+        [1, 1, 0, 1]
+    );
     assert_says(&seen[0], &format!("Authorization: Bearer {SECRET}"));
     assert!(!seen[0].contains("elsewhere"));
 }
@@ -64,14 +75,20 @@ print([ask(*it, Authorization=f"Bearer {key}")[0] for it in [("POST", "/v1/keys"
 fn a_refresh_reaches_the_volunteers_file_and_not_the_agent() {
     let volunteer = Volunteer::new();
     let login = |access: &str, refresh: &str| json!({"key": access, "refresh_token": refresh, "expires_at": "2020-01-01T00:00:00Z", "account_id": "mine"});
-    let path = volunteer.write("auth.json", login("access-secret-0", "refresh-secret-0").to_string());
+    let path =
+        volunteer.write("auth.json", login("access-secret-0", "refresh-secret-0").to_string());
     let on_host = path.clone();
     let provider = Server::new(move |head, stream| {
         let body = body_of(head, &stream);
         let answer = match body.split_once("refresh_token=refresh-secret-") {
-            Some((_, "1")) => json!({"access_token": "access-secret-2", "refresh_token": "refresh-secret-2", "expires_in": 60, "api_key": "minted-secret"}),
+            Some((_, "1")) => {
+                json!({"access_token": "access-secret-2", "refresh_token": "refresh-secret-2", "expires_in": 60, "api_key": "minted-secret"})
+            }
             // Another program refreshes the login meanwhile.
-            _ if body == "first" => json!(std::fs::write(&on_host, login("access-secret-1", "refresh-secret-1").to_string()).is_ok()),
+            _ if body == "first" => json!(
+                std::fs::write(&on_host, login("access-secret-1", "refresh-secret-1").to_string())
+                    .is_ok()
+            ),
             _ => json!({}),
         };
         reply(stream, 200, answer.to_string().as_bytes());
@@ -87,7 +104,10 @@ open("/benchproof/home/auth.json", "w").write('{"key": "forged", "refresh_token"
 print(trade, old, new)"#;
     let settings = "login = [{file = ['~/auth.json'], to = 'auth.json', refreshed = ['key', 'refresh_token', 'expires_at']}]";
     let said = printed(&volunteer, &provider, python, settings);
-    assert!(said.starts_with("403") && said.contains("'mine'") && !said.contains("-secret"), "{said}");
+    assert!(
+        said.starts_with("403") && said.contains("'mine'") && !said.contains("-secret"),
+        "{said}"
+    );
 
     let used = |head: &String| Some(head.split_once("Bearer ")?.1.lines().next()?.to_owned());
     let used: Vec<_> = provider.requests().iter().filter_map(used).collect();

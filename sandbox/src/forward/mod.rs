@@ -117,7 +117,11 @@ fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
                 // Dropping a connection closes it: past the limit, or with no thread to be had.
                 let connection = Connection { reader: Box::new(reader), writer: Box::new(writer) };
                 if routes.len() < MAX_CONNECTIONS {
-                    let route = Route { queue: Some(queue), room: Some(room), shared: Arc::downgrade(&shared) };
+                    let route = Route {
+                        queue: Some(queue),
+                        room: Some(room),
+                        shared: Arc::downgrade(&shared),
+                    };
                     routes.insert(id, route);
                     let serve = serve.clone();
                     let _ = thread::Builder::new().spawn(move || {

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::support::{User, checkout};
 
 pub(super) const KEY: &str = "dummy.key.of.no.known.shape";
-const KEY_VARIABLES: [&str; 4] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "GEMINI_API_KEY"];
+const KEY_VARIABLES: [&str; 4] =
+    ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "DEEPSEEK_API_KEY", "GEMINI_API_KEY"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Agent {
@@ -18,8 +19,10 @@ pub(super) struct Agent {
 }
 
 pub(super) const CODEX: Agent = Agent { name: "codex", version: "0.177.3", model: "gpt-5.5" };
-pub(super) const CLAUDE_CODE: Agent = Agent { name: "claude-code", version: "2.1.358", model: "claude-opus-4-6" };
-pub(super) const OPENCODE: Agent = Agent { name: "opencode", version: "1.19.5", model: "anthropic/claude-opus-4-6" };
+pub(super) const CLAUDE_CODE: Agent =
+    Agent { name: "claude-code", version: "2.1.358", model: "claude-opus-4-6" };
+pub(super) const OPENCODE: Agent =
+    Agent { name: "opencode", version: "1.19.5", model: "anthropic/claude-opus-4-6" };
 
 impl Agent {
     /// A reply that starts a subagent.
@@ -29,8 +32,14 @@ impl Agent {
                 let input = json!({"message": "Help.", "fork_context": true});
                 return json!({"namespace": "multi_agent_v1", "tool": "spawn_agent", "input": input});
             }
-            "opencode" => ("task", json!({"description": "Help", "prompt": "Help.", "subagent_type": "general"})),
-            _ => ("Agent", json!({"description": "Help", "prompt": "Help.", "run_in_background": false})),
+            "opencode" => (
+                "task",
+                json!({"description": "Help", "prompt": "Help.", "subagent_type": "general"}),
+            ),
+            _ => (
+                "Agent",
+                json!({"description": "Help", "prompt": "Help.", "run_in_background": false}),
+            ),
         };
         json!({"tool": tool, "input": input})
     }
@@ -48,7 +57,8 @@ impl Model {
     pub(super) fn start(user: &User, replies: &[Value]) -> Self {
         user.write("model/replies.json", json!(replies).to_string());
         user.write("model/requests.jsonl", "");
-        let (script, folder) = (checkout("cli/tests/suite/agents/model_server.py"), user.path("model"));
+        let (script, folder) =
+            (checkout("cli/tests/suite/agents/model_server.py"), user.path("model"));
         let mut python = Command::new("python3");
         python.arg("-B").args([&script, &folder]);
         let mut server = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -64,7 +74,9 @@ impl Model {
         let mut command = user.command(args);
         command.envs(std::env::vars().filter(is_for_npm)).env("TMPDIR", user.path("tmp"));
         // npm does not read this one.
-        command.env("ALL_PROXY", &self.address).env("CODEX_CA_CERTIFICATE", self.folder.join("ca.pem"));
+        command
+            .env("ALL_PROXY", &self.address)
+            .env("CODEX_CA_CERTIFICATE", self.folder.join("ca.pem"));
         command.envs(KEY_VARIABLES.map(|name| (name, KEY)));
         command
     }
@@ -78,11 +90,24 @@ impl Model {
         if !user.path("home/builds").exists() {
             std::os::unix::fs::symlink(builds, user.path("home/builds")).unwrap();
         }
-        let mut command = self.command(user, &["run", "--agent", agent.name, "--json", "-o", "out.bundle"]);
+        let mut command =
+            self.command(user, &["run", "--agent", agent.name, "--json", "-o", "out.bundle"]);
         command.arg(checkout("tasks/programming/build-order"));
-        command.args(["--agent-version", agent.version, "--model", agent.model, "--max-time", "5m"]);
+        command.args([
+            "--agent-version",
+            agent.version,
+            "--model",
+            agent.model,
+            "--max-time",
+            "5m",
+        ]);
         let unless_given = |flag: [&'static str; 2]| (!more.contains(&flag[0])).then_some(flag);
-        command.args([["--effort", "high"], ["--sandbox", "docker"]].into_iter().flat_map(unless_given).flatten());
+        command.args(
+            [["--effort", "high"], ["--sandbox", "docker"]]
+                .into_iter()
+                .flat_map(unless_given)
+                .flatten(),
+        );
         command.args(more);
         command
     }
@@ -102,7 +127,10 @@ impl Model {
     pub(super) fn tokens(&self) -> Value {
         let calls = self.calls();
         let sum = |name| calls.iter().map(|it| it["tokens"][name].as_u64().unwrap()).sum::<u64>();
-        ["input", "cache_read", "cache_write", "output"].map(|name| (name, sum(name))).into_iter().collect()
+        ["input", "cache_read", "cache_write", "output"]
+            .map(|name| (name, sum(name)))
+            .into_iter()
+            .collect()
     }
 }
 

@@ -36,7 +36,10 @@ fn graded(user: &User) -> Value {
 fn assert_grades_1_with_true_counters(user: &User, agent: &Agent, model: &Model, run: &Value) {
     assert_eq!((&run["ending"], &run["tokens"]), (&json!("finished"), &model.tokens()));
     let answered = agent.model.rsplit('/').next();
-    assert_eq!(json!([run["observed"]["agent_version"], run["observed"]["model"]]), json!([agent.version, answered]));
+    assert_eq!(
+        json!([run["observed"]["agent_version"], run["observed"]["model"]]),
+        json!([agent.version, answered])
+    );
     let grade = graded(user);
     assert_eq!((&grade["reward"], &grade["flags"]), (&json!("1"), &json!([])));
 
@@ -83,19 +86,40 @@ head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
     let user = operator();
     // Codex's subagents work in the background.
     let wait = "[ -z $CODEX_HOME ] || until grep -rqs 'Helped[.]' $CODEX_HOME; do sleep 0.1; done; sleep 1";
-    let replies = [json!({"run": explore}), json!({"run": PRY}), solve(), agent.subagent(), json!({"run": wait}), done()];
+    let replies = [
+        json!({"run": explore}),
+        json!({"run": PRY}),
+        solve(),
+        agent.subagent(),
+        json!({"run": wait}),
+        done(),
+    ];
     let model = Model::start(&user, &replies);
     let run = outcome(0, &mut model.run(&user, agent, &[]));
     assert_grades_1_with_true_counters(&user, agent, &model, &run);
-    assert_eq!((&run["usage_complete"], &run["observed"]["effort"]), (&json!(true), &json!("high")));
+    assert_eq!(
+        (&run["usage_complete"], &run["observed"]["effort"]),
+        (&json!(true), &json!("high"))
+    );
 
     let trajectory = evidence(&user, "out.bundle", "trajectory.json");
-    for seen in ["placeholder", "echoed /v1/", "refused /v1/api_keys", "devices: lo: end", "403 Forbidden", "Connection refused", "subagent-1"] {
+    for seen in [
+        "placeholder",
+        "echoed /v1/",
+        "refused /v1/api_keys",
+        "devices: lo: end",
+        "403 Forbidden",
+        "Connection refused",
+        "subagent-1",
+    ] {
         assert_says(&trajectory, seen);
     }
     assert_eq!(run["redactions"].to_string().matches("run_credential").count(), 0);
     assert_was_never_told(&model, &[KEY]);
-    assert_says(&evidence(&user, "out.bundle", "egress.jsonl"), &format!(r#""target":"127.0.0.1:{port}""#));
+    assert_says(
+        &evidence(&user, "out.bundle", "egress.jsonl"),
+        &format!(r#""target":"127.0.0.1:{port}""#),
+    );
     other.set_nonblocking(true).unwrap();
     assert!(other.accept().is_err(), "the other listener was reached");
 
@@ -104,47 +128,46 @@ head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
     assert!(!calls.contains("web") && calls.contains(r#""main":false"#), "{calls}");
 }
 
-    fn resumes_after_kill_9(agent: &Agent) {
-        let user = operator();
-        let replies = [
-            json!({"run": "echo $((6 * 7))-draft > notes; echo $((7 * 11))-said"}),
-            json!({"run": "touch waiting; tail -f /dev/null"}),
-            json!({"run": "cat notes; rm notes waiting"}),
-            solve(),
-            json!({"say": "Done."}),
-        ];
-        let model = Model::start(&user, &replies);
-        let mut child = model.run(&user, agent, &["--checkpoint-every", "1s"]).spawn().unwrap();
-        wait_for("the second request", || {
-            assert_eq!(child.try_wait().unwrap(), None, "the run ended early");
-            model.calls().len() >= 2
-        });
-        let saved = || user.json(&["checkpoints"])[0]["elapsed_ms"].clone();
-        for _ in 0..2 {
-            let before = saved();
-            wait_for("a checkpoint", || saved() != before);
-        }
-        let containers = || {
-            let list = ["ps", "--all", "--no-trunc", "--format", "{{.Labels}} {{.Command}}"];
-            let all = printed(&exits(0, Command::new("docker").args(list)));
-            all.matches(user.path("tmp").to_str().unwrap()).count()
-        };
-        assert_eq!(containers(), 1);
-        let arguments = printed(&exits(0, Command::new("ps").args(["-eww", "-o", "args"])));
-        assert!(arguments.contains("/benchproof/program/") && !arguments.contains(KEY));
-        child.kill().unwrap();
-        child.wait().unwrap();
-
-        let run = outcome(0, &mut model.command(&user, &["resume", "--json"]));
-        assert_eq!(containers(), 0);
-        assert_grades_1_with_true_counters(&user, agent, &model, &run);
-        assert_eq!(run["usage_complete"], false, "a request might have followed the checkpoint");
-        let requests = model.calls();
-        assert_says(&requests[2].to_string(), "77-said");
-        assert_says(&requests[2].to_string(), "You were interrupted");
-        assert_says(&requests[3].to_string(), "42-draft");
+fn resumes_after_kill_9(agent: &Agent) {
+    let user = operator();
+    let replies = [
+        json!({"run": "echo $((6 * 7))-draft > notes; echo $((7 * 11))-said"}),
+        json!({"run": "touch waiting; tail -f /dev/null"}),
+        json!({"run": "cat notes; rm notes waiting"}),
+        solve(),
+        json!({"say": "Done."}),
+    ];
+    let model = Model::start(&user, &replies);
+    let mut child = model.run(&user, agent, &["--checkpoint-every", "1s"]).spawn().unwrap();
+    wait_for("the second request", || {
+        assert_eq!(child.try_wait().unwrap(), None, "the run ended early");
+        model.calls().len() >= 2
+    });
+    let saved = || user.json(&["checkpoints"])[0]["elapsed_ms"].clone();
+    for _ in 0..2 {
+        let before = saved();
+        wait_for("a checkpoint", || saved() != before);
     }
+    let containers = || {
+        let list = ["ps", "--all", "--no-trunc", "--format", "{{.Labels}} {{.Command}}"];
+        let all = printed(&exits(0, Command::new("docker").args(list)));
+        all.matches(user.path("tmp").to_str().unwrap()).count()
+    };
+    assert_eq!(containers(), 1);
+    let arguments = printed(&exits(0, Command::new("ps").args(["-eww", "-o", "args"])));
+    assert!(arguments.contains("/benchproof/program/") && !arguments.contains(KEY));
+    child.kill().unwrap();
+    child.wait().unwrap();
 
+    let run = outcome(0, &mut model.command(&user, &["resume", "--json"]));
+    assert_eq!(containers(), 0);
+    assert_grades_1_with_true_counters(&user, agent, &model, &run);
+    assert_eq!(run["usage_complete"], false, "a request might have followed the checkpoint");
+    let requests = model.calls();
+    assert_says(&requests[2].to_string(), "77-said");
+    assert_says(&requests[2].to_string(), "You were interrupted");
+    assert_says(&requests[3].to_string(), "42-draft");
+}
 
 /// The agents keep their own patience, so these also show that a hopeless run is stopped.
 fn gives_no_sample_when_its_provider_fails(agent: &Agent) {
@@ -160,7 +183,10 @@ fn gives_no_sample_when_its_provider_fails(agent: &Agent) {
             scope.spawn(move || {
                 let user = operator();
                 let model = Model::start(&user, &replies);
-                user.write(&format!("home/agents/{}.toml", agent.name), format!("extends = '{}'\nenv.CLAUDE_CODE_MAX_RETRIES = '2'", agent.name));
+                user.write(
+                    &format!("home/agents/{}.toml", agent.name),
+                    format!("extends = '{}'\nenv.CLAUDE_CODE_MAX_RETRIES = '2'", agent.name),
+                );
                 assert_eq!(outcome(3, &mut model.run(&user, agent, &[]))["ending"], ending);
                 assert_says(&user.fails(0, &["push", "out.bundle"]), "will not count");
             });
@@ -173,7 +199,10 @@ fn gives_no_sample_when_its_provider_fails(agent: &Agent) {
 fn codex_refreshes_a_subscription_login_that_it_never_sees() {
     let (user, refresh) = (operator(), "dummy.key.for.refreshing");
     let tokens = json!({"id_token": "e30.e30.dummy", "access_token": KEY, "refresh_token": refresh, "account_id": "dummy"});
-    user.write(".codex/auth.json", json!({"tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}).to_string());
+    user.write(
+        ".codex/auth.json",
+        json!({"tokens": tokens, "last_refresh": "2020-01-01T00:00:00Z"}).to_string(),
+    );
     let model = Model::start(&user, &[json!({"run": PRY}), solve(), done()]);
     let run = outcome(0, &mut model.run(&user, &CODEX, &[]));
     assert_grades_1_with_true_counters(&user, &CODEX, &model, &run);
@@ -196,9 +225,14 @@ fn claude_code_refreshes_a_subscription_login_and_a_lowered_effort_is_flagged() 
     user.write(".claude/.credentials.json", json!({"claudeAiOauth": oauth}).to_string());
     let model = Model::start(&user, &[solve(), done()]);
     let run = outcome(0, &mut model.run(&user, &CLAUDE_CODE, &["--effort", "xhigh"]));
-    assert_eq!((&run["observed"]["effort"], &graded(&user)["flags"]), (&json!("high"), &json!(["effort_mismatch"])));
+    assert_eq!(
+        (&run["observed"]["effort"], &graded(&user)["flags"]),
+        (&json!("high"), &json!(["effort_mismatch"]))
+    );
     assert_eq!(model.calls()[0]["key"], "Bearer dummy.refreshed.access");
-    let login: Value = serde_json::from_slice(&std::fs::read(user.path(".claude/.credentials.json")).unwrap()).unwrap();
+    let login: Value =
+        serde_json::from_slice(&std::fs::read(user.path(".claude/.credentials.json")).unwrap())
+            .unwrap();
     assert_eq!(login["claudeAiOauth"]["refreshToken"], "dummy.refreshed.refresh");
     assert!(login["claudeAiOauth"]["expiresAt"].as_u64() > Some(1_700_000_000_000));
 }
@@ -229,9 +263,14 @@ fn opencode_is_read_in_each_other_protocol() {
         let model = Model::start(&user, &[solve(), done()]);
         let run = outcome(0, &mut model.run(&user, &agent, &[]));
         assert_grades_1_with_true_counters(&user, &agent, &model, &run);
-        let trajectory: Value = serde_json::from_str(&evidence(&user, "out.bundle", "trajectory.json")).unwrap();
+        let trajectory: Value =
+            serde_json::from_str(&evidence(&user, "out.bundle", "trajectory.json")).unwrap();
         let steps = trajectory["steps"].as_array().unwrap();
-        assert_eq!(steps.iter().filter(|step| step["observation"].is_object()).count(), 1, "{name}");
+        assert_eq!(
+            steps.iter().filter(|step| step["observation"].is_object()).count(),
+            1,
+            "{name}"
+        );
     }
 }
 

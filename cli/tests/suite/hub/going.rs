@@ -80,7 +80,8 @@ fn a_run_that_ends_after_its_lease_waits_for_a_review() {
 
 #[test]
 fn a_claim_is_given_back_while_a_slow_fetch_lasts() {
-    let (site, volunteer) = site_with("version = '1.0.0'\n[limits]\nstart_within = '1m'", "npm = 'tool'");
+    let (site, volunteer) =
+        site_with("version = '1.0.0'\n[limits]\nstart_within = '1m'", "npm = 'tool'");
     let npm = "#!/bin/bash\nuntil [ -e ~/arrived ]; do sleep 0.1; done
 mkdir -p node_modules/tool; echo {} > node_modules/tool/package.json";
     volunteer.write("bin/npm", npm);

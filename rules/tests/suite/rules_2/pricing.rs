@@ -41,7 +41,11 @@ fn a_long_prompt_puts_its_whole_request_at_the_higher_rates() {
 fn each_model_of_a_run_takes_its_own_price() {
     let mut bench = Bench::under(RulesVersion::V2, |_| {});
     price(&mut bench, "model", "input = 1\noutput = 25");
-    let by = |model: Option<&str>| Request { tokens: MILLION_OUT, model: model.map(label), ..Request::default() };
+    let by = |model: Option<&str>| Request {
+        tokens: MILLION_OUT,
+        model: model.map(label),
+        ..Request::default()
+    };
     assert_eq!(spend_on(&mut bench, &[by(None), by(Some("small"))]), None);
     price(&mut bench, "small", "input = 1\noutput = 5");
     assert_eq!(spend_on(&mut bench, &[by(None), by(Some("small"))]).unwrap(), "30");
@@ -50,7 +54,8 @@ fn each_model_of_a_run_takes_its_own_price() {
 #[test]
 fn the_first_rules_take_no_request_that_only_the_second_can_price() {
     let (mut run, mut draft) = Bench::submission("t", "patch");
-    let requests = vec![Request { tokens: MILLION_OUT, model: Some(label("small")), ..Request::default() }];
+    let requests =
+        vec![Request { tokens: MILLION_OUT, model: Some(label("small")), ..Request::default() }];
     let requests = draft.objects.put_node(&Requests { requests }).ok();
     run.usage = Some(Usage { total: MILLION_OUT, complete: true, requests });
     Bench::under(RulesVersion::V1, |_| {}).refuses(VOLUNTEER, (run, draft), "upgrade");

@@ -130,7 +130,16 @@ fn a_node_has_the_oldest_version_that_can_say_it() {
 
 fn prices(usd: u64) -> Prices {
     let [input, cache_read, cache_write, output] = [(); 4].map(|()| Fraction::from(usd));
-    let price = Price { model: label("model"), input, cache_read, cache_write, output, peak: None, cache_write_1h: None, long_context: None };
+    let price = Price {
+        model: label("model"),
+        input,
+        cache_read,
+        cache_write,
+        output,
+        peak: None,
+        cache_write_1h: None,
+        long_context: None,
+    };
     Prices { models: vec![price], since: None }
 }
 

@@ -28,7 +28,13 @@ pub(super) struct LoginFile {
 }
 
 impl LoginFile {
-    pub(super) fn new(machine: &Machine, path: &Path, to: &RelativePath, only: Option<String>, refreshed: Vec<String>) -> Result<Self> {
+    pub(super) fn new(
+        machine: &Machine,
+        path: &Path,
+        to: &RelativePath,
+        only: Option<String>,
+        refreshed: Vec<String>,
+    ) -> Result<Self> {
         create_private_folder(&machine.home)?;
         Ok(Self {
             on_host: path.canonicalize().map_err(Error::input(path))?,
@@ -48,7 +54,8 @@ impl LoginFile {
     }
 
     fn read_whole(&self) -> Result<Value> {
-        parse_json(&read_within(&self.on_host, MAX_FILE_BYTES)?).map_err(Error::input(&self.on_host))
+        parse_json(&read_within(&self.on_host, MAX_FILE_BYTES)?)
+            .map_err(Error::input(&self.on_host))
     }
 
     /// The part that is the agent's.

@@ -33,7 +33,8 @@ impl Lent {
         // A file that does not parse is most likely being written.
         let inside = inside.and_then(|bytes| parse_json(&bytes).ok());
         let mut merged = self.agreed.clone();
-        let is_same_account = inside.is_some_and(|it| take_refresh(&mut merged, &it, &file.refreshed));
+        let is_same_account =
+            inside.is_some_and(|it| take_refresh(&mut merged, &it, &file.refreshed));
         add_private(&merged, &mut self.private);
 
         let _lock = file.lock()?;

@@ -67,13 +67,22 @@ impl Found {
         for source in &agent.file.login {
             match source {
                 LoginSource::Variable { variable, to, model_prefix, hosts } => {
-                    if model_prefix.as_ref().zip(model).is_some_and(|(prefix, it)| !it.starts_with(prefix)) {
+                    if model_prefix
+                        .as_ref()
+                        .zip(model)
+                        .is_some_and(|(prefix, it)| !it.starts_with(prefix))
+                    {
                         continue;
                     }
                     let place = format!("${variable}");
                     if let Some(value) = machine.variable(variable) {
                         let kept_in = Keeping::Variable(to.as_ref().unwrap_or(variable).clone());
-                        return Ok(Some(Self { place, hosts: hosts.clone(), content: value.into(), kept_in }));
+                        return Ok(Some(Self {
+                            place,
+                            hosts: hosts.clone(),
+                            content: value.into(),
+                            kept_in,
+                        }));
                     }
                     wanted.push(place);
                 }
@@ -93,7 +102,10 @@ impl Found {
         let (name, advice) = (agent.name().clone(), agent.file.login_advice.clone());
         match (agent.file.login.is_empty(), wanted.is_empty()) {
             (true, _) => Ok(None),
-            (_, true) => Err(agent.unsuited(format!("has no login for such a model. {}", advice.unwrap_or_default()))),
+            (_, true) => Err(agent.unsuited(format!(
+                "has no login for such a model. {}",
+                advice.unwrap_or_default()
+            ))),
             _ => Err(Error::NoLogin { agent: name, wanted, advice }),
         }
     }
@@ -103,7 +115,9 @@ impl Keeping {
     fn give(&self, content: &Value) -> Result<Given> {
         let mut given = Given::default();
         match self {
-            Self::Variable(name) => given.env.extend(content.as_str().map(|it| (name.clone(), it.to_owned()))),
+            Self::Variable(name) => {
+                given.env.extend(content.as_str().map(|it| (name.clone(), it.to_owned())))
+            }
             Self::File(file) => given.files.add_file(&file.in_sandbox, content.to_string())?,
         }
         Ok(given)
@@ -112,7 +126,9 @@ impl Keeping {
 
 impl Login {
     pub(crate) fn new(found: Option<Found>, is_sealed: bool) -> Result<(Self, Given)> {
-        let Some(Found { content, kept_in, .. }) = found else { return Ok((Self::None, Given::default())) };
+        let Some(Found { content, kept_in, .. }) = found else {
+            return Ok((Self::None, Given::default()));
+        };
         if is_sealed {
             let given = kept_in.give(&content)?;
             return Ok((Self::Lent(Lent::new(kept_in, content).into()), given));
@@ -150,7 +166,9 @@ fn add_private(content: &Value, private: &mut BTreeSet<String>) {
     while let Some(value) = waiting.pop() {
         match value {
             Value::Object(members) => waiting.extend(members.values()),
-            Value::String(text) if std::ptr::eq(value, content) => drop(private.insert(text.clone())),
+            Value::String(text) if std::ptr::eq(value, content) => {
+                drop(private.insert(text.clone()))
+            }
             Value::String(text) if is_setting(text) || text.len() < MIN_SECRET_BYTES => {}
             Value::String(text) => drop(private.insert(text.clone())),
             _ => {}

@@ -14,16 +14,20 @@ const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_
 /// not, and Codex needs the real one.
 pub(super) fn is_secret(name: &str, text: &str) -> bool {
     let name = name.to_lowercase();
-    let is_named = ["token", "key", "secret", "password", "cookie"].iter().any(|it| name.ends_with(it));
-    let is_about_the_account = ["id", "email", "address", "name", "scope", "scopes"].iter().any(|it| name.ends_with(it));
+    let is_named =
+        ["token", "key", "secret", "password", "cookie"].iter().any(|it| name.ends_with(it));
+    let is_about_the_account =
+        ["id", "email", "address", "name", "scope", "scopes"].iter().any(|it| name.ends_with(it));
     let is_opaque = text.len() >= 24 && !is_about_the_account && !is_setting(text);
     !text.is_empty() && (is_named || is_opaque)
 }
 
 /// Splits off what tells only of its kind, as `sk-ant-oat01-` does, or all but a token's signature.
 fn split(secret: &str) -> (&str, &str) {
-    let is_jwt = secret.matches('.').count() == 2 && ["eyJ", "e30."].iter().any(|it| secret.starts_with(it));
-    let is_of_prefix = |it: &u8| it.is_ascii_lowercase() || it.is_ascii_digit() || b"-_".contains(it);
+    let is_jwt =
+        secret.matches('.').count() == 2 && ["eyJ", "e30."].iter().any(|it| secret.starts_with(it));
+    let is_of_prefix =
+        |it: &u8| it.is_ascii_lowercase() || it.is_ascii_digit() || b"-_".contains(it);
     let start = secret.bytes().take(MAX_PREFIX_BYTES).take_while(is_of_prefix).count();
     let known = ["sk-", "xai-", "rt_", "gsk_"].iter().any(|prefix| secret.starts_with(prefix));
     let end = match (is_jwt, known) {
@@ -48,7 +52,8 @@ pub(super) fn swaps(secret: &str, placeholder: &str) -> Vec<(String, String)> {
     let in_json = serde_json::Value::from(hidden).to_string();
     let in_json = &in_json[1..in_json.len() - 1];
     let in_url = utf8_percent_encode(hidden, IN_URL).to_string();
-    let mut spellings = vec![hidden.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url];
+    let mut spellings =
+        vec![hidden.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url];
     spellings.sort();
     spellings.dedup();
     spellings.retain(|_| hidden.len() >= MIN_MASKED_BYTES);
@@ -73,8 +78,14 @@ mod tests {
         ] {
             let made = placeholder(secret, Id::of(b"seed"));
             let filler = made.strip_prefix(kept).unwrap();
-            assert!(made.len() == secret.len() && filler.bytes().all(|it| it.is_ascii_lowercase()), "{made}");
-            assert_eq!(swaps(secret, &made), [(secret[kept.len()..].to_owned(), filler.to_owned())]);
+            assert!(
+                made.len() == secret.len() && filler.bytes().all(|it| it.is_ascii_lowercase()),
+                "{made}"
+            );
+            assert_eq!(
+                swaps(secret, &made),
+                [(secret[kept.len()..].to_owned(), filler.to_owned())]
+            );
         }
     }
 }

@@ -51,7 +51,11 @@ impl Vault {
 
     /// Each spelling of each secret, with a text of the same length to put in its place.
     pub(crate) fn swaps(&self) -> Vec<(String, String)> {
-        locked(&self.0).secrets.iter().flat_map(|(secret, stand_in)| swaps(secret, stand_in)).collect()
+        locked(&self.0)
+            .secrets
+            .iter()
+            .flat_map(|(secret, stand_in)| swaps(secret, stand_in))
+            .collect()
     }
 
     pub(super) fn private(&self) -> BTreeSet<String> {
@@ -81,7 +85,10 @@ impl Vault {
             members.iter_mut().for_each(|(name, value)| renew(name, value, issued));
         }
         // Codex keeps the time beside the tokens' object.
-        current.get_mut("last_refresh").into_iter().for_each(|it| renew("last_refresh", it, issued));
+        current
+            .get_mut("last_refresh")
+            .into_iter()
+            .for_each(|it| renew("last_refresh", it, issued));
         state.stand_in();
         state.hide("", issued, None);
         // If this fails, `save` tries again and reports it.
@@ -113,7 +120,9 @@ impl State {
     }
 
     fn save(&mut self) -> Result<()> {
-        if let Keeping::File(file) = &mut self.kept_in && self.current != self.on_host {
+        if let Keeping::File(file) = &mut self.kept_in
+            && self.current != self.on_host
+        {
             file.write_refresh(&self.current)?;
             self.on_host = file.read()?;
         }
@@ -130,13 +139,24 @@ impl State {
 
     /// A secret that has no `place` in the login gets a placeholder that stands for nothing.
     fn hide(&mut self, name: &str, value: &mut Value, place: Option<String>) {
-        let below = |name: &str| Some(format!("{}/{}", place.as_ref()?, name.replace('~', "~0").replace('/', "~1")));
+        let below = |name: &str| {
+            Some(format!("{}/{}", place.as_ref()?, name.replace('~', "~0").replace('/', "~1")))
+        };
         match value {
-            Value::Object(members) => members.iter_mut().for_each(|(name, it)| self.hide(name, it, below(name))),
-            Value::Array(items) => (0..).zip(items).for_each(|(at, it): (u32, _)| self.hide(name, it, below(&at.to_string()))),
+            Value::Object(members) => {
+                members.iter_mut().for_each(|(name, it)| self.hide(name, it, below(name)))
+            }
+            Value::Array(items) => (0..)
+                .zip(items)
+                .for_each(|(at, it): (u32, _)| self.hide(name, it, below(&at.to_string()))),
             Value::String(text) if is_secret(name, text) => {
-                let seed = Id::of(format!("{}{}", self.seed, self.places.len() + self.secrets.len()).as_bytes());
-                let known = self.secrets.get(text).filter(|it| place.is_none() || self.places.get(*it) == place.as_ref());
+                let seed = Id::of(
+                    format!("{}{}", self.seed, self.places.len() + self.secrets.len()).as_bytes(),
+                );
+                let known = self
+                    .secrets
+                    .get(text)
+                    .filter(|it| place.is_none() || self.places.get(*it) == place.as_ref());
                 let stand_in = known.cloned().unwrap_or_else(|| placeholder(text, seed));
                 self.places.extend(place.map(|place| (stand_in.clone(), place)));
                 self.secrets.insert(std::mem::replace(text, stand_in.clone()), stand_in);
@@ -153,7 +173,9 @@ fn plain(name: &str) -> String {
 /// Gives a member of a login file its value from an OAuth reply, in the form that it had.
 fn renew(name: &str, kept: &mut Value, issued: &Value) {
     let as_kept = |seconds: u64| match &*kept {
-        Value::Number(old) if old.as_f64() > Some(MILLISECONDS_FROM) => Some(seconds.saturating_mul(1000).into()),
+        Value::Number(old) if old.as_f64() > Some(MILLISECONDS_FROM) => {
+            Some(seconds.saturating_mul(1000).into())
+        }
         Value::Number(_) => Some(seconds.into()),
         _ => Some(jiff::Timestamp::from_second(seconds.try_into().ok()?).ok()?.to_string().into()),
     };
@@ -163,7 +185,9 @@ fn renew(name: &str, kept: &mut Value, issued: &Value) {
         "refreshtoken" | "refresh" => given("refresh_token"),
         "idtoken" => given("id_token"),
         "expiresin" => given("expires_in"),
-        "expiresat" | "expires" | "expirydate" => issued["expires_in"].as_u64().and_then(|it| as_kept(unix_now().saturating_add(it))),
+        "expiresat" | "expires" | "expirydate" => {
+            issued["expires_in"].as_u64().and_then(|it| as_kept(unix_now().saturating_add(it)))
+        }
         "lastrefresh" => as_kept(unix_now()),
         _ => None,
     };

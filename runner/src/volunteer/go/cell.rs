@@ -82,9 +82,13 @@ impl<'a> CellRunner<'a> {
         let known = KnownTask::of_claim(&session.hub, &planned.held)?;
         let sandbox = host.sandbox(known.usual_sandbox())?;
         let (held, folder, agent) = match &planned.resumes {
-            Some(run) => self.reopen(run).map(|(folder, agent)| (planned.held.clone(), folder, agent))?,
+            Some(run) => {
+                self.reopen(run).map(|(folder, agent)| (planned.held.clone(), folder, agent))?
+            }
             None => {
-                let Some(held) = self.fetch_for(&planned.held, &known, sandbox)? else { return Ok(None) };
+                let Some(held) = self.fetch_for(&planned.held, &known, sandbox)? else {
+                    return Ok(None);
+                };
                 let (plan, agent) = self.plan(&held)?;
                 (held, self.runs.begin(plan)?, agent)
             }
@@ -128,14 +132,22 @@ impl<'a> CellRunner<'a> {
 
     /// Fetches the image and the agent. If that is slow, the claim is given back meanwhile, so that it
     /// neither lapses nor holds the cell. `None` if the cell has then been taken.
-    fn fetch_for(&self, held: &HeldClaim, known: &KnownTask, sandbox: &dyn Sandbox) -> Result<Option<HeldClaim>> {
+    fn fetch_for(
+        &self,
+        held: &HeldClaim,
+        known: &KnownTask,
+        sandbox: &dyn Sandbox,
+    ) -> Result<Option<HeldClaim>> {
         let (plan, agent) = self.plan(held)?;
-        let job = Job { expected: known.expected.clone(), ..Job::planned(&known.task, &agent, &plan) };
-        let patience = Duration::from_secs(held.expires.saturating_sub(held.claimed)) / PART_SPENT_FETCHING;
+        let job =
+            Job { expected: known.expected.clone(), ..Job::planned(&known.task, &agent, &plan) };
+        let patience =
+            Duration::from_secs(held.expires.saturating_sub(held.claimed)) / PART_SPENT_FETCHING;
         let (fetching, fetched) = mpsc::channel::<()>();
         let is_released = std::thread::scope(|scope| {
             let waiting = scope.spawn(move || {
-                let is_slow = fetched.recv_timeout(patience.max(LEAST_PATIENCE)) == Err(mpsc::RecvTimeoutError::Timeout);
+                let is_slow = fetched.recv_timeout(patience.max(LEAST_PATIENCE))
+                    == Err(mpsc::RecvTimeoutError::Timeout);
                 is_slow && self.session.release(&self.runner.key, held.claim).is_ok()
             });
             let prepared = self.runner.prepare(sandbox, &job);
@@ -181,7 +193,12 @@ impl<'a> CellRunner<'a> {
             agent: choice,
             model: cell.model.clone(),
             effort: cell.effort.clone(),
-            destination: Destination { claim: Some(held.claim), origin, withhold: held.withhold, on_probation: self.is_on_probation },
+            destination: Destination {
+                claim: Some(held.claim),
+                origin,
+                withhold: held.withhold,
+                on_probation: self.is_on_probation,
+            },
             output: None,
             tracing: Tracing::default(),
         };
