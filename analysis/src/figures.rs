@@ -98,9 +98,11 @@ pub fn figures<'a>(tally: &'a Tally<'_>, k: Option<u64>) -> Vec<Figures<'a>> {
     let mut all = Vec::new();
     for rows in by_benchmark(tally) {
         let shared = shared(tally, rows, k);
-        let mut both: Vec<_> = rows.iter().map(|row| (figures_of(tally, row, &shared), row)).collect();
+        let mut both: Vec<_> =
+            rows.iter().map(|row| (figures_of(tally, row, &shared), row)).collect();
         both.sort_by(|a, b| b.0.score.cmp(&a.0.score));
-        let ranked: Vec<_> = both.iter().filter(|it| it.0.provisional.is_none()).map(|it| it.1).collect();
+        let ranked: Vec<_> =
+            both.iter().filter(|it| it.0.provisional.is_none()).map(|it| it.1).collect();
         let mut figures: Vec<_> = both.into_iter().map(|it| it.0).collect();
         mark_frontier(&mut figures);
         figures.sort_by_key(|it| it.provisional.is_some());
@@ -112,7 +114,8 @@ pub fn figures<'a>(tally: &'a Tally<'_>, k: Option<u64>) -> Vec<Figures<'a>> {
 
 /// `figures` begin with those of the `ranked` rows.
 fn rank(figures: &mut [Figures<'_>], ranked: &[&RowTally<'_>]) {
-    let (ranks, found) = (ranks(figures[..ranked.len()].iter().map(|it| &it.score)), RankRanges::of(ranked));
+    let (ranks, found) =
+        (ranks(figures[..ranked.len()].iter().map(|it| &it.score)), RankRanges::of(ranked));
     let (having, rows) = (rows_with_each_task(ranked.iter().copied()), ranked.len());
     let together = Ranked {
         pairs: (rows * rows.saturating_sub(1) / 2) as u64,
@@ -151,9 +154,11 @@ fn shared<'a>(tally: &Tally<'a>, rows: &[RowTally<'a>], k: Option<u64>) -> Share
 /// Reported tasks are just names, so a benchmark has those that any of its rows names.
 fn task_count(tally: &Tally<'_>, rows: &[RowTally<'_>]) -> u64 {
     let count = match (tally.policy.tier, rows.first()) {
-        (Tier::Regraded, Some(RowTally { row, .. })) if tally.selection.is_none() => (tally.ledger.tasks())
-            .filter(|it| tally.ledger.is_on_board(it) && it.task.benchmark == row.benchmark)
-            .count(),
+        (Tier::Regraded, Some(RowTally { row, .. })) if tally.selection.is_none() => {
+            (tally.ledger.tasks())
+                .filter(|it| tally.ledger.is_on_board(it) && it.task.benchmark == row.benchmark)
+                .count()
+        }
         _ => rows.iter().flat_map(|row| row.cells.keys()).collect::<BTreeSet<_>>().len(),
     };
     count as u64
@@ -224,7 +229,9 @@ fn mark_frontier(figures: &mut [Figures<'_>]) {
     for equals in figures.chunk_by_mut(|a, b| a.score == b.score) {
         let cheapest = equals.iter().filter_map(|it| it.spending.cost().cloned()).min();
         if cheapest.is_some() && (cheapest_better.is_none() || cheapest < cheapest_better) {
-            equals.iter_mut().for_each(|it| it.on_frontier = it.spending.cost() == cheapest.as_ref());
+            equals
+                .iter_mut()
+                .for_each(|it| it.on_frontier = it.spending.cost() == cheapest.as_ref());
             cheapest_better = cheapest;
         }
     }

@@ -60,10 +60,10 @@ pub use points::{Points, PointsRow, points};
 pub use prices::{Costs, corrected_since, new_prices};
 pub use ranking::Provisional;
 pub use selection::Selection;
-pub use task_figures::{TaskFigures, TaskKind, task_figures};
 pub use spending::Spending;
 pub use statistics::Interval;
 pub use summary::summary;
+pub use task_figures::{TaskFigures, TaskKind, task_figures};
 pub use task_list::{
     Disagreement, DisputedGrade, FlakyTask, ListedTask, flaky_in_play, tasks_in_play,
 };

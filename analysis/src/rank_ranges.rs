@@ -29,11 +29,16 @@ impl RankRanges {
         if rows.len() > MOST_ROWS || rows.len().saturating_mul(cells) > MOST_WORK {
             return None;
         }
-        let mut numbers: BTreeMap<_, usize> = rows.iter().flat_map(|row| row.cells.keys()).map(|task| (*task, 0)).collect();
+        let mut numbers: BTreeMap<_, usize> =
+            rows.iter().flat_map(|row| row.cells.keys()).map(|task| (*task, 0)).collect();
         numbers.values_mut().zip(0..).for_each(|(number, at)| *number = at);
         let means = |row: &&RowTally<'_>| {
             let sampled = row.cells.iter().filter(|(_, cell)| cell.samples > 0);
-            sampled.map(|(task, cell)| (numbers[*task], cell.reward_sum.to_f64() / cell.samples as f64)).collect()
+            sampled
+                .map(|(task, cell)| {
+                    (numbers[*task], cell.reward_sum.to_f64() / cell.samples as f64)
+                })
+                .collect()
         };
         Some(Self::of_means(&rows.iter().map(means).collect::<Vec<_>>()))
     }
@@ -47,7 +52,10 @@ impl RankRanges {
         let mut tested: Vec<_> = pairs.par_iter().filter_map(test).collect();
         tested.sort_by(|a, b| a.0.total_cmp(&b.0));
         let left = (1..=tested.len()).rev();
-        let differing = tested.iter().zip(left).take_while(|((p, _), left)| p * *left as f64 <= 1.0 - CONFIDENCE);
+        let differing = tested
+            .iter()
+            .zip(left)
+            .take_while(|((p, _), left)| p * *left as f64 <= 1.0 - CONFIDENCE);
         let mut all = Self { ranges: vec![(1, rows.len() as u64); rows.len()], differing_pairs: 0 };
         for ((_, (better, worse)), _) in differing {
             all.ranges[*worse].0 += 1;
@@ -77,7 +85,9 @@ mod tests {
     fn simulate(skills: &[f64]) -> (usize, u64) {
         let mut state = 7_u64;
         let mut uniform = || {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            state = state
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1_442_695_040_888_963_407);
             (state >> 11) as f64 / (1_u64 << 53) as f64
         };
         let (mut covered, mut differing) = (0, 0);
@@ -88,7 +98,13 @@ mod tests {
                 difficulties.iter().map(passes).enumerate().collect()
             };
             let found = RankRanges::of_means(&skills.iter().map(&mut row).collect::<Vec<_>>());
-            covered += usize::from(found.ranges.iter().zip(1..).all(|((best, worst), rank)| (*best..=*worst).contains(&rank)));
+            covered += usize::from(
+                found
+                    .ranges
+                    .iter()
+                    .zip(1..)
+                    .all(|((best, worst), rank)| (*best..=*worst).contains(&rank)),
+            );
             differing += found.differing_pairs;
         }
         (covered, differing / 400)
@@ -96,7 +112,8 @@ mod tests {
 
     #[test]
     fn all_ranges_hold_the_truth_in_95_boards_of_100() {
-        let (covered, differing) = simulate(&[0.007, 0.006, 0.005, 0.004, 0.003, 0.002, 0.001, 0.0]);
+        let (covered, differing) =
+            simulate(&[0.007, 0.006, 0.005, 0.004, 0.003, 0.002, 0.001, 0.0]);
         assert!(covered >= 380 && differing == 0, "{covered}");
         let (covered, differing) = simulate(&[2.0, 1.99, 1.0, 0.99, 0.0, -0.01, -1.0, -2.0]);
         assert!(covered >= 380 && differing >= 18, "{covered}, {differing}");

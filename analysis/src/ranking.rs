@@ -39,7 +39,9 @@ impl<'a> ExpectedTasks<'a> {
     /// Reported tasks are just names, so only those count that at least half of the rows have.
     pub(crate) fn of(tally: &Tally<'a>, rows: &[RowTally<'a>]) -> Self {
         let ledger = tally.ledger;
-        if let (Tier::Regraded, [RowTally { row, .. }, ..]) = (tally.policy.tier, rows) && tally.selection.is_none() {
+        if let (Tier::Regraded, [RowTally { row, .. }, ..]) = (tally.policy.tier, rows)
+            && tally.selection.is_none()
+        {
             let tasks = (ledger.tasks())
                 .filter(|it| ledger.is_on_board(it) && it.task.benchmark == row.benchmark);
             return Self(tasks.map(|it| &it.task.name).collect());
@@ -66,7 +68,9 @@ impl<'a> ExpectedTasks<'a> {
 }
 
 /// How many of these rows have a sample of it.
-pub(crate) fn rows_with_each_task<'a: 'r, 'r>(rows: impl IntoIterator<Item = &'r RowTally<'a>>) -> BTreeMap<&'a Label, usize> {
+pub(crate) fn rows_with_each_task<'a: 'r, 'r>(
+    rows: impl IntoIterator<Item = &'r RowTally<'a>>,
+) -> BTreeMap<&'a Label, usize> {
     let mut having = BTreeMap::new();
     for task in rows.into_iter().flat_map(sampled_tasks) {
         *having.entry(task).or_default() += 1;

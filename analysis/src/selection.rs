@@ -33,7 +33,9 @@ impl Selection {
         }
         if !self.rows.is_empty() {
             let all: BTreeSet<_> = runs.iter().map(|run| run.contestant).collect();
-            if let Some(name) = self.rows.iter().find(|name| !all.iter().any(|who| is_named(who, name))) {
+            if let Some(name) =
+                self.rows.iter().find(|name| !all.iter().any(|who| is_named(who, name)))
+            {
                 return Err(Error::NoSuchRow(name.clone()));
             }
             runs.retain(|run| self.rows.iter().any(|name| is_named(run.contestant, name)));
@@ -62,7 +64,8 @@ impl Selection {
             return false;
         }
         let versioned = self.versioned.get_or_init(|| {
-            let all: BTreeSet<_> = runs.iter().filter_map(|it| Some((it.contestant, it.agent_version?))).collect();
+            let all: BTreeSet<_> =
+                runs.iter().filter_map(|it| Some((it.contestant, it.agent_version?))).collect();
             let mut versioned = BTreeMap::<_, BTreeMap<_, _>>::new();
             for (who, version) in all {
                 let Ok(agent) = format!("{}@{version}", who.agent).parse() else { continue };
@@ -76,7 +79,8 @@ impl Selection {
         });
         for run in runs {
             let split = versioned.get(run.contestant).zip(run.agent_version);
-            run.contestant = split.and_then(|(all, version)| all.get(version)).unwrap_or(run.contestant);
+            run.contestant =
+                split.and_then(|(all, version)| all.get(version)).unwrap_or(run.contestant);
         }
         !versioned.is_empty()
     }

@@ -38,19 +38,26 @@ impl Spending {
         let minutes = average(tally.samples().filter_map(|run| run.minutes()));
         let tokens = || metered().filter_map(|run| Some(run.usage?.total));
         let sum: Tokens = tokens().sum();
-        let stated: Vec<_> = tally.samples().filter_map(|run| run.trial?.cost_usd.as_ref()).collect();
-        let stated_usd = stated.iter().copied().sum::<Fraction>().checked_div(&(stated.len() as u64).into());
+        let stated: Vec<_> =
+            tally.samples().filter_map(|run| run.trial?.cost_usd.as_ref()).collect();
+        let stated_usd =
+            stated.iter().copied().sum::<Fraction>().checked_div(&(stated.len() as u64).into());
         // A harness that does not count the cache writes 0, or nothing.
         let counts_cache = sum.prompt() > sum.input || metered().any(|run| run.trial.is_none());
         Self {
-            cost_index: usd.as_ref().or(stated_usd.as_ref()).zip(minutes).map(|(usd, time)| cost_index(usd.to_f64(), time)),
+            cost_index: usd
+                .as_ref()
+                .or(stated_usd.as_ref())
+                .zip(minutes)
+                .map(|(usd, time)| cost_index(usd.to_f64(), time)),
             usd,
             priced,
             stated_usd,
             minutes,
             steps: average(tally.samples().filter_map(|run| Some(run.steps? as f64))),
             tokens: average(tokens().map(|tokens| tokens.all() as f64)),
-            cache_hit_rate: (counts_cache && sum.prompt() > 0).then(|| sum.cache_read as f64 / sum.prompt() as f64),
+            cache_hit_rate: (counts_cache && sum.prompt() > 0)
+                .then(|| sum.cache_read as f64 / sum.prompt() as f64),
         }
     }
 }

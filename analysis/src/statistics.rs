@@ -64,7 +64,9 @@ pub(crate) fn paired_p(differences: impl Iterator<Item = f64>) -> Option<Paired>
     let tasks: Vec<_> = differences.map(|difference| (difference, 1.0)).collect();
     let ((mean, variance), freedom) = (clustered(&tasks)?, tasks.len() - 1);
     let p = match (variance > NO_VARIANCE, mean * mean > NO_VARIANCE) {
-        (true, _) => 1.0 - within(libm::atan(mean.abs() / libm::sqrt(variance * freedom as f64)), freedom),
+        (true, _) => {
+            1.0 - within(libm::atan(mean.abs() / libm::sqrt(variance * freedom as f64)), freedom)
+        }
         (false, true) => libm::exp2(-(freedom as f64)),
         (false, false) => 1.0,
     };
@@ -80,7 +82,8 @@ pub(crate) struct Paired {
 /// Pearson's. `None` unless both sides vary.
 pub(crate) fn correlation(pairs: &[(f64, f64)]) -> Option<f64> {
     let (x, y) = (average(pairs.iter().map(|it| it.0))?, average(pairs.iter().map(|it| it.1))?);
-    let sum = |of: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|it| of(it.0 - x, it.1 - y)).sum::<f64>();
+    let sum =
+        |of: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|it| of(it.0 - x, it.1 - y)).sum::<f64>();
     let (xx, yy) = (sum(&|x, _| x * x), sum(&|_, y| y * y));
     (xx.min(yy) > NO_VARIANCE).then(|| sum(&|x, y| x * y) / libm::sqrt(xx * yy))
 }
@@ -133,7 +136,9 @@ mod tests {
     fn a_paired_test_gives_students_own_figure() {
         // The hours of sleep in his paper of 1908, for which t is 4.0621.
         let sleep = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4];
-        let p = |differences: &[f64]| paired_p(differences.iter().copied()).map(|it| format!("{:.6}", it.p));
+        let p = |differences: &[f64]| {
+            paired_p(differences.iter().copied()).map(|it| format!("{:.6}", it.p))
+        };
         assert_eq!(p(&sleep).unwrap(), "0.002833");
         assert_eq!([p(&[1.0; 3]), p(&[0.0; 3])].map(Option::unwrap), ["0.250000", "1.000000"]);
         assert_eq!(p(&[1.0]), None);

@@ -61,19 +61,32 @@ pub fn task_figures<'a>(view: &'a View<'a>) -> Vec<TaskFigures<'a>> {
     let mut attempts = BTreeMap::<_, Vec<Attempt<'_>>>::new();
     for RowTally { row, cells } in view.rows() {
         let sampled = cells.iter().filter(|(_, cell)| cell.samples > 0);
-        let means: Vec<_> = sampled.map(|(task, cell)| (*task, cell, cell.reward_sum.to_f64() / cell.samples as f64)).collect();
-        let (sum, others) = (means.iter().map(|it| it.2).sum::<f64>(), means.len().saturating_sub(1));
+        let means: Vec<_> = sampled
+            .map(|(task, cell)| (*task, cell, cell.reward_sum.to_f64() / cell.samples as f64))
+            .collect();
+        let (sum, others) =
+            (means.iter().map(|it| it.2).sum::<f64>(), means.len().saturating_sub(1));
         for (task, cell, here) in means {
             let elsewhere = (others > 0).then(|| (sum - here) / others as f64);
-            attempts.entry((&row.benchmark, task)).or_default().push(Attempt { cell, here, elsewhere });
+            attempts.entry((&row.benchmark, task)).or_default().push(Attempt {
+                cell,
+                here,
+                elsewhere,
+            });
         }
     }
-    let mut all: Vec<_> = attempts.iter().map(|(names, attempts)| figures(*names, attempts)).collect();
-    all.sort_by(|a, b| a.benchmark.cmp(b.benchmark).then(a.mean_reward.0.total_cmp(&b.mean_reward.0)));
+    let mut all: Vec<_> =
+        attempts.iter().map(|(names, attempts)| figures(*names, attempts)).collect();
+    all.sort_by(|a, b| {
+        a.benchmark.cmp(b.benchmark).then(a.mean_reward.0.total_cmp(&b.mean_reward.0))
+    });
     all
 }
 
-fn figures<'a>((benchmark, task): (&'a Label, &'a Label), attempts: &[Attempt<'_>]) -> TaskFigures<'a> {
+fn figures<'a>(
+    (benchmark, task): (&'a Label, &'a Label),
+    attempts: &[Attempt<'_>],
+) -> TaskFigures<'a> {
     fn rewards<'a>(attempt: &Attempt<'a>) -> impl Iterator<Item = &'a Fraction> {
         attempt.cell.sampled().filter_map(|run| run.reward)
     }

@@ -100,7 +100,11 @@ pub fn history(tally: &Tally<'_>, row: &RowTally<'_>) -> Vec<Point> {
     points
 }
 
-pub(crate) fn decline<'a>(tally: &Tally<'_>, row: &RowTally<'a>, as_of: u64) -> Option<Decline<'a>> {
+pub(crate) fn decline<'a>(
+    tally: &Tally<'_>,
+    row: &RowTally<'a>,
+    as_of: u64,
+) -> Option<Decline<'a>> {
     let (points, unit) = (history(tally, row), unit(tally, &row.row).to_f64());
     let now = points.last()?.score;
     let earlier = points.iter().rfind(|point| point.time + 12 * HOUR <= as_of)?.score;
@@ -112,11 +116,14 @@ pub(crate) fn decline<'a>(tally: &Tally<'_>, row: &RowTally<'a>, as_of: u64) -> 
         let fall = mean_between(&points, from, as_of) - now;
         (fall / unit > limit - NOISE).then_some((hours, from, fall))
     })?;
-    let falls = row.cells.values().filter_map(|cell| fall_of(cell, tally.policy.window, from, as_of));
-    let is_beyond_noise = paired_p(falls).is_some_and(|it| it.mean > 0.0 && it.p <= 1.0 - CONFIDENCE);
+    let falls =
+        row.cells.values().filter_map(|cell| fall_of(cell, tally.policy.window, from, as_of));
+    let is_beyond_noise =
+        paired_p(falls).is_some_and(|it| it.mean > 0.0 && it.p <= 1.0 - CONFIDENCE);
 
     let rewarded = row.runs().filter(|run| run.reward.is_some());
-    let mut versions: Vec<_> = rewarded.filter_map(|run| Some((run.time, run.place(), run.agent_version?))).collect();
+    let mut versions: Vec<_> =
+        rewarded.filter_map(|run| Some((run.time, run.place(), run.agent_version?))).collect();
     versions.sort();
     let version = versions.last().map(|it| it.2);
     let in_use = &versions[versions.partition_point(|it| it.0 < from).saturating_sub(1)..];

@@ -45,7 +45,7 @@ impl<'a> View<'a> {
 
     /// How many trials the regraded tier hides, in benchmarks that have no sample to show.
     pub fn hidden_trials(&self) -> usize {
-        let Tally { ledger, policy, rows } = &self.tally;
+        let Tally { ledger, policy, rows, .. } = &self.tally;
         if policy.tier != Tier::Regraded {
             return 0;
         }

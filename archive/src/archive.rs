@@ -129,7 +129,8 @@ impl Archive {
         let slow = replayed.len() as u64 >= SNAPSHOT_AFTER
             || replayed.iter().any(|entry| entry.kind == Kind::Board);
         let imports = self.ledger.imports().filter(|import| import.index >= known as u64);
-        let has_many_trials = imports.flat_map(|it| it.trials()).nth(SNAPSHOT_AFTER_TRIALS).is_some();
+        let has_many_trials =
+            imports.flat_map(|it| it.trials()).nth(SNAPSHOT_AFTER_TRIALS).is_some();
         if (has_many_trials || slow && self.ledger.size() >= SNAPSHOT_AFTER)
             && let Some(bytes) = self.ledger.to_snapshot(self.log.history())
         {

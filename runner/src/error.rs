@@ -2,6 +2,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use benchproof_formats::scrub::PatchRefused;
+use benchproof_formats::settings::SettingsError;
 use benchproof_formats::task::NotReplayable;
 use benchproof_formats::trial::TrialError;
 use benchproof_rules::task::TaskError;
@@ -67,6 +68,8 @@ pub enum Error {
     #[error(transparent)]
     Refused(#[from] NotReplayable),
     #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
     Task(#[from] TaskError),
     #[error(transparent)]
     Trial(#[from] TrialError),
@@ -107,6 +110,7 @@ impl Error {
             | Self::RunState { .. }
             | Self::Unsealable { .. }
             | Self::Refused(_)
+            | Self::Settings(_)
             | Self::Task(_)
             | Self::Trial(_)
             | Self::Label(_) => Fault::Input,

@@ -30,6 +30,7 @@ pub(crate) trait Derived: Sync {
 
 /// One for each tier.
 type ByTier<T> = [OnceLock<T>; 2];
+type Pictures = Arc<[(String, String)]>;
 
 pub(crate) struct Cache<'a> {
     pub(crate) archive: &'a Archive,
@@ -47,7 +48,7 @@ pub(crate) struct Cache<'a> {
     pub(crate) cells: OnceLock<Vec<ListedCell<'a>>>,
     pub(crate) roll: OnceLock<Roll>,
     /// The paths of each task version's pictures, by its position.
-    pub(crate) pictures: Mutex<HashMap<u64, Arc<[(String, String)]>>>,
+    pub(crate) pictures: Mutex<HashMap<u64, Pictures>>,
 }
 
 fn of_tier<T>(both: &ByTier<T>, tier: Tier) -> &OnceLock<T> {

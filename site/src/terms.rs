@@ -7,6 +7,12 @@ pub(crate) type Term = (&'static str, &'static str);
 
 pub(crate) const RANK: Term =
     ("rank", "Rows with equal scores share a rank, which is then marked with =.");
+pub(crate) const RANGE: Term = (
+    "range",
+    "The ranks that the data allow. Rows whose ranges overlap may lie in either order on other tasks.",
+);
+pub(crate) const STATED: Term =
+    ("as stated", "The cost is the one that its source gave, and not from the prices in the log.");
 pub(crate) const INTERVAL: Term =
     ("95%", "The range in which the score would likely lie on other tasks of this kind.");
 pub(crate) const SAMPLES: Term =

@@ -85,5 +85,9 @@ pub(crate) fn samples(figures: &Figures<'_>) -> String {
 }
 
 pub(crate) fn decline(decline @ Decline { as_of, hours, fall, .. }: &Decline<'_>) -> String {
-    format!("Declining: {fall:.1} below its mean over {hours} hours, as of {}. {}", moment(*as_of), decline.reading())
+    format!(
+        "Declining: {fall:.1} below its mean over {hours} hours, as of {}. {}",
+        moment(*as_of),
+        decline.reading()
+    )
 }

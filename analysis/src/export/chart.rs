@@ -33,7 +33,11 @@ impl Paper<'_> {
             drawing.y += 0.7 * LINE;
             drawing.text(MARGIN, r##"font-size="10" fill="#555""##, note);
         }
-        let texts = self.notes.iter().map(|it| width_of(it) / 1.2).chain(self.sheets.iter().map(|it| width_of(&it.title) + 100.0));
+        let texts = self
+            .notes
+            .iter()
+            .map(|it| width_of(it) / 1.2)
+            .chain(self.sheets.iter().map(|it| width_of(&it.title) + 100.0));
         let width = texts.fold(left + PLOT + AFTER_PLOT, f64::max).ceil() + 2.0 * MARGIN;
         let (height, body) = ((drawing.y + LINE).ceil(), drawing.body);
         format!(
@@ -48,7 +52,11 @@ impl Paper<'_> {
 impl Drawing {
     fn text(&mut self, x: f64, attributes: &str, text: &str) {
         let text = text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-        self.body += &format!("<text x=\"{x:.1}\" y=\"{:.1}\" {attributes}>{}</text>\n", self.y + 4.0, escape(&text));
+        self.body += &format!(
+            "<text x=\"{x:.1}\" y=\"{:.1}\" {attributes}>{}</text>\n",
+            self.y + 4.0,
+            escape(&text)
+        );
     }
 
     fn add(&mut self, sheet: &Sheet<'_>) {
@@ -59,7 +67,8 @@ impl Drawing {
         let (top, length) = (self.y + LINE / 2.0, LINE * sheet.rows.len() as f64);
         let ticks = [0.0, 0.2, 0.4, 0.6, 0.8, 1.0].map(|share| share * sheet.full_marks);
         for tick in ticks {
-            self.body += &format!("<path d=\"M{:.1} {top:.1}v{length}\" stroke=\"#ddd\"/>\n", x(tick));
+            self.body +=
+                &format!("<path d=\"M{:.1} {top:.1}v{length}\" stroke=\"#ddd\"/>\n", x(tick));
         }
         for row in sheet.rows {
             self.y += LINE;
@@ -67,13 +76,18 @@ impl Drawing {
             let (Some(score), y) = (&row.score, self.y) else { continue };
             if let Some(interval) = row.interval {
                 let (low, high) = (x(interval.low), x(interval.high));
-                self.body += &format!("<path d=\"M{low:.1} {y:.1}H{high:.1}\" stroke=\"{INK}\" stroke-width=\"2\"/>\n");
+                self.body += &format!(
+                    "<path d=\"M{low:.1} {y:.1}H{high:.1}\" stroke=\"{INK}\" stroke-width=\"2\"/>\n"
+                );
             }
             let (at, fill) = (x(score.to_f64()), if row.rank.is_some() { INK } else { "white" });
-            self.body += &format!("<circle cx=\"{at:.1}\" cy=\"{y:.1}\" r=\"4\" fill=\"{fill}\" stroke=\"{INK}\"/>\n");
+            self.body += &format!(
+                "<circle cx=\"{at:.1}\" cy=\"{y:.1}\" r=\"4\" fill=\"{fill}\" stroke=\"{INK}\"/>\n"
+            );
             self.text(left + PLOT + 60.0, r#"text-anchor="end""#, &sheet.scale.exact(score));
             let ranks = row.rank_range.or(row.rank.map(|rank| (rank, rank)));
-            let ranks = ranks.map_or("provisional".into(), |it| format!("rank {}", words::rank_range(it)));
+            let ranks =
+                ranks.map_or("provisional".into(), |it| format!("rank {}", words::rank_range(it)));
             self.text(left + PLOT + 72.0, r##"fill="#555""##, &ranks);
         }
         self.y += LINE;

@@ -97,7 +97,9 @@ pub(super) fn of_runs<'a>() -> Vec<Column<(&'a Run<'a>, &'a Ledger)>> {
         ("record", |(run, _)| text(run.id)),
         ("grade", |(run, _)| maybe(run.grade, |grade| text(grade.id))),
         ("id", |(run, _)| text(run_id(run))),
-        ("stated_cost_usd", |(run, _)| maybe(run.trial.and_then(|it| it.cost_usd.as_ref()), decimal)),
+        ("stated_cost_usd", |(run, _)| {
+            maybe(run.trial.and_then(|it| it.cost_usd.as_ref()), decimal)
+        }),
     ]
 }
 

@@ -21,20 +21,30 @@ pub fn every_eval_ever(view: &View<'_>, figures: &[Figures<'_>], board: &Board) 
     let time = ledger.entry(board.node.log_size.saturating_sub(1)).map_or(0, |entry| entry.time);
     for of_row @ RowTally { row, .. } in view.rows() {
         let figures = figures.iter().find(|it| std::ptr::eq(it.row, row));
-        let (Some(figures), Some(mean), who) = (figures, &row.mean, &row.contestant) else { continue };
+        let (Some(figures), Some(mean), who) = (figures, &row.mean, &row.contestant) else {
+            continue;
+        };
         let name = who.model.as_ref().unwrap_or(&who.agent);
         let (developer, model) = name.split_once('/').unwrap_or((UNKNOWN, name));
         let [benchmark, developer, model] = [&*row.benchmark, developer, model].map(folder_name);
         let selection = view.tally.selection.as_deref().unwrap_or("all");
-        let uuid = uuid_of(Id::of(json!([board.id, selection, row.benchmark, who]).to_string().as_bytes()));
-        let (path, model_id) = (format!("data/{benchmark}/{developer}/{model}/{uuid}"), format!("{developer}/{model}"));
+        let uuid = uuid_of(Id::of(
+            json!([board.id, selection, row.benchmark, who]).to_string().as_bytes(),
+        ));
+        let (path, model_id) = (
+            format!("data/{benchmark}/{developer}/{model}/{uuid}"),
+            format!("{developer}/{model}"),
+        );
         let shared = json!({
             "schema_version": SCHEMA_VERSION,
             "evaluation_id": format!("{benchmark}/{developer}_{model}/{uuid}"),
         });
 
         let line = |run| format!("{}\n", joined(&shared, sample(run, &model_id)));
-        files.add_file(&format!("{path}_samples.jsonl"), of_row.samples().map(line).collect::<String>())?;
+        files.add_file(
+            &format!("{path}_samples.jsonl"),
+            of_row.samples().map(line).collect::<String>(),
+        )?;
         let full_marks = unit(&view.tally, row).to_f64();
         let uncertainty = figures.interval.map(|it| it.scaled(1.0 / full_marks)).map(|it| {
             json!({
@@ -132,7 +142,10 @@ fn sample(run: &Run<'_>, model_id: &str) -> Value {
 /// The fields of both objects that are not null.
 fn joined(first: &Value, second: Value) -> Value {
     let fields = [first, &second].into_iter().filter_map(Value::as_object).flatten();
-    fields.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone())).collect()
+    fields
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }
 
 fn folder_name(name: &str) -> String {

@@ -56,7 +56,11 @@ impl Field {
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe in front.
 fn inert(text: String) -> String {
-    if text.trim_start_matches(['\'', ' ']).starts_with(FORMULA_STARTS) { format!("'{text}") } else { text }
+    if text.trim_start_matches(['\'', ' ']).starts_with(FORMULA_STARTS) {
+        format!("'{text}")
+    } else {
+        text
+    }
 }
 
 #[cfg(test)]

@@ -9,12 +9,12 @@ use benchproof_archive::Archive;
 use benchproof_formats::reported::TRAJECTORY_PLACES;
 use benchproof_objects::{Held, Id, Layered, Source, TreeItem};
 use benchproof_rules::records::{Body, Contestant};
-use benchproof_rules::{Fraction, Label, RowTally, Run, Status};
+use benchproof_rules::{Label, RowTally, Run, Status};
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use self::steps::Query;
 use self::steps::FoundStep;
+pub use self::steps::Query;
 use crate::error::Result;
 use crate::number::Decimal;
 use crate::view::View;
@@ -54,7 +54,8 @@ pub fn search<'a>(
     is_wanted: impl Fn(&Run<'_>) -> bool,
     most: usize,
 ) -> Result<Found<'a>> {
-    let mut runs: Vec<_> = view.rows().flat_map(RowTally::runs).filter(|run| is_wanted(run)).collect();
+    let mut runs: Vec<_> =
+        view.rows().flat_map(RowTally::runs).filter(|run| is_wanted(run)).collect();
     runs.sort_by_key(|run| run.place());
     let source = Layered(archive.store(), archive.store().withheld());
     let (mut found, mut with_trajectory) = (Found::default(), Vec::new());
@@ -69,7 +70,8 @@ pub fn search<'a>(
     archive.store().sort_for_reading(&mut ids);
     ids.dedup();
     let steps_in = |id: Id| {
-        let is_readable = !archive.ledger().removed().contains(&id) && source.size(id).ok()? <= MAX_TRAJECTORY_BYTES;
+        let is_readable = !archive.ledger().removed().contains(&id)
+            && source.size(id).ok()? <= MAX_TRAJECTORY_BYTES;
         let mut steps = query.steps_in(&is_readable.then(|| source.get(id))?.ok()?)?;
         let count = steps.len();
         steps.truncate(most);
@@ -92,7 +94,7 @@ pub fn search<'a>(
             task: run.task,
             contestant: run.contestant,
             status: run.status,
-            reward: run.reward.map(Fraction::clone).map(Decimal),
+            reward: run.reward.cloned().map(Decimal),
             step: step.clone(),
         }));
     }
@@ -116,7 +118,11 @@ fn trajectory_in(source: &impl Source, evidence: Held) -> benchproof_objects::Re
         for name in place.split('/') {
             let Some(TreeItem::Folder(folder)) = item.take() else { break };
             let folder = source.node(folder)?;
-            item = folder.entries().iter().find(|it| it.name.as_str() == name).map(|it| it.item.clone());
+            item = folder
+                .entries()
+                .iter()
+                .find(|it| it.name.as_str() == name)
+                .map(|it| it.item.clone());
         }
         if let Some(TreeItem::File(blob) | TreeItem::Executable(blob)) = item {
             return Ok(Some(blob.id()));

@@ -14,8 +14,13 @@ pub(super) struct Sieve(Option<[Regex; 2]>);
 impl Sieve {
     pub(super) fn new(pattern: &str) -> Self {
         let words = regex_syntax::parse(pattern).ok().and_then(|it| needed_words(&it));
-        let words = words.map(|it| it.iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join("|"));
-        Self(words.and_then(|words| Some([Regex::new(&words).ok()?, Regex::new(ESCAPED_PLAIN).ok()?])))
+        let words =
+            words.map(|it| it.iter().map(|word| regex::escape(word)).collect::<Vec<_>>().join("|"));
+        Self(
+            words.and_then(|words| {
+                Some([Regex::new(&words).ok()?, Regex::new(ESCAPED_PLAIN).ok()?])
+            }),
+        )
     }
 
     pub(super) fn passes(&self, json: &[u8]) -> bool {
@@ -27,10 +32,15 @@ impl Sieve {
 fn needed_words(pattern: &Hir) -> Option<Vec<String>> {
     let parts = if let HirKind::Concat(parts) = pattern.kind() { &parts[..] } else { &[] };
     let ends = [pattern].into_iter().chain(parts).flat_map(|part| {
-        [ExtractKind::Prefix, ExtractKind::Suffix].map(|end| Extractor::new().kind(end).extract(part))
+        [ExtractKind::Prefix, ExtractKind::Suffix]
+            .map(|end| Extractor::new().kind(end).extract(part))
     });
     let choices = ends.filter_map(|literals| {
-        literals.literals()?.iter().map(|literal| longest_plain(literal.as_bytes())).collect::<Option<Vec<_>>>()
+        literals
+            .literals()?
+            .iter()
+            .map(|literal| longest_plain(literal.as_bytes()))
+            .collect::<Option<Vec<_>>>()
     });
     choices.max_by_key(|words| words.iter().map(String::len).min())
 }
@@ -55,8 +65,13 @@ mod tests {
             ("secret", r"se\u0063ret"),
         ] {
             let sieve = Sieve::new(pattern);
-            assert!(sieve.passes(json.as_bytes()) && !sieve.passes(b"nothing like it"), "{pattern}");
+            assert!(
+                sieve.passes(json.as_bytes()) && !sieve.passes(b"nothing like it"),
+                "{pattern}"
+            );
         }
-        assert!(["", "a|long word", "(word)?", r"\d+"].iter().all(|it| Sieve::new(it).passes(b"1")));
+        assert!(
+            ["", "a|long word", "(word)?", r"\d+"].iter().all(|it| Sieve::new(it).passes(b"1"))
+        );
     }
 }

@@ -41,7 +41,12 @@ struct Outline<'a> {
 
 impl Query {
     /// With a `tool`, only its calls and their results are searched. Its letter case does not matter.
-    pub fn new(pattern: &str, is_literal: bool, ignores_case: bool, tool: Option<String>) -> Result<Self> {
+    pub fn new(
+        pattern: &str,
+        is_literal: bool,
+        ignores_case: bool,
+        tool: Option<String>,
+    ) -> Result<Self> {
         let pattern = if is_literal { regex::escape(pattern) } else { pattern.to_owned() };
         let pattern = format!("(?m{}){pattern}", if ignores_case { "i" } else { "" });
         let of_tool = tool.iter().map(|tool| Sieve::new(&format!("(?i){}", regex::escape(tool))));
@@ -63,9 +68,18 @@ impl Query {
         Some(found)
     }
 
-    fn add_steps(&self, trajectory: &str, prefix: &str, depth: usize, found: &mut Vec<FoundStep>) -> Option<()> {
-        let outline: Outline<'_> = serde_json::from_str(trajectory).ok().filter(|_| depth < MAX_DEPTH)?;
-        for (number, step) in (1..).zip(outline.steps).filter(|(_, it)| self.may_match(it.get().as_bytes())) {
+    fn add_steps(
+        &self,
+        trajectory: &str,
+        prefix: &str,
+        depth: usize,
+        found: &mut Vec<FoundStep>,
+    ) -> Option<()> {
+        let outline: Outline<'_> =
+            serde_json::from_str(trajectory).ok().filter(|_| depth < MAX_DEPTH)?;
+        for (number, step) in
+            (1..).zip(outline.steps).filter(|(_, it)| self.may_match(it.get().as_bytes()))
+        {
             let step = parse_json(step.get().as_bytes()).ok()?;
             found.extend(self.first_in(&step, format!("{prefix}{number}")));
         }
@@ -77,33 +91,42 @@ impl Query {
 
     fn first_in(&self, step: &Value, number: String) -> Option<FoundStep> {
         let calls = items(&step["tool_calls"]);
-        let said = [("reasoning", None, &step["reasoning_content"]), ("message", None, &step["message"])];
+        let said =
+            [("reasoning", None, &step["reasoning_content"]), ("message", None, &step["message"])];
         let called = calls.iter().map(|call| ("call", Some(call), &call["arguments"]));
         let results = items(&step["observation"]["results"]).iter().map(|result| {
             // Some agents give one result for all the calls of a step.
             let id = &result["source_call_id"];
-            let mut answered = calls.iter().filter(|call| id.is_null() || call["tool_call_id"] == *id);
+            let mut answered =
+                calls.iter().filter(|call| id.is_null() || call["tool_call_id"] == *id);
             ("result", answered.find(|call| self.is_wanted(Some(call))), &result["content"])
         });
-        let mut parts = said.into_iter().chain(called).chain(results).filter(|it| self.is_wanted(it.1));
+        let mut parts =
+            said.into_iter().chain(called).chain(results).filter(|it| self.is_wanted(it.1));
         parts.find_map(|(within, call, value)| {
             let is_any_call = within == "call" && self.pattern.is_match("");
             let excerpt = self.excerpt(value, 0).or_else(|| is_any_call.then(String::new))?;
-            let tool = call.and_then(|call| Some(format!("{:.200}", call["function_name"].as_str()?)));
+            let tool =
+                call.and_then(|call| Some(format!("{:.200}", call["function_name"].as_str()?)));
             Some(FoundStep { step: number.clone(), within, tool, excerpt })
         })
     }
 
     fn is_wanted(&self, call: Option<&Value>) -> bool {
         let name = call.and_then(|call| call["function_name"].as_str());
-        self.tool.as_ref().is_none_or(|tool| name.is_some_and(|name| name.eq_ignore_ascii_case(tool)))
+        self.tool
+            .as_ref()
+            .is_none_or(|tool| name.is_some_and(|name| name.eq_ignore_ascii_case(tool)))
     }
 
     /// Around the first match in any of its texts, on one line.
     fn excerpt(&self, value: &Value, depth: usize) -> Option<String> {
         match value {
             Value::Array(all) => all.iter().find_map(|it| self.excerpt(it, depth)),
-            Value::Object(all) => all.iter().filter(|(key, _)| *key != "type").find_map(|(_, it)| self.excerpt(it, depth)),
+            Value::Object(all) => all
+                .iter()
+                .filter(|(key, _)| *key != "type")
+                .find_map(|(_, it)| self.excerpt(it, depth)),
             Value::String(text) => {
                 // Many agents keep a call's arguments, or its result, as JSON within a string.
                 let may_be_json = depth < 2 && text.starts_with(['{', '[']);
@@ -111,9 +134,17 @@ impl Query {
                 inner.and_then(|inner| self.excerpt(&inner, depth + 1)).or_else(|| {
                     let start = self.pattern.find(text)?.start();
                     let line = text[..start].rfind('\n').map_or(0, |end| end + 1);
-                    let shown = &text[text.floor_char_boundary(start.saturating_sub(LEAD).max(line))..];
+                    let shown =
+                        &text[text.floor_char_boundary(start.saturating_sub(LEAD).max(line))..];
                     let shown = &shown[..shown.floor_char_boundary(EXCERPT)];
-                    Some(shown.lines().find(|it| !it.trim().is_empty()).unwrap_or_default().trim().to_owned())
+                    Some(
+                        shown
+                            .lines()
+                            .find(|it| !it.trim().is_empty())
+                            .unwrap_or_default()
+                            .trim()
+                            .to_owned(),
+                    )
                 })
             }
             _ => None,

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use benchproof_archive::{EqualRows, ImportCounts, ImportPlan};
-use benchproof_formats::reported::{Collected, Collection, Discrepancy, Keep, Mapping, Options, label};
+use benchproof_formats::reported::{
+    Collected, Collection, Discrepancy, Keep, Mapping, Options, label,
+};
 use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::{Kind, Tier};

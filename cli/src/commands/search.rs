@@ -41,7 +41,9 @@ pub(crate) struct Args {
 fn rewards(text: &str) -> std::result::Result<(Fraction, Fraction), &'static str> {
     let (low, high) = text.split_once("..").unwrap_or((text, text));
     let range = Fraction::from_decimal(low).ok().zip(Fraction::from_decimal(high).ok());
-    range.filter(|(low, high)| low <= high && *high <= Fraction::one()).ok_or("expected a reward from 0 to 1, or LOW..HIGH")
+    range
+        .filter(|(low, high)| low <= high && *high <= Fraction::one())
+        .ok_or("expected a reward from 0 to 1, or LOW..HIGH")
 }
 
 pub(super) fn run(context: &Context, mut args: Args) -> Result {
@@ -52,15 +54,22 @@ pub(super) fn run(context: &Context, mut args: Args) -> Result {
     let ledger = args.view.ledger(&archive)?;
     let view = args.view.view(context, &ledger)?;
     let is_wanted = |run: &Run<'_>| {
-        let in_range = |(low, high): &(Fraction, Fraction)| run.reward.is_some_and(|it| low <= it && it <= high);
+        let in_range = |(low, high): &(Fraction, Fraction)| {
+            run.reward.is_some_and(|it| low <= it && it <= high)
+        };
         args.reward.as_ref().is_none_or(in_range)
-            && args.model.as_deref().is_none_or(|model| run.contestant.model.as_deref() == Some(model))
+            && args
+                .model
+                .as_deref()
+                .is_none_or(|model| run.contestant.model.as_deref() == Some(model))
     };
     let found = search(&archive, &view, &query, is_wanted, args.limit)?;
     reported_hint(&view).inspect(|hint| context.ui.note(hint));
     if found.unreadable_runs > 0 {
         let runs = count(found.unreadable_runs, "run");
-        context.ui.warn(format!("{runs} could not be searched: withheld, removed, too large or not ATIF"));
+        context.ui.warn(format!(
+            "{runs} could not be searched: withheld, removed, too large or not ATIF"
+        ));
     }
     context.ui.result(&found, || text(&found))
 }
@@ -71,7 +80,8 @@ fn text(found: &Found<'_>) -> String {
         let run = &hits[0];
         let part = run.id.find(':').map_or("", |at| &run.id[at..]);
         let reward = or_dash(run.reward.as_ref().map(|it| it.0.decimal()));
-        text += &format!("{:.12}{part}  {}  {}  reward {reward}\n", run.id, run.task, run.contestant);
+        text +=
+            &format!("{:.12}{part}  {}  {}  reward {reward}\n", run.id, run.task, run.contestant);
         for step in hits.iter().map(|hit| &hit.step) {
             let tool = step.tool.as_ref().map(|tool| format!(" of {tool}")).unwrap_or_default();
             text += &format!("  step {}, {}{tool}: {}\n", step.step, step.within, step.excerpt);

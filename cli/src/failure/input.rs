@@ -44,7 +44,9 @@ impl Known for AnalysisError {
             Self::BeforeTheLog { .. } => {
                 "`board history` follows imported trials by when they finished"
             }
-            Self::NoSuchRow(_) | Self::NoSuchTask(_) => "imported results need `--tier reported`; `board` and `board tasks` list the names",
+            Self::NoSuchRow(_) | Self::NoSuchTask(_) => {
+                "imported results need `--tier reported`; `board` and `board tasks` list the names"
+            }
             Self::Pattern(_) => "-F takes it as plain text",
             Self::NotASubmission { .. } => "`benchproof show ID` prints any record",
             _ => return None,

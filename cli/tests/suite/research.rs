@@ -56,7 +56,7 @@ fn errors_stand_beside_the_samples() {
 fn an_import_is_never_half_applied() {
     let user = User::operator();
     user.write("good.csv", "task,model,reward\nt,m,1\nt,m,high\n");
-    user.write("bad.csv", "task,model,score\nt,m,1\n");
+    user.write("bad.csv", "task,model,verdict\nt,m,1\n");
     let said = user.fails(2, &["import", "good.csv", "bad.csv", "--benchmark", "b"]);
     assert_says(&said, "bad.csv: it has no column `reward`");
     assert_eq!(user.json(&["import", "good.csv", "--benchmark", "b", "--dry-run"])["added"], 1);

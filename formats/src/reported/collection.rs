@@ -143,7 +143,10 @@ impl<'a> Collection<'a> {
         if let Some(id) = trial.id.as_ref().filter(|id| self.ids.contains_key(*id))
             && !self.has(id, &ours)
         {
-            self.warn(place, "a trial has another's id, but not its task, model and reward; both count");
+            self.warn(
+                place,
+                "a trial has another's id, but not its task, model and reward; both count",
+            );
             let reward = ours.2.as_ref().map(Fraction::to_string);
             trial.id = derived_id((&**id, &*ours.0, ours.1.as_deref(), reward));
         }
@@ -204,7 +207,8 @@ impl<'a> Collection<'a> {
             return;
         }
         if gives(rewards.len()) {
-            let warning = "its stated score counts errors as 0, so it is the board's \"Errors as 0\"";
+            let warning =
+                "its stated score counts errors as 0, so it is the board's \"Errors as 0\"";
             self.warn(path, warning);
         } else {
             let file = self.shown(path).display().to_string();

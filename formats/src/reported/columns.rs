@@ -59,7 +59,15 @@ const NAMES: [(Column, &[&str]); 18] = [
 const OTHER_NAMES: [(Column, &[&str]); 9] = [
     (
         Column::Task,
-        &["task_id", "instance_id", "instance", "sample_id", "problem_id", "problem", "question_id"],
+        &[
+            "task_id",
+            "instance_id",
+            "instance",
+            "sample_id",
+            "problem_id",
+            "problem",
+            "question_id",
+        ],
     ),
     (Column::Agent, &["scaffold", "harness"]),
     (Column::Model, &["model_id", "model_name_or_path", "llm"]),
@@ -134,7 +142,10 @@ impl Column {
     }
 
     /// The column under each heading.
-    pub(super) fn under(headings: &[&str], mappings: &[Mapping]) -> Result<Vec<Option<Self>>, TableError> {
+    pub(super) fn under(
+        headings: &[&str],
+        mappings: &[Mapping],
+    ) -> Result<Vec<Option<Self>>, TableError> {
         let exported = if is_export(headings) { &EXPORTED[..] } else { &[] };
         let mut claims: BTreeMap<Self, Vec<(Claim, usize)>> = BTreeMap::new();
         for (at, heading) in headings.iter().enumerate() {
@@ -144,16 +155,23 @@ impl Column {
                 claims.entry(column).or_default().push((claim, at));
             }
         }
-        let is_met = |column| claims.get(column).into_iter().flatten().any(|it| it.0 == Claim::Mapped);
+        let is_met =
+            |column| claims.get(column).into_iter().flatten().any(|it| it.0 == Claim::Mapped);
         if let Some(Mapping { heading, .. }) = mappings.iter().find(|it| !is_met(&it.column)) {
-            return Err(TableError::NoSuchHeading { heading: heading.clone(), has: listed(headings) });
+            return Err(TableError::NoSuchHeading {
+                heading: heading.clone(),
+                has: listed(headings),
+            });
         }
         // Beside counts, a score is their mean. With no count of attempts, `passed` is yes or no.
-        let is_usual = |column| claims.get(&column).is_some_and(|it| it.iter().all(|it| it.0 == Claim::Usual));
+        let is_usual =
+            |column| claims.get(&column).is_some_and(|it| it.iter().all(|it| it.0 == Claim::Usual));
         let has = |column| claims.contains_key(&column);
         if has(Self::Passed) && has(Self::Attempted) && is_usual(Self::Reward) {
             claims.remove(&Self::Reward);
-        } else if !has(Self::Attempted) && let Some(passed) = claims.remove(&Self::Passed) {
+        } else if !has(Self::Attempted)
+            && let Some(passed) = claims.remove(&Self::Passed)
+        {
             let rewards = claims.entry(Self::Reward).or_default();
             rewards.extend(passed.into_iter().map(|(_, at)| (Claim::Usual, at)));
         } else if !claims.contains_key(&Self::Passed) {

@@ -23,7 +23,9 @@ pub enum CollectError {
          import fewer at a time"
     )]
     TooMuchEvidence,
-    #[error("it unpacks to over {MAX_UNPACKED_BYTES} bytes or {MAX_ENTRIES} files; unpack it first")]
+    #[error(
+        "it unpacks to over {MAX_UNPACKED_BYTES} bytes or {MAX_ENTRIES} files; unpack it first"
+    )]
     TooMuchPacked,
     #[error("it is packed within several archives; unpack it first")]
     Nested,

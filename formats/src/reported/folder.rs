@@ -18,7 +18,8 @@ use crate::trial::{Exception, Trial, TrialError, without_provider};
 const AGENT_FOLDER: &str = "agent";
 const TRAJECTORY: &str = "agent/trajectory.json";
 /// Where a run's evidence may have its trajectory. The first that exists is taken.
-pub const TRAJECTORY_PLACES: [&str; 3] = [TRAJECTORY, "trajectory.json", "artifacts/trajectory.json"];
+pub const TRAJECTORY_PLACES: [&str; 3] =
+    [TRAJECTORY, "trajectory.json", "artifacts/trajectory.json"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -55,7 +56,8 @@ pub(super) fn stated(trial: &Trial) -> Result<(ReportedTrial, Vec<String>), Fold
     let mut warnings = trial.warnings.clone();
     let failure = trial.exception.as_ref().filter(|it| !it.leaves_reward());
     if let Some(Exception { name, .. }) = failure {
-        warnings.push(format!("{name} is not known to be the agent's doing, so it counts as an error"));
+        warnings
+            .push(format!("{name} is not known to be the agent's doing, so it counts as an error"));
     }
     let departures = trial.departures.all().join(", ");
     if !departures.is_empty() {
@@ -103,11 +105,14 @@ pub(super) fn gather(
     });
     if let Some(trajectory) = &trajectory {
         warnings.extend(trajectory.warnings.iter().cloned());
-        let traced = trajectory.model.as_deref().map(without_provider).filter(|it| *it != "unknown");
+        let traced =
+            trajectory.model.as_deref().map(without_provider).filter(|it| *it != "unknown");
         match (&trial.contestant.model, traced) {
             (None, Some(traced)) => trial.contestant.model = Some(name("model", traced)?),
             // A provider often answers with a longer name, which holds a date.
-            (Some(model), Some(traced)) if !traced.contains(&**model) && !model.contains(traced) => {
+            (Some(model), Some(traced))
+                if !traced.contains(&**model) && !model.contains(traced) =>
+            {
                 let traced = name("model", traced)?;
                 warnings.push(format!("it counts for {model}, but its trajectory names {traced}"));
             }

@@ -68,7 +68,11 @@ impl Grid {
     }
 
     /// The column under each heading.
-    fn head(&mut self, headings: &[&str], mappings: &[Mapping]) -> Result<Vec<Option<Column>>, TableError> {
+    fn head(
+        &mut self,
+        headings: &[&str],
+        mappings: &[Mapping],
+    ) -> Result<Vec<Option<Column>>, TableError> {
         let columns = Column::under(headings, mappings)?;
         self.headings = headings.iter().map(|it| it.trim().to_owned()).collect();
         let unread = self.headings.iter().zip(&columns).filter(|(_, column)| column.is_none());
@@ -186,7 +190,8 @@ impl Grid {
                 self.push(line, Err(why))?;
             } else {
                 let is_export = self.is_export;
-                let texts = record.iter().map(|text| if is_export { unguarded(text) } else { text });
+                let texts =
+                    record.iter().map(|text| if is_export { unguarded(text) } else { text });
                 self.take(line, &columns, texts.enumerate())?;
             }
         }

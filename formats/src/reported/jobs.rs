@@ -20,7 +20,11 @@ const AT_ONCE: usize = 16;
 type Setup = (Option<PathBuf>, Id);
 
 impl Collection<'_> {
-    pub(super) fn read_jobs(&mut self, path: &Path, folders: &[PathBuf]) -> Result<(), CollectError> {
+    pub(super) fn read_jobs(
+        &mut self,
+        path: &Path,
+        folders: &[PathBuf],
+    ) -> Result<(), CollectError> {
         let (mut trials, mut models) = (Vec::new(), BTreeMap::<Setup, BTreeSet<Label>>::new());
         let total = folders.len() as u64;
         for folders in folders.chunks(AT_ONCE) {
@@ -79,7 +83,10 @@ impl Collection<'_> {
     /// A trial that was cut short often leaves no trajectory, though its job ran one model.
     fn missing_model(&mut self, folder: &Path, others: Option<&BTreeSet<Label>>) -> Option<Label> {
         if let Some(only) = others.filter(|models| models.len() == 1) {
-            self.warn(folder, "it names no model, so it takes the one that the rest of its job ran");
+            self.warn(
+                folder,
+                "it names no model, so it takes the one that the rest of its job ran",
+            );
             return only.first().cloned();
         }
         if self.options.model.is_none() {

@@ -35,7 +35,8 @@ impl Matrix {
             (false, true) => (Column::Model, Column::Task),
             _ => return None,
         };
-        let free = headings.iter().zip(columns).filter(|(name, it)| it.is_none() && !name.is_empty());
+        let free =
+            headings.iter().zip(columns).filter(|(name, it)| it.is_none() && !name.is_empty());
         (free.count() >= 2 && !has(Column::Reward) && !has(Column::Passed)).then(|| Self {
             down,
             across,
@@ -46,7 +47,11 @@ impl Matrix {
         })
     }
 
-    pub(super) fn push(&mut self, line: u64, cells: BTreeMap<usize, String>) -> Result<(), TableError> {
+    pub(super) fn push(
+        &mut self,
+        line: u64,
+        cells: BTreeMap<usize, String>,
+    ) -> Result<(), TableError> {
         self.cells += cells.len().saturating_sub(1).max(1);
         self.rows.push((line, cells));
         if self.cells > MAX_TRIALS { Err(TableError::TooManyTrials) } else { Ok(()) }
@@ -75,9 +80,12 @@ impl Matrix {
         grid.unknown.extend(figures.iter().map(|column| column.name().to_owned()));
         grid.columns.extend([self.across, Column::Reward]);
         let (down, across) = (self.down.name(), self.across.name());
-        grid.notes.push(format!("it is read as a matrix: a {down} in each row, a {across} in each column"));
+        grid.notes.push(format!(
+            "it is read as a matrix: a {down} in each row, a {across} in each column"
+        ));
         for (line, texts) in &self.rows {
-            let names = texts.iter().filter_map(|(at, it)| Some(((*self.columns.get(*at)?)?, it.clone())));
+            let names =
+                texts.iter().filter_map(|(at, it)| Some(((*self.columns.get(*at)?)?, it.clone())));
             let names: Cells = names.filter(|(column, _)| *column < Column::Reward).collect();
             if let Some(name) = names.get(&self.down).filter(|name| is_summary(name)) {
                 grid.notes.push(format!("the row {name:?} sums up the others, so it is left out"));

@@ -48,7 +48,8 @@ pub(super) fn dollars(stated: f64) -> Option<Fraction> {
 }
 
 pub(super) fn cost(text: &str, decimal_points: bool) -> Option<Fraction> {
-    let amount = text.trim_start_matches("USD").trim_end_matches("USD").trim_matches(['$', ' ', '\u{a0}']);
+    let amount =
+        text.trim_start_matches("USD").trim_end_matches("USD").trim_matches(['$', ' ', '\u{a0}']);
     dollars(number(amount, |mark| mark == ',' && decimal_points)?.to_f64())
 }
 

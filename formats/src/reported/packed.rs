@@ -56,7 +56,8 @@ impl<'a> Unpacker<'a> {
         stated_size: u64,
         content: impl Read,
     ) -> Result<(), CollectError> {
-        let (room, name) = (MAX_UNPACKED_BYTES - self.bytes, name.strip_prefix("/").unwrap_or(name));
+        let (room, name) =
+            (MAX_UNPACKED_BYTES - self.bytes, name.strip_prefix("/").unwrap_or(name));
         self.entries += 1;
         if stated_size > room || self.entries > MAX_ENTRIES {
             return Err(CollectError::TooMuchPacked);

@@ -67,10 +67,16 @@ impl<'a> Reader<'a> {
         }
         let rewards = self.rewards(cells)?;
         if matches!(rewards, Rewards::Counted { attempted: 2.., .. })
-            && (trial.duration_ms.is_some() || trial.steps.is_some() || trial.usage.is_some() || trial.cost_usd.is_some())
+            && (trial.duration_ms.is_some()
+                || trial.steps.is_some()
+                || trial.usage.is_some()
+                || trial.cost_usd.is_some())
         {
-            self.warn("tokens, costs, steps and minutes are left out of rows that count several trials");
-            (trial.duration_ms, trial.steps, trial.usage, trial.cost_usd) = (None, None, None, None);
+            self.warn(
+                "tokens, costs, steps and minutes are left out of rows that count several trials",
+            );
+            (trial.duration_ms, trial.steps, trial.usage, trial.cost_usd) =
+                (None, None, None, None);
         }
         Ok((trial, rewards))
     }
@@ -141,7 +147,8 @@ impl<'a> Reader<'a> {
                  does not include the cached ones, name it `uncached_input_tokens`",
             );
         }
-        let complete = cells.get(&Column::UsageComplete).is_none_or(|it| !it.eq_ignore_ascii_case("false"));
+        let complete =
+            cells.get(&Column::UsageComplete).is_none_or(|it| !it.eq_ignore_ascii_case("false"));
         Ok(total.map(|total| Usage { total, complete, requests: None }))
     }
 }

@@ -32,7 +32,8 @@ pub(super) fn as_csv(
         let text = sheet(&mut workbook, name)?;
         if text.contains(char::is_alphanumeric) {
             let others = Some(&names[at + 1..]).filter(|others| !others.is_empty());
-            let warning = others.map(|it| format!("only the sheet {name:?} is read, not {}", listed(it)));
+            let warning =
+                others.map(|it| format!("only the sheet {name:?} is read, not {}", listed(it)));
             return Ok((text, warning));
         }
     }

@@ -47,7 +47,8 @@ impl Table {
         if let Some((column, _)) = needed.into_iter().find(|(_, is_there)| !is_there) {
             return Err(TableError::Lacks { column: column.name(), has: listed(&grid.headings) });
         }
-        let mut table = Self { is_list: grid.is_list, is_export: grid.is_export, ..Self::default() };
+        let mut table =
+            Self { is_list: grid.is_list, is_export: grid.is_export, ..Self::default() };
         table.warnings.extend(grid.notes.drain(..));
         if !grid.unknown.is_empty() {
             table.warnings.insert(format!("these columns are not read: {}", listed(&grid.unknown)));
@@ -96,7 +97,8 @@ impl Table {
             status.is_none_or(|status| SETTLED.contains(&&**status))
         });
         if grid.rows.len() < all {
-            let warning = "runs that are waiting, frozen, disputed, void or on probation are left out";
+            let warning =
+                "runs that are waiting, frozen, disputed, void or on probation are left out";
             self.warnings.insert(warning.to_owned());
         }
     }
@@ -125,7 +127,9 @@ impl Table {
 fn check_scale(grid: &Grid) -> Result<(), TableError> {
     let (mut lead, mut first) = (0_i64, None);
     for (line, cells) in &grid.rows {
-        let Some(text) = cells.as_ref().ok().and_then(|it| it.get(&Column::Reward)) else { continue };
+        let Some(text) = cells.as_ref().ok().and_then(|it| it.get(&Column::Reward)) else {
+            continue;
+        };
         match numbers::reward(text) {
             Some(reward) => lead -= i64::from(reward.is_some_and(|it| !it.is_zero())),
             None if numbers::is_above_one(text) => {

@@ -30,7 +30,9 @@ pub enum TableError {
     Lacks { column: &'static str, has: String },
     #[error("--column names {heading:?}, but its headings are {has}")]
     NoSuchHeading { heading: String, has: String },
-    #[error("two of its columns are `{column}` ({headings}); choose with --column {column}=HEADING")]
+    #[error(
+        "two of its columns are `{column}` ({headings}); choose with --column {column}=HEADING"
+    )]
     Twice { column: &'static str, headings: String },
     #[error(
         "most of its rewards are above 1, such as {text} in line {line}; write them from 0 to 1, or \

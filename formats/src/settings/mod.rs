@@ -9,13 +9,14 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use benchproof_rules::Fraction;
+use benchproof_rules::{Fraction, Label};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
 
 pub use self::benchmark::BenchmarkFile;
 pub use self::policy::PolicyFile;
 pub use self::prices::PricesFile;
+use crate::reported::label;
 use crate::text::{NotText, decode};
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -32,9 +33,13 @@ pub enum SettingsError {
     Empty { path: PathBuf },
     #[error("{} is not valid", path.display())]
     Toml { path: PathBuf, source: Box<toml::de::Error> },
+    #[error("{} is empty: it names nothing", path.display())]
+    NoNames { path: PathBuf },
+    #[error("line {line} of {} is no name: {why}", path.display())]
+    Name { path: PathBuf, line: usize, why: String },
 }
 
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
+pub fn read_text(path: &Path) -> Result<String, SettingsError> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
@@ -42,7 +47,24 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(SettingsError::TooLarge { path: path.to_owned() });
     }
-    let text = decode(&bytes).map_err(|source| SettingsError::Text { path: path.to_owned(), source })?;
+    let text =
+        decode(&bytes).map_err(|source| SettingsError::Text { path: path.into(), source })?;
+    Ok(text.into_owned())
+}
+
+/// One to a line. Empty lines are passed over.
+pub fn read_names(path: &Path) -> Result<Vec<Label>, SettingsError> {
+    let text = read_text(path)?;
+    let lines = (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty());
+    let names = lines.map(|(line, text)| {
+        label(text).map_err(|why| SettingsError::Name { path: path.to_owned(), line, why })
+    });
+    let names = names.collect::<Result<Vec<_>, _>>()?;
+    if names.is_empty() { Err(SettingsError::NoNames { path: path.to_owned() }) } else { Ok(names) }
+}
+
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
+    let text = read_text(path)?;
     // A file that was cut short, or never saved, must not pass for the defaults.
     if toml::from_str::<toml::Table>(&text).is_ok_and(|keys| keys.is_empty()) {
         return Err(SettingsError::Empty { path: path.to_owned() });

@@ -2,7 +2,9 @@ use std::fs;
 use std::path::Path;
 
 use benchproof_formats::atif::Trajectory;
+use benchproof_formats::reported::{Collection, Keep, Options};
 use benchproof_formats::trial::{Trial, TrialError};
+use benchproof_rules::Ledger;
 use benchproof_rules::records::{Ending, Tokens};
 use serde_json::{Value, json};
 
@@ -63,7 +65,10 @@ fn imported(more: Value) -> (bool, bool, String) {
     result["agent_info"]["model_info"] = json!({"name": "m"});
     result["verifier_result"] = json!({"rewards": {"reward": 0}});
     write(&job.path().join("trial/result.json"), result);
-    let collection = crate::published::collect(job.path(), "b").unwrap();
+    let (ledger, options) = (Ledger::new("example.org/log"), Options::new(&"b".parse().unwrap()));
+    let mut collection = Collection::new(&ledger, &options, Keep::Nothing, &|_| {});
+    collection.read(job.path()).unwrap();
+    let collection = collection.finish().unwrap();
     let trial = &collection.offers[0].trials[0];
     (trial.reward.is_some(), trial.comparable, collection.warnings.keys().cloned().collect())
 }

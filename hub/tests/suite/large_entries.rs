@@ -32,7 +32,7 @@ pub(crate) fn import_of(trials: usize, depth: usize, bytes: usize) -> Upload {
             duration_ms: None,
             steps: None,
             usage: None,
-cost_usd: None,
+            cost_usd: None,
             evidence: Some(draft.objects.put_files(&files).unwrap()),
             redactions: Vec::new(),
         }

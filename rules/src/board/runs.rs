@@ -145,32 +145,34 @@ impl Ledger {
     fn reported_runs(&self, comparable_only: bool) -> impl Iterator<Item = Run<'_>> {
         let imports = self.imports().filter(|import| self.benchmark(&import.benchmark).is_some());
         imports.flat_map(move |import| {
-            import.trials.get().iter().enumerate().map(move |(part, LoggedTrial(trial, tokens_by_time))| {
-                let status = match trial.reward {
-                    _ if comparable_only && !trial.comparable => Status::NotComparable,
-                    Some(_) => Status::Sample,
-                    None => Status::Error,
-                };
-                Run {
-                    index: import.index,
-                    id: import.id.into(),
-                    part,
-                    benchmark: &import.benchmark,
-                    task: &trial.task,
-                    contestant: &trial.contestant,
-                    agent_version: trial.agent_version.as_ref(),
-                    status,
-                    reward: trial.reward.as_ref().filter(|_| status == Status::Sample),
-                    grade: None,
-                    time: trial.finished_at.unwrap_or(import.time),
-                    duration_ms: trial.duration_ms,
-                    steps: trial.steps,
-                    usage: trial.usage.as_ref(),
-                    trial: Some(trial),
-                    tokens_by_time: Some(tokens_by_time),
-                    makes_row: true,
-                }
-            })
+            import.trials.get().iter().enumerate().map(
+                move |(part, LoggedTrial(trial, tokens_by_time))| {
+                    let status = match trial.reward {
+                        _ if comparable_only && !trial.comparable => Status::NotComparable,
+                        Some(_) => Status::Sample,
+                        None => Status::Error,
+                    };
+                    Run {
+                        index: import.index,
+                        id: import.id.into(),
+                        part,
+                        benchmark: &import.benchmark,
+                        task: &trial.task,
+                        contestant: &trial.contestant,
+                        agent_version: trial.agent_version.as_ref(),
+                        status,
+                        reward: trial.reward.as_ref().filter(|_| status == Status::Sample),
+                        grade: None,
+                        time: trial.finished_at.unwrap_or(import.time),
+                        duration_ms: trial.duration_ms,
+                        steps: trial.steps,
+                        usage: trial.usage.as_ref(),
+                        trial: Some(trial),
+                        tokens_by_time: Some(tokens_by_time),
+                        makes_row: true,
+                    }
+                },
+            )
         })
     }
 

@@ -284,7 +284,7 @@ fn reported(reward: &str) -> ReportedTrial {
         duration_ms: None,
         steps: None,
         usage: None,
-cost_usd: None,
+        cost_usd: None,
         evidence: None,
         redactions: Vec::new(),
     }

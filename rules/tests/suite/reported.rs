@@ -22,7 +22,8 @@ fn offer(
     let benchmark = label(benchmark);
     let table = Table::parse(text, &benchmark).unwrap();
     assert_eq!(table.skipped, []);
-    let offer = Offer { source: Some(Id::of(file.as_bytes())), trials: table.trials, is_in_order: false };
+    let offer =
+        Offer { source: Some(Id::of(file.as_bytes())), trials: table.trials, is_in_order: false };
     let imports = imports_of(bench.ledger(), &benchmark, &[offer], equal_rows)?;
     let added = imports.iter().map(|import| import.trials.len()).sum();
     imports.into_iter().for_each(|import| _ = bench.say(OPERATOR, import));

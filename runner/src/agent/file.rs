@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use benchproof_formats::settings;
 use benchproof_objects::RelativePath;
 use benchproof_rules::Label;
 use serde::Deserialize;
@@ -30,7 +31,6 @@ const SHIPPED: &[(&str, &str)] = shipped!(
     "opencode",
     "zcode"
 );
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -150,7 +150,9 @@ impl AgentFile {
         let own = machine.home.join("agents").join(format!("{name}.toml"));
         let path = if name.to_lowercase().ends_with(".toml") { Path::new(name) } else { &own };
         let (file, text) = match shipped(name) {
-            _ if path != own || own.exists() => (path.display().to_string(), read(path)?),
+            _ if path != own || own.exists() => {
+                (path.display().to_string(), settings::read_text(path)?)
+            }
             Some(text) => (format!("{name}.toml"), text.to_owned()),
             None => return Err(Error::UnknownAgent { name: name.into(), known: known(machine) }),
         };
@@ -186,10 +188,6 @@ pub(crate) fn known(machine: &Machine) -> Vec<String> {
     names.sort();
     names.dedup();
     names
-}
-
-fn read(path: &Path) -> Result<String> {
-    String::from_utf8(super::read_within(path, MAX_FILE_BYTES)?).map_err(Error::input(path))
 }
 
 /// The file's keys over those of the shipped agent that it `extends`. `env` and `files` merge.

@@ -151,10 +151,9 @@ impl<'a> Watch<'a> {
                 self.keep_login_in_step();
             }
             let revision = self.outside.calls.revision();
-            if std::mem::replace(&mut counted, revision) != revision || is_due {
-                if self.is_budget_spent() {
-                    return Some(Ending::BudgetSpent);
-                }
+            let has_news = std::mem::replace(&mut counted, revision) != revision;
+            if (has_news || is_due) && self.is_budget_spent() {
+                return Some(Ending::BudgetSpent);
             }
             if is_due {
                 polled = Instant::now();

@@ -51,7 +51,7 @@ fn a_resumed_run_has_its_files_conversation_and_time() {
     );
     assert_eq!((second.ending, second.started_at), (Ending::Finished, first.started_at));
     assert!(second.duration_ms > first.duration_ms);
-    assert_eq!(text(&second.files, "egress.jsonl"), text(&first.files, "egress.jsonl"));
+    assert!(text(&second.files, "egress.jsonl").starts_with(&text(&first.files, "egress.jsonl")));
     folder.seal(&second, &key).unwrap();
     assert!(folder.checkpoint().unwrap().is_none());
 }

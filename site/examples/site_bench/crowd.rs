@@ -94,6 +94,8 @@ impl Crowd {
             cache_read: Fraction::new((number * number) as u64, 40).unwrap(),
             cache_write: "0".parse().unwrap(),
             output: number.to_string().parse().unwrap(),
+            cache_write_1h: None,
+            long_context: None,
             peak: None,
         };
         let rising = |agent: &str, from: u64| Multiplier {

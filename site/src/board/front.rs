@@ -158,7 +158,8 @@ fn add_tables(page: &mut Page, ranked: Table, provisional: Table, why: &str) {
 
 fn add_rows(page: &mut Page, sheet: &Sheet<'_>, rows: &[SheetRow<'_>]) {
     let measure = format!(">{}", sheet.measure);
-    let titles = [">Rank", "~>Range", WHO, &measure, ">95%", "~", "~>Samples", "~>Minutes", "~>Cost", "~"];
+    let titles =
+        [">Rank", "~>Range", WHO, &measure, ">95%", "~", "~>Samples", "~>Minutes", "~>Cost", "~"];
     let [mut ranked, mut provisional] =
         [(); 2].map(|()| Table::new(&titles).named(sheet.name()).class("board"));
     for row in rows {
@@ -176,10 +177,17 @@ fn add_rows(page: &mut Page, sheet: &Sheet<'_>, rows: &[SheetRow<'_>]) {
     }
     let left_out = rows.iter().flat_map(|row| row.figures.left_out());
     let fates: BTreeSet<Fate> = left_out.map(|(_, status)| status.into()).collect();
-    let mut terms = vec![terms::RANK, terms::INTERVAL, terms::SAMPLES];
-    terms.extend(rows.iter().any(|row| row.figures.spending.cost().is_some()).then_some(terms::COST));
+    let mut terms = vec![terms::RANK, terms::RANGE, terms::INTERVAL, terms::SAMPLES];
+    terms.extend(
+        rows.iter().any(|row| row.figures.spending.cost().is_some()).then_some(terms::COST),
+    );
+    terms.extend(rows.iter().any(|row| is_cost_stated(&row.figures)).then_some(terms::STATED));
     terms.extend(fates.into_iter().map(Fate::term));
     page.add(Block::Terms(terms));
+}
+
+fn is_cost_stated(Figures { spending, .. }: &Figures<'_>) -> bool {
+    spending.usd.is_none() && spending.stated_usd.is_some()
 }
 
 fn cells(sheet: &Sheet<'_>, row: &SheetRow<'_>) -> Vec<Cell> {
@@ -194,14 +202,18 @@ fn cells(sheet: &Sheet<'_>, row: &SheetRow<'_>) -> Vec<Cell> {
     let name = [sheet.name_of(row), vec![plain(" ")], tags].concat();
 
     let range = figures.rank_range.filter(|_| figures.ranked.pairs > 0).map(rank_range);
-    let mut cells = vec![or_dash(sheet.rank_of(row)).class("soft").into(), or_dash(range).class("soft").into(), name.into()];
+    let mut cells = vec![
+        or_dash(sheet.rank_of(row)).class("soft").into(),
+        or_dash(range).class("soft").into(),
+        name.into(),
+    ];
     let interval = interval.map(|it| (it.low, it.high));
     cells.extend(score_cells(row.contestant(), score.as_ref(), interval, &sheet.unit));
     let more = [
         plain(words::samples(figures)),
         or_dash(spending.minutes.map(|minutes| numbers::float(minutes, 1))),
         or_dash(spending.cost().map(|usd| numbers::usd(usd.to_f64()))),
-        or_dash((spending.usd.is_none() && spending.stated_usd.is_some()).then_some("as stated")).class("soft"),
+        or_dash(is_cost_stated(figures).then_some("as stated")).class("soft"),
     ];
     cells.extend(more.map(Cell::from));
     cells

@@ -1,8 +1,16 @@
 //! What a volunteer needs in order to run a cell's agent.
 
 /// Those that `go` runs by name. A test holds this to the runner's agent files.
-pub const BUILT_IN_AGENTS: [&str; 7] =
-    ["claude-code", "codex", "codex-deepseek", "dsh", "grok-build", "kimi-code", "zcode"];
+pub const BUILT_IN_AGENTS: [&str; 8] = [
+    "claude-code",
+    "codex",
+    "codex-deepseek",
+    "dsh",
+    "grok-build",
+    "kimi-code",
+    "opencode",
+    "zcode",
+];
 /// They need no file, and no model.
 const MODELLESS: [&str; 2] = ["nop", "oracle"];
 /// The gateway hands their cells to dradar.

@@ -3,8 +3,8 @@
 use benchproof_formats::count;
 use benchproof_formats::lenient::parse_json;
 use benchproof_objects::Id;
-use benchproof_rules::Fraction;
 use benchproof_rules::reports::{Status, TestResult, read_ctrf, read_junit};
+use benchproof_rules::{Fraction, ScorerVersion};
 use serde_json::Value;
 
 use super::evidence::{Failure, MOST_VALUES, add_failures, note_absent, values_in};
@@ -84,11 +84,12 @@ pub(super) fn add_tests(page: &mut Page, files: &Listing<'_>, reward: Option<&Fr
 }
 
 fn tests_in(report: &[u8]) -> Option<Vec<TestResult>> {
+    let reader = ScorerVersion::V2;
     let Some(whole) = json(report) else {
-        return read_junit(report).ok().filter(|it| !it.is_empty());
+        return read_junit(reader, report).ok().filter(|it| !it.is_empty());
     };
     // pytest's message says only that the test failed, so the trace goes with it.
-    let mut tests = read_ctrf(report).ok()?;
+    let mut tests = read_ctrf(reader, report).ok()?;
     let named = whole["results"]["tests"]
         .as_array()?
         .iter()

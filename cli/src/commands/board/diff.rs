@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use benchproof_analysis::words::Scale;
 use benchproof_analysis::board_diff::{
     BoardDiff, BoardState, Cause, CausingEntry, RowDiff, RowState, RowStep, RunGroup, RunState,
 };
+use benchproof_analysis::words::Scale;
 use benchproof_analysis::words::spaced;
 use benchproof_analysis::{Decimal, Moment, ledger_at};
 use benchproof_rules::Ledger;
@@ -54,7 +54,9 @@ pub(super) fn run(context: &Context, asked: &ViewArgs, args: Args) -> Result {
     let before = old.tally(&asked.policy_from(args.from_policy.as_deref().or(shared), old)?);
     let after = asked.view(context, &new)?;
     if after.tally.selection.is_some() {
-        return Err(Failure::input("`board diff` explains whole boards, and no selection of rows or tasks"));
+        return Err(Failure::input(
+            "`board diff` explains whole boards, and no selection of rows or tasks",
+        ));
     }
     let diff = BoardDiff::new(&archive, &before, &after, asked.policy.is_none());
     context.ui.result(&diff, || {

@@ -52,7 +52,9 @@ pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String
                 table(rows, |it| (it.rank, &it.row.contestant), scores(rows, first.k, scale));
             let Ranked { pairs, differing_pairs, .. } = first.ranked;
             let differing = differing_pairs.filter(|_| pairs > 0 && apart.is_empty());
-            let differing = differing.map(|it| format!("\n{it} of {} of rows differ beyond noise", count(pairs, "pair")));
+            let differing = differing.map(|it| {
+                format!("\n{it} of {} of rows differ beyond noise", count(pairs, "pair"))
+            });
             parts.push(format!("{title}{apart}\n{scores}{}", differing.unwrap_or_default()));
         }
 
@@ -68,7 +70,8 @@ pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String
                 it.row.contestant,
                 scale.float(decline.fall),
                 decline.hours,
-                timestamp(decline.as_of), decline.reading()
+                timestamp(decline.as_of),
+                decline.reading()
             ))
         }));
     }
@@ -82,7 +85,9 @@ fn scores(rows: &[Figures<'_>], k: u64, scale: Scale) -> Vec<Column> {
             Some(or_dash(it.score.as_ref().map(|score| scale.exact(score))))
         }),
         column(">95% interval", rows, |it| it.interval.map(|it| scale.range(it.low, it.high))),
-        column(">Rank range", rows, |it| it.rank_range.filter(|_| it.ranked.pairs > 0).map(rank_range)),
+        column(">Rank range", rows, |it| {
+            it.rank_range.filter(|_| it.ranked.pairs > 0).map(rank_range)
+        }),
         column(">Samples", rows, |it| {
             let full = it.full_samples.map(|full| format!("/{full}")).unwrap_or_default();
             Some(format!("{}{full}", it.row.samples))
@@ -120,7 +125,9 @@ fn spending(rows: &[Figures<'_>]) -> Vec<Column> {
             let partly = it.spending.priced < it.row.samples;
             Some(if partly { format!("({} priced) {usd}", it.spending.priced) } else { usd })
         }),
-        column(">USD as stated", rows, |it| it.spending.stated_usd.as_ref().map(|usd| usd.rounded(3))),
+        column(">USD as stated", rows, |it| {
+            it.spending.stated_usd.as_ref().map(|usd| usd.rounded(3))
+        }),
         column(">Minutes", rows, |it| it.spending.minutes.filter(|_| timed).map(places(1))),
         column(">Steps", rows, |it| it.spending.steps.map(places(1))),
         column(">Tokens", rows, |it| it.spending.tokens.map(places(0))),

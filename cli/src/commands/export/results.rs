@@ -93,13 +93,17 @@ pub(super) fn run(context: &Context, args: Args, rows: Rows) -> Result {
     let bytes = match (format, rows, output) {
         (Format::Csv, ..) => Some(export.into_csv(b',')?),
         (Format::Tsv, ..) => Some(export.into_csv(b'\t')?),
-        (Format::Json, ..) => Some(serde_json::to_vec_pretty(&export.into_objects().collect::<Vec<_>>())?),
+        (Format::Json, ..) => {
+            Some(serde_json::to_vec_pretty(&export.into_objects().collect::<Vec<_>>())?)
+        }
         (Format::Jsonl, ..) => Some(export.into_json_lines()?),
         (_, Rows::Runs, _) => return Err(Failure::input("that format is only for `export board`")),
         (Format::Markdown, ..) => Some(paper().markdown().into()),
         (Format::Latex, ..) => Some(paper().latex().into()),
         (Format::Svg, ..) => Some(paper().svg().into()),
-        (Format::EveryEvalEver, _, None) => return Err(Failure::input("every-eval-ever is a folder").hint("name it with -o")),
+        (Format::EveryEvalEver, _, None) => {
+            return Err(Failure::input("every-eval-ever is a folder").hint("name it with -o"));
+        }
         (Format::EveryEvalEver, _, Some(folder)) => {
             every_eval_ever(&view, &figures, &board)?.write_folder(folder)?;
             None

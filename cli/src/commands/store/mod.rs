@@ -32,9 +32,9 @@ enum Command {
         #[arg(long)]
         withheld: bool,
     },
-    /// Write a tree into a new or empty folder
+    /// Write a tree, or a run's evidence, into a new or empty folder
     Checkout {
-        /// An id, or a unique prefix
+        /// An id or a unique prefix, such as `export trials` and `search` give
         id: String,
         /// The folder to write
         dir: PathBuf,

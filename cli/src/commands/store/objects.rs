@@ -75,8 +75,10 @@ pub(super) fn checkout(context: &Context, name: &str, dir: &Path) -> Result {
     let store = context.store()?;
     let done = |id| context.ui.result(&CheckedOut { id, path: &dir.to_string_lossy() }, || "");
     if name.contains(':') {
-        let evidence = lookup::trial(&context.archive()?, name)?.and_then(|(_, trial)| trial.evidence);
-        let tree = evidence.ok_or_else(|| Failure::input(format!("the trial {name} came without files")))?;
+        let evidence =
+            lookup::trial(&context.archive()?, name)?.and_then(|(_, trial)| trial.evidence);
+        let tree = evidence
+            .ok_or_else(|| Failure::input(format!("the trial {name} came without files")))?;
         store.checkout(tree, dir)?;
         return done(tree.id());
     }
@@ -87,7 +89,7 @@ pub(super) fn checkout(context: &Context, name: &str, dir: &Path) -> Result {
                 .hint("`benchproof store cat ID > FILE` writes it to a file"));
         }
     };
-    if outline(&store.get(id)?)?.kind.to_string() != "submission" {
+    if outline(&store.get(id)?)?.kind != "submission" {
         store.checkout(Link::new(id), dir)?;
         return done(id);
     }

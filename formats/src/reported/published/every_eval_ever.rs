@@ -30,7 +30,11 @@ pub(super) fn boards(scores: &Value) -> Vec<String> {
     items(&scores["evaluation_results"]).iter().map(|it| board(it).to_owned()).collect()
 }
 
-pub(super) fn read(into: &mut Collection<'_>, path: &Path, scores: &Value) -> Result<(), CollectError> {
+pub(super) fn read(
+    into: &mut Collection<'_>,
+    path: &Path,
+    scores: &Value,
+) -> Result<(), CollectError> {
     let stated = scores["detailed_evaluation_results"]["file_path"].as_str();
     let beside = stated.and_then(|it| Path::new(it).file_name()).map(|it| path.with_file_name(it));
     let samples = beside.filter(|file| file.is_file());
@@ -38,14 +42,23 @@ pub(super) fn read(into: &mut Collection<'_>, path: &Path, scores: &Value) -> Re
     read_both(into, &samples, &decode(&read_whole(File::open(&samples)?)?)?, scores)
 }
 
-pub(super) fn read_samples(into: &mut Collection<'_>, path: &Path, text: &str) -> Result<(), CollectError> {
+pub(super) fn read_samples(
+    into: &mut Collection<'_>,
+    path: &Path,
+    text: &str,
+) -> Result<(), CollectError> {
     let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(SAMPLES_END));
     let beside = stem.map(|it| path.with_file_name(format!("{it}.json"))).filter(|it| it.is_file());
     let scores = beside.map(|file| read_json(&file)).transpose()?;
     read_both(into, path, text, &scores.unwrap_or_default())
 }
 
-fn read_both(into: &mut Collection<'_>, path: &Path, text: &str, scores: &Value) -> Result<(), CollectError> {
+fn read_both(
+    into: &mut Collection<'_>,
+    path: &Path,
+    text: &str,
+    scores: &Value,
+) -> Result<(), CollectError> {
     let lines = || (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     let samples = || lines().map(|(at, line)| (at, parse_json(line.as_bytes())));
     let names = samples().filter_map(|(_, sample)| Some(board(&sample.ok()?).to_owned()));
@@ -69,7 +82,10 @@ fn read_both(into: &mut Collection<'_>, path: &Path, text: &str, scores: &Value)
         let (own, first) = (&sample["evaluation_result_id"], &mut metric);
         let first = first.get_or_insert_with(|| own.clone());
         if own != first {
-            into.warn(path, format!("the reward is the result {first}; its other results are left out"));
+            into.warn(
+                path,
+                format!("the reward is the result {first}; its other results are left out"),
+            );
             continue;
         }
         let repeat = repeats.entry(sample["sample_id"].to_string()).or_insert(0);
@@ -86,12 +102,14 @@ fn read_both(into: &mut Collection<'_>, path: &Path, text: &str, scores: &Value)
         Some(id) => result["evaluation_result_id"] == *id,
         None => board(result) == name,
     };
-    let result = items(&scores["evaluation_results"]).iter().find(is_stated).unwrap_or(&Value::Null);
+    let result =
+        items(&scores["evaluation_results"]).iter().find(is_stated).unwrap_or(&Value::Null);
     let config = &result["metric_config"];
     if config["lower_is_better"] == true {
         return Err(CollectError::LowerIsBetter);
     }
-    let is_percent = config["max_score"].as_f64() == Some(100.0) || config["metric_unit"] == "percent";
+    let is_percent =
+        config["max_score"].as_f64() == Some(100.0) || config["metric_unit"] == "percent";
     let stated = result["score_details"]["score"].as_f64();
     let stated = stated.map(|score| if is_percent { score / 100.0 } else { score });
     let row = trials.first().map(|it: &ReportedTrial| it.contestant.to_string());
@@ -102,7 +120,12 @@ fn read_both(into: &mut Collection<'_>, path: &Path, text: &str, scores: &Value)
     Ok(())
 }
 
-fn trial(options: &Options, scores: &Value, sample: &Value, repeat: u64) -> Result<ReportedTrial, String> {
+fn trial(
+    options: &Options,
+    scores: &Value,
+    sample: &Value,
+    repeat: u64,
+) -> Result<ReportedTrial, String> {
     let task = name_in(&sample["sample_id"]).ok_or("it has no `sample_id`")?;
     let about = |key: &str| sample["metadata"][key].as_str();
     let model = scores["model_info"]["id"].as_str().or(sample["model_id"].as_str());

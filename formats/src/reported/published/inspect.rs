@@ -58,7 +58,11 @@ pub(in crate::reported) fn read_zip(
     log.finish(into)
 }
 
-pub(super) fn read_json(into: &mut Collection<'_>, path: &Path, json: &Value) -> Result<(), CollectError> {
+pub(super) fn read_json(
+    into: &mut Collection<'_>,
+    path: &Path,
+    json: &Value,
+) -> Result<(), CollectError> {
     let mut log = Log::new(into, path, json)?;
     items(&json["samples"]).iter().try_for_each(|sample| log.add(into, sample))?;
     log.finish(into)
@@ -76,7 +80,11 @@ struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    fn new(into: &mut Collection<'_>, path: &'a Path, header: &'a Value) -> Result<Self, CollectError> {
+    fn new(
+        into: &mut Collection<'_>,
+        path: &'a Path,
+        header: &'a Value,
+    ) -> Result<Self, CollectError> {
         let eval = &header["eval"];
         let agent = eval["solver"].as_str().or(into.options.agent.as_deref()).unwrap_or("inspect");
         let settings = [&header["plan"]["config"], &eval["model_generate_config"]];
@@ -87,7 +95,10 @@ impl<'a> Log<'a> {
         if let Some(arguments) = eval["task_args_passed"].as_object().filter(|it| !it.is_empty()) {
             let digest = Id::of(Value::from(arguments.clone()).to_string().as_bytes());
             task_prefix = format!("{task_prefix}@{:.6}", digest.short());
-            into.warn(path, format!("its task was given arguments, so it is named {task_prefix:?}"));
+            into.warn(
+                path,
+                format!("its task was given arguments, so it is named {task_prefix:?}"),
+            );
         }
         let scorer = header["results"]["scores"][0]["scorer"].as_str();
         Ok(Self {
@@ -115,14 +126,17 @@ impl<'a> Log<'a> {
             return Ok(());
         }
         let (mut files, mut objects) = (Files::new(), Objects::new());
-        files.add_file(TRAJECTORY_PLACES[0], format!("{:#}\n", as_atif(&self.contestant, sample)))?;
+        files
+            .add_file(TRAJECTORY_PLACES[0], format!("{:#}\n", as_atif(&self.contestant, sample)))?;
         if into.options.agent_logs {
             files.add_file("sample.json", format!("{sample}\n"))?;
         }
         match attach(&mut trial, &files, &mut objects, &mut fields.warnings) {
             Ok(()) => self.trials.push(trial),
             Err(source) => {
-                into.collected.skipped.push(Skipped::Evidence { folder: into.shown(self.path), source });
+                into.collected
+                    .skipped
+                    .push(Skipped::Evidence { folder: into.shown(self.path), source });
             }
         }
         fields.warnings.into_iter().for_each(|warning| into.warn(self.path, warning));
@@ -132,7 +146,8 @@ impl<'a> Log<'a> {
     fn trial(&mut self, fields: &mut Fields, sample: &Value) -> Result<ReportedTrial, String> {
         let (eval, name) = (&self.header["eval"], name_in(&sample["id"]).ok_or("it has no `id`")?);
         let task = label(&format!("{}/{name}", self.task_prefix))?;
-        let place = (eval["run_id"].as_str(), eval["task_id"].as_str(), &name, sample["epoch"].as_u64());
+        let place =
+            (eval["run_id"].as_str(), eval["task_id"].as_str(), &name, sample["epoch"].as_u64());
         let used = &sample["model_usage"][eval["model"].as_str().unwrap_or_default()];
         let models = sample["model_usage"].as_object().into_iter().flat_map(|it| it.values());
         let costs: Option<Vec<f64>> = models.map(|it| it["total_cost"].as_f64()).collect();
@@ -141,8 +156,12 @@ impl<'a> Log<'a> {
         Ok(ReportedTrial {
             id: sample["uuid"].as_str().and_then(|id| label(id).ok()).or_else(|| derived_id(place)),
             reward: self.reward(fields, sample),
-            finished_at: ended.or_else(|| fields.time(self.header, "/stats/completed_at")).and_then(seconds),
-            duration_ms: fields.number(sample, "/total_time").map(|it| (it * 1000.0).round() as u64),
+            finished_at: ended
+                .or_else(|| fields.time(self.header, "/stats/completed_at"))
+                .and_then(seconds),
+            duration_ms: fields
+                .number(sample, "/total_time")
+                .map(|it| (it * 1000.0).round() as u64),
             steps: Some(replies.count() as u64).filter(|steps| *steps > 0),
             usage: tokens(used).map(|total| Usage { total, complete: true, requests: None }),
             cost_usd: costs.and_then(|costs| numbers::dollars(costs.iter().sum())),

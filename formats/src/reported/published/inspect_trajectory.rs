@@ -13,7 +13,8 @@ pub(super) fn as_atif(contestant: &Contestant, sample: &Value) -> Value {
             && let Some(step) = steps.iter_mut().rfind(|step| step["source"] == "agent")
         {
             let error = message["error"]["message"].as_str().unwrap_or_default();
-            let result = json!({"source_call_id": message["tool_call_id"], "content": text + error});
+            let result =
+                json!({"source_call_id": message["tool_call_id"], "content": text + error});
             let mut results = items(&step["observation"]["results"]).to_vec();
             results.push(result);
             step["observation"] = json!({"results": results});

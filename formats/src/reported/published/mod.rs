@@ -17,8 +17,8 @@ use zip::ZipArchive;
 
 use super::collection::Collection;
 use super::error::{CollectError, Skipped};
-use super::paths::read_whole;
 use super::listed;
+use super::paths::read_whole;
 use crate::lenient::parse_json;
 use crate::text::decode;
 
@@ -63,7 +63,12 @@ impl Format {
         }
     }
 
-    fn read(self, into: &mut Collection<'_>, path: &Path, json: &Value) -> Result<(), CollectError> {
+    fn read(
+        self,
+        into: &mut Collection<'_>,
+        path: &Path,
+        json: &Value,
+    ) -> Result<(), CollectError> {
         match self {
             Self::TerminalBench => terminal_bench::read(into, path, json),
             Self::Inspect => inspect::read_json(into, path, json),
@@ -76,7 +81,11 @@ impl Format {
 }
 
 /// False if it is in none of these formats.
-pub(super) fn read_text(into: &mut Collection<'_>, path: &Path, text: &str) -> Result<bool, CollectError> {
+pub(super) fn read_text(
+    into: &mut Collection<'_>,
+    path: &Path,
+    text: &str,
+) -> Result<bool, CollectError> {
     let text = text.trim_start();
     if !text.starts_with('{') {
         return Ok(false);
@@ -103,7 +112,9 @@ pub(super) fn read_folder(into: &mut Collection<'_>, folder: &Path) -> Result<bo
         if entry.file_type().is_file() {
             match examine(entry.path()) {
                 Ok(file) => found.extend(file),
-                Err(source) => damaged.push(Skipped::File { file: into.shown(entry.path()), source }),
+                Err(source) => {
+                    damaged.push(Skipped::File { file: into.shown(entry.path()), source })
+                }
             }
         }
     }

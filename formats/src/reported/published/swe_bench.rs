@@ -16,7 +16,11 @@ const VERSION: &str = "mini-swe-agent_version";
 const DETAILS: &str = "per_instance_details";
 
 /// The site's `data/leaderboards.json`.
-pub(super) fn read_leaderboards(into: &mut Collection<'_>, path: &Path, json: &Value) -> Result<(), CollectError> {
+pub(super) fn read_leaderboards(
+    into: &mut Collection<'_>,
+    path: &Path,
+    json: &Value,
+) -> Result<(), CollectError> {
     let boards = items(&json["leaderboards"]);
     let board = (boards.iter().find(|board| into.options.picks(name(board))))
         .or(boards.first().filter(|_| boards.len() == 1))
@@ -36,7 +40,8 @@ pub(super) fn read_leaderboards(into: &mut Collection<'_>, path: &Path, json: &V
             let same = rows.iter().filter(|it| key(it) == key(row) && effort(it) == effort(row));
             key(row).filter(|_| same.count() == 1)
         };
-        let model = is_alone(model).or(is_alone(|it| it["name"].as_str())).or(row["folder"].as_str());
+        let model =
+            is_alone(model).or(is_alone(|it| it["name"].as_str())).or(row["folder"].as_str());
         let agent = if row[VERSION].is_string() { "mini-swe-agent" } else { name(row) };
         let contestant = into.options.contestant([Some(agent), model, effort(row)]);
         let contestant = contestant.map_err(CollectError::Name)?;
@@ -46,7 +51,8 @@ pub(super) fn read_leaderboards(into: &mut Collection<'_>, path: &Path, json: &V
         for (task, details) in row[DETAILS].as_object().into_iter().flatten() {
             let Some(trial) = trial(into, path, task, &contestant, details) else { continue };
             let id = derived_id((row["folder"].as_str().unwrap_or(name(row)), task));
-            let mut trial = ReportedTrial { id, finished_at, agent_version: agent_version.clone(), ..trial };
+            let mut trial =
+                ReportedTrial { id, finished_at, agent_version: agent_version.clone(), ..trial };
             rewards.push(trial.reward.clone());
             trials.extend(into.admit(path, &mut trial).then_some(trial));
         }
@@ -62,7 +68,8 @@ fn name(row: &Value) -> &str {
 
 /// Its one tag `Model: NAME`.
 fn model(row: &Value) -> Option<&str> {
-    let mut models = items(&row["tags"]).iter().filter_map(|tag| tag.as_str()?.strip_prefix("Model: "));
+    let mut models =
+        items(&row["tags"]).iter().filter_map(|tag| tag.as_str()?.strip_prefix("Model: "));
     models.next().filter(|_| models.next().is_none())
 }
 
@@ -89,7 +96,11 @@ fn trial(
 }
 
 /// These files name no model, but their tools name a file or a folder after it.
-fn contestant_named(into: &mut Collection<'_>, path: &Path, name: Option<&Path>) -> Result<Contestant, CollectError> {
+fn contestant_named(
+    into: &mut Collection<'_>,
+    path: &Path,
+    name: Option<&Path>,
+) -> Result<Contestant, CollectError> {
     let name = name.and_then(Path::file_name).map(|name| name.to_string_lossy());
     let name = name.filter(|_| into.options.model.is_none());
     if name.is_some() {
@@ -99,7 +110,11 @@ fn contestant_named(into: &mut Collection<'_>, path: &Path, name: Option<&Path>)
 }
 
 /// The harness's `MODEL.RUN_ID.json`.
-pub(super) fn read_summary(into: &mut Collection<'_>, path: &Path, json: &Value) -> Result<(), CollectError> {
+pub(super) fn read_summary(
+    into: &mut Collection<'_>,
+    path: &Path,
+    json: &Value,
+) -> Result<(), CollectError> {
     let contestant = contestant_named(into, path, Some(&into.shown(path).with_extension("")))?;
     let mut results: BTreeMap<&str, Option<bool>> = BTreeMap::new();
     // An edited report can list an instance twice. Its graded result then stands.
@@ -111,11 +126,16 @@ pub(super) fn read_summary(into: &mut Collection<'_>, path: &Path, json: &Value)
     ] {
         for task in items(&json[list]).iter().filter_map(Value::as_str) {
             if results.insert(task, resolved).is_some_and(|earlier| earlier != resolved) {
-                into.warn(path, format!("an instance of `{list}` is in another list too, which is not used"));
+                into.warn(
+                    path,
+                    format!("an instance of `{list}` is in another list too, which is not used"),
+                );
             }
         }
     }
-    let trial = |(task, resolved): (&str, Option<bool>)| trial(into, path, task, &contestant, &resolved.into());
+    let trial = |(task, resolved): (&str, Option<bool>)| {
+        trial(into, path, task, &contestant, &resolved.into())
+    };
     let trials: Vec<_> = results.into_iter().filter_map(trial).collect();
     let rewards: Vec<Option<Fraction>> = trials.iter().map(|it| it.reward.clone()).collect();
     let counts = json["resolved_instances"].as_f64().zip(json["submitted_instances"].as_f64());
@@ -129,7 +149,11 @@ pub(super) fn read_summary(into: &mut Collection<'_>, path: &Path, json: &Value)
 }
 
 /// The harness's `MODEL/INSTANCE/report.json`, and SWE-bench Pro's `MODEL/eval_results.json`.
-pub(super) fn read_instances(into: &mut Collection<'_>, path: &Path, json: &Value) -> Result<(), CollectError> {
+pub(super) fn read_instances(
+    into: &mut Collection<'_>,
+    path: &Path,
+    json: &Value,
+) -> Result<(), CollectError> {
     let shown = std::path::absolute(into.shown(path))?;
     let named = match shown.file_name().and_then(|name| name.to_str()) {
         Some("eval_results.json") => shown.parent().map(Path::to_owned),
@@ -138,7 +162,8 @@ pub(super) fn read_instances(into: &mut Collection<'_>, path: &Path, json: &Valu
     };
     let contestant = contestant_named(into, path, named.as_deref())?;
     let results = json.as_object().into_iter().flatten();
-    let trials = results.filter_map(|(task, it)| trial(into, path, task, &contestant, it)).collect();
+    let trials =
+        results.filter_map(|(task, it)| trial(into, path, task, &contestant, it)).collect();
     into.offer(path, Offer { source: Some(into.source_of(path)), trials, is_in_order: false });
     Ok(())
 }

@@ -29,9 +29,13 @@ const LIMITS: [(&str, Option<f64>); 3] = [
     ("global_test_timeout_sec", None),
 ];
 
-pub(super) fn read(into: &mut Collection<'_>, path: &Path, json: &Value) -> Result<(), CollectError> {
+pub(super) fn read(
+    into: &mut Collection<'_>,
+    path: &Path,
+    json: &Value,
+) -> Result<(), CollectError> {
     let run = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    let beside = |name| match run.join(name) {
+    let beside = |name: &str| match run.join(name) {
         file if file.is_file() => read_json(&file)
             .map_err(|source| CollectError::Within { path: name.into(), source: source.into() }),
         _ => Ok(Value::Null),
@@ -66,7 +70,9 @@ pub(super) fn read(into: &mut Collection<'_>, path: &Path, json: &Value) -> Resu
             match attached {
                 Ok(()) => trials.push(trial),
                 Err(source) => {
-                    into.collected.skipped.push(Skipped::Evidence { folder: into.shown(path), source });
+                    into.collected
+                        .skipped
+                        .push(Skipped::Evidence { folder: into.shown(path), source });
                 }
             }
             into.evidence.add(objects)?;
@@ -108,22 +114,32 @@ fn contestant(
             None
         }
     };
-    options.contestant([agent, model, kwargs["reasoning_effort"].as_str()]).map_err(CollectError::Name)
+    options
+        .contestant([agent, model, kwargs["reasoning_effort"].as_str()])
+        .map_err(CollectError::Name)
 }
 
-fn trial(fields: &mut Fields, result: &Value, contestant: &Contestant) -> Result<ReportedTrial, String> {
+fn trial(
+    fields: &mut Fields,
+    result: &Value,
+    contestant: &Contestant,
+) -> Result<ReportedTrial, String> {
     let task = label(result["task_id"].as_str().ok_or("it has no `task_id`")?)?;
     let reward = match result["failure_mode"].as_str().unwrap_or("unset") {
         mode if GRADED.contains(&mode) => result["is_resolved"].as_bool(),
         mode if MODELS_FAILURES.contains(&mode) => Some(result["is_resolved"] == true),
         mode => {
             let mode: String = mode.chars().take(40).collect();
-            fields.warn(format!("{mode:?} is not known to be the agent's doing, so it counts as an error"));
+            fields.warn(format!(
+                "{mode:?} is not known to be the agent's doing, so it counts as an error"
+            ));
             None
         }
     };
-    let [input, output] = ["input", "output"].map(|it| fields.count(result, &format!("/total_{it}_tokens")));
-    let total = input.zip(output).map(|(input, output)| Tokens { input, output, ..Tokens::default() });
+    let [input, output] =
+        ["input", "output"].map(|it| fields.count(result, &format!("/total_{it}_tokens")));
+    let total =
+        input.zip(output).map(|(input, output)| Tokens { input, output, ..Tokens::default() });
     let agent = ["/agent_started_at", "/agent_ended_at"].map(|key| fields.time(result, key));
     let own_id = result["id"].as_str().and_then(|id| label(id).ok());
     Ok(ReportedTrial {

@@ -167,10 +167,12 @@ fn add_private(content: &Value, private: &mut BTreeSet<String>) {
         match value {
             Value::Object(members) => waiting.extend(members.values()),
             Value::String(text) if std::ptr::eq(value, content) => {
-                drop(private.insert(text.clone()))
+                private.insert(text.clone());
             }
             Value::String(text) if is_setting(text) || text.len() < MIN_SECRET_BYTES => {}
-            Value::String(text) => drop(private.insert(text.clone())),
+            Value::String(text) => {
+                private.insert(text.clone());
+            }
             _ => {}
         }
     }
