@@ -147,7 +147,8 @@ impl Query {
                     )
                 })
             }
-            _ => None,
+            Value::Null => None,
+            scalar => Some(scalar.to_string()).filter(|text| self.pattern.is_match(text)),
         }
     }
 }

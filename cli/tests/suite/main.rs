@@ -11,9 +11,11 @@ mod gate;
 mod graders;
 #[cfg(target_os = "linux")]
 mod hub;
+mod importing;
 mod keys;
 #[cfg(target_os = "linux")]
 mod manual;
+mod questioning;
 mod ranking;
 mod readers;
 mod research;

@@ -59,15 +59,15 @@ fn names_that_differ_only_in_case_stay_apart_with_a_warning() {
 #[test]
 fn what_cannot_be_read_without_a_guess_is_refused() {
     for (text, cause) in [
-        ("", "header"),
-        ("task,model,score\nt,m,1", "no column `reward`"),
+        ("", "it is empty"),
+        ("task,model,verdict\nt,m,1", "no column `reward`"),
         ("task,reward\nt,1", "no column `model`"),
         ("task,model,Reward,reward\n", "two of its columns are `reward`"),
         ("task,model,reward,finished_at\nt,m,1,01/02/2026", "line 2: \"01/02/2026\" may have"),
         ("task,model,reward,note\nt,m,1,\"open\nu,m,0,x\n", "line 2 opens a quotation"),
         ("task,model,passed,attempted\nt,m,0,9999999999", "limit of 1000000 trials"),
-        ("[\n{\"task\": \"t\"},\n{}\n]", "not JSON Lines"),
-        ("{\n\"task\": \"t\"\n}", "not JSON Lines"),
+        ("[\n{\"task\": \"t\"},\n{}\n]", "no column `model`"),
+        ("{\n\"task\": \"t\"\n}", "not a list of objects"),
     ] {
         assert!(refused(text).contains(cause), "{}", refused(text));
     }

@@ -61,7 +61,7 @@ fn a_table_adds_only_what_is_new_in_it() {
 fn timed_rows_are_known_anywhere_and_enter_in_order_of_finishing() {
     let mut bench = Bench::new();
     let table = |days: &[(u8, u8)]| {
-        let rows = days.iter().map(|(day, reward)| format!("t,m,{reward},2026-05-0{day}\n"));
+        let rows = days.iter().map(|(day, reward)| format!("t,m,{reward},2026-05-0{day}T10:30\n"));
         format!("task,model,reward,finished_at\n{}", rows.collect::<String>())
     };
     assert_eq!(import(&mut bench, "b", &table(&[(4, 0), (3, 0), (2, 0), (1, 1)])), 4);

@@ -46,6 +46,11 @@ def responses(reply, number, tokens, model, request):
         return
     if request.get("generate") is not False:
         item = {"id": f"item_{number}", **item}
+        begun = {**item, **({"arguments": ""} if "tool" in reply else {"content": []})}
+        yield {"type": "response.output_item.added", "output_index": 0, "item": begun}
+        if "tool" not in reply:
+            place = {"item_id": item["id"], "output_index": 0, "content_index": 0}
+            yield {"type": "response.output_text.delta", **place, "delta": reply.get("say", "")}
         yield {"type": "response.output_item.done", "output_index": 0, "item": item}
     yield {"type": "response.completed", "response": {**response, "usage": usage}}
 

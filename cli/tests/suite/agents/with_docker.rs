@@ -34,7 +34,12 @@ fn graded(user: &User) -> Value {
 }
 
 fn assert_grades_1_with_true_counters(user: &User, agent: &Agent, model: &Model, run: &Value) {
-    assert_eq!((&run["ending"], &run["tokens"]), (&json!("finished"), &model.tokens()));
+    assert_eq!(
+        (&run["ending"], &run["tokens"]),
+        (&json!("finished"), &model.tokens()),
+        "{}",
+        evidence(user, "out.bundle", "stdout.txt")
+    );
     let answered = agent.model.rsplit('/').next();
     assert_eq!(
         json!([run["observed"]["agent_version"], run["observed"]["model"]]),
