@@ -1,4 +1,4 @@
-//! Makes the log that `bench/site.py` measures, or adds to it.
+//! Makes the log that `bench/whole-site.py` measures, or adds to it.
 //!
 //!     site_bench STORE TRIALS
 #![allow(clippy::unwrap_used)]

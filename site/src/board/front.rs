@@ -159,7 +159,7 @@ fn add_tables(page: &mut Page, ranked: Table, provisional: Table, why: &str) {
 fn add_rows(page: &mut Page, sheet: &Sheet<'_>, rows: &[SheetRow<'_>]) {
     let measure = format!(">{}", sheet.measure);
     let titles =
-        [">Rank", "~>Range", WHO, &measure, ">95%", "~", "~>Samples", "~>Minutes", "~>Cost", "~"];
+        [">Rank", "~>Range", WHO, &measure, ">95%", "~", "~>Samples", "~>Minutes", "~>Cost", "~="];
     let [mut ranked, mut provisional] =
         [(); 2].map(|()| Table::new(&titles).named(sheet.name()).class("board"));
     for row in rows {

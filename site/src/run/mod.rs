@@ -39,10 +39,10 @@ pub(crate) fn plan(cache: &Cache<'_>, plan: &mut Plan) -> Result<()> {
 
 /// `why` and `show` give the log as it is now, so the export says what became of the run by then.
 fn check(cache: &Cache<'_>, tier: Tier, record: Id, is_on_board: bool) -> Check {
-    let first = if tier == Tier::Regraded { "why" } else { "show" };
+    let why = (tier == Tier::Regraded).then(|| format!("why {record}"));
     let export =
         is_on_board.then(|| format!("export trials {} | grep {record}", cache.pinned(tier)));
-    let commands = [format!("{first} {record}")].into_iter().chain(export).collect();
+    let commands = [format!("show {record}")].into_iter().chain(why).chain(export).collect();
     Check { commands, prints: vec![("record", record)] }
 }
 

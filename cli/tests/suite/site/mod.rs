@@ -1,5 +1,9 @@
 //! The web pages, of a store in which strangers wrote markup wherever they could.
 
+mod commands;
+mod rewriting;
+mod with_tools;
+
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -50,6 +54,38 @@ fn import_reported(user: &User) {
     user.ok(&["import", "table.csv", "--benchmark", "old"]);
 }
 
+/// Two trials as Harbor leaves them: one with a failing test, and one that ran out of time.
+fn import_job(user: &User, job: &str) -> String {
+    let step = |number: usize| {
+        let arguments =
+            json!({"command": format!("cat <<'END' >part{number}.py\nprint(\"hi\")\nEND")});
+        json!({
+            "step_id": number, "source": "agent", "message": "",
+            "tool_calls": [{"tool_call_id": "1", "function_name": "bash", "arguments": arguments.to_string()}],
+            "observation": {"results": [{"content": "a-long-line-".repeat(100)}]},
+        })
+    };
+    let tests = json!([{"name": "test_sum", "status": "failed", "trace": "assert 3 == 4"}, {"name": "test_ok", "status": "passed"}]);
+    for (task, exception) in
+        [("failing", json!(null)), ("slow", json!({"exception_type": "AgentTimeoutError"}))]
+    {
+        let result = json!({
+            "task_name": task, "id": format!("{job}-{task}"), "exception_info": exception,
+            "agent_info": {"name": "harbored", "model_info": {"name": "withaverylongname".repeat(8)}},
+            "verifier_result": {"rewards": {"reward": 0}},
+        });
+        let steps = json!({"steps": Vec::from_iter((1..=300).map(step))});
+        user.write(&format!("{job}/{task}/result.json"), result.to_string());
+        user.write(&format!("{job}/{task}/agent/trajectory.json"), steps.to_string());
+        user.write(
+            &format!("{job}/{task}/verifier/ctrf.json"),
+            json!({"results": {"tests": tests}}).to_string(),
+        );
+    }
+    let imported = user.json(&["import", job, "--benchmark", "jobs"]);
+    imported["entries"][0]["id"].as_str().unwrap().to_owned()
+}
+
 fn full_store() -> User {
     let user = with_task(&["--skip-self-check"]);
     submit(&user, "solver", &solution());
@@ -60,6 +96,7 @@ fn full_store() -> User {
     user.write("b.toml", format!("name = 'b'\ntasks = ['task']\n{lineup}"));
     user.ok(&["benchmark", "apply", "b.toml", "--skip-self-check"]);
     import_reported(&user);
+    import_job(&user, "job");
     let (_hub, url) = crate::hub::serve(&user, &[]);
     user.ok(&["login", &url, "--nickname", "<script>alert(3)</script>"]);
     user.ok(&["logout"]);
@@ -78,6 +115,17 @@ fn pages(user: &User, folder: &str) -> BTreeMap<String, String> {
     .collect()
 }
 
+/// The text between two marks.
+fn between<'a>(page: &'a str, start: &str, end: &str) -> impl Iterator<Item = &'a str> {
+    page.split(start).skip(1).map(move |rest| rest.split(end).next().unwrap())
+}
+
+/// What a page shows, apart from as of when, and how to check that.
+fn content(page: &str) -> String {
+    let main = between(page, "<main>", "</main>").next().unwrap();
+    main.lines().filter(|line| !line.starts_with("<p class=\"as-of")).collect()
+}
+
 fn mentions(user: &User, text: &str) -> bool {
     user.ok(&["site", "site"]);
     pages(user, "site").values().any(|page| page.contains(text))
@@ -92,34 +140,46 @@ fn a_store_its_clone_and_its_hub_give_the_same_pages() {
     user.ok(&["--store", "clone", "site", "public"]);
     user.ok(&["verify", "public", "--trust", "trust.txt"]);
 
-    let (mut written, mut cloned) = (pages(&user, "site"), pages(&user, "public"));
-    assert_says(&written["index.html"], &board.as_str().unwrap()[..12]);
+    let (mut written, cloned) = (pages(&user, "site"), pages(&user, "public"));
+    assert!(written.keys().eq(cloned.keys()));
+    assert_says(&written.remove("404.html").unwrap(), "No such page");
+    assert_says(&written["index.html"], board.as_str().unwrap());
     for (path, page) in &written {
         assert!(!page.contains("<img") && !page.contains("<script>"), "{path} holds markup");
-        assert_says(page, "benchproof verify COPY");
-        for link in page.split(" href=\"").skip(1).map(|rest| rest.split('"').next().unwrap()) {
-            let target = user.path("site").join(path).with_file_name(link);
-            assert!(target.is_file(), "{path} links to {link}");
+        assert_says(page, "As of 20");
+        assert_eq!(content(page), content(&cloned[path]), "{path}");
+        for link in between(page, " href=\"", "\"") {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let own = user.path("site").join(path);
+            let target =
+                fs::read_to_string(if file.is_empty() { own } else { own.with_file_name(file) });
+            let has_anchor =
+                |it: String| anchor.is_empty() || it.contains(&format!(" id=\"{anchor}\""));
+            assert!(target.is_ok_and(has_anchor), "{path} links to {link}");
         }
     }
-    // It states the time at which it was written.
-    for pages in [&mut written, &mut cloned] {
-        pages.remove("cells.html").unwrap();
-    }
-    assert_eq!(written, cloned);
 
     let (_hub, url) = crate::hub::serve(&user, &[]);
     benchproof_archive::install_tls();
     let http = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
-    let get = |path: &str| http.get(format!("{url}/{path}")).send().unwrap();
+    let get = |path: &str| http.get(format!("{url}/{path}"));
     for (path, page) in &written {
-        let answer = get(path);
+        let answer = get(path).send().unwrap();
         let policy = answer.headers()["content-security-policy"].to_str().unwrap();
         assert_says(policy, "default-src 'none'");
-        assert_eq!(&answer.text().unwrap(), page, "{path}");
+        // These name the hub's address, which only the hub knows.
+        if !page.contains(">HUB<") {
+            assert_eq!(content(&answer.text().unwrap()), content(page), "{path}");
+        }
     }
-    assert_eq!(get("").text().unwrap(), written["index.html"]);
-    assert_eq!(get(&format!("runs/{}-0.html", Id::of(b""))).status(), 404);
+    let packed = get("").header("accept-encoding", "gzip").send().unwrap();
+    assert_eq!(packed.headers()["content-encoding"], "gzip");
+    assert!(packed.bytes().unwrap().len() * 3 < written["index.html"].len());
+    for path in [&format!("runs/{}-0.html", Id::of(b"")), "no/such/page"] {
+        let missing = get(path).header("accept", "text/html").send().unwrap();
+        assert_eq!(missing.status(), 404);
+        assert_says(&missing.text().unwrap(), "No such page");
+    }
 }
 
 #[test]
@@ -148,21 +208,4 @@ fn another_site_is_not_overwritten_and_stale_pages_of_ours_go() {
     assert!(mentions(&user, "There are no results yet"));
     user.write("site/runs/old.html", SAID);
     assert!(!mentions(&user, SAID));
-}
-
-mod with_tools {
-    use std::process::Command;
-
-    use crate::support::{checkout, exits};
-
-    #[test]
-    #[ignore = "needs Chromium and Playwright"]
-    fn the_pages_work_in_chromium_from_a_folder_and_from_a_hub() {
-        let user = super::full_store();
-        user.ok(&["site", "site"]);
-        let (_hub, url) = crate::hub::serve(&user, &[]);
-        let folder = format!("file://{}", user.path("site").display());
-        let script = checkout("cli/tests/suite/site/browse.py");
-        exits(0, Command::new("python3").arg(script).args([super::MARKUP, &folder, &url]));
-    }
 }
