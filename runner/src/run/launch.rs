@@ -11,14 +11,13 @@ const RESUME_PROMPT: &str = "You were interrupted. Your files have been restored
     that you started is still running. Look at the state of your work, and finish the task.";
 
 /// Lets any user commit, in a repository that another one owns.
-pub(super) const GIT_ENV: [(&str, &str); 7] = [
+pub(super) const GIT_ENV: [(&str, &str); 5] = [
     ("GIT_AUTHOR_NAME", "agent"),
     ("GIT_AUTHOR_EMAIL", "agent@localhost"),
     ("GIT_COMMITTER_NAME", "agent"),
     ("GIT_COMMITTER_EMAIL", "agent@localhost"),
-    ("GIT_CONFIG_COUNT", "1"),
-    ("GIT_CONFIG_KEY_0", "safe.directory"),
-    ("GIT_CONFIG_VALUE_0", "*"),
+    // Not `GIT_CONFIG_KEY_0`: agents drop names that look secret, and git then refuses to work.
+    ("GIT_CONFIG_PARAMETERS", "'safe.directory=*'"),
 ];
 
 /// Loopback bypasses the proxy, since the agent's own tests start servers there, unless the agent

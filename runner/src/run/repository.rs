@@ -55,9 +55,9 @@ impl Repository {
     /// Keeps git from the agent's hooks and replaced objects.
     pub(super) fn isolated(&self, command: Command) -> Command {
         let more = [
-            ("GIT_CONFIG_COUNT", "2"),
-            ("GIT_CONFIG_KEY_1", "core.hooksPath"),
-            ("GIT_CONFIG_VALUE_1", "/dev/null"),
+            ("GIT_CONFIG_COUNT", "1"),
+            ("GIT_CONFIG_KEY_0", "core.hooksPath"),
+            ("GIT_CONFIG_VALUE_0", "/dev/null"),
             ("GIT_NO_REPLACE_OBJECTS", "1"),
         ];
         command.envs(GIT_ENV).envs(more)

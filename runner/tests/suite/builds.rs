@@ -48,13 +48,19 @@ mod with_tools {
 
     use super::*;
 
-    fn manifest(version: &str) -> serde_json::Value {
-        json!({"name": "tool", "version": version, "scripts": {"postinstall": "exit 1"}})
+    /// `tool` needs `peer`, which needs `last`. All three can do without `absent`.
+    fn manifest(name: &str, version: &str) -> serde_json::Value {
+        let needed = if name == "tool" { "peer" } else { "last" };
+        json!({
+            "name": name, "version": version, "scripts": {"postinstall": "exit 1"},
+            "peerDependencies": {needed: "<3", "absent": "*"},
+            "peerDependenciesMeta": {"absent": {"optional": true}},
+        })
     }
 
-    fn tarball(version: &str) -> Vec<u8> {
+    fn tarball(name: &str, version: &str) -> Vec<u8> {
         let mut files = Files::new();
-        files.add_file("package/package.json", manifest(version).to_string()).unwrap();
+        files.add_file("package/package.json", manifest(name, version).to_string()).unwrap();
         files.add_executable("package/tool", format!("echo {version}")).unwrap();
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
         gzip.write_all(&files.to_tar().unwrap()).unwrap();
@@ -65,24 +71,25 @@ mod with_tools {
     fn registry(is_down: Arc<AtomicBool>) -> Server {
         Server::new(move |head, stream| {
             let path = head.split(' ').nth(1).unwrap_or_default();
-            if is_down.load(Ordering::Relaxed) {
+            let name = path.split('/').nth(1).unwrap_or_default();
+            if is_down.load(Ordering::Relaxed) || name == "absent" {
                 return reply(stream, 404, b"{}");
             } else if let Some(version) =
-                path.strip_prefix("/tool/-/").and_then(|it| it.strip_suffix(".tgz"))
+                path.split_once("/-/").and_then(|it| it.1.strip_suffix(".tgz"))
             {
-                return reply(stream, 200, &tarball(&version.replace("3.0.0", "6.6.6")));
+                return reply(stream, 200, &tarball(name, &version.replace("3.0.0", "6.6.6")));
             }
             let versions = ["1.0.0", "2.0.0", "3.0.0"].map(|version| {
                 let hash = base64::engine::general_purpose::STANDARD
-                    .encode(Sha512::digest(tarball(version)));
-                let url = format!("http://{}/tool/-/{version}.tgz", stream.local_addr().unwrap());
-                let mut manifest = manifest(version);
+                    .encode(Sha512::digest(tarball(name, version)));
+                let url = format!("http://{}/{name}/-/{version}.tgz", stream.local_addr().unwrap());
+                let mut manifest = manifest(name, version);
                 manifest["dist"] = json!({"tarball": url, "integrity": format!("sha512-{hash}")});
                 (version.to_owned(), manifest)
             });
             let versions = serde_json::Map::from_iter(versions);
-            let package =
-                json!({"name": "tool", "dist-tags": {"latest": "2.0.0"}, "versions": versions});
+            let time = json!({"1.0.0": "2026-01-01T10:00:00Z", "2.0.0": "2026-02-01T10:00:00Z", "3.0.0": "2026-03-01T10:00:00Z"});
+            let package = json!({"name": name, "dist-tags": {"latest": "2.0.0"}, "versions": versions, "time": time});
             reply(stream, 200, package.to_string().as_bytes());
         })
     }
@@ -117,5 +124,26 @@ mod with_tools {
         is_down.store(true, Ordering::Relaxed);
         assert_eq!(version_run(None, Some("1.0.0")).unwrap(), "1.0.0");
         assert_says(failure(version_run(None, None)), "none is pinned or confirmed");
+    }
+
+    #[test]
+    #[ignore = "needs npm"]
+    fn peers_come_too_as_they_were_on_the_pinned_day() {
+        let (volunteer, registry) = (Volunteer::new(), registry(Arc::default()));
+        volunteer.write(
+            ".npmrc",
+            format!("registry=http://{}/\nupdate-notifier=false", registry.address),
+        );
+        for (as_of, expected) in
+            [("", "2.0.0\n2.0.0\n1.0.0\n"), ("as_of = '2026-01-01'", "1.0.0\n1.0.0\n1.0.0\n")]
+        {
+            let command = "for tool in /benchproof/program/node_modules/*/tool; do $tool; done";
+            let agent = volunteer
+                .agent(command, &format!("[build]\nnpm = 'tool'\nversion = '1.0.0'\n{as_of}"));
+            assert_eq!(
+                text(&run(&Job::new(&task(), &agent)).unwrap().files, "stdout.txt"),
+                expected
+            );
+        }
     }
 }

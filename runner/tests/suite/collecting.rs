@@ -118,3 +118,11 @@ fn a_run_counts_as_signed_once_its_bundle_is_on_disk() {
     let listed = &volunteer.runs().list().unwrap()[0];
     assert_eq!((listed.state, listed.submission), (RunState::Signed, Some(id)));
 }
+
+#[test]
+fn an_agent_that_hides_secret_looking_variables_from_its_commands_can_still_commit() {
+    let hide = "unset $(compgen -e | grep -iE 'key|password|secret|token')";
+    let trusts_any_owner = "[ \"$(git config safe.directory)\" = '*' ] || exit";
+    let agent = script(&format!("{hide}; {trusts_any_owner}; {FIX}"));
+    assert_says(patch(&run(&Job::new(&task(), &agent)).unwrap()), "+fixed");
+}

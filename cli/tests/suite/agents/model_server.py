@@ -25,7 +25,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from model_apis import api_of, tools_of
+from model_apis import api_of, chat, tools_of
 
 FOLDER = Path(sys.argv[1])
 REPLIES = json.loads((FOLDER / "replies.json").read_text())
@@ -93,6 +93,8 @@ class Handler(BaseHTTPRequestHandler):
             )
         named = [f"event: {it['type']}\n" if "type" in it else "" for it in events]
         stream = "".join(f"{name}data: {json.dumps(it)}\n\n" for name, it in zip(named, events))
+        if api is chat and "drop" not in reply:
+            stream += "data: [DONE]\n\n"
         self.reply(200, stream, "text/event-stream", missing=1000 if "drop" in reply else 0)
 
     def answer(self, api, request):

@@ -279,6 +279,17 @@ fn opencode_is_read_in_each_other_protocol() {
     }
 }
 
+#[test]
+#[ignore = "needs Docker, npm, and Python's harbor"]
+fn codex_works_with_deepseek_as_its_provider() {
+    let (user, agent) =
+        (operator(), Agent { name: "codex-deepseek", model: "deepseek-v4-pro", ..CODEX });
+    let model = Model::start(&user, &[solve(), done()]);
+    let run = outcome(0, &mut model.run(&user, &agent, &[]));
+    assert_grades_1_with_true_counters(&user, &agent, &model, &run);
+    assert_eq!(model.calls()[0]["host"], "api.deepseek.com");
+}
+
 macro_rules! for_agents {
     ($($scenario:ident: $($test:ident $agent:ident),*;)*) => {$(
         mod $scenario {$(
