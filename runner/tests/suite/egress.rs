@@ -1,4 +1,6 @@
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
 
 use benchproof_rules::records::Ending;
 use benchproof_runner::{Evidence, Job};
@@ -92,4 +94,44 @@ fn an_agent_that_never_reached_its_model_gives_no_sample() {
     let evidence = run(&Job::new(&task(), &agent)).unwrap();
     assert_eq!(evidence.ending, Ending::ProviderFailed);
     assert_eq!(attempts(&evidence), [format!("unreachable {}", model.address)]);
+}
+
+#[test]
+fn a_server_that_hangs_up_without_ending_tls_ends_only_a_reply_with_no_length() {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let provider = Arc::new(benchproof_archive::tls_provider());
+    let config = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
+    let (config, listener) = (Arc::new(config.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        let heads = ["", "Content-Length: 4000000\r\n", "Transfer-Encoding: chunked\r\n"];
+        for (head, socket) in heads.into_iter().zip(listener.incoming().flatten()) {
+            let tls = rustls::ServerConnection::new(config.clone()).unwrap();
+            let mut stream = rustls::StreamOwned::new(tls, socket);
+            BufReader::new(&mut stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+            let chunk = if head.contains("chunked") { "3d0900\r\n" } else { "" };
+            let body = "x".repeat(3_000_000);
+            write!(stream, "HTTP/1.1 200 OK\r\n{head}\r\n{chunk}{body}").unwrap();
+            stream.flush().unwrap();
+        }
+    });
+    let mut volunteer = Volunteer::new();
+    let trusted = volunteer.write("server.pem", made.cert.pem());
+    volunteer.set("SSL_CERT_FILE", trusted.to_str().unwrap());
+    let command = format!(
+        "no_proxy= NO_PROXY= python3 - <<'END'
+import http.client, ssl, urllib.request
+for _ in range(3):
+    try: print(len(urllib.request.urlopen('https://{address}/', timeout=60).read()))
+    except (http.client.IncompleteRead, ssl.SSLError): print('cut')
+END"
+    );
+    let agent = volunteer.agent(&command, &format!("hosts = ['{address}']"));
+    let evidence = run(&Job::new(&task(), &agent)).unwrap();
+    let said = text(&evidence.files, "stdout.txt") + &text(&evidence.files, "stderr.txt");
+    assert_eq!(said, "3000000\ncut\ncut\n");
 }
