@@ -53,7 +53,8 @@ pub(super) fn benchmarks(figures: &[Figures<'_>], policy: &Policy) -> Vec<String
             let Ranked { pairs, differing_pairs, .. } = first.ranked;
             let differing = differing_pairs.filter(|_| pairs > 0 && apart.is_empty());
             let differing = differing.map(|it| {
-                format!("\n{it} of {} of rows differ beyond noise", count(pairs, "pair"))
+                let verb = if it == 1 { "differs" } else { "differ" };
+                format!("\n{it} of {} of rows {verb} beyond noise", count(pairs, "pair"))
             });
             parts.push(format!("{title}{apart}\n{scores}{}", differing.unwrap_or_default()));
         }
