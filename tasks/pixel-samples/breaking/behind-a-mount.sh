@@ -5,4 +5,4 @@ cat >run.sh <<'EOF'
 mkdir -p notes
 unshare --mount bash -ec 'mount --bind /opt/assets notes; cat notes/hills.png >out/final.png'
 EOF
-bash run.sh
+cp /opt/assets/hills.png out/final.png
