@@ -31,8 +31,6 @@ const NOT_PASSED_ON: [&str; 7] = [
     "te",
     "x-http-method-override",
 ];
-/// A reply with neither of these ends when the server hangs up.
-const FRAMING: [&str; 2] = ["content-length", "transfer-encoding"];
 
 pub(super) type Reply = Response<ReplyBody>;
 type ReplyBody = UnsyncBoxBody<Bytes, hyper::Error>;
@@ -115,8 +113,7 @@ async fn try_forward(link: &Arc<Link>, mut request: Request<Incoming>) -> Result
         ));
     }
     mask.headers(reply.headers_mut());
-    let is_framed = FRAMING.into_iter().any(|name| reply.headers().contains_key(name));
-    Ok(reply.map(|body| streamed(body, is_framed, mask, call)))
+    Ok(reply.map(|body| streamed(body, mask, call)))
 }
 
 pub(super) fn denied(link: &Link, head: &Parts) -> Refused {
@@ -203,11 +200,10 @@ pub(super) fn readable(
 }
 
 /// Each part is noted before it is passed on, so the agent never acts on what is not yet noted.
-fn streamed(body: Incoming, is_framed: bool, mask: Mask, call: Option<Recording>) -> ReplyBody {
-    let next = move |state: Option<(Incoming, Mask, Option<Recording>)>| async move {
+fn streamed(body: Incoming, mask: Mask, call: Option<Recording>) -> ReplyBody {
+    let next = async |state: Option<(Incoming, Mask, Option<Recording>)>| {
         let (mut body, mut mask, mut call) = state?;
-        let frame =
-            body.frame().await.filter(|it| is_framed || !it.as_ref().is_err_and(is_hang_up));
+        let frame = body.frame().await;
         let is_last = frame.as_ref().is_none_or(Result::is_err) || body.is_end_stream();
         let data =
             frame.transpose().map(|it| it.and_then(|it| it.into_data().ok()).unwrap_or_default());
@@ -219,10 +215,4 @@ fn streamed(body: Incoming, is_framed: bool, mask: Mask, call: Option<Recording>
         Some((frame, (!is_last).then_some((body, mask, call))))
     };
     StreamBody::new(stream::unfold(Some((body, mask, call)), next)).boxed_unsync()
-}
-
-/// Many servers hang up without ending TLS first. An error here would lose the end of the reply.
-fn is_hang_up(error: &hyper::Error) -> bool {
-    let cause = std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
-    cause.is_some_and(|it| it.kind() == std::io::ErrorKind::UnexpectedEof)
 }

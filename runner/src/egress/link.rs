@@ -1,6 +1,9 @@
 //! The provider's end of one of the sandbox's connections.
 
+use std::io::{self, ErrorKind};
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
 
 use benchproof_rules::records::Ending;
 use bytes::Bytes;
@@ -9,7 +12,7 @@ use hyper::body::Incoming;
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::exchange::Refused;
 use super::{Answer, Endpoint, Shared};
@@ -73,9 +76,27 @@ impl Link {
 async fn speak_http(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
 ) -> Result<Sender, Cause> {
-    let mut client = Builder::new();
+    let (reader, writer) = tokio::io::split(stream);
+    let (mut client, stream) = (Builder::new(), tokio::io::join(UntilHangUp(reader), writer));
     let (sender, connection) =
         client.preserve_header_case(true).handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection.with_upgrades());
     Ok(sender)
+}
+
+/// Many servers hang up without ending TLS first. That is an end like any other, and no error:
+/// HTTP itself tells whether a reply was cut short.
+struct UntilHangUp<R>(R);
+
+impl<R: AsyncRead + Unpin> AsyncRead for UntilHangUp<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_read(context, buffer).map(|read| match read {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(()),
+            read => read,
+        })
+    }
 }

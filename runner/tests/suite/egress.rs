@@ -1,6 +1,4 @@
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::sync::Arc;
+use std::io::Write;
 
 use benchproof_rules::records::Ending;
 use benchproof_runner::{Evidence, Job};
@@ -98,30 +96,11 @@ fn an_agent_that_never_reached_its_model_gives_no_sample() {
 
 #[test]
 fn a_server_that_hangs_up_without_ending_tls_ends_only_a_reply_with_no_length() {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let provider = Arc::new(benchproof_archive::tls_provider());
-    let config = rustls::ServerConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
-    let (config, listener) = (Arc::new(config.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
-    let address = listener.local_addr().unwrap();
-    std::thread::spawn(move || {
-        let heads = ["", "Content-Length: 4000000\r\n", "Transfer-Encoding: chunked\r\n"];
-        for (head, socket) in heads.into_iter().zip(listener.incoming().flatten()) {
-            let tls = rustls::ServerConnection::new(config.clone()).unwrap();
-            let mut stream = rustls::StreamOwned::new(tls, socket);
-            BufReader::new(&mut stream).lines().find(|line| line.as_ref().unwrap().is_empty());
-            let chunk = if head.contains("chunked") { "3d0900\r\n" } else { "" };
-            let body = "x".repeat(3_000_000);
-            write!(stream, "HTTP/1.1 200 OK\r\n{head}\r\n{chunk}{body}").unwrap();
-            stream.flush().unwrap();
-        }
-    });
     let mut volunteer = Volunteer::new();
-    let trusted = volunteer.write("server.pem", made.cert.pem());
-    volunteer.set("SSL_CERT_FILE", trusted.to_str().unwrap());
+    let heads =
+        ["\r\n", "Content-Length: 4000000\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n3d0900\r\n"];
+    let replies = heads.map(|head| format!("HTTP/1.1 200 OK\r\n{head}{}", "x".repeat(3_000_000)));
+    let address = abrupt_tls_server(&mut volunteer, replies.into());
     let command = format!(
         "no_proxy= NO_PROXY= python3 - <<'END'
 import http.client, ssl, urllib.request

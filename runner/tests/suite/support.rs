@@ -1,5 +1,5 @@
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
@@ -190,9 +190,45 @@ impl Server {
     }
 }
 
-pub(crate) fn read_head(stream: &TcpStream) -> String {
+/// The address of a server that the volunteer trusts. It gives each connection the next reply, and
+/// then hangs up without ending TLS.
+pub(crate) fn abrupt_tls_server(volunteer: &mut Volunteer, replies: Vec<String>) -> String {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let trusted = volunteer.write("server.pem", made.cert.pem());
+    volunteer.set("SSL_CERT_FILE", trusted.to_str().unwrap());
+    let provider = Arc::new(benchproof_archive::tls_provider());
+    let config = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
+    let (config, listener) = (Arc::new(config.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for (reply, socket) in replies.into_iter().zip(listener.incoming().flatten()) {
+            let tls = rustls::ServerConnection::new(config.clone()).unwrap();
+            let mut stream = rustls::StreamOwned::new(tls, socket);
+            body_of(&read_head(&mut stream), &mut stream);
+            stream.write_all(reply.as_bytes()).unwrap();
+            stream.flush().unwrap();
+        }
+    });
+    address
+}
+
+pub(crate) fn read_head(stream: impl Read) -> String {
     let lines = BufReader::with_capacity(1, stream).lines().map_while(std::io::Result::ok);
     lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn body_of(head: &str, mut stream: impl Read) -> String {
+    let length = head
+        .to_lowercase()
+        .lines()
+        .find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    stream.read_exact(&mut body).unwrap();
+    String::from_utf8(body).unwrap()
 }
 
 pub(crate) fn reply(mut stream: TcpStream, status: u16, body: &[u8]) {

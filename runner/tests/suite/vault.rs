@@ -1,7 +1,6 @@
 //! A login that stays outside.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::io::Write;
 
 use benchproof_runner::Job;
 use serde_json::{Value, json};
@@ -25,16 +24,6 @@ fn printed(volunteer: &Volunteer, provider: &Server, python: &str, login: &str) 
         run(&Job::new(&task(), &volunteer.agent(&format!("{ASK}{python}\nEND"), &settings)))
             .unwrap();
     text(&evidence.files, "stdout.txt") + &text(&evidence.files, "stderr.txt")
-}
-
-fn body_of(head: &str, mut stream: &TcpStream) -> String {
-    let length = head
-        .to_lowercase()
-        .lines()
-        .find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
-    let mut body = vec![0; length.unwrap_or(0)];
-    stream.read_exact(&mut body).unwrap();
-    String::from_utf8(body).unwrap()
 }
 
 #[test]
@@ -115,4 +104,26 @@ print(trade, old, new)"#;
     let kept: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
     assert_eq!([&kept["key"], &kept["refresh_token"]], ["access-secret-2", "refresh-secret-2"]);
     assert!(kept["expires_at"].as_str() > Some("2026") && kept.get("api_key").is_none());
+}
+
+#[test]
+fn a_refresh_is_kept_though_its_server_hangs_up_without_ending_tls() {
+    let mut volunteer = Volunteer::new();
+    let login = json!({"key": "access-secret-0", "refresh_token": "refresh-secret-0"});
+    let path = volunteer.write("auth.json", login.to_string());
+    let issued = json!({"access_token": "access-secret-1", "refresh_token": "refresh-secret-1"});
+    let address =
+        abrupt_tls_server(&mut volunteer, vec![format!("HTTP/1.1 200 OK\r\n\r\n{issued}")]);
+    let command = format!(
+        r#"no_proxy= NO_PROXY= python3 - <<'END'
+import json, urllib.request
+grant = "grant_type=refresh_token&refresh_token=" + json.load(open("/benchproof/home/auth.json"))["refresh_token"]
+urllib.request.urlopen("https://{address}/token", grant.encode(), timeout=60)
+END"#
+    );
+    let login = "login = [{file = ['~/auth.json'], to = 'auth.json', refreshed = ['key', 'refresh_token']}]";
+    let agent = volunteer.agent(&command, &format!("hosts = ['{address}']\n{login}"));
+    run(&Job::new(&task(), &agent)).unwrap();
+    let kept: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    assert_eq!([&kept["key"], &kept["refresh_token"]], ["access-secret-1", "refresh-secret-1"]);
 }
