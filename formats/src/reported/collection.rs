@@ -71,6 +71,8 @@ pub struct Collection<'a> {
     pub(super) ledger: &'a Ledger,
     pub(super) options: &'a Options,
     pub(super) evidence: Evidence<'a>,
+    /// The names of the tasks whose tests the log withholds, in any benchmark.
+    pub(super) hidden_tasks: BTreeSet<&'a Label>,
     pub(super) collected: Collected,
     /// Called for each trial folder, with how many its path holds.
     pub(super) one_done: &'a (dyn Fn(u64) + Sync),
@@ -104,7 +106,9 @@ impl<'a> Collection<'a> {
         one_done: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
         let logged = ledger.reported(&options.benchmark);
+        let hidden = ledger.task_versions().filter(|version| ledger.hides_runs_of(version));
         Self {
+            hidden_tasks: hidden.map(|version| &version.task.name).collect(),
             ids: logged.filter_map(|trial| Some((trial.id.clone()?, identity(trial)))).collect(),
             evidence: Evidence::new(keep, ledger.removed()),
             collected: Collected {

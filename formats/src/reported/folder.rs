@@ -8,8 +8,8 @@ use benchproof_rules::records::{Contestant, Redaction, ReportedTrial, Requests, 
 use benchproof_rules::{BadLabel, Label};
 use benchproof_store::FilesIo;
 
+use super::collection::Collection;
 use super::dates::seconds;
-use super::options::Options;
 use super::{bare_trial, numbers};
 use crate::atif::Trajectory;
 use crate::scrub::Scrubber;
@@ -95,9 +95,9 @@ pub(super) fn gather(
     from: &Trial,
     mut trial: ReportedTrial,
     mut warnings: Vec<String>,
-    options: &Options,
+    into: &Collection<'_>,
 ) -> Result<Gathered, FolderError> {
-    let (files, mut objects) = (read_files(from, options.agent_logs)?, Objects::new());
+    let (files, mut objects) = (read_files(from, into.options.agent_logs)?, Objects::new());
     let found = TRAJECTORY_PLACES.iter().find_map(|place| Some((place, files.file(place)?)));
     let trajectory = found.and_then(|(place, bytes)| {
         let unreadable = |error: &_| warnings.push(format!("{place} is kept, but {error}"));
@@ -120,19 +120,25 @@ pub(super) fn gather(
         }
         trial.steps = Some(trajectory.agent_steps);
     }
-    trial.contestant.effort = trial.contestant.effort.or_else(|| options.effort.clone());
+    trial.contestant.effort = trial.contestant.effort.or_else(|| into.options.effort.clone());
     trial.usage = usage(from.tokens, trajectory.as_ref(), &mut objects)?;
-    attach(&mut trial, &files, &mut objects, &mut warnings)?;
+    attach(into, &mut trial, &files, &mut objects, &mut warnings)?;
     Ok(Gathered { trial, objects, warnings })
 }
 
-/// Makes `files` the trial's evidence, scrubbed.
+/// Makes `files` the trial's evidence, scrubbed. An import is public, and any of them could give
+/// withheld tests away.
 pub(super) fn attach(
+    into: &Collection<'_>,
     trial: &mut ReportedTrial,
     files: &Files,
     objects: &mut Objects,
     warnings: &mut Vec<String>,
 ) -> Result<(), FolderError> {
+    if into.hidden_tasks.contains(&trial.task) {
+        warnings.push("its task's tests are withheld, so it counts without its files".to_owned());
+        return Ok(());
+    }
     let (files, redactions) = scrubbed(files, warnings)?;
     (trial.evidence, trial.redactions) = (Some(objects.put_files(&files)?), redactions);
     Ok(())

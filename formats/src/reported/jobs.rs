@@ -76,7 +76,7 @@ impl Collection<'_> {
         if model.is_some() && stated.id.as_ref().is_some_and(|id| self.has(id, &result)) {
             return Ok((setup, Read::Known(model)));
         }
-        let gathered = gather(&trial, stated, warnings, self.options).map_err(unreadable)?;
+        let gathered = gather(&trial, stated, warnings, self).map_err(unreadable)?;
         Ok((setup, Read::New(Box::new(gathered))))
     }
 

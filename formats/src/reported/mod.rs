@@ -2,6 +2,7 @@
 
 mod collection;
 mod columns;
+mod counts;
 mod dates;
 mod error;
 mod evidence;

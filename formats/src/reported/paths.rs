@@ -147,7 +147,7 @@ impl Collection<'_> {
     }
 
     fn read_table(&mut self, path: &Path, text: &str) -> Result<(), CollectError> {
-        let mut table = Table::parse_with(text, self.options)?;
+        let mut table = Table::parse_with(text, self.options, &self.ledger.policy())?;
         let unit = if table.is_list { "item" } else { "line" };
         for (line, why) in table.skipped {
             self.skip(path, format!("{unit} {line}"), why);

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use benchproof_rules::Label;
-use benchproof_rules::records::ReportedTrial;
+use benchproof_rules::records::{Policy, ReportedTrial};
 
 use super::columns::Column;
+use super::counts::Spreader;
 use super::dates::{self, Readings};
 use super::grid::{Cells, Grid};
 use super::options::Options;
@@ -33,10 +34,14 @@ pub struct Table {
 
 impl Table {
     pub fn parse(text: &str, benchmark: &Label) -> Result<Self, TableError> {
-        Self::parse_with(text, &Options::new(benchmark))
+        Self::parse_with(text, &Options::new(benchmark), &Policy::default())
     }
 
-    pub fn parse_with(text: &str, options: &Options) -> Result<Self, TableError> {
+    pub(super) fn parse_with(
+        text: &str,
+        options: &Options,
+        policy: &Policy,
+    ) -> Result<Self, TableError> {
         let mut grid = Grid::read(text, &options.columns)?;
         let has = |column| grid.columns.contains(&column);
         let needed = [
@@ -64,9 +69,10 @@ impl Table {
             options,
             table,
         };
+        let mut spreader = Spreader::new(policy);
         for (line, cells) in &grid.rows {
             match cells.as_ref().map_err(String::clone).and_then(|cells| reader.row(cells)) {
-                Ok((trial, rewards)) => reader.table.add(&trial, rewards)?,
+                Ok((trial, rewards)) => reader.table.add(&trial, rewards, &mut spreader)?,
                 Err(why) => reader.table.skipped.push((*line, why)),
             }
         }
@@ -103,7 +109,12 @@ impl Table {
         }
     }
 
-    fn add(&mut self, trial: &ReportedTrial, rewards: Rewards) -> Result<(), TableError> {
+    fn add(
+        &mut self,
+        trial: &ReportedTrial,
+        rewards: Rewards,
+        spreader: &mut Spreader,
+    ) -> Result<(), TableError> {
         let count = if let Rewards::Counted { attempted, .. } = rewards { attempted } else { 1 };
         if self.trials.len() as u64 + count > MAX_TRIALS as u64 {
             return Err(TableError::TooManyTrials);
@@ -112,9 +123,7 @@ impl Table {
         match rewards {
             Rewards::One(reward) => self.trials.push(with(reward)),
             Rewards::Counted { passed, attempted } => {
-                // Counts have no order, so the passes are spread evenly for a window to cut.
-                let so_far = |trials: u64| (2 * trials * passed + attempted) / (2 * attempted);
-                let passes = (0..attempted).map(|at| so_far(at + 1) - so_far(at));
+                let passes = spreader.spread(&trial.contestant, passed, attempted);
                 self.trials.extend(passes.map(|passes| with(Some(passes.into()))));
                 self.most_attempted = self.most_attempted.max(attempted);
             }

@@ -166,3 +166,44 @@ fn packed_jobs_are_read_and_each_trial_gets_its_own_model() {
         assert_eq!(results(&user, path), ["a t 1", "b t 0"], "{path}");
     }
 }
+
+#[test]
+fn counts_keep_their_rate_within_the_policys_window() {
+    let user = User::operator();
+    let row = |task| format!("t{task},rare,1,10\nt{task},half,2,4\nt{task},most,9,10\n");
+    let rows: String = (0..20).map(row).collect();
+    user.write("counts.csv", format!("task,model,passed,attempted\n{rows}"));
+    for window in [3, 2] {
+        user.write("policy.toml", format!("window = {window}\ntier = 'reported'"));
+        user.ok(&["policy", "set", "policy.toml"]);
+        let benchmark = format!("b{window}");
+        import(&user, "counts.csv", &benchmark, &[]);
+        let board = user.json(&["board", "--benchmark", &benchmark]);
+        let scores = [0, 1, 2].map(|at| board["rows"][at]["iq"].clone());
+        assert_eq!(scores, ["135", "75", "15"], "window {window}");
+    }
+}
+
+#[test]
+fn a_trial_of_a_task_with_withheld_tests_counts_and_its_files_stay_out() {
+    let user = crate::chain::with_task(&["--withhold", "--skip-self-check"]);
+    let hidden = crate::chain::TASK;
+    for task in [hidden, "open"] {
+        let result = json!({
+            "task_name": format!("org/{task}"), "agent_info": {"name": "x", "model_info": {"name": "m"}},
+            "verifier_result": {"rewards": {"reward": 1}},
+        });
+        user.write(&format!("job/{task}/result.json"), result.to_string());
+        user.write(&format!("job/{task}/verifier/test-stdout.txt"), format!("expected {task}"));
+    }
+    let said = import(&user, "job", "other", &[]);
+    assert_eq!(results(&user, "other"), ["m open 1".into(), format!("m {hidden} 1")]);
+    user.ok(&["publish", "public"]);
+    user.ok(&["clone", "public", "copy", "--trust", user.ok(&["trust"]).trim()]);
+    let id =
+        |task: &str| benchproof_objects::Id::of(format!("expected {task}").as_bytes()).to_string();
+    assert_eq!(user.ok(&["--store", "copy", "store", "cat", &id("open")]), "expected open");
+    let shown = user.command(&["--store", "copy", "store", "cat", &id(hidden)]).output().unwrap();
+    assert!(!shown.status.success(), "the tests' output is public");
+    assert_says(&said, "its task's tests are withheld");
+}

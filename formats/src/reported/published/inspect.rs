@@ -131,7 +131,7 @@ impl<'a> Log<'a> {
         if into.options.agent_logs {
             files.add_file("sample.json", format!("{sample}\n"))?;
         }
-        match attach(&mut trial, &files, &mut objects, &mut fields.warnings) {
+        match attach(into, &mut trial, &files, &mut objects, &mut fields.warnings) {
             Ok(()) => self.trials.push(trial),
             Err(source) => {
                 into.collected

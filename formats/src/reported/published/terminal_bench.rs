@@ -64,7 +64,7 @@ pub(super) fn read(
         if into.admit(path, &mut trial) {
             let mut objects = Objects::new();
             let attached = files(&run, result).and_then(|files| match files {
-                Some(files) => attach(&mut trial, &files, &mut objects, &mut fields.warnings),
+                Some(files) => attach(into, &mut trial, &files, &mut objects, &mut fields.warnings),
                 None => Ok(()),
             });
             match attached {
