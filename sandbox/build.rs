@@ -1,4 +1,4 @@
-//! Compiles the relay as a Linux program, to be carried inside the library.
+//! Compiles the helper as a Linux program, to be carried inside the library.
 
 use std::error::Error;
 use std::path::Path;
@@ -6,9 +6,10 @@ use std::process::Command;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=relay/main.rs");
+    println!("cargo::rerun-if-changed=helper");
     println!("cargo::rerun-if-changed=src/forward/frame.rs");
-    let program = Path::new(&env::var("OUT_DIR")?).join("relay");
+    println!("cargo::rerun-if-changed=src/inside/record.rs");
+    let program = Path::new(&env::var("OUT_DIR")?).join("helper");
     let target = env::var("TARGET")?;
     let musl = format!("{}-unknown-linux-musl", env::var("CARGO_CFG_TARGET_ARCH")?);
     let linker = env::var("RUSTC_LINKER").ok().map(|linker| format!("-Clinker={linker}"));
@@ -21,14 +22,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (target, linking, linker) in attempts.iter().filter(|(target, ..)| target.contains("linux"))
     {
         let mut rustc = Command::new(env::var("RUSTC")?);
-        rustc.args(["relay/main.rs", "--edition=2024", "--target", target, linking]).args(linker);
+        rustc.args(["helper/main.rs", "--edition=2024", "--target", target, linking]).args(linker);
         rustc.args(["-Copt-level=s", "-Cpanic=abort", "-Cstrip=symbols", "-o"]).arg(&program);
         if rustc.output()?.status.success() {
             return Ok(());
         }
     }
-    println!("cargo::warning=agents will have no network: run `rustup target add {musl}`");
+    println!(
+        "cargo::warning=sandboxes will have no network and no layers: run `rustup target add {musl}`"
+    );
     // A missing file is always out of date, so the next build tries again.
-    println!("cargo::rerun-if-changed=relay/missing");
+    println!("cargo::rerun-if-changed=helper/missing");
     Ok(fs::write(program, [])?)
 }

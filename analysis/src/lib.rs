@@ -19,6 +19,7 @@ mod figures;
 mod flaky;
 mod history;
 mod keys;
+mod layers;
 mod moment;
 mod number;
 pub mod object;
@@ -54,6 +55,7 @@ pub use keys::{
     Ban, Banned, KeyRoles, Named, annulled_entries, banned, key_with_fingerprint, reason_of,
     roles_by_key,
 };
+pub use layers::{ShownChange, ShownLayer, layers_of};
 pub use moment::{Moment, ledger_at};
 pub use number::{Decimal, Float, Score, unit};
 pub use points::{Points, PointsRow, points};

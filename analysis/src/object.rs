@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 use crate::explain::{Explanation, explain, flags_on};
+use crate::layers::{ShownLayer, layers_of};
 use crate::words::timestamp;
 
 #[derive(Serialize)]
@@ -38,6 +39,8 @@ pub struct Node {
     pub grade: Option<(Outcome, benchproof_objects::Result<Explanation>)>,
     /// For a logged submission.
     pub flags: Option<Vec<SeenFlag>>,
+    /// Empty if it has none, or they are not here.
+    pub layers: Vec<ShownLayer>,
 }
 
 /// A record's place in the log.
@@ -64,7 +67,8 @@ impl<'a> Object<'a> {
         };
         let fields =
             serde_json::from_slice(bytes).map_err(|source| Error::NotAnObject { id, source })?;
-        let mut node = Node { id, kind, fields, entry: None, grade: None, flags: None };
+        let mut node =
+            Node { id, kind, fields, entry: None, grade: None, flags: None, layers: Vec::new() };
         let ledger = archive.ledger();
         if let Some(index) = ledger.position(id)
             && let Some(entry) = ledger.entry(index)
@@ -83,6 +87,9 @@ impl<'a> Object<'a> {
                         seen: seen.unwrap_or_else(|| "(withheld)".to_owned()),
                     });
                     node.flags = Some(seen.collect());
+                    let layers =
+                        ledger.submission_at(index).and_then(|it| layers_of(archive, it).ok());
+                    node.layers = layers.unwrap_or_default();
                 }
                 _ => {}
             }
@@ -104,11 +111,14 @@ impl Serialize for Node {
             explanation: Option<&'a Explanation>,
             #[serde(skip_serializing_if = "Option::is_none")]
             flags: &'a Option<Vec<SeenFlag>>,
+            #[serde(skip_serializing_if = "<[_]>::is_empty")]
+            layers: &'a [ShownLayer],
         }
-        let Self { id, fields, entry, grade, flags, .. } = self;
+        let Self { id, fields, entry, grade, flags, layers, .. } = self;
         let explanation = grade.as_ref().and_then(|(_, explanation)| explanation.as_ref().ok());
         // A `Value` keeps only the last of two fields with one name.
-        let merged = serde_json::to_value(Overlaid { fields, id: *id, entry, explanation, flags });
+        let merged =
+            serde_json::to_value(Overlaid { fields, id: *id, entry, explanation, flags, layers });
         merged.map_err(S::Error::custom)?.serialize(serializer)
     }
 }

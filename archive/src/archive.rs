@@ -117,6 +117,11 @@ impl Archive {
         tree.files(&self.store, &self.store.withheld())
     }
 
+    /// A tree's layers or recorded downloads.
+    pub fn bulk(&self, tree: Held) -> benchproof_objects::Result<benchproof_formats::Bulk<'_>> {
+        benchproof_formats::Bulk::of(tree, &self.store, self.store.withheld())
+    }
+
     /// Forgets the ledger, and derives it from the log again.
     pub(crate) fn reload(&mut self) -> Result<()> {
         let cached = self.store.cached(SNAPSHOT_KEY).ok().flatten();

@@ -62,7 +62,8 @@ pub fn bundle(archive: &Archive, objects: &impl Source, id: Id) -> Result<Bundle
         linked.extend(objects, [AnyLink::Node(entry.id)])?;
     }
     let blobs = linked.blobs.difference(ledger.removed());
-    bundle.objects.copy(objects, linked.nodes.iter().chain(blobs).chain(&bundle.roots).copied())?;
+    let ids = linked.nodes.iter().chain(blobs).chain(&bundle.roots).copied();
+    benchproof_store::Spool::default().copy(&mut bundle.objects, objects, ids)?;
     Ok(bundle)
 }
 

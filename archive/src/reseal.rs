@@ -19,7 +19,7 @@ impl Upload {
             let opening =
                 Opening { salt: Id::of(&key.sign(seed.as_bytes())), content: Link::new(id) };
             let content = closure(&upload.objects, [AnyLink::Node(id)])?;
-            upload.withheld.copy(&upload.objects, content.ids())?;
+            upload.withheld.share(&upload.objects, content.ids())?;
             Ok(Held::Withheld(upload.withheld.put_node(&opening)?.id()))
         })
     }
@@ -32,7 +32,7 @@ impl Upload {
             }
             let root = tree.tree(&upload.withheld)?;
             let content = closure(&upload.withheld, [AnyLink::Node(root.id())])?;
-            upload.objects.copy(&upload.withheld, content.ids())?;
+            upload.objects.share(&upload.withheld, content.ids())?;
             Ok(root.into())
         })?;
         public.withheld.retain(|_| false);

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use benchproof_objects::{AnyLink, Held, Id, Link, Objects, Source, closure};
 use benchproof_rules::records::{Body, Kind, Reveal, SubmissionId, TaskId};
 use benchproof_rules::{Label, TaskVersion};
+use benchproof_store::Spool;
 
 use crate::{Archive, ArchiveError, Draft};
 
@@ -43,8 +44,9 @@ impl Archive {
         let hidden = Vec::from_iter(hidden_trees(self, &versions)?);
         self.fetch_unless_lost(&hidden)?;
         let (mut draft, mut openings, mut lost) = (Draft::default(), Vec::new(), Vec::new());
+        let mut spool = Spool::default();
         for tree in hidden {
-            match self.content_to_reveal(tree) {
+            match self.content_to_reveal(tree, &mut spool) {
                 Ok(content) => {
                     draft.objects.merge(content);
                     openings.push(Link::new(tree.id()));
@@ -61,10 +63,15 @@ impl Archive {
         })
     }
 
-    fn content_to_reveal(&self, tree: Held) -> benchproof_objects::Result<Objects> {
+    fn content_to_reveal(
+        &self,
+        tree: Held,
+        spool: &mut Spool,
+    ) -> benchproof_objects::Result<Objects> {
         let (private, mut content) = (self.store.withheld(), Objects::new());
         let linked = closure(private, [AnyLink::Node(tree.id())])?;
-        content.copy(private, linked.ids().filter(|id| !self.ledger.removed().contains(id)))?;
+        let kept = linked.ids().filter(|id| !self.ledger.removed().contains(id));
+        spool.copy(&mut content, private, kept)?;
         Ok(content)
     }
 }

@@ -5,13 +5,14 @@
 
 use std::collections::HashSet;
 
-use benchproof_formats::is_patch;
 use benchproof_formats::scrub::{PUBLIC_KEYS_FILE, Scrubber};
+use benchproof_formats::{Bulk, is_patch, layer};
 use benchproof_objects::{AnyLink, Error, FilesLimit, Layered, Objects, Source, TreeItem, flatten};
 use benchproof_rules::records::Body;
 use benchproof_store::Store;
 
 use crate::error::{Rejection, SecretPlace};
+use crate::hub::wire::UploadLimit;
 use crate::unfolded::{locate, unfolded_bytes};
 use crate::upload::Upload;
 
@@ -46,6 +47,20 @@ impl Scanned {
         &self.0
     }
 
+    /// Stores its large public part now, so that appending it holds up no other record. Nothing
+    /// serves that before an entry links to it, and `gc` drops it if none ever does.
+    pub fn store_deferred(&mut self, store: &Store) -> Result<(), Error> {
+        let (objects, mut large) = (&mut self.0.objects, Objects::new());
+        let ids: HashSet<_> = objects.deferred().map(|(id, _)| id).collect();
+        if !ids.is_empty() {
+            large.share(objects, ids.iter().copied())?;
+            let _hold = store.hold()?;
+            store.put(&large)?;
+            objects.retain(|id| !ids.contains(&id));
+        }
+        Ok(())
+    }
+
     pub(crate) fn into_upload(self) -> Upload {
         self.0
     }
@@ -60,7 +75,8 @@ fn find_secret(
     let (public, private) = (Layered(objects, public), Layered(withheld, private));
     let trees = match &entry.record.body {
         Body::Submission(submission) => {
-            unfolded_bytes(submission, &public, &private, FilesLimit::default())?;
+            unfolded_bytes(submission, &public, &private, UploadLimit::OF_ANY_LOG)?;
+            layer::check_all(&Bulk::of(submission.artifacts, &public, &private)?)?;
             vec![(submission.evidence, false), (submission.artifacts, true)]
         }
         Body::Profile(_) => Vec::new(),

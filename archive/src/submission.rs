@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use benchproof_formats::RunFiles;
 use benchproof_objects::{Link, Node, RelativePath, Result, canonical_json, encode};
 use benchproof_rules::records::{
-    Agent, Ending, Observed, PRICE_STEP_MINUTES, Redaction, Request, Requests, Statement,
+    Agent, Ending, Network, Observed, PRICE_STEP_MINUTES, Redaction, Request, Requests, Statement,
     Submission, Tokens, Usage,
 };
 use benchproof_rules::{Label, MAX_LIST_NODE_BYTES, MAX_SMALL_NODE_BYTES};
@@ -53,10 +53,11 @@ impl Draft {
             observed: Observed::default(),
             limits: None,
             sandbox: None,
+            network: Network::Closed,
             drifted: false,
             redteam: false,
             ending: run.ending,
-            artifacts: self.hold(&run.files.artifacts, run.withhold)?,
+            artifacts: self.hold_with(&run.files.artifacts, &run.files.bulk, run.withhold)?,
             evidence: self.hold(&run.files.evidence, run.withhold)?,
             redactions: fitted_redactions(&run.files.redactions)?,
             usage: run.tokens.map(|tokens| self.usage(tokens)).transpose()?,

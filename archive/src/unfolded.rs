@@ -5,9 +5,11 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use benchproof_objects::{
-    Error, FilesLimit, Held, Id, Link, Node, Result, Source, Tree, TreeItem, flatten,
+    Error, FilesLimit, Held, Id, Link, Node, Result, Source, Tree, TreeItem, flatten, is_bulk,
 };
 use benchproof_rules::records::{ImageSource, Submission};
+
+use crate::hub::wire::UploadLimit;
 
 /// Repeats may bring a submission to this many times its distinct content, plus `FREE_REPEATS`.
 const GROWTH: u64 = 4;
@@ -20,10 +22,12 @@ pub fn unfolded_bytes(
     submission: &Submission,
     public: &impl Source,
     private: &impl Source,
-    limit: FilesLimit,
+    limit: UploadLimit,
 ) -> Result<u64> {
     let (public, private): (&dyn Source, &dyn Source) = (public, private);
-    let mut distinct = Distinct { limit, bytes: 0, entries: 0, sizes: HashMap::new() };
+    let in_all = FilesLimit { bytes: limit.in_all, ..limit.files };
+    let mut distinct =
+        Distinct { limit: in_all, bytes: 0, of_nodes: 0, entries: 0, sizes: HashMap::new() };
     // Read as what they should be, or they could link to anything.
     distinct.node(public, submission.statement)?;
     distinct.node(public, submission.agent)?;
@@ -41,22 +45,28 @@ pub fn unfolded_bytes(
     trees.iter().try_for_each(|(source, tree)| distinct.tree(*source, *tree))?;
 
     let most = FilesLimit {
-        bytes: limit.bytes.min(FREE_REPEATS.bytes + GROWTH * distinct.bytes),
-        entries: limit.entries.min(FREE_REPEATS.entries + GROWTH * distinct.entries),
+        bytes: limit.files.bytes.min(FREE_REPEATS.bytes + GROWTH * distinct.bytes),
+        entries: limit.files.entries.min(FREE_REPEATS.entries + GROWTH * distinct.entries),
     };
-    let (mut bytes, mut entries, mut counted) = (distinct.bytes, 0, HashSet::new());
-    for (source, tree) in trees {
-        for (_, item) in flatten(&source, tree, most)? {
+    // Layers may repeat a chunk at will, as a file of zeros does, since they are never in memory.
+    let (mut bytes, mut layers, mut entries) = (distinct.of_nodes, 0, 0);
+    for (place, (source, tree)) in trees.into_iter().enumerate() {
+        for (path, item) in flatten(&source, tree, most)? {
             entries += 1;
-            if let TreeItem::File(blob) | TreeItem::Executable(blob) = item
-                && !counted.insert(blob.id())
-            {
-                bytes += distinct.sizes.get(&blob.id()).copied().unwrap_or(0);
+            if let TreeItem::File(blob) | TreeItem::Executable(blob) = item {
+                let is_layer = place == 0 && is_bulk(path.as_str());
+                *if is_layer { &mut layers } else { &mut bytes } +=
+                    distinct.sizes.get(&blob.id()).copied().unwrap_or(0);
             }
             check(bytes, entries, most)?;
+            check(bytes + layers, entries, in_all)?;
+            if layers > limit.layers {
+                let what = "the size of its layers and large artifacts".to_owned();
+                return Err(Error::PastLimit { what, limit: limit.layers, unit: "bytes" });
+            }
         }
     }
-    Ok(bytes)
+    Ok(bytes + layers)
 }
 
 /// A tree, and where its objects are. As in [`Held::files`], a public link never resolves in
@@ -66,7 +76,7 @@ pub(crate) fn locate<'a>(
     public: &'a dyn Source,
     private: &'a dyn Source,
 ) -> Result<(&'a dyn Source, Link<Tree>)> {
-    let source = if held.is_withheld() && private.contains(held.id())? { private } else { public };
+    let source = held.source(public, private)?;
     if held.is_withheld() && source.size(held.id())? > MAX_OPENING_BYTES {
         let what = "the opening of a commitment".to_owned();
         return Err(Error::PastLimit { what, limit: MAX_OPENING_BYTES, unit: "bytes" });
@@ -78,6 +88,7 @@ pub(crate) fn locate<'a>(
 struct Distinct {
     limit: FilesLimit,
     bytes: u64,
+    of_nodes: u64,
     entries: u64,
     sizes: HashMap<Id, u64>,
 }
@@ -96,7 +107,9 @@ impl Distinct {
     }
 
     fn node<T: Node>(&mut self, source: &dyn Source, link: Link<T>) -> Result<T> {
+        let before = self.bytes;
         self.count(source, link.id())?;
+        self.of_nodes += self.bytes - before;
         Source::node(&source, link)
     }
 

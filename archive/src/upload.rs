@@ -1,3 +1,4 @@
+use benchproof_formats::Bulk;
 use benchproof_objects::{
     AnyLink, Bundle, Files, Held, Id, Layered, Link, Objects, Opening, Source, closure,
 };
@@ -26,9 +27,19 @@ pub struct Draft {
 impl Draft {
     /// Stores `files` in public, or else withheld.
     pub fn hold(&mut self, files: &Files, withhold: bool) -> benchproof_objects::Result<Held> {
+        self.hold_with(files, &Bulk::default(), withhold)
+    }
+
+    pub fn hold_with(
+        &mut self,
+        files: &Files,
+        bulk: &Bulk<'_>,
+        withhold: bool,
+    ) -> benchproof_objects::Result<Held> {
+        let private = &mut self.withheld;
         match withhold {
-            true => Held::withhold(files, &mut self.withheld),
-            false => self.objects.put_files(files).map(Held::from),
+            true => Held::withhold_tree(bulk.put_with(files, private)?, private),
+            false => bulk.put_with(files, &mut self.objects).map(Held::from),
         }
     }
 
@@ -86,7 +97,7 @@ impl Upload {
 
         self.objects.retain(|id| linked.nodes.contains(&id) || linked.blobs.contains(&id));
         self.withheld.retain(|id| hidden.nodes.contains(&id) || hidden.blobs.contains(&id));
-        let mut brought = self.objects.iter().chain(self.withheld.iter()).map(|(id, _)| id);
+        let mut brought = self.objects.sizes().chain(self.withheld.sizes()).map(|(id, _)| id);
         brought.find(|id| removed.contains(id)).map_or(Ok(()), |id| Err(Rejection::Removed(id)))
     }
 }

@@ -27,6 +27,9 @@ pub(crate) fn tell(ui: &Ui, notice: Notice) {
         ClaimsRequired(name) => ui.warn(format!(
             "{name} counts only claimed runs, so this will not count; `benchproof go` claims a cell"
         )),
+        Cap(task, megabytes) => ui.note(format!(
+            "The hub takes at most {megabytes} MB of what a run of {task} changes or hands in"
+        )),
         Warnings(task, all) => all.iter().for_each(|it| ui.warn(format!("{task}: {it}"))),
         SetAside(path) => ui.warn(format!(
             "an earlier bundle has not been sent, so it is kept as {}",

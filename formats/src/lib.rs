@@ -3,7 +3,9 @@
 //! Internal to benchproof: this API may change in any release.
 
 pub mod atif;
+mod bulk;
 pub mod calls;
+pub mod layer;
 pub mod lenient;
 pub mod names;
 mod plural;
@@ -16,6 +18,7 @@ mod text;
 mod time;
 pub mod trial;
 
+pub use bulk::{Bulk, Contents, StreamWriter};
 pub use plural::count;
 pub use run_files::{RunFiles, ScrubError, is_patch};
 pub use text::NotText;

@@ -1,15 +1,18 @@
 //! A run's files, scrubbed for its submission.
 
-use benchproof_objects::{Entry, Files, RelativePath};
+use benchproof_objects::{BULK_FOLDER, Entry, Files, RelativePath};
 use benchproof_rules::BadLabel;
 use benchproof_rules::records::Redaction;
 
-use crate::scrub::{PUBLIC_KEYS_FILE, PatchRefused, Scrubbed, Scrubber};
+use crate::Bulk;
+use crate::scrub::{PUBLIC_KEYS_FILE, PatchRefused, Scrubbed, Scrubber, Sensitive};
 
 /// What a run may publish, with a note of all that was replaced in it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct RunFiles {
     pub artifacts: Files,
+    /// The artifacts' layers, which were masked as they were written.
+    pub bulk: Bulk<'static>,
     pub evidence: Files,
     pub redactions: Vec<Redaction>,
 }
@@ -53,6 +56,14 @@ impl RunFiles {
             files.evidence.add_file(PUBLIC_KEYS_FILE, public)?;
         }
         Ok(files)
+    }
+
+    pub fn with_bulk(mut self, bulk: &Bulk<'static>) -> Result<Self, ScrubError> {
+        if bulk.masked > 0 {
+            let (file, what) = (RelativePath::new(BULK_FOLDER)?, Sensitive::RunCredential.name());
+            self.redactions.push(Redaction { file, what: what.parse()?, count: bulk.masked });
+        }
+        Ok(Self { bulk: bulk.clone(), ..self })
     }
 
     fn add_artifact(

@@ -1,3 +1,5 @@
+use benchproof_formats::layer::LayerError;
+
 /// Why there is no grade at all. What the tests or the patch do wrong is an outcome instead.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -20,7 +22,26 @@ pub enum Error {
     #[error("the grading was stopped")]
     Cancelled,
     #[error("cannot run the tests")]
-    Sandbox(#[from] benchproof_sandbox::Error),
+    Sandbox(#[source] benchproof_sandbox::Error),
+    #[error("cannot give the tests their network")]
+    Network(#[from] benchproof_runner::Error),
+    #[error(transparent)]
+    Task(#[from] benchproof_rules::task::TaskError),
+}
+
+impl From<benchproof_sandbox::Error> for Error {
+    fn from(error: benchproof_sandbox::Error) -> Self {
+        match error {
+            benchproof_sandbox::Error::Layer(error) => error.into(),
+            error => Self::Sandbox(error),
+        }
+    }
+}
+
+impl From<LayerError> for Error {
+    fn from(error: LayerError) -> Self {
+        Self::Store(error.into())
+    }
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -7,7 +7,7 @@ use benchproof_archive::Archive;
 use benchproof_objects::Source;
 use benchproof_rules::Label;
 use benchproof_rules::records::Replay;
-use benchproof_sandbox::{Image, Kind, open};
+use benchproof_sandbox::{Image, Kind, Stack, open};
 use benchproof_store::durable;
 
 #[derive(Debug, thiserror::Error)]
@@ -61,7 +61,10 @@ fn images_of(
     for task in tasks {
         let Replay::Possible { image } = task.replay else { continue };
         let pinned = archive.store().node(image)?.pinned().map(Image::from);
-        images.extend(pinned.filter(|image| !images.contains(image)));
+        let stack = task.services.map(|it| Stack::from_record(it, archive.store())).transpose()?;
+        for image in pinned.iter().chain(stack.iter().flat_map(Stack::images)) {
+            images.extend((!images.contains(image)).then(|| image.clone()));
+        }
     }
     if images.is_empty() { Err(SaveImagesError::NoImages) } else { Ok(images) }
 }

@@ -1,36 +1,51 @@
-//! Everything that one grading needs, in memory, and where it goes in the sandbox.
+//! Everything that one grading needs, and where it goes in the sandbox.
 
+use std::collections::BTreeSet;
+
+use benchproof_formats::Bulk;
+use benchproof_formats::layer::LayerPath;
+use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Entry, Files, RelativePath, Source};
 use benchproof_rules::ScorerVersion;
 use benchproof_rules::records::{Derivation, Placement, Replay, Task, Tests};
-use benchproof_sandbox::{Cancel, Kind, Root};
+use benchproof_runner::Machine;
+use benchproof_sandbox::{Cancel, Kind, Root, Sandbox, Stack};
 
 use crate::error::{Error, Result};
 
 pub(crate) const REPORTS_PATH: &str = "logs/verifier";
 const SETUP_FILE: &str = "setup.sh";
 
-#[derive(Clone, Debug)]
-pub struct Inputs {
+#[derive(Clone)]
+pub struct Inputs<'a> {
     pub scorer: ScorerVersion,
     pub tests: Tests,
     pub tests_files: Files,
+    /// What the tests have downloaded before.
+    pub recorded: Bulk<'static>,
+    /// Where anything else is fetched from. With `None`, it is not.
+    pub machine: Option<Machine>,
     /// As submitted. Only the declared ones reach the sandbox.
     pub artifacts: Files,
+    pub layers: Bulk<'a>,
+    /// What is left out of the agent's layer, with all below it.
+    pub without: BTreeSet<LayerPath>,
     /// Where the tests are meant to run.
     pub root: Root,
-    /// The task's `environment/`, for running on the host in place of an image.
-    pub environment: Files,
+    pub stack: Option<Stack>,
+    /// All that the agent was given.
+    pub task_files: Files,
     /// Stops the grading, which then has no outcome.
     pub cancel: Cancel,
 }
 
-impl Inputs {
+impl<'a> Inputs<'a> {
+    /// Its tests fetch nothing.
     pub fn load(
         task: &Task,
         derivation: &Derivation,
-        public: &impl Source,
-        private: &impl Source,
+        public: &'a impl Source,
+        private: &'a impl Source,
     ) -> Result<Self> {
         let image = match &task.replay {
             Replay::Possible { image } => public.node(*image)?,
@@ -39,13 +54,19 @@ impl Inputs {
             }
         };
         let tests = public.node(task.tests)?;
+        let services = tests.container.and_then(|it| it.services);
         Ok(Self {
             scorer: derivation.scorer().ok_or(Error::UnknownScorer(derivation.scorer_version))?,
             tests_files: tests.files.files(public, private)?,
+            recorded: Bulk::of(tests.files, public, private)?.to_owned()?,
+            machine: None,
+            stack: services.map(|it| Stack::from_record(it, public)).transpose()?,
             tests,
             artifacts: derivation.artifacts.files(public, private)?,
+            layers: Bulk::of(derivation.artifacts, public, private)?,
+            without: BTreeSet::new(),
             root: Root::from_record(&image, public)?,
-            environment: public.files(task.files)?.folder("environment"),
+            task_files: public.files(task.files)?,
             cancel: Cancel::default(),
         })
     }
@@ -62,16 +83,32 @@ impl Inputs {
         match (&self.root, kind == Kind::Builtin) {
             (Root::Host(_), true) | (Root::Image(_), false) => Ok(self.root.clone()),
             (Root::Host(_), false) => Err(Error::NeedsHost),
-            (Root::Image(_), true) if self.environment.file(SETUP_FILE).is_some() => {
-                Ok(Root::Host(self.environment.clone()))
+            (Root::Image(_), true) if self.environment().file(SETUP_FILE).is_some() => {
+                Ok(Root::Host(self.environment()))
             }
             (Root::Image(_), true) => Err(Error::NeedsImage),
         }
     }
 
+    pub(crate) fn environment(&self) -> Files {
+        self.task_files.folder("environment")
+    }
+
+    /// `root` is where the tests really run.
+    pub(crate) fn stack_in(&self, sandbox: &dyn Sandbox, root: &Root) -> Result<Option<Stack>> {
+        if self.stack.is_none() || root.image().is_some() == self.root.image().is_some() {
+            return Ok(self.stack.clone());
+        }
+        let task = TaskFolder::new("task", self.task_files.clone())?;
+        Ok(Stack::of_task(sandbox, &task, root)?)
+    }
+
     /// The tests, the declared artifacts, and an empty folder for reports, from the root.
     pub(crate) fn layout(&self) -> Result<Files> {
-        let mut files = self.artifacts.filter(|path, entry| self.is_declared(path, entry));
+        let mut files = self.artifacts.filter(|path, entry| self.is_declared(path.as_str(), entry));
+        if self.tests.container.is_some() {
+            files.insert(RelativePath::new("logs/agent")?, Entry::Folder)?;
+        }
         files.insert(RelativePath::new(REPORTS_PATH)?, Entry::Folder)?;
         for placement in &self.tests.placements {
             self.place(placement, &mut files)?;
@@ -79,10 +116,11 @@ impl Inputs {
         Ok(files)
     }
 
-    pub(crate) fn is_declared(&self, path: &RelativePath, entry: &Entry) -> bool {
-        let below = |folder: &str| depth_below(folder, path.as_str());
+    pub(crate) fn is_declared(&self, path: &str, entry: &Entry) -> bool {
+        let below = |folder: &str| depth_below(folder, path);
         let placed = self.tests.placements.iter().map(|placement| placement.to.as_str());
-        if placed.chain([REPORTS_PATH]).any(|ours| below(ours).is_some()) {
+        let is_ours = placed.chain([REPORTS_PATH]).any(|ours| below(ours).is_some());
+        if is_ours || self.tests.container.is_some() {
             return false;
         }
         let mut depths =

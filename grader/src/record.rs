@@ -19,7 +19,7 @@ impl Replayed {
             derivation: draft.objects.put_node(derivation)?,
             sandbox: self.sandbox.clone(),
             outcome: self.scoring.outcome.clone(),
-            output: draft.hold(&self.output()?, hidden)?,
+            output: draft.hold_with(&self.output()?, &self.traffic.fetched, hidden)?,
         };
         Ok((grade, draft))
     }

@@ -7,16 +7,15 @@ use benchproof_rules::gate::{
     RERUN_LOG_FILE, SETTINGS_FILE, TRACE_ARTIFACT, VERDICT_FILE, WORKSPACE,
 };
 use benchproof_rules::records::{Fault, REPORTS_FOLDER, Rerun};
-use benchproof_rules::scorers;
 use benchproof_sandbox::Sandbox;
 
 use crate::Inputs;
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Settings};
-use crate::test_run::{Replayed, fault, run_tests};
+use crate::test_run::{Replayed, fault, run_tests, score};
 
 /// Runs the tests once, and scores what they leave.
-pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
+pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs<'_>) -> Result<Replayed> {
     match &inputs.tests.gate {
         Some(rerun) => gate_then_test(sandbox, inputs, rerun),
         None => run_tests(sandbox, inputs, &Files::new()),
@@ -24,13 +23,13 @@ pub fn replay(sandbox: &dyn Sandbox, inputs: &Inputs) -> Result<Replayed> {
 }
 
 /// Judges the drawing, and runs the task's tests only if it passes.
-fn gate_then_test(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> Result<Replayed> {
+fn gate_then_test(sandbox: &dyn Sandbox, inputs: &Inputs<'_>, rerun: &Rerun) -> Result<Replayed> {
     let settings = match Settings::of_tests(&inputs.tests_files) {
         Ok(Some(settings)) => settings,
         unusable => {
             let why = unusable.map_or_else(|error| error.to_string(), |_| "it is missing".into());
             let scoring = fault(Fault::BadConfig, format!("tests/{SETTINGS_FILE}: {why}"));
-            return Ok(Replayed { scoring, sandbox: None, evidence: Files::new() });
+            return Ok(Replayed::of(scoring));
         }
     };
     let gate = Gate::new(&settings, sandbox, inputs.root_in(sandbox.kind())?, rerun)
@@ -49,17 +48,7 @@ fn gate_then_test(sandbox: &dyn Sandbox, inputs: &Inputs, rerun: &Rerun) -> Resu
     } else {
         let mut evidence = Files::new();
         evidence.add_folder(REPORTS_FOLDER, &reports)?;
-        Replayed {
-            scoring: scorers::score(
-                inputs.scorer,
-                &inputs.tests,
-                &inputs.tests_files,
-                &inputs.artifacts,
-                &reports,
-            ),
-            sandbox: judgement.used,
-            evidence,
-        }
+        Replayed { sandbox: judgement.used, evidence, ..Replayed::of(score(inputs, &reports)) }
     };
     replayed.evidence.add_file(RERUN_LOG_FILE, judgement.log)?;
     Ok(replayed)

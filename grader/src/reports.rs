@@ -23,7 +23,7 @@ pub(crate) struct Kept {
 }
 
 /// All of it, if that can be stored. Failing that, what the scorer reads; or just the reward.
-pub(crate) fn take(session: &Session, inputs: &Inputs) -> Result<Kept> {
+pub(crate) fn take(session: &Session, inputs: &Inputs<'_>) -> Result<Kept> {
     let too_much = match copy_out(session)? {
         Ok(all) => return Ok(Kept { files: Some(all), too_much: None, is_enough: true }),
         Err(why) => Some(why),

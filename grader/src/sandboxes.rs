@@ -1,3 +1,4 @@
+use benchproof_runner::Machine;
 use benchproof_sandbox::{Kind, Result, Sandbox};
 
 /// Gives each task its sandbox. `usual` is the kind that suits the task, unless the user has
@@ -6,4 +7,9 @@ pub trait Sandboxes: Sync {
     fn kind(&self, usual: Kind) -> Kind;
 
     fn open(&self, usual: Kind) -> Result<&dyn Sandbox>;
+
+    /// Its proxies carry what the tests and the reference solution fetch.
+    fn machine(&self) -> Machine {
+        Machine::of_this_process("")
+    }
 }

@@ -105,6 +105,7 @@ impl From<StoreError> for Refused {
             StoreError::BadNode { .. }
             | StoreError::Encode { .. }
             | StoreError::BadPath { .. }
+            | StoreError::BadLayer(_)
             | StoreError::BundleIo { .. }
             | StoreError::BadManifest { .. } => Code::BadRequest,
             _ => return Self::fault(error),

@@ -67,6 +67,9 @@ pub enum Error {
     #[error("the bundle's member {member:?} is refused: {reason}")]
     #[doc(hidden)]
     BadMember { member: String, reason: &'static str },
+    #[error(transparent)]
+    #[doc(hidden)]
+    BadLayer(Box<dyn std::error::Error + Send + Sync>),
     #[error("the bundle's bundle.json is not valid")]
     #[doc(hidden)]
     BadManifest { source: NodeError },

@@ -35,4 +35,4 @@ pub use objects::Objects;
 pub use path::{Name, RelativePath};
 pub use source::{Layered, Source};
 pub use tree::{Tree, TreeEntry, TreeItem, flatten};
-pub use withheld::{Held, Opening};
+pub use withheld::{BULK_FOLDER, Held, Opening, is_bulk};

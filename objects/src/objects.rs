@@ -1,4 +1,6 @@
 use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -9,7 +11,29 @@ use crate::{
 
 /// Objects in memory: where work is gathered, so that it is stored whole or not at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Objects(BTreeMap<Id, Bytes>);
+pub struct Objects(BTreeMap<Id, Bytes>, BTreeMap<Id, Deferred>);
+
+/// A blob whose bytes wait elsewhere, such as in a temporary file.
+#[derive(Clone)]
+struct Deferred {
+    size: u64,
+    read: Arc<dyn Fn() -> Result<Bytes> + Send + Sync>,
+}
+
+impl fmt::Debug for Deferred {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes", self.size)
+    }
+}
+
+/// Its id, under which it is kept, says what it holds.
+impl PartialEq for Deferred {
+    fn eq(&self, other: &Self) -> bool {
+        self.size == other.size
+    }
+}
+
+impl Eq for Deferred {}
 
 impl Objects {
     pub fn new() -> Self {
@@ -20,7 +44,21 @@ impl Objects {
         let bytes = bytes.into();
         let id = Id::of(&bytes);
         self.0.insert(id, bytes);
+        self.1.remove(&id);
         BlobLink::new(id)
+    }
+
+    /// Adds a blob that is read, and checked, each time that it is wanted.
+    #[doc(hidden)]
+    pub fn put_deferred(
+        &mut self,
+        id: Id,
+        size: u64,
+        read: impl Fn() -> Result<Bytes> + Send + Sync + 'static,
+    ) {
+        if !self.0.contains_key(&id) {
+            self.1.insert(id, Deferred { size, read: Arc::new(read) });
+        }
     }
 
     pub fn put_node<T: Node>(&mut self, node: &T) -> Result<Link<T>> {
@@ -70,6 +108,20 @@ impl Objects {
     pub fn copy(&mut self, source: &impl Source, ids: impl IntoIterator<Item = Id>) -> Result<()> {
         for id in ids {
             self.0.insert(id, source.get(id)?);
+            self.1.remove(&id);
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::copy`], but what is deferred stays so.
+    #[doc(hidden)]
+    pub fn share(&mut self, from: &Self, ids: impl IntoIterator<Item = Id>) -> Result<()> {
+        for id in ids {
+            match from.1.get(&id) {
+                Some(_) if self.0.contains_key(&id) => {}
+                Some(deferred) => drop(self.1.insert(id, deferred.clone())),
+                None => self.copy(from, [id])?,
+            }
         }
         Ok(())
     }
@@ -77,11 +129,26 @@ impl Objects {
     #[doc(hidden)]
     pub fn merge(&mut self, other: Self) {
         self.0.extend(other.0);
+        self.1.extend(other.1);
+        self.1.retain(|id, _| !self.0.contains_key(id));
     }
 
     #[doc(hidden)]
     pub fn retain(&mut self, mut keep: impl FnMut(Id) -> bool) {
         self.0.retain(|id, _| keep(*id));
+        self.1.retain(|id, _| keep(*id));
+    }
+
+    /// Every object's id and size: first those in memory, then the deferred, which
+    /// [`Self::iter`] leaves out.
+    #[doc(hidden)]
+    pub fn sizes(&self) -> impl Iterator<Item = (Id, u64)> {
+        self.iter().map(|(id, bytes)| (id, bytes.len() as u64)).chain(self.deferred())
+    }
+
+    #[doc(hidden)]
+    pub fn deferred(&self) -> impl Iterator<Item = (Id, u64)> {
+        self.1.iter().map(|(id, deferred)| (*id, deferred.size))
     }
 
     /// Sorted by id.
@@ -90,16 +157,24 @@ impl Objects {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_empty() && self.1.is_empty()
     }
 }
 
 impl Source for Objects {
     fn get(&self, id: Id) -> Result<Bytes> {
-        self.0.get(&id).cloned().ok_or(Error::Missing { id })
+        let found = match self.1.get(&id) {
+            Some(deferred) => Some((deferred.read)()?).filter(|bytes| Id::of(bytes) == id),
+            None => self.0.get(&id).cloned(),
+        };
+        found.ok_or(Error::Missing { id })
     }
 
     fn contains(&self, id: Id) -> Result<bool> {
-        Ok(self.0.contains_key(&id))
+        Ok(self.0.contains_key(&id) || self.1.contains_key(&id))
+    }
+
+    fn size(&self, id: Id) -> Result<u64> {
+        self.1.get(&id).map_or_else(|| Ok(self.get(id)?.len() as u64), |it| Ok(it.size))
     }
 }

@@ -41,23 +41,32 @@ pub trait Source: Sync {
     where
         Self: Sized,
     {
-        let limit = FilesLimit::default();
-        let (mut files, mut budget) = (Files::new(), Budget::new(limit));
-        for (path, item) in flatten(self, tree, limit)? {
-            let executable = matches!(item, TreeItem::Executable(_));
-            let (size, entry) = match item {
-                TreeItem::File(blob) | TreeItem::Executable(blob) => {
-                    let bytes = self.blob(blob)?;
-                    (bytes.len(), Entry::File { bytes, executable })
-                }
-                TreeItem::Symlink(target) => (target.len(), Entry::Symlink { target }),
-                TreeItem::Folder(_) => (0, Entry::Folder),
-            };
-            budget.spend(&path, size as u64)?;
-            files.insert(path, entry)?;
-        }
-        Ok(files)
+        files_where(self, tree, |_| true)
     }
+}
+
+pub(crate) fn files_where(
+    source: &impl Source,
+    tree: Link<Tree>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Files> {
+    let limit = FilesLimit::default();
+    let (mut files, mut budget) = (Files::new(), Budget::new(limit));
+    for (path, item) in flatten(source, tree, limit)? {
+        let executable = matches!(item, TreeItem::Executable(_));
+        let (size, entry) = match item {
+            _ if !is_wanted(path.as_str()) => continue,
+            TreeItem::File(blob) | TreeItem::Executable(blob) => {
+                let bytes = source.blob(blob)?;
+                (bytes.len(), Entry::File { bytes, executable })
+            }
+            TreeItem::Symlink(target) => (target.len(), Entry::Symlink { target }),
+            TreeItem::Folder(_) => (0, Entry::Folder),
+        };
+        budget.spend(&path, size as u64)?;
+        files.insert(path, entry)?;
+    }
+    Ok(files)
 }
 
 impl<S: Source + ?Sized> Source for &S {

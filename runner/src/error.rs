@@ -61,6 +61,8 @@ pub enum Error {
     /// A trial or patch does not fit the task that it is to be sealed for.
     #[error("{} cannot be sealed: {reason}", path.display())]
     Unsealable { path: PathBuf, reason: String },
+    #[error("{task} is graded on the agent's container, which only `benchproof run` keeps")]
+    NoContainer { task: Label },
     #[error("the run has spent its budget already; its checkpoint is kept")]
     BudgetSpent,
     #[error("the run was cancelled before the agent started")]
@@ -77,6 +79,8 @@ pub enum Error {
     Label(#[from] BadLabel),
     #[error(transparent)]
     Sandbox(#[from] benchproof_sandbox::Error),
+    #[error(transparent)]
+    Layer(#[from] benchproof_formats::layer::LayerError),
     #[error(transparent)]
     Store(#[from] benchproof_objects::Error),
     #[error(transparent)]
@@ -104,6 +108,7 @@ impl Error {
             | Self::UnknownAgent { .. }
             | Self::AgentFile { .. }
             | Self::NoGate { .. }
+            | Self::NoContainer { .. }
             | Self::Unsuited { .. }
             | Self::Proxy { .. }
             | Self::NoSuchRun { .. }
@@ -127,6 +132,9 @@ impl Error {
             Self::NoVersion { .. } => Some("check `npm ping`, or pin one with --agent-version"),
             Self::Drift { .. } => {
                 Some("restore it, or pass --allow-task-drift for a run that is not comparable")
+            }
+            Self::NoContainer { .. } => {
+                Some("`benchproof import` logs a trial's result as reported")
             }
             Self::BudgetSpent => Some("pass a larger --max-tokens, --max-cost or --max-time"),
             Self::Unsigned { .. } => {

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use benchproof_archive::hub::wire::upload_limit;
+use benchproof_archive::hub::wire::UploadLimit;
 use benchproof_archive::{Draft, FinishedRun, TokensUsed, unfolded_bytes};
 pub(crate) use benchproof_formats::is_patch;
 use benchproof_formats::scrub::Scrubber;
 use benchproof_formats::task::TaskFolder;
-use benchproof_formats::{RunFiles, ScrubError};
-use benchproof_objects::{Bundle, Entry, Files};
+use benchproof_formats::{Bulk, RunFiles, ScrubError, layer};
+use benchproof_objects::{Bundle, Entry, Files, FilesLimit, Source};
 use benchproof_rules::records::{
-    self, ClaimId, Ending, Limits, Observed, Request, SandboxUsed, Statement, Submission,
+    self, ClaimId, Ending, Limits, Network, Observed, Request, SandboxUsed, Statement, Submission,
     SubmissionId, Tokens,
 };
 use benchproof_rules::{Label, Verified};
@@ -39,6 +39,9 @@ pub struct Evidence {
     pub ending: Ending,
     /// The declared artifacts, by their paths from the sandbox's root.
     pub artifacts: Files,
+    /// Its layers, with credentials masked.
+    pub bulk: Bulk<'static>,
+    pub network: Network,
     /// The trajectory, the run record and the logs.
     pub files: Files,
     pub tokens: Option<Tokens>,
@@ -73,6 +76,7 @@ pub struct Sealed {
     pub bundle: Bundle,
     /// The artifacts as they are in the bundle.
     pub artifacts: Files,
+    pub layer_bytes: u64,
     /// The logs that there was no room for.
     pub left_out: Vec<String>,
 }
@@ -93,6 +97,8 @@ impl Evidence {
             redteam: false,
             ending,
             artifacts: Files::new(),
+            bulk: Bulk::default(),
+            network: Network::Closed,
             files: Files::new(),
             tokens: None,
             usage_complete: false,
@@ -105,11 +111,24 @@ impl Evidence {
         }
     }
 
+    /// Checks the layers as a log will, and notes the keys in them, which a hub would refuse.
+    pub(crate) fn note_keys_in_layers(&mut self) -> Result<()> {
+        layer::check_all(&self.bulk)?;
+        for id in self.bulk.ids() {
+            self.scrubber.note_all_public(&self.bulk.get(id)?);
+        }
+        Ok(())
+    }
+
     /// Scrubs and signs. A secret that cannot be taken out of an artifact refuses it.
     pub fn sign(&self, key: &SecretKey, destination: &Destination) -> Result<Sealed> {
-        let limit = upload_limit(destination.on_probation);
+        let layers = self.bulk.bytes()?;
+        // If its layers alone are too much for probation, it waits for a vouch with all its logs.
+        let limit = UploadLimit::of_hub(destination.on_probation, None);
+        let limit = if layers > limit.layers { UploadLimit::of_hub(false, None) } else { limit };
+        let bytes = limit.files.bytes.min(limit.in_all.saturating_sub(layers));
         let logs = expendable(&self.files);
-        let mut count = surplus(&self.artifacts, &logs, limit);
+        let mut count = surplus(&self.artifacts, &logs, FilesLimit { bytes, ..limit.files });
         let (files, draft, submission) = loop {
             let (files, mut draft) = (self.scrubbed_without(&logs[..count])?, Draft::default());
             let submission = self.submission(&files, destination, &mut draft)?;
@@ -127,7 +146,14 @@ impl Evidence {
         let roots = vec![signed.attestation];
         let bundle = Bundle { roots, objects, withheld, ..Bundle::default() };
         let id = SubmissionId::new(signed.id);
-        Ok(Sealed { id, submission, bundle, artifacts: files.artifacts, left_out })
+        Ok(Sealed {
+            id,
+            submission,
+            bundle,
+            artifacts: files.artifacts,
+            layer_bytes: layers,
+            left_out,
+        })
     }
 
     fn scrubbed_without(&self, left_out: &[(&str, u64)]) -> Result<RunFiles> {
@@ -136,7 +162,8 @@ impl Evidence {
         let logs = self.files.regular_files().map(|(path, bytes)| (path.as_str(), &bytes[..]));
         let logs = logs.filter(|(path, _)| !left_out.contains(path));
         let list = (!list.is_empty()).then_some((LEFT_OUT_FILE, list.as_bytes()));
-        Ok(RunFiles::scrub(&self.scrubber, &self.artifacts, logs.chain(list))?)
+        Ok(RunFiles::scrub(&self.scrubber, &self.artifacts, logs.chain(list))?
+            .with_bulk(&self.bulk)?)
     }
 
     fn submission(
@@ -168,6 +195,7 @@ impl Evidence {
             observed: self.scrubbed_observed(),
             limits: self.limits,
             sandbox: self.sandbox.clone(),
+            network: self.network.clone(),
             drifted: self.drifted,
             redteam: self.redteam,
             started_at: self.started_at,

@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
+/// In the home: the names of each image's files, by which deletions are found.
+pub(crate) const IMAGE_NAMES: &str = "image-names";
+
 /// All that the runner knows of the volunteer's machine. It has no `Debug`, as the variables may
 /// hold credentials.
 #[derive(Clone, Default)]

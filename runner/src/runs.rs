@@ -13,7 +13,6 @@
 //! ```
 
 use std::fs::{self, File};
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use benchproof_formats::task::TaskFolder;
@@ -21,7 +20,7 @@ use benchproof_objects::{Bundle, Files, FilesLimit};
 use benchproof_rules::Attested;
 use benchproof_rules::records::{Body, Ending, Submission, SubmissionId};
 use benchproof_signer::SecretKey;
-use benchproof_store::{FilesIo, Hold, durable};
+use benchproof_store::{FilesIo, Hold, durable, read_bundle, write_bundle};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -251,7 +250,7 @@ impl RunFolder {
             let synced = File::options().append(true).open(&path).and_then(|file| file.sync_all());
             synced.map_err(Error::io("sync", &path))?;
         }
-        durable::write(&self.path.join(BUNDLE), &sealed.bundle.to_bytes()?)?;
+        write_bundle(&self.path.join(BUNDLE), &sealed.bundle)?;
         finish(&self.path, sealed.id, evidence.ending)?;
         Ok(sealed)
     }
@@ -292,7 +291,7 @@ fn submission_of(bundle: &Bundle) -> Option<(SubmissionId, Submission)> {
 
 /// `None` if the file is no bundle of a submission.
 pub(crate) fn read_submission(path: &Path) -> Option<(SubmissionId, Submission, Bundle)> {
-    let bundle = Bundle::read(BufReader::new(File::open(path).ok()?)).ok()?;
+    let bundle = read_bundle(File::open(path).ok()?).ok()?;
     submission_of(&bundle).map(|(id, submission)| (id, submission, bundle))
 }
 

@@ -27,6 +27,9 @@ pub struct Stated {
 
 fn evidence(task: &TaskFolder, name: Label, stated: Stated, ending: Ending) -> Result<Evidence> {
     task.check_replayable()?;
+    if task.shares_container() {
+        return Err(Error::NoContainer { task: task.name.clone() });
+    }
     let version = stated.agent_version;
     let agent = records::Agent { name, version, package: None, command: None, allowed_hosts: None };
     Ok(Evidence {

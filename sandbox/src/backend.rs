@@ -47,6 +47,11 @@ pub(crate) trait Backend: Send + Sync {
     /// Starts a process as the leader of a new process group.
     fn spawn(&self, launch: &Launch) -> Result<Process>;
 
+    /// If not, the helper is there, and takes the place of our scripts.
+    fn has_shell(&self) -> bool {
+        true
+    }
+
     /// How many times the memory limit has killed a process so far.
     fn memory_kills(&self) -> Result<u64>;
 

@@ -21,6 +21,8 @@ pub struct Command {
     pub(crate) output_limit: usize,
     pub(crate) cancel: Option<Cancel>,
     pub(crate) on_stdout: Option<Watcher>,
+    pub(crate) on_stderr: Option<Watcher>,
+    pub(crate) winds_down: bool,
     pub(crate) aside: bool,
     pub(crate) housekeeping: bool,
 }
@@ -37,6 +39,8 @@ impl Command {
             output_limit: 16 << 20,
             cancel: None,
             on_stdout: None,
+            on_stderr: None,
+            winds_down: false,
             aside: false,
             housekeeping: false,
         }
@@ -93,6 +97,11 @@ impl Command {
         Self { on_stdout: Some(Arc::new(watcher)), ..self }
     }
 
+    /// If it has to be stopped, that is done as by [`Session::wind_down`](crate::Session::wind_down).
+    pub fn winding_down(self) -> Self {
+        Self { winds_down: true, ..self }
+    }
+
     /// For a chore beside the main command: stopping it kills only its own process group.
     pub fn aside(self) -> Self {
         Self { aside: true, ..self }
@@ -119,6 +128,8 @@ pub struct Output {
     /// The middle of a stream was dropped.
     pub truncated: bool,
     pub elapsed: Duration,
+    /// What was running when it was wound down.
+    pub census: Option<crate::Census>,
 }
 
 impl Output {

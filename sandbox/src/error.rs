@@ -26,6 +26,15 @@ pub enum Error {
     /// What the task left at `path` is past the limit, or has a name that cannot be stored.
     #[error("cannot take {path} out of the sandbox")]
     Content { path: String, source: benchproof_objects::Error },
+    #[error(transparent)]
+    Layer(#[from] benchproof_formats::layer::LayerError),
+    /// What is in the sandbox, or in a layer, stands in the way.
+    #[error("cannot {action}: {reason}")]
+    Refused { action: String, reason: String },
+    #[error("this sandbox cannot {action}, though another may: {reason}")]
+    Unfit { action: String, reason: String },
+    #[error("the service {name} is not ready: {reason}")]
+    Service { name: String, reason: String },
     #[error("{what} {value:?} is refused: {reason}")]
     BadRequest { what: &'static str, value: String, reason: &'static str },
 }
@@ -39,6 +48,9 @@ impl Error {
                 | Self::BadArchive { .. }
                 | Self::Setup { .. }
                 | Self::Content { .. }
+                | Self::Layer(_)
+                | Self::Refused { .. }
+                | Self::Service { .. }
                 | Self::BadRequest { .. }
         )
     }

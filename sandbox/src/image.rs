@@ -14,6 +14,17 @@ pub struct Image {
     pub registry_digest: Option<String>,
 }
 
+/// What an image's configuration says to run.
+#[derive(Clone, Debug, Default)]
+pub struct Startup {
+    pub(crate) entrypoint: Vec<String>,
+    pub(crate) command: Vec<String>,
+    pub(crate) user: Option<String>,
+    pub(crate) workdir: Option<String>,
+    pub(crate) ports: Vec<u16>,
+    pub(crate) health: Option<benchproof_rules::records::Health>,
+}
+
 impl Image {
     /// The reference that a registry can answer with no other image.
     pub(crate) fn by_digest(&self) -> Option<String> {

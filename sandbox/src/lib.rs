@@ -4,6 +4,8 @@
 //! but loopback. What the task's code does wrong is told by an [`Output`]; an [`Error`] is the
 //! fault of the environment or of the request.
 
+#![forbid(unsafe_code)]
+
 mod backend;
 #[cfg(target_os = "linux")]
 mod builtin;
@@ -13,11 +15,14 @@ mod docker;
 mod error;
 mod forward;
 mod image;
+mod inside;
 mod kubernetes;
+mod layers;
 mod owner;
 mod records;
 mod running;
 mod runtime;
+mod services;
 mod session;
 mod spec;
 mod trace;
@@ -26,12 +31,16 @@ mod transfer;
 use std::fmt;
 use std::io::{Read, Write};
 
+use benchproof_formats::task::Build;
 use benchproof_objects::Files;
 pub use command::{Cancel, Command, Ending, Output};
 pub use error::{Error, Result};
 pub use forward::{Connection, Forward};
-pub use image::Image;
+pub use image::{Image, Startup};
+pub use inside::Census;
 pub use kubernetes::ClusterOptions;
+pub use layers::{Baseline, Difference, Looks, Scan};
+pub use services::{Group, Stack};
 pub use session::Session;
 pub use spec::{Limits, Resources, Root, Spec};
 pub use trace::{Calls, MAX_TRACE_BYTES, TRACE_CUT_LINE};
@@ -84,8 +93,13 @@ pub trait Sandbox: Send + Sync {
         Err(Error::unsupported(self.kind(), "load an image"))
     }
 
-    /// Builds the Dockerfile at the top of `context`, and calls the result `name`.
-    fn build(&self, _name: &str, _context: &Files) -> Result<Image> {
+    /// What the image says to start in it.
+    fn startup(&self, _image: &Image) -> Result<Startup> {
+        Err(Error::unsupported(self.kind(), "look into an image"))
+    }
+
+    /// Builds a Dockerfile of `context`, and calls the result `name`.
+    fn build(&self, _name: &str, _context: &Files, _how: &Build) -> Result<Image> {
         Err(Error::unsupported(self.kind(), "build an image"))
     }
 

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use benchproof_formats::task::TaskFolder;
-use benchproof_objects::{Files, Objects, Source};
+use benchproof_formats::task::{Build, ImageOrigin, TaskFolder};
+use benchproof_objects::{Files, Id, Objects, Source};
 use benchproof_rules::records::{self, Engine, ImageSource, PinnedImage, Restriction, SandboxUsed};
 
 use crate::{Image, Kind, Limits, Result, Root, Sandbox, Session};
@@ -56,9 +56,17 @@ impl Root {
         if sandbox.kind() == Kind::Builtin {
             return Ok(Self::Host(task.environment()));
         }
-        match &task.agent().image {
-            Some(name) => sandbox.pin(name),
-            None => built_once(sandbox, &task.environment()),
+        Self::of_origin(sandbox, &task.image_origin(), &task.environment())
+    }
+
+    pub(crate) fn of_origin(
+        sandbox: &dyn Sandbox,
+        origin: &ImageOrigin,
+        environment: &Files,
+    ) -> Result<Self> {
+        match origin {
+            ImageOrigin::Named(name) => sandbox.pin(name),
+            ImageOrigin::Built(build) => built_once(sandbox, &build.files(environment), build),
         }
         .map(Self::Image)
     }
@@ -106,16 +114,21 @@ impl Session {
 }
 
 /// The image is named by the environment's content, so that a later call finds it.
-fn built_once(sandbox: &dyn Sandbox, environment: &Files) -> Result<Image> {
+fn built_once(sandbox: &dyn Sandbox, environment: &Files, how: &Build) -> Result<Image> {
     // No two builds give the same image, and a second one would take the name from the first.
     static BUILDING: Mutex<()> = Mutex::new(());
     let tree = Objects::new()
         .put_files(environment)
         .map_err(|source| crate::Error::Content { path: "environment".into(), source })?;
-    let name = format!("localhost/benchproof-task:{}", tree.id().short());
+    let Build { dockerfile, args, target, .. } = how;
+    let id = match (dockerfile, args.is_empty(), target) {
+        (None, true, None) => tree.id(),
+        _ => Id::of(format!("{tree} {dockerfile:?} {args:?} {target:?}").as_bytes()),
+    };
+    let name = format!("localhost/benchproof-task:{}", id.short());
     if let Some(image) = sandbox.find(&name)? {
         return Ok(image);
     }
     let _turn = BUILDING.lock().unwrap_or_else(PoisonError::into_inner);
-    sandbox.find(&name)?.map_or_else(|| sandbox.build(&name, environment), Ok)
+    sandbox.find(&name)?.map_or_else(|| sandbox.build(&name, environment, how), Ok)
 }

@@ -10,7 +10,8 @@ use bytes::{Buf, Bytes};
 
 use crate::backend::{Backend, Event, Launch};
 use crate::capture::Capture;
-use crate::{Command, Ending, Error, Output, Result};
+use crate::command::Watcher;
+use crate::{Command, Ending, Error, Output, Result, inside};
 
 /// Reads the variables from standard input, where neither `ps` nor the engine sees them, and
 /// prints its process id, which shows that it started and lets its group be stopped.
@@ -44,6 +45,7 @@ pub(crate) struct Running {
     events: Receiver<Event>,
     unread: Bytes,
     pub(crate) stderr: Capture,
+    on_stderr: Option<Watcher>,
     pub(crate) exit: Option<i32>,
     /// How long a read may wait.
     pub(crate) patience: Duration,
@@ -56,10 +58,31 @@ impl Running {
         command: &Command,
         interactive: bool,
     ) -> Result<(Self, Stdin)> {
+        let started = Self::launch(backend, command, interactive, backend.has_shell());
+        // The task may have removed or broken bash, which the helper can do without.
+        let is_helpers = command.argv.first().is_some_and(|program| program == inside::HELPER);
+        match started {
+            Err(error) if is_helpers && backend.has_shell() => {
+                Self::launch(backend, command, interactive, false).or(Err(error))
+            }
+            started => started,
+        }
+    }
+
+    fn launch<B: Backend + ?Sized>(
+        backend: &B,
+        command: &Command,
+        interactive: bool,
+        with_shell: bool,
+    ) -> Result<(Self, Stdin)> {
         let variables = encode_variables(command)?;
         let reads_input = if interactive || !command.stdin.is_empty() { "yes" } else { "" };
         let cwd = command.cwd.as_deref().unwrap_or_default();
-        let argv = [bash(LAUNCHER, &[reads_input, cwd]), command.argv.clone()].concat();
+        let launcher = match with_shell {
+            true => bash(LAUNCHER, &[reads_input, cwd]),
+            false => inside::command(["launch", reads_input, cwd]).argv,
+        };
+        let argv = [launcher, command.argv.clone()].concat();
         let launch = Launch {
             argv,
             user: command.user.as_deref(),
@@ -72,6 +95,7 @@ impl Running {
             events: process.events,
             unread: Bytes::new(),
             stderr: Capture::new(command.output_limit),
+            on_stderr: command.on_stderr.clone(),
             exit: None,
             patience: START_LIMIT,
         };
@@ -105,7 +129,10 @@ impl Running {
     fn advance(&mut self, limit: Duration) -> Result<bool> {
         match self.events.recv_timeout(limit) {
             Ok(Event::Stdout(bytes)) => self.unread = bytes,
-            Ok(Event::Stderr(bytes)) => self.stderr.push(&bytes),
+            Ok(Event::Stderr(bytes)) => {
+                self.on_stderr.iter().for_each(|watcher| watcher(&bytes));
+                self.stderr.push(&bytes);
+            }
             Ok(Event::Exit(code)) => self.exit = Some(code?),
             Err(RecvTimeoutError::Timeout) => return Ok(false),
             Err(lost) => return Err(Error::during("follow a command")(lost)),
@@ -194,13 +221,16 @@ pub(crate) fn run<B: Backend + ?Sized>(backend: &B, command: &Command) -> Result
         cancelled.then_some(Ending::Cancelled).or_else(|| past(deadline?))
     })?;
     let elapsed = started.elapsed();
+    let mut census = None;
     if running.exit.is_none() {
         let group = running.group;
         // Output is drained meanwhile: an engine may serve nothing while a stream is stuck.
         thread::scope(|scope| {
-            let stopping = scope.spawn(|| match command.aside {
-                true => kill_group(backend, group),
-                false => kill_all(backend),
+            let stopping = scope.spawn(|| {
+                census =
+                    command.winds_down.then(|| inside::take_census(backend, true).ok()).flatten();
+                census.iter_mut().for_each(|census| census.leader = Some(group));
+                if command.aside { kill_group(backend, group) } else { kill_all(backend) }
             });
             let deadline = Instant::now() + STOP_LIMIT;
             // How a killed command ends says nothing more.
@@ -216,6 +246,7 @@ pub(crate) fn run<B: Backend + ?Sized>(backend: &B, command: &Command) -> Result
         stdout: stdout.into_bytes(),
         stderr: running.stderr.into_bytes(),
         elapsed,
+        census,
     })
 }
 
@@ -227,7 +258,10 @@ pub(crate) fn bash(script: &str, arguments: &[&str]) -> Vec<String> {
 
 /// A script of ours, run as root.
 pub(crate) fn housekeeping(script: &str, arguments: &[&str]) -> Command {
-    let command = Command::new(bash(script, arguments));
+    as_housekeeping(Command::new(bash(script, arguments)))
+}
+
+pub(crate) fn as_housekeeping(command: Command) -> Command {
     Command {
         housekeeping: true,
         ..command.user(ROOT).cwd("/").aside().output_limit(MESSAGE_BYTES)
@@ -257,7 +291,12 @@ pub(crate) fn kill_all<B: Backend + ?Sized>(backend: &B) -> Result<()> {
 }
 
 fn kill<B: Backend + ?Sized>(backend: &B, target: &str) -> Result<()> {
-    let (mut killer, _stdin) = Running::start(backend, &housekeeping(KILL, &[target]), true)?;
+    let killer = if backend.has_shell() {
+        housekeeping(KILL, &[target])
+    } else {
+        inside::command(["kill", target])
+    };
+    let (mut killer, _stdin) = Running::start(backend, &killer, true)?;
     let deadline = Instant::now() + STOP_LIMIT;
     match killer.follow(|_| {}, || past(deadline))? {
         Ending::Exited(0) => Ok(()),

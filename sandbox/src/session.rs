@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use benchproof_objects::{Entry, Files, FilesLimit};
 use bytes::Bytes;
 
 use crate::backend::Backend;
+use crate::forward::News;
 use crate::running::{housekeeping, kill_all, run, run_checked};
 use crate::transfer::{below_root, pack};
 use crate::{Command, Connection, Error, Forward, Kind, Limits, Output, Result, forward};
@@ -31,6 +33,7 @@ pub struct Session {
     pub(crate) workdir: Option<String>,
     /// `None` is root.
     pub(crate) user: Option<String>,
+    pub(crate) has_helper: AtomicBool,
 }
 
 /// `None` for each way of writing root.
@@ -82,6 +85,19 @@ impl Session {
         Ok(())
     }
 
+    /// Puts `files` under `/`, for root whoever the session's user is.
+    pub fn copy_in_for_root(&self, files: &Files) -> Result<()> {
+        self.backend.put(pack(files).map_err(Error::during("copy files into the sandbox"))?)
+    }
+
+    /// Gives all at these absolute paths to the session's user.
+    pub fn hand_over(&self, paths: &[String]) -> Result<()> {
+        let Some(user) = &self.user else { return Ok(()) };
+        let words = Vec::from_iter([user].into_iter().chain(paths).map(String::as_str));
+        let chown = housekeeping(r#"exec chown -hR -- "$@""#, &words);
+        run_checked(&*self.backend, chown, "give files to the user").map(drop)
+    }
+
     /// Makes way for what will be copied to the absolute `path`. A folder that is there is emptied
     /// for a folder, and removed for a file. A file or symlink is removed for a folder.
     pub fn make_way(&self, path: &str, for_folder: bool) -> Result<()> {
@@ -122,6 +138,11 @@ impl Session {
     /// Listens on a free loopback port inside, and calls `serve` on a thread of its own for each
     /// connection.
     pub fn forward(&self, serve: impl Fn(Connection) + Send + Sync + 'static) -> Result<Forward> {
-        forward::start(&*self.backend, Ipv4Addr::LOCALHOST, Arc::new(serve))
+        let hear = move |news| {
+            if let News::Connection(_, connection) = news {
+                serve(connection);
+            }
+        };
+        forward::start(self, Ipv4Addr::LOCALHOST, Arc::new(hear))
     }
 }

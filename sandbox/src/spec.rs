@@ -14,6 +14,12 @@ pub enum Root {
     Host(Files),
 }
 
+impl Root {
+    pub fn image(&self) -> Option<&Image> {
+        if let Self::Image(image) = self { Some(image) } else { None }
+    }
+}
+
 /// `None` is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Limits {
@@ -61,6 +67,8 @@ pub struct Spec {
     pub start_timeout: Duration,
     /// After this long, a cluster ends the session even if this process has died.
     pub lifetime: Duration,
+    /// If not, Docker does without bash in the image, and only plain commands can be run.
+    pub needs_shell: bool,
 }
 
 impl Spec {
@@ -73,6 +81,7 @@ impl Spec {
             user: None,
             start_timeout: Duration::from_secs(30 * 60),
             lifetime: Duration::from_secs(6 * 60 * 60),
+            needs_shell: true,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use benchproof_archive::Archive;
 use benchproof_objects::{
     Entry, Error, Files, FilesLimit, Held, Id, Link, RelativePath, Result, Source, Tree, TreeItem,
-    flatten,
+    flatten, is_bulk,
 };
 use benchproof_store::{Bytes, Store};
 
@@ -15,7 +15,7 @@ const MOST_REPEATED_ENTRIES: u64 = 1000;
 
 pub(crate) struct Listing<'a> {
     archive: &'a Archive,
-    /// Its regular files.
+    /// Its regular files, but for layers and recorded downloads.
     pub(crate) files: BTreeMap<RelativePath, Id>,
 }
 
@@ -35,7 +35,9 @@ impl<'a> Listing<'a> {
         let most = FilesLimit::default();
         let entries = most.entries.min(spelt_out(store, root)? + MOST_REPEATED_ENTRIES);
         for (path, item) in flatten(store, root, FilesLimit { entries, ..most })? {
-            if let TreeItem::File(blob) | TreeItem::Executable(blob) = item {
+            if let TreeItem::File(blob) | TreeItem::Executable(blob) = item
+                && !is_bulk(path.as_str())
+            {
                 files.insert(path, blob.id());
             }
         }

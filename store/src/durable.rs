@@ -14,9 +14,14 @@ pub const TEMPORARY_PREFIX: &str = ".tmp";
 
 /// Creates or replaces `path`, whose folder must exist.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |file| file.write_all(bytes).map_err(Error::io("write", path)))
+}
+
+/// Like [`write`], with the content that `fill` writes.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
     let folder = folder_of(path);
     let mut file = stage(folder)?;
-    file.as_file_mut().write_all(bytes).map_err(Error::io("write", path))?;
+    fill(file.as_file_mut())?;
     commit(file, path)?;
     sync_folder(folder)
 }

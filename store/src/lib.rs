@@ -29,6 +29,7 @@ pub mod durable;
 mod folder;
 #[doc(hidden)]
 pub mod pack;
+mod spool;
 mod tarball;
 
 #[doc(inline)]
@@ -44,4 +45,5 @@ pub use self::{
     diff::{Change, Side, diff},
     disk::{Area, Check, Collected, Damage, Hold, Repair, Size, Stats},
     folder::FilesIo,
+    spool::{Spool, read_bundle, write_bundle},
 };

@@ -28,3 +28,20 @@ pub fn extract(root: &Path) -> io::Result<()> {
     fs::write(root.join("adjacency.toml"), include_str!("../adjacency.toml"))?;
     fs::write(root.join("programming.toml"), include_str!("../programming.toml"))
 }
+
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
+
+/// Writes the task `templates/NAME` as the folder `to`, which must be new or empty.
+pub fn write_template(name: &str, to: &Path) -> io::Result<()> {
+    if to.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(io::ErrorKind::DirectoryNotEmpty.into());
+    }
+    let mut folders = vec![TEMPLATES.get_dir(name).ok_or(io::ErrorKind::NotFound)?];
+    while let Some(folder) = folders.pop() {
+        let place = |path: &Path| to.join(path.strip_prefix(name).unwrap_or(path));
+        fs::create_dir_all(place(folder.path()))?;
+        folder.files().try_for_each(|file| fs::write(place(file.path()), file.contents()))?;
+        folders.extend(folder.dirs());
+    }
+    Ok(())
+}

@@ -119,9 +119,9 @@ fn check_closure(
             report.unseen.withheld += u64::from(!objects.contains(submission.artifacts.id())?);
         }
     }
-    for (_, bytes) in objects.iter() {
+    for (_, size) in objects.sizes() {
         report.checked.objects += 1;
-        report.checked.bytes += bytes.len() as u64;
+        report.checked.bytes += size;
     }
     Ok(())
 }

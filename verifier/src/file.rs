@@ -3,10 +3,11 @@
 use std::io::Read;
 use std::path::Path;
 
-use benchproof_objects::Bundle;
+use benchproof_objects::{Bundle, Id};
 use benchproof_signer::{Conflict, Receipt, SignedCheckpoint, VerifierKey};
 
 use crate::memory::Memory;
+use crate::spill::{Spill, scratch_failed};
 use crate::{Audit, Error, Failure, Report, Result, Warning, bundle};
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -22,7 +23,14 @@ pub(crate) fn audit(
 
     // A bundle is never text: zstd's first bytes are not UTF-8.
     let Ok(text) = str::from_utf8(&start) else {
-        let bundle = Bundle::read(start.chain(file)).map_err(Error::bad(&name))?;
+        let spill = Spill::default();
+        let bundle = Bundle::read_keeping(start.chain(file), Bundle::LARGEST, &mut |all, bytes| {
+            let (id, size) = (Id::of(&bytes), bytes.len());
+            let kept = spill.put(bytes.into()).map_err(scratch_failed)?;
+            all.put_deferred(id, size as u64, move || kept.read(0, size).map_err(scratch_failed));
+            Ok(id)
+        });
+        let bundle = bundle.map_err(Error::bad(&name))?;
         return bundle::audit(audit, &name, &bundle, report);
     };
     // Signed text has no CR and ends in one LF, whatever an editor or a shell made of it.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use benchproof_objects::{Error, Files, Id, Link, Source, Tree, TreeItem, closure};
+use benchproof_objects::{Error, Files, Id, Link, Objects, Source, Tree, TreeItem, closure};
 use benchproof_rules::records::{
     Cause, Derivation, Fault, Grade, GradeId, Outcome, REPORTS_FOLDER, Tests,
 };
@@ -66,7 +66,7 @@ fn score_all(
     }
     let score_group = |(tests, group): (Link<Tests>, Vec<usize>)| -> Result<Vec<_>, Error> {
         let tests = objects.node(tests)?;
-        let files = if_visible(tests.files.tree(objects).and_then(|tree| objects.files(tree)))?;
+        let files = if_visible(tests.files.files(objects, &Objects::new()))?;
         let score = |at: usize| match (&files, grades[at].1.scorer()) {
             (Some(files), Some(scorer)) if has_reports(&grades[at].0.outcome) => {
                 if_visible(score_one(objects, scorer, &grades[at], &tests, files))
@@ -115,7 +115,11 @@ fn has_reports(outcome: &Outcome) -> bool {
     match outcome {
         Outcome::Error(fault) => !matches!(
             fault,
-            Fault::Timeout | Fault::OutOfMemory | Fault::TooMuchOutput | Fault::MissingInput
+            Fault::Timeout
+                | Fault::OutOfMemory
+                | Fault::TooMuchOutput
+                | Fault::MissingInput
+                | Fault::DownloadFailed
         ),
         Outcome::Scored(score) => !blames_patch(outcome) || score.cause == Some(Cause::BrokeTests),
     }

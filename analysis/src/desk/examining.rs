@@ -11,6 +11,7 @@ use super::queue::ListedRun;
 use crate::error::{Error, Result};
 use crate::explain::{fetched_files, seen_by};
 use crate::keys::{Named, reason_of};
+use crate::layers::{ShownLayer, layers_of};
 
 /// Of all the artifacts' text together. A file that does not fit is only named.
 const MAX_BYTES_SHOWN: usize = 4 << 20;
@@ -25,6 +26,8 @@ pub struct Examination<'a> {
     /// The review that voids it, or else its own.
     review: Option<StandingReview>,
     artifacts: Vec<Artifact>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    layers: Vec<ShownLayer>,
     /// Why the artifacts cannot be shown.
     unavailable: Option<String>,
 }
@@ -75,6 +78,7 @@ pub fn examine(archive: &Archive, index: u64) -> Result<Examination<'_>> {
         review = Some(StandingReview { index, decision: body.decision, reason });
     }
     let files = fetched_files(archive, submission.artifacts);
+    let layers = layers_of(archive, submission).map_err(|error| error.to_string());
     Ok(Examination {
         submission: submission.id,
         volunteer: Named::of(ledger, submission.volunteer),
@@ -82,7 +86,8 @@ pub fn examine(archive: &Archive, index: u64) -> Result<Examination<'_>> {
         flags,
         review,
         artifacts: files.as_ref().map(artifacts).unwrap_or_default(),
-        unavailable: files.err(),
+        unavailable: files.err().or(layers.as_ref().err().cloned()),
+        layers: layers.unwrap_or_default(),
     })
 }
 
@@ -123,13 +128,15 @@ impl fmt::Display for Examination<'_> {
         }
         match &self.unavailable {
             Some(why) => writeln!(f, "\nIts artifacts cannot be shown: {why}")?,
-            None if self.artifacts.is_empty() => writeln!(f, "\nIt has no artifacts.")?,
+            None if self.artifacts.is_empty() && self.layers.is_empty() => {
+                writeln!(f, "\nIt has no artifacts.")?
+            }
             None => {}
         }
         for Artifact { path, size, text } in &self.artifacts {
             let text = text.as_deref().unwrap_or("It is too large to show.");
             writeln!(f, "\n==> {path} ({size} bytes)\n{}", text.trim_end())?;
         }
-        Ok(())
+        self.layers.iter().try_for_each(|layer| layer.fmt(f))
     }
 }

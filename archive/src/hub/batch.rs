@@ -62,7 +62,7 @@ impl Client {
     fn supply(&self, mut wants: Wants, cargo: &Cargo, piece_bytes: &mut usize) -> Result<()> {
         let path = format!("/v1/batches/{}", wants.batch);
         // An object may be wanted as a blob and as a node, in each area.
-        let mut allowance = 2 * (cargo.public.iter().len() + cargo.withheld.iter().len());
+        let mut allowance = 2 * (cargo.public.sizes().count() + cargo.withheld.sizes().count());
         while !(wants.public.is_empty() && wants.withheld.is_empty()) {
             let piece = cargo.piece(&wants, *piece_bytes)?;
             let count = piece.objects.iter().len() + piece.withheld.iter().len();
@@ -103,7 +103,9 @@ impl Cargo {
         let (mut seen, mut openings) = (BTreeSet::new(), BTreeSet::new());
         while let Some(link) = waiting.pop() {
             match link {
-                AnyLink::Withheld(id) if self.withheld.get(id).is_ok() => drop(openings.insert(id)),
+                AnyLink::Withheld(id) if self.withheld.size(id).is_ok() => {
+                    openings.insert(id);
+                }
                 AnyLink::Node(id) if seen.insert(id) => {
                     let node = self.public.get(id).unwrap_or_default();
                     waiting.extend(outline(&node).into_iter().flat_map(|node| node.links));
@@ -140,5 +142,5 @@ fn incomplete(error: Error) -> HubError {
 }
 
 fn size(objects: &Objects) -> usize {
-    objects.iter().map(|(_, bytes)| bytes.len() + WRAPPING_BYTES).sum()
+    objects.sizes().map(|(_, size)| size as usize + WRAPPING_BYTES).sum()
 }

@@ -7,12 +7,12 @@
 //! | `ID.refused` | A final refusal, by the hub or its proxy. The bundle is not sent again unless asked |
 
 use std::fs;
-use std::io::{BufReader, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use benchproof_objects::{Bundle, Id};
 use benchproof_signer::Receipt;
-use benchproof_store::durable;
+use benchproof_store::{durable, read_bundle, write_bundle};
 
 use super::wire::Pushed;
 use super::{Client, HubError, Result};
@@ -52,14 +52,14 @@ impl Outbox {
         let bundle = Bundle { roots, objects, withheld, ..Bundle::default() };
         durable::create_folder(&self.0)?;
         self.remove(upload.entry.id, REFUSED)?;
-        Ok(durable::write(&self.path(upload.entry.id, BUNDLE), &bundle.to_bytes()?)?)
+        Ok(write_bundle(&self.path(upload.entry.id, BUNDLE), &bundle)?)
     }
 
     /// What was [`put`](Self::put).
     pub fn upload(&self, id: Id) -> Result<Upload> {
         let path = self.path(id, BUNDLE);
         let file = fs::File::open(&path).map_err(HubError::io("read", &path))?;
-        Ok(Upload::from_bundle(Bundle::read(BufReader::new(file))?)?)
+        Ok(Upload::from_bundle(read_bundle(file)?)?)
     }
 
     /// Pushes what was [`put`](Self::put), and notes the receipt or a final refusal.

@@ -69,9 +69,9 @@ pub(super) fn within(what: &str, bytes: usize, limit: u64) -> Result<()> {
 
 fn manifest(upload: &Upload) -> Bundle {
     let (mut objects, mut withheld) = (upload.objects.clone(), upload.withheld.clone());
-    let size: usize = objects.iter().chain(withheld.iter()).map(|(_, bytes)| bytes.len()).sum();
+    let size: u64 = objects.sizes().chain(withheld.sizes()).map(|(_, size)| size).sum();
     let attestation = upload.entry.attestation;
-    if size > SENT_WHOLE_BYTES {
+    if size > SENT_WHOLE_BYTES as u64 {
         let nodes = nodes(&Layered(&objects, &withheld), upload.entry.id);
         let keep = |all: &mut Objects| all.retain(|id| id == attestation || nodes.contains(&id));
         keep(&mut objects);

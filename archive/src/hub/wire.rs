@@ -4,7 +4,8 @@
 
 use std::fmt;
 
-use benchproof_objects::Id;
+use benchproof_formats::layer::MAX_LAYER_BYTES;
+use benchproof_objects::{FilesLimit, Id};
 use benchproof_rules::Label;
 use benchproof_rules::records::{
     ClaimId, Contestant, Derivation, FlagCode, GradeId, Kind, SubmissionId, TaskId,
@@ -15,13 +16,36 @@ use utoipa::ToSchema;
 
 /// A manifest, unpacked: the signed record, its nodes, and any blobs that come along.
 pub const MAX_MANIFEST_BYTES: u64 = 32 << 20;
-/// All the blobs that follow one manifest.
+/// One blob; and all that a submission unfolds to, but for its layers.
 pub const MAX_UPLOAD_BYTES: u64 = 256 << 20;
+
 /// For all that one submission unfolds to.
-pub fn upload_limit(on_probation: bool) -> benchproof_objects::FilesLimit {
-    let (bytes, entries) =
-        if on_probation { (64 << 20, 50_000) } else { (MAX_UPLOAD_BYTES, 100_000) };
-    benchproof_objects::FilesLimit { bytes, entries }
+#[derive(Clone, Copy, Debug)]
+pub struct UploadLimit {
+    /// Its entries count the layers' chunks too, and its bytes do not.
+    pub files: FilesLimit,
+    pub layers: u64,
+    pub in_all: u64,
+}
+
+impl UploadLimit {
+    /// No log takes more.
+    pub const OF_ANY_LOG: Self = Self {
+        files: FilesLimit { bytes: 1 << 30, entries: 200_000 },
+        layers: MAX_LAYER_BYTES + MAX_UPLOAD_BYTES,
+        in_all: MAX_LAYER_BYTES + (2 << 30),
+    };
+
+    /// `cap_mb` is the benchmark's.
+    pub fn of_hub(on_probation: bool, cap_mb: Option<u64>) -> Self {
+        let layers = cap_mb.map_or(u64::MAX, |cap| cap.saturating_mul(1 << 20));
+        let layers = layers.min(Self::OF_ANY_LOG.layers);
+        let (bytes, entries, in_all) = match on_probation {
+            true => (64 << 20, 50_000, 64 << 20),
+            false => (MAX_UPLOAD_BYTES, 100_000, MAX_UPLOAD_BYTES + layers),
+        };
+        Self { files: FilesLimit { bytes, entries }, layers: layers.min(in_all), in_all }
+    }
 }
 
 /// How many objects one request may ask for.
@@ -262,6 +286,9 @@ pub struct HeldClaim {
     pub agent_version: Option<String>,
     /// With no pin: the version to use if the latest cannot be found out.
     pub confirmed_agent_version: Option<String>,
+    /// The most that the benchmark takes of a run's layers, if it sets a cap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifacts_mb: Option<u64>,
     pub multiplier: String,
     pub claimed: u64,
     /// How often its run has been started or resumed.

@@ -33,6 +33,7 @@ pub struct Grading {
     pub trees: Vec<Held>,
     pub task: Task,
     pub allow_host_image: bool,
+    pub tests_are_hidden: bool,
     /// The grading in hand that must stop to make room for it.
     pub displaces: Option<Derivation>,
 }
@@ -58,6 +59,7 @@ impl Waiting {
             trees: trees.into_iter().chain(task.solution).collect(),
             task,
             allow_host_image: run.benchmark.allow_host_image,
+            tests_are_hidden: ledger.hides_runs_of(run.task),
             displaces,
         })
     }

@@ -8,7 +8,7 @@ use crate::failure::Result;
 
 /// Print one object: a record with its place in the log, another node, or a blob
 ///
-/// A grade is shown with each failing test's reason, and a submission with its flags.
+/// A grade is shown with each failing test's reason, and a submission with its flags and layers.
 /// `store cat` gives exact bytes.
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -60,5 +60,6 @@ fn node_text(node: &Node) -> Result<String> {
     for SeenFlag { code, seen } in node.flags.iter().flatten() {
         text += &format!("flag {code}: {seen}\n");
     }
+    text.extend(node.layers.iter().map(ToString::to_string));
     Ok(text)
 }

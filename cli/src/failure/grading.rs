@@ -48,7 +48,8 @@ impl Known for IntakeError {
         matches!(
             self,
             Self::SolutionFails { .. }
-                | Self::EmptyAnswerIsNotZero { .. }
+                | Self::EmptyAnswerScores { .. }
+                | Self::NeedsNetwork { .. }
                 | Self::GivesAway { .. }
                 | Self::Flaky(_)
         )
@@ -57,7 +58,9 @@ impl Known for IntakeError {
 
     fn hint(&self) -> Option<&str> {
         match self {
-            Self::NoSolution => Some("add the reference solution, or pass --skip-self-check"),
+            Self::NeedsNetwork { .. } => {
+                Some("make the tests ask for the same addresses each time")
+            }
             Self::GivesAway { .. } => Some("take it out of the image, and out of git's history"),
             Self::HostImage(_) => Some("pass --sandbox docker, or --allow-host-image"),
             _ => None,

@@ -6,6 +6,8 @@ mod agents;
 mod auditing;
 mod chain;
 mod compatibility;
+#[cfg(target_os = "linux")]
+mod containers;
 mod copies;
 mod gate;
 mod graders;

@@ -79,16 +79,29 @@ fn a_dataset_keeps_its_good_tasks() {
     }
     copy_task(&user, "prune-backups", "task/twin");
     edit(&user, "task/build-order/task.toml", "cpus", "cores");
-    edit(&user, "task/cache-expiry/task.toml", "no-network", "public");
+    edit(&user, "task/cache-expiry/task.toml", "cpus", "gpus");
     edit(&user, "task/semver-precedence/task.toml", "separate", "shared");
     let said = user.fails(2, &[&ADD[..], &["--skip-self-check"]].concat());
-    for expected in ["`cores`", "environment.network_mode", "prune-backups too", "3 of 5 tasks"] {
+    for expected in ["`cores`", "environment.gpus", "prune-backups too", "3 of 5 tasks"] {
         assert_says(&said, expected);
     }
     let tasks = user.json(&["task", "list"]);
     assert_eq!([&tasks[0]["name"], &tasks[1]["name"]], ["prune-backups", "semver-precedence"]);
-    assert_says(tasks[1]["refusal"].as_str().unwrap(), "share the agent's sandbox");
-    assert_eq!(tasks[2], Value::Null);
+    assert_eq!([&tasks[1]["refusal"], &tasks[2]], [&Value::Null; 2]);
+
+    edit(&user, "task/build-order/task.toml", "cores", "gpus");
+    let counts = "3 of 5 tasks can be run and replayed\n     2  sandboxes have no GPU";
+    assert_says(&user.ok(&["task", "id", "task"]), counts);
+}
+
+#[test]
+fn a_new_task_of_each_form_passes_its_self_check() {
+    for form in ["container", "artifacts"] {
+        let user = User::operator();
+        user.ok(&["task", "new", "task", "--form", form]);
+        assert_eq!(add(&user, &[])["self_check"], "passed");
+        assert_says(&user.fails(2, &["task", "new", "task"]), "not empty");
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use benchproof_objects::{Files, Id};
 use regex::bytes::Regex;
 
+use super::known::Known;
 use super::patterns::{compile, key_lines};
 use super::randomness::has_random_word;
 use super::{Finding, Scrubbed, Scrubber, Sensitive, merged};
@@ -98,6 +99,23 @@ impl Scrubber {
     /// Leaves this key in graded content. The run's own credential is never left.
     pub fn note_public(&mut self, key: &[u8]) {
         self.public.insert(Id::of(key));
+    }
+
+    /// Also knows each key in these texts, which the volunteer brought into the sandbox.
+    pub fn with_keys_in(&self, texts: &[&[u8]]) -> Self {
+        let mut scrubber = self.clone();
+        for text in texts {
+            let found = keys(text).into_iter().map(|key| String::from_utf8_lossy(&text[key.span]));
+            let found = Vec::from_iter(found.map(|key| key.replace("\\n", "\n")));
+            scrubber.known.extend(Known::new(found.iter().map(String::as_str)));
+        }
+        scrubber
+    }
+
+    /// For a chunk in which all that the volunteer brought is masked. Any key that is left came
+    /// with the image, a package or the model.
+    pub fn note_all_public(&mut self, chunk: &[u8]) {
+        keys(chunk).into_iter().for_each(|key| self.note_public(&chunk[key.span]));
     }
 
     /// The content of [`PUBLIC_KEYS_FILE`].

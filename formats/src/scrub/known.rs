@@ -22,6 +22,10 @@ impl Known {
         Self(spellings.iter().map(|spelling| Finder::new(spelling).into_owned()).collect())
     }
 
+    pub(super) fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -118,6 +118,18 @@ impl Scrubber {
         Scrubbed::new(bytes, &merged(self.known.find(bytes).collect()))
     }
 
+    pub fn knows_credentials(&self) -> bool {
+        !self.known.is_empty()
+    }
+
+    /// Writes `*` over each byte of the run's own credentials, and counts them. Offsets stay as
+    /// they are, so a binary file still works.
+    pub fn mask(&self, bytes: &mut [u8]) -> u64 {
+        let findings = merged(self.known.find(bytes).collect());
+        findings.iter().for_each(|finding| bytes[finding.span.clone()].fill(b'*'));
+        findings.len() as u64
+    }
+
     /// The first credential that [`Self::document`] would replace: for a hub to refuse an upload.
     pub fn credential_in(&self, bytes: &[u8]) -> Option<Sensitive> {
         let findings = self.find_in_document(bytes);

@@ -80,6 +80,7 @@ struct LimitKeys {
     cooldown: Option<Seconds>,
     starts: Option<std::num::NonZeroU32>,
     claims: Option<std::num::NonZeroU32>,
+    artifacts_mb: Option<std::num::NonZeroU32>,
 }
 
 #[derive(Clone, Copy)]
@@ -116,6 +117,8 @@ impl BenchmarkFile {
                 most_starts: limits.starts.map_or(usual.most_starts, u32::from),
                 claim_limit: limits.claims.map_or(usual.claim_limit, u32::from),
             },
+            artifacts_mb: (limits.artifacts_mb.map(|cap| u64::from(cap.get())))
+                .filter(|cap| *cap < crate::layer::MAX_LAYER_BYTES >> 20),
             ..base
         }
     }

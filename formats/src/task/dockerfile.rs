@@ -1,8 +1,13 @@
-//! A tests/Dockerfile that only copies files onto an image, read so that it needs no build.
+//! What a Dockerfile takes to build: nothing, if it only copies files; or perhaps BuildKit.
+
+use std::sync::LazyLock;
 
 use benchproof_objects::{Entry, Files, RelativePath};
 use benchproof_rules::records::Placement;
 use benchproof_rules::task::from_root;
+use regex::Regex;
+
+use crate::text::text_pattern;
 
 /// Each step looks back over the earlier ones. A longer file is left to Docker.
 const MAX_WORDS: usize = 2000;
@@ -102,4 +107,28 @@ fn copies_a_file(tests: &Files, placed: &Placement) -> bool {
 
 fn below<'a>(path: &'a RelativePath, folder: &RelativePath) -> Option<&'a str> {
     path.as_str().strip_prefix(folder.as_str())?.strip_prefix('/')
+}
+
+/// The first thing in a Dockerfile that only BuildKit builds rightly. The older builder takes a
+/// heredoc for nothing, and makes an empty file.
+pub fn needs_buildkit(dockerfile: &[u8]) -> Option<&'static str> {
+    static FEATURES: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+        let features = [
+            (
+                r#"(?im)^\s*(?:ONBUILD\s+)?(?:RUN|COPY|ADD)(?:\s.*?)?[\s\d]<<-?\s*["']?[A-Za-z_]"#,
+                "a heredoc",
+            ),
+            (r"(?im)^\s*RUN\s+--\w", "a flag of RUN"),
+            (
+                r"(?im)^\s*(?:COPY|ADD)\s+(?:--\S+\s+)*--(?:chmod|link|parents|exclude|checksum|keep)",
+                "a flag of COPY or ADD",
+            ),
+            (r"\$\{?(?:TARGET|BUILD)(?:PLATFORM|ARCH|OS|VARIANT)\b", "the platform's variables"),
+        ];
+        features.map(|(pattern, name)| (text_pattern(pattern), name))
+    });
+    let text = String::from_utf8_lossy(dockerfile);
+    let lines = text.lines().map(str::trim_end).filter(|it| !it.trim_start().starts_with('#'));
+    let joined = Vec::from_iter(lines).join("\n").replace("\\\n", " ");
+    FEATURES.iter().find(|(pattern, _)| pattern.is_match(&joined)).map(|(_, name)| *name)
 }

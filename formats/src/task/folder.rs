@@ -1,18 +1,18 @@
 use std::collections::BTreeMap;
-use std::fs;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use benchproof_objects::{Files, FilesLimit, Held, RelativePath};
 use benchproof_rules::gate;
-use benchproof_rules::records::{Placement, Rerun, Scorer, Tests};
+use benchproof_rules::records::{
+    Container, MAIN_SERVICE, Network, Placement, Processes, Rerun, Scorer, Tests,
+};
 use benchproof_rules::task::{
-    CONFIG_FILE, EXAMPLE_KEY, INSTRUCTION_FILE, ParsedTask, Phase, Problem, TaskError, from_root,
-    variables,
+    CONFIG_FILE, EXAMPLE_KEY, ParsedTask, Phase, Problem, TaskError, from_root, variables,
 };
 use benchproof_store::FilesIo;
 
-use super::{digests, dockerfile};
+use super::{Build, Declared, ImageOrigin, Reason, compose, digests, dockerfile};
 
 /// A task, with all that it takes to add, run and grade it.
 #[derive(Clone, Debug)]
@@ -33,31 +33,6 @@ pub enum TestsImage {
     Named(String),
     /// tests/Dockerfile does more than copy files, so it has to be built.
     Built,
-}
-
-/// The task at `path`; or, for a dataset, the tasks directly in it or in its `tasks/`.
-pub fn find_tasks(path: &Path) -> Result<Vec<PathBuf>, TaskError> {
-    let is_task = |folder: &Path| {
-        [CONFIG_FILE, INSTRUCTION_FILE].iter().any(|file| folder.join(file).exists())
-    };
-    if is_task(path) {
-        return Ok(vec![path.to_owned()]);
-    }
-    for dataset in [path.to_owned(), path.join("tasks")] {
-        if dataset != path && !dataset.is_dir() {
-            break;
-        }
-        let listing = fs::read_dir(&dataset)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut folders: Vec<PathBuf> =
-            listing.map_err(|error| TaskError::at(path, Problem::Listing(error)))?;
-        folders.retain(|folder| is_task(folder));
-        folders.sort();
-        if !folders.is_empty() {
-            return Ok(folders);
-        }
-    }
-    Err(TaskError::at(path, Problem::NoTasks))
 }
 
 impl TaskFolder {
@@ -90,7 +65,7 @@ impl TaskFolder {
 
     /// Where task.toml tells Harbor to keep an artifact, within a trial's `artifacts/`.
     pub fn trial_destination(&self, artifact: &RelativePath) -> Option<&str> {
-        self.settings.artifacts.get(artifact)?.as_deref()
+        self.settings.artifacts.get(artifact)?.destination.as_deref()
     }
 
     pub fn environment(&self) -> Files {
@@ -101,9 +76,64 @@ impl TaskFolder {
         self.files.get("environment/setup.sh").is_some()
     }
 
+    /// The instruction as the agent gets it. As in Harbor, the canary lines at its top are left
+    /// out, so that they reach no model.
+    pub fn prompt(&self) -> &str {
+        let is_canary = |line: &&str| {
+            let line = line.trim().to_lowercase();
+            let is_comment =
+                line.starts_with('#') || line.starts_with("<!--") && line.ends_with("-->");
+            is_comment && line.contains("canary")
+        };
+        let lines = self.instruction.split_inclusive('\n');
+        let kept = lines.skip_while(is_canary).skip_while(|line| line.trim().is_empty());
+        &self.instruction[self.instruction.len() - kept.map(str::len).sum::<usize>()..]
+    }
+
+    /// The agent's, which is Harbor's where task.toml is silent. A log may say otherwise.
+    pub fn network(&self) -> Network {
+        self.agent().network.clone().unwrap_or(Network::Public)
+    }
+
+    /// Whether it is graded on the state of the agent's container.
+    pub fn shares_container(&self) -> bool {
+        self.settings.shares_container && !self.is_gated() && self.scorer != Scorer::Edges
+    }
+
+    pub fn has_compose(&self) -> bool {
+        self.files.get(&format!("environment/{}", compose::FILE)).is_some()
+    }
+
+    /// In an order in which they can start. The main one is among them, compose file or not.
+    pub fn services(&self) -> Result<Vec<Declared>, Reason> {
+        compose::read(&self.environment())
+    }
+
+    /// Where the agent's image comes from.
+    pub fn image_origin(&self) -> ImageOrigin {
+        let main = self.services().into_iter().flatten().find(|it| it.service.name == MAIN_SERVICE);
+        let named = self.agent().image.clone().map(ImageOrigin::Named);
+        named.or(main.and_then(|it| it.image)).unwrap_or(ImageOrigin::Built(Build::default()))
+    }
+
+    /// As in Harbor, `environment/` goes into the working folder if it is no recipe for an image.
+    pub fn uploads_environment(&self) -> bool {
+        let environment = self.environment();
+        let recipes = ["Dockerfile", "setup.sh", compose::FILE];
+        self.agent().image.is_some()
+            && !environment.is_empty()
+            && recipes.iter().all(|recipe| environment.get(recipe).is_none())
+    }
+
     /// Whether it names no image, and needs none built.
     pub fn runs_on_host(&self) -> bool {
+        let environment = self.environment();
+        let needs_image = |it: &Declared| match &it.image {
+            Some(ImageOrigin::Built(build)) => build.files(&environment).get("setup.sh").is_none(),
+            image => image.is_some(),
+        };
         self.agent().image.is_none()
+            && !self.services().iter().flatten().any(needs_image)
             && self.tests_image() != TestsImage::Built
             && (self.has_setup_script() || self.files.get("environment/Dockerfile").is_none())
     }
@@ -129,7 +159,8 @@ impl TaskFolder {
         self.scorer
     }
 
-    /// The node for these tests, once [`Self::tests_files`] are stored as `files`.
+    /// The node for these tests, once [`Self::tests_files`] are stored as `files`. It lacks what
+    /// only adding the task shows: its services, and whether its processes are needed.
     pub fn tests(&self, files: Held) -> Tests {
         let phase = &self.settings.tests;
         Tests {
@@ -142,6 +173,13 @@ impl TaskFolder {
             user: phase.user.clone(),
             workdir: phase.workdir.clone(),
             gate: self.is_gated().then(|| self.rerun()),
+            network: match self.scorer.runs_tests() {
+                true => phase.network.clone().unwrap_or(Network::Public),
+                false => Network::Closed,
+            },
+            container: self
+                .shares_container()
+                .then_some(Container { processes: Processes::Watched, services: None }),
         }
     }
 
@@ -165,6 +203,9 @@ impl TaskFolder {
         };
         let whole = from_root("/tests").map(|to| Placement { from: None, to, executable: false });
         let whole = Vec::from_iter(whole);
+        if self.shares_container() {
+            return (TestsImage::SameAsAgent, whole);
+        }
         if let Some(name) = &self.settings.tests.image {
             return (named(name.clone()), whole);
         }

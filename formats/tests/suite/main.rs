@@ -1,5 +1,7 @@
 #![cfg(test)]
 
+mod compose;
+mod layers;
 mod limits;
 mod scrub;
 mod tables;

@@ -1,8 +1,8 @@
 use std::error::Error;
 
-use benchproof_formats::task::{TaskFolder, TestsImage, drift, find_tasks};
+use benchproof_formats::task::{TaskFolder, TestsImage, drift, find_tasks, needs_buildkit};
 use benchproof_objects::{Entry, Files, Held, Id, RelativePath};
-use benchproof_rules::records::{Limits, Scorer};
+use benchproof_rules::records::{Limits, Network, Scorer};
 use benchproof_store::FilesIo;
 
 const CONFIG: &str = r#"
@@ -29,7 +29,7 @@ fn files(settings: &str, changes: &[(&str, &str)]) -> Files {
     files
 }
 
-fn task(settings: &str, changes: &[(&str, &str)]) -> TaskFolder {
+pub(crate) fn task(settings: &str, changes: &[(&str, &str)]) -> TaskFolder {
     TaskFolder::new("fix-it", files(settings, changes)).unwrap()
 }
 
@@ -39,8 +39,8 @@ fn fault(files: Files) -> String {
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
-fn refusal(task: &TaskFolder) -> String {
-    task.check_replayable().unwrap_err().reason
+pub(crate) fn refusal(task: &TaskFolder) -> String {
+    task.check_replayable().unwrap_err().reason()
 }
 
 fn held() -> Held {
@@ -79,24 +79,66 @@ fn an_unknown_key_or_bad_value_is_refused_by_name() {
 #[test]
 fn what_cannot_be_honoured_is_hashed_but_refused_for_replay_by_name() {
     for (settings, named) in [
-        ("environment.allow_internet = true", "environment.allow_internet"),
-        ("environment.network_mode = 'public'", "environment.network_mode"),
-        ("agent = {network_mode = 'allowlist', allowed_hosts = ['a.example']}", "agent.allowed"),
-        ("verifier.network_mode = 'public'", "verifier.network_mode"),
-        ("verifier.environment.allow_internet = true", "verifier.environment.allow_internet"),
         ("environment.gpus = 1", "environment.gpus"),
         ("environment.os = 'windows'", "environment.os"),
         ("environment.mcp_servers = [{name = 'x'}]", "environment.mcp_servers"),
-        ("environment.healthcheck.command = 'true'", "environment.healthcheck"),
+        ("verifier.env.KEY = '${OPENAI_API_KEY}'", "a model as judge"),
+        ("verifier.environment.healthcheck.command = 'true'", "environment.healthcheck"),
         ("environment.env.SEARCH = '${PATH}'", "environment.env.SEARCH"),
-        ("verifier.collect = [{command = 'true', service = 'db'}]", "collect.service"),
-        ("steps = [{name = 'one'}]", "several steps"),
+        ("verifier.collect = [{command = 'true', service = 'db'}]", "no such service"),
+        ("steps = [{name = 'one'}]", "make each step a task"),
     ] {
         let refusal = refusal(&task(settings, &[]));
         assert!(refusal.contains(named), "{settings}: {refusal}");
     }
-    assert!(refusal(&task("", &[("environment/docker-compose.yaml", "")])).contains("compose"));
-    assert!(refusal(&task("", &[("task.toml", "version = '1.0'")])).contains("environment_mode"));
+    assert!(refusal(&task("", &[("tests/docker-compose.yaml", "")])).contains("no services"));
+}
+
+#[test]
+fn each_phase_has_harbors_network() {
+    let list = || Network::Allowlist(vec!["a.example".into()]);
+    for (settings, agents, tests) in [
+        ("", Network::Public, Network::Public),
+        ("environment.allow_internet = false", Network::Closed, Network::Closed),
+        (
+            "agent = {network_mode = 'allowlist', allowed_hosts = ['A.example.']}",
+            list(),
+            Network::Public,
+        ),
+        (
+            "environment.allow_internet = false\nverifier.network_mode = 'public'",
+            Network::Closed,
+            Network::Public,
+        ),
+    ] {
+        let task = task(settings, &[]);
+        assert_eq!((task.network(), task.tests(held()).network), (agents, tests), "{settings}");
+    }
+}
+
+#[test]
+fn only_the_canary_lines_at_the_top_are_kept_from_the_model() {
+    let text = "<!-- harbor-canary GUID 1 -->\n# A CANARY string\n\nFix it.\n# canary\n";
+    assert_eq!(task("", &[("instruction.md", text)]).prompt(), "Fix it.\n# canary\n");
+}
+
+#[test]
+fn a_dockerfile_that_the_old_builder_would_misread_needs_buildkit() {
+    for (step, needs) in [
+        ("RUN cat >/a <<EOF\nx\nEOF", true),
+        ("COPY <<-'A' /a\nx\nA", true),
+        ("RUN true && \\\n  cat <<EOF >/a\nx\nEOF", true),
+        ("RUN --mount=type=cache,target=/c true", true),
+        ("COPY --chown=1 --chmod=755 a /a", true),
+        ("RUN echo $((1<<4)) && cat <<<word", false),
+        ("# RUN cat <<EOF\nCOPY --from=a b /c", false),
+    ] {
+        assert_eq!(
+            needs_buildkit(format!("FROM a\n{step}\n").as_bytes()).is_some(),
+            needs,
+            "{step}"
+        );
+    }
 }
 
 #[test]
@@ -302,6 +344,12 @@ fn a_dataset_is_a_folder_of_tasks() {
     assert_eq!(find_tasks(&top.path().join("tasks")).unwrap(), expected);
     assert_eq!(find_tasks(&expected[0]).unwrap(), expected[..1]);
     assert!(find_tasks(&top.path().join("tasks/docs")).is_err());
+
+    let nested = ["sets/x/1/task", "sets/y/task"].map(|folder| top.path().join(folder));
+    nested.iter().for_each(|folder| files("", &[]).write_folder(folder).unwrap());
+    files("", &[]).write_folder(&nested[1].join("tests/fixture")).unwrap();
+    assert_eq!(find_tasks(&top.path().join("sets/x")).unwrap(), nested[..1]);
+    assert_eq!(find_tasks(&top.path().join("sets")).unwrap(), nested);
 }
 
 mod with_tools {
@@ -321,8 +369,8 @@ mod with_tools {
         let [first, second, network_mode, collect] = &forms;
         assert!(forms.iter().all(|task| task.agent().limits == first.agent().limits));
         assert_eq!(first.agent().limits.timeout_ms, Some(5_400_000));
-        assert!(refusal(first).contains("shared"));
-        assert!(forms[1..].iter().all(|task| task.check_replayable().is_ok()));
+        assert!(first.shares_container() && !second.shares_container());
+        assert!(forms.iter().all(|task| task.check_replayable().is_ok()));
         assert_eq!(second.statement(), network_mode.statement());
         assert!(forms[1..].iter().all(|task| task.tests(held()) == second.tests(held())));
         assert!(collect.collect[1].script.contains("git diff --binary"));

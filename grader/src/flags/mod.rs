@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use benchproof_archive::{Archive, ArchiveError, Draft};
 use benchproof_objects::{Files, Result};
-use benchproof_rules::records::{Flag, FlagCode, Submission};
+use benchproof_rules::records::{Flag, FlagCode, Submission, Versioned};
 use benchproof_rules::task::PATCH_ARTIFACT;
 use benchproof_rules::{Ledger, LoggedSubmission, SubmittedRun};
 
@@ -48,8 +48,9 @@ impl Inspector {
         let mut doubts = run::doubts(submission, &evidence);
         // A log under the first rules has no such code.
         doubts.retain(|code, _| {
-            *code != FlagCode::EffortMismatch || archive.ledger().rules().node_version() > 1
+            !code.needs_version_2() || archive.ledger().rules().node_version() > 1
         });
+        doubts.extend(found_in_grading(archive.ledger(), run.submission));
         doubts.extend(claim::doubts(archive.ledger(), run.submission));
         let mut found = Examination { doubts, ..Examination::default() };
         // Where the answer is data, every right answer looks like every other.
@@ -68,6 +69,17 @@ impl Inspector {
         }
         Ok(found)
     }
+}
+
+/// A run that repeats a layer shares its grade, so it gets what that grading raised.
+fn found_in_grading(ledger: &Ledger, submission: &LoggedSubmission) -> Doubts {
+    let all = if submission.repeats { ledger.submissions() } else { &[] };
+    let same =
+        all.iter().filter(|it| it.artifacts == submission.artifacts && it.index < submission.index);
+    let raised = same.flat_map(|same| ledger.flags(same).map(move |(_, code)| (code, same.id)));
+    let of_layer =
+        raised.filter(|(code, _)| matches!(code, FlagCode::ShadowsTools | FlagCode::TouchesTests));
+    of_layer.map(|(code, id)| (code, format!("its layer is that of submission {id}"))).collect()
 }
 
 /// A patch that is gone may still share a grade, so it gets the doubts of the runs that it repeats.

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use benchproof_archive::{ArchiveError, Draft};
+use benchproof_formats::Bulk;
 use benchproof_objects::{Bundle, Objects};
 use benchproof_rules::records::{Grade, Outcome};
 use benchproof_signer::SecretKey;
-use benchproof_store::durable;
+use benchproof_store::{durable, write_bundle};
 use benchproof_verifier::ReplayJob;
 
 use super::error::Result;
@@ -24,7 +25,10 @@ impl<'a> AuditReplays<'a> {
     }
 
     pub fn replay(&mut self, job: &ReplayJob<'_>) -> Result<Outcome> {
-        let inputs = Inputs::load(job.task, job.derivation, &job.objects, &Objects::new())?;
+        let (public, private) = (&job.objects, &Objects::new());
+        let mut inputs = Inputs::load(job.task, job.derivation, public, private)?;
+        let fetched = Bulk::of(job.grade.output, public, private)?.to_owned()?;
+        inputs.recorded.extend(fetched.clone());
         let replayed = judge(self.sandboxes.open(inputs.usual_sandbox())?, &inputs, || None)?;
         let outcome = replayed.scoring.outcome.clone();
 
@@ -34,7 +38,7 @@ impl<'a> AuditReplays<'a> {
             && grades.iter().all(|(grade, _)| grade.derivation != job.grade.derivation)
         {
             let mut draft = Draft::default();
-            let output = draft.objects.put_files(&replayed.output()?)?.into();
+            let output = draft.hold_with(&replayed.output()?, &fetched, false)?;
             let (derivation, sandbox) = (job.grade.derivation, replayed.sandbox);
             grades.push((Grade { derivation, sandbox, outcome: outcome.clone(), output }, draft));
         }
@@ -50,7 +54,7 @@ impl<'a> AuditReplays<'a> {
             let roots = vec![upload.entry.attestation];
             let bundle = Bundle { roots, objects: upload.objects, ..Bundle::default() };
             let path = folder.join(format!("grade-{}.bundle", upload.entry.id.short()));
-            durable::write(&path, &bundle.to_bytes()?)?;
+            write_bundle(&path, &bundle)?;
             files.push(path);
         }
         Ok(files)

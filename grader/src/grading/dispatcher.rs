@@ -147,6 +147,7 @@ impl<'a, O: Observer> Dispatcher<'a, O> {
             self.observer.observe(Event::InputLost(grading, &scoring.reason));
             return Ok(());
         }
+        self.examiner.note_doubts(self.archive.ledger(), &derivation, &replayed.doubts);
         // Runs that share the derivation may have come while it was graded.
         self.examiner.before_grading(self.archive, &derivation, self.observer)?;
         // The answer to an earlier push may have been lost, or another process with this key may

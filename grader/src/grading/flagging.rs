@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use benchproof_archive::{Archive, Turn};
+use benchproof_objects::Held;
 use benchproof_rules::records::{Body, Derivation, FlagCode};
 use benchproof_rules::{Label, Ledger, LoggedSubmission, SubmittedRun};
 use benchproof_signer::{PublicKey, SecretKey};
@@ -28,6 +29,8 @@ pub(super) struct Examiner<'a> {
     resting: HashMap<u64, Option<Instant>>,
     /// The tasks whose solution has been reported lost.
     lacking: HashSet<Label>,
+    /// What gradings have shown of these artifacts.
+    graded: HashMap<Held, flags::Doubts>,
     /// The positions of the submissions that it has examined.
     pub(super) examined: BTreeSet<u64>,
 }
@@ -49,8 +52,25 @@ impl<'a> Examiner<'a> {
             unexamined: Unexamined::load(archive.store(), archive.ledger(), key.public())?,
             resting: HashMap::new(),
             lacking: HashSet::new(),
+            graded: HashMap::new(),
             examined: BTreeSet::new(),
         })
+    }
+
+    /// Has every submission of the derivation's artifacts examined again, with these doubts.
+    pub(super) fn note_doubts(
+        &mut self,
+        ledger: &Ledger,
+        derivation: &Derivation,
+        doubts: &flags::Doubts,
+    ) {
+        if !doubts.is_empty() {
+            self.unexamined.catch_up(ledger);
+            let sharing =
+                ledger.submissions().iter().filter(|it| it.artifacts == derivation.artifacts);
+            self.unexamined.positions.extend(sharing.map(|it| it.index));
+            self.graded.insert(derivation.artifacts, doubts.clone());
+        }
     }
 
     /// Examines each submission that a grade of this derivation could make count, now or after a
@@ -137,6 +157,7 @@ impl<'a> Examiner<'a> {
             is_whole &= !found.lacks_artifacts;
             awaits |= ledger.awaits_examination(&run);
         }
+        doubts.extend(self.graded.get(&logged.artifacts).cloned().unwrap_or_default());
         let by = matches!(relying, Relying::OnItself).then(|| self.key.public());
         doubts.retain(|code, _| !is_raised(ledger, logged, *code, by));
 

@@ -1,16 +1,17 @@
 //! Runs one grading, and the reference solution if an error must be blamed on someone.
 
 use benchproof_archive::Grading;
+use benchproof_formats::Contents;
 use benchproof_formats::task::TaskFolder;
-use benchproof_objects::{Files, Source};
-use benchproof_rules::records::{Fault, Task};
-use benchproof_runner::{Agent, Expected, Job};
+use benchproof_objects::{Error as StoreError, Source};
+use benchproof_rules::records::{Fault, FlagCode, Task};
+use benchproof_runner::{Agent, Expected, Job, Machine};
 use benchproof_sandbox::{Cancel, Kind, Sandbox};
 use benchproof_store::Store;
 
 use super::error::{GradingError, Result};
 use crate::test_run::fault;
-use crate::{Inputs, Replayed, Sandboxes, judge, reference};
+use crate::{Error, Inputs, Replayed, Sandboxes, judge, reference, shadows};
 
 pub(super) fn run(
     grading: &Grading,
@@ -18,14 +19,27 @@ pub(super) fn run(
     sandboxes: &dyn Sandboxes,
     cancel: &Cancel,
 ) -> Result<Replayed> {
-    let Grading { task, derivation, allow_host_image, .. } = grading;
-    let inputs = match Inputs::load(task, derivation, store, store.withheld()) {
-        Err(crate::Error::Store(benchproof_objects::Error::Missing { id })) => {
-            let scoring =
-                fault(Fault::MissingInput, format!("object {id} has been removed or lost"));
-            return Ok(Replayed { scoring, sandbox: None, evidence: Files::new() });
+    match grade(grading, store, sandboxes, cancel) {
+        Err(GradingError::Replay(Error::Store(StoreError::Missing { id }))) => {
+            let reason = format!("object {id} has been removed or lost");
+            Ok(Replayed::of(fault(Fault::MissingInput, reason)))
         }
-        inputs => Inputs { cancel: cancel.clone(), ..inputs? },
+        graded => graded,
+    }
+}
+
+fn grade(
+    grading: &Grading,
+    store: &Store,
+    sandboxes: &dyn Sandboxes,
+    cancel: &Cancel,
+) -> Result<Replayed> {
+    let Grading { task, derivation, allow_host_image, tests_are_hidden, .. } = grading;
+    let inputs = Inputs {
+        // A request could carry hidden tests away.
+        machine: (!tests_are_hidden).then(|| sandboxes.machine()),
+        cancel: cancel.clone(),
+        ..Inputs::load(task, derivation, store, store.withheld())?
     };
     let usual = inputs.usual_sandbox();
     if sandboxes.kind(usual) == Kind::Builtin && !allow_host_image && inputs.tests.runs_code() {
@@ -33,34 +47,57 @@ pub(super) fn run(
     }
     let (sandbox, mut failed) = (sandboxes.open(usual)?, None);
     let reference = || {
-        reference_artifacts(task, store, sandbox, cancel).unwrap_or_else(|error| {
-            failed = Some(GradingError::Reference(error.into()));
-            None
-        })
+        handed_in_by_oracle(task, store, sandbox, sandboxes.machine(), cancel).unwrap_or_else(
+            |error| {
+                failed = Some(GradingError::Reference(error.into()));
+                None
+            },
+        )
     };
-    let replayed = judge(sandbox, &inputs, reference)?;
-    failed.map_or(Ok(replayed), Err)
+    let mut replayed = judge(sandbox, &inputs, reference)?;
+    failed.map_or(Ok(()), Err)?;
+    if !replayed.restored.suspects.is_empty() {
+        let solution = solution_of(task, store)?.unwrap_or_default().files;
+        let excused = reference::tools_in(&solution).unwrap_or_default();
+        let seen = shadows::doubt(sandbox, &inputs, &replayed, &excused)?;
+        replayed.doubts.extend(seen.map(|seen| (FlagCode::ShadowsTools, seen)));
+    }
+    if !replayed.touches.is_empty() {
+        let calls: String = replayed.touches.iter().map(|call| format!("\n{call}")).collect();
+        replayed.doubts.insert(
+            FlagCode::TouchesTests,
+            format!("a process that the agent left running made these calls:{calls}"),
+        );
+    }
+    Ok(replayed)
 }
 
-/// What the `oracle` agent submits, if this store has the task's solution.
-fn reference_artifacts(
+/// `None` unless this store has it.
+fn solution_of<'a>(task: &Task, store: &'a Store) -> Result<Option<Contents<'a>>> {
+    match task.solution.map(|held| Contents::read(held, store, store.withheld())) {
+        None | Some(Err(StoreError::Missing { .. })) => Ok(None),
+        Some(solution) => Ok(Some(solution?)),
+    }
+}
+
+/// The layers that were kept with the solution, or else what the `oracle` agent submits now.
+fn handed_in_by_oracle<'a>(
     task: &Task,
-    store: &Store,
+    store: &'a Store,
     sandbox: &dyn Sandbox,
+    machine: Machine,
     cancel: &Cancel,
-) -> Result<Option<Files>> {
-    let solution = match task.solution.map(|held| held.files(store, store.withheld())) {
-        None | Some(Err(benchproof_objects::Error::Missing { .. })) => return Ok(None),
-        Some(solution) => reference::as_given(&solution?),
-    };
-    if solution.get("solve.sh").is_none() {
-        return Ok(None);
+) -> Result<Option<Contents<'a>>> {
+    let solution = solution_of(task, store)?.filter(|it| it.files.get("solve.sh").is_some());
+    let Some(Contents { files: solution, bulk }) = solution else { return Ok(None) };
+    if !bulk.is_empty() {
+        return Ok(Some(Contents { bulk, ..Contents::default() }));
     }
     let mut files = store.files(task.files)?;
-    files.add_folder("solution", &solution)?;
-    let (folder, oracle) = (TaskFolder::new(&task.name, files)?, Agent::oracle()?);
-    let image = task.image.map(|image| store.node(image)).transpose()?;
-    let expected = Some(Expected { statement: folder.statement(), image });
+    files.add_folder("solution", &reference::as_given(&solution))?;
+    let (folder, oracle) = (TaskFolder::new(&task.name, files)?, Agent::oracle()?.on(machine));
+    let expected = Some(Expected::of(task, store)?);
     let job = Job { expected, cancel: cancel.clone(), ..Job::new(&folder, &oracle) };
-    Ok(Some(benchproof_runner::run(sandbox, &job)?.artifacts))
+    let evidence = benchproof_runner::run(sandbox, &job)?;
+    Ok(Some(Contents { files: evidence.artifacts, bulk: evidence.bulk }))
 }

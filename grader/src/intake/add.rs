@@ -7,16 +7,17 @@ use std::path::PathBuf;
 use benchproof_archive::{Archive, Draft};
 use benchproof_formats::task::TaskFolder;
 use benchproof_rules::Label;
-use benchproof_rules::records::{self, Benchmark, Measure, Scorer, SelfCheck, TaskId};
+use benchproof_rules::records::{self, Benchmark, Measure, Network, Scorer, SelfCheck, TaskId};
 use benchproof_sandbox::Kind;
 use benchproof_signer::SecretKey;
 
-use super::candidate::{Candidate, Roots};
+use super::candidate::Candidate;
 use super::earlier::quarantine_to_renew;
 use super::error::{IntakeError, Result};
 use super::event::{Added, Event, Status, Tell, Warning};
 use super::folders::{Batch, each_task};
-use super::self_check::{oracles_artifacts, self_check};
+use super::self_check::Check;
+use super::setting::Setting;
 use crate::Sandboxes;
 use crate::signing::now;
 
@@ -67,24 +68,16 @@ impl Intake<'_> {
         let known = archive.ledger().task(&self.benchmark, &name).cloned();
         let was_pinned = known.as_ref().and_then(|known| known.image.as_ref()?.pinned()).is_some();
         let usual = if folder.runs_on_host() && !was_pinned { Kind::Builtin } else { Kind::Docker };
-        let refusal = folder.check_replayable().err();
-        let on_host = refusal.is_none() && self.sandboxes.kind(usual) == Kind::Builtin;
-        let benchmark = self.benchmark_to_sign(archive, folder, on_host)?;
-        let roots = match refusal {
-            Some(refusal) if refusal.is_by_design => {
-                tell(Event::Warning(Warning::NotReplayable(&refusal)));
-                Err(refusal.reason)
-            }
-            Some(refusal) => return Err(IntakeError::NotReplayable(refusal)),
-            None if folder.scorer().runs_tests()
-                && folder.tests_files().get("test.sh").is_none() =>
-            {
-                return Err(IntakeError::NoTests);
-            }
-            None => Ok(Roots::pin(self.sandboxes.open(usual)?, folder)?),
-        };
-        let roots = roots.as_ref().map_err(String::as_str);
-        let mut candidate = Candidate::new(archive, &self.benchmark, folder, roots, self.withhold)?;
+        folder.check_replayable().map_err(IntakeError::NotReplayable)?;
+        let benchmark =
+            self.benchmark_to_sign(archive, folder, self.sandboxes.kind(usual) == Kind::Builtin)?;
+        if folder.scorer().runs_tests() && folder.tests_files().get("test.sh").is_none() {
+            return Err(IntakeError::NoTests);
+        }
+        let (sandbox, machine) = (self.sandboxes.open(usual)?, self.sandboxes.machine());
+        let setting = &Setting::pin(sandbox, machine, archive, &self.benchmark, folder)?;
+        let mut candidate =
+            Candidate::new(archive, &self.benchmark, folder, setting, self.withhold)?;
 
         let mut changes = Vec::new();
         if let Some(known) = &known {
@@ -96,16 +89,17 @@ impl Intake<'_> {
                 tell(Event::Warning(Warning::TestsStayPublic { task: &name }));
             }
         }
-        if let Ok(roots) = roots {
-            if known.is_none() || !changes.is_empty() {
-                candidate.forget_reference();
-            }
-            let kept_reference =
-                self.run_oracle(archive, folder, roots, usual, &mut candidate, tell)?;
-            if kept_reference && known.is_some() && changes.is_empty() {
-                changes.push("the reference solution's patch is now kept".to_owned());
-            }
+        let is_fresh = known.is_none() || !changes.is_empty();
+        let mut inputs = setting.inputs(folder, archive.ledger().rules().scorer())?;
+        if is_fresh {
+            candidate.forget_reference();
+        } else {
+            (inputs.recorded, inputs.tests.container) =
+                (candidate.recorded(archive)?, candidate.tests.container);
         }
+        let check = Check { sandbox, folder, setting, inputs };
+        let found = self.run_check(archive, check, &mut candidate, is_fresh, tell)?;
+        changes.extend(found.into_iter().filter(|_| !is_fresh).map(str::to_owned));
 
         let new = (&candidate.task, &candidate.draft.objects);
         let quarantine =
@@ -133,31 +127,49 @@ impl Intake<'_> {
         Ok(Added { name, id, index, status, self_check, repeated, changes })
     }
 
-    /// Makes the self-check if it is due, and keeps the oracle's patch if the solution lacks one.
-    /// Returns whether it kept one.
-    fn run_oracle(
+    /// Makes the self-check if it is due, and keeps what the task needs of it. Says what that is.
+    fn run_check(
         &self,
         archive: &Archive,
-        folder: &TaskFolder,
-        roots: &Roots,
-        usual: Kind,
+        mut check: Check<'_>,
         candidate: &mut Candidate,
+        is_fresh: bool,
         tell: Tell<'_>,
-    ) -> Result<bool> {
+    ) -> Result<Vec<&'static str>> {
+        let (folder, mut kept) = (check.folder, Vec::new());
+        let has_solution = folder.solution_files().get("solve.sh").is_some();
         let lacks_reference = candidate.lacks_reference(folder);
-        let mut artifacts = None;
-        let is_due = candidate.task.self_check == SelfCheck::Skipped || self.repeat.is_some();
-        if is_due && !self.skip_self_check {
-            let (sandbox, scorer) =
-                (self.sandboxes.open(usual)?, archive.ledger().rules().scorer());
-            let repeat = self.repeat.unwrap_or(NonZeroU32::MIN);
-            artifacts = Some(self_check(sandbox, folder, roots, scorer, repeat, tell)?);
-            candidate.task.self_check = SelfCheck::Passed;
+        let is_unchecked =
+            candidate.task.self_check == SelfCheck::Skipped && (has_solution || is_fresh);
+        let mut answer = None;
+        if (is_unchecked || self.repeat.is_some()) && !self.skip_self_check {
+            answer = check.check(self.repeat.unwrap_or(NonZeroU32::MIN), tell)?;
+            match has_solution {
+                true => candidate.task.self_check = SelfCheck::Passed,
+                false => tell(Event::Warning(Warning::NoSolution { task: &folder.name })),
+            }
         } else if lacks_reference {
-            artifacts = oracles_artifacts(self.sandboxes.open(usual)?, folder, tell);
+            answer = check.oracles_answer(tell);
         }
-        let artifacts = artifacts.filter(|_| lacks_reference);
-        artifacts.map_or(Ok(false), |artifacts| candidate.keep_reference(archive, &artifacts))
+        let is_hidden = archive.ledger().is_hidden(candidate.tests.files);
+        if self.skip_self_check
+            && is_fresh
+            && is_hidden
+            && candidate.tests.network != Network::Closed
+        {
+            check.record(answer.as_ref(), tell)?;
+        }
+        if (is_fresh || is_unchecked)
+            && candidate.keep_findings(archive, folder, check.recorded(), check.processes())?
+        {
+            kept.push("what the self-check has shown of the tests is now kept");
+        }
+        if let Some(answer) = answer.filter(|_| lacks_reference)
+            && candidate.keep_reference(archive, folder, &answer)?
+        {
+            kept.push("the reference solution's patch is now kept");
+        }
+        Ok(kept)
     }
 
     /// The benchmark's record, if it is new or has to change.

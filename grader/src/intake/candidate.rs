@@ -1,80 +1,20 @@
-//! From a task's folder to its record: images pinned, and secrets committed to.
+//! From a task's folder to its record, with its secrets committed to.
 
 use std::path::Path;
 
 use benchproof_archive::{Archive, Draft};
-use benchproof_formats::task::{TaskFolder, TestsImage, drift};
-use benchproof_objects::{Files, Held, Objects, RelativePath, Source};
-use benchproof_rules::records::{Replay, Scorer, SelfCheck, Task};
+use benchproof_formats::task::{TaskFolder, drift};
+use benchproof_formats::{Bulk, Contents};
+use benchproof_objects::{Files, Held, Layered, Objects, RelativePath, Source};
+use benchproof_rules::Label;
+use benchproof_rules::records::{Container, Processes, Replay, Scorer, SelfCheck, Task, Tests};
 use benchproof_rules::task::PATCH_ARTIFACT;
-use benchproof_rules::{Label, ScorerVersion};
-use benchproof_sandbox::{Cancel, Kind, Root, Sandbox, Session, Spec};
+use benchproof_sandbox::Root;
 
 use super::earlier;
 use super::error::Result;
-use crate::{Error, Inputs, gate, reference};
-
-/// Where a task's agent, and its tests, run.
-#[derive(Clone, Debug)]
-pub(super) struct Roots {
-    agent: Root,
-    tests: Root,
-}
-
-impl Roots {
-    /// Pulls or builds what is missing.
-    pub(super) fn pin(sandbox: &dyn Sandbox, folder: &TaskFolder) -> Result<Self> {
-        let on_host = sandbox.kind() == Kind::Builtin;
-        if on_host && !folder.has_setup_script() && folder.agent().image.is_some() {
-            return Err(Error::NeedsImage.into());
-        }
-        let agent = Root::of_task(sandbox, folder)?;
-        let tests = match folder.tests_image() {
-            TestsImage::Named(name) if !on_host => Root::Image(sandbox.pin(&name)?),
-            TestsImage::Built => {
-                let statement = Objects::new().put_node(&folder.statement())?;
-                let name = format!("localhost/benchproof-tests:{}", statement.id().short());
-                Root::Image(sandbox.build(&name, folder.tests_files())?)
-            }
-            TestsImage::Named(_) | TestsImage::SameAsAgent => agent.clone(),
-        };
-        Ok(Self { agent, tests })
-    }
-
-    /// The agent's sandbox as the agent finds it, for looking at.
-    pub(super) fn start_agents(
-        &self,
-        sandbox: &dyn Sandbox,
-        folder: &TaskFolder,
-    ) -> Result<Session> {
-        let phase = folder.agent();
-        Ok(sandbox.start(&Spec {
-            env: phase.env.clone(),
-            workdir: phase.workdir.clone(),
-            user: phase.user.clone(),
-            start_timeout: phase.build_timeout,
-            ..Spec::new(self.agent.clone())
-        })?)
-    }
-
-    /// For grading these artifacts before the task is in any store.
-    pub(super) fn inputs(
-        &self,
-        folder: &TaskFolder,
-        scorer: ScorerVersion,
-        artifacts: Files,
-    ) -> Result<Inputs> {
-        Ok(Inputs {
-            scorer,
-            tests: folder.tests(Objects::new().put_files(folder.tests_files())?.into()),
-            tests_files: folder.tests_files().clone(),
-            artifacts,
-            root: self.tests.clone(),
-            environment: folder.environment(),
-            cancel: Cancel::default(),
-        })
-    }
-}
+use super::setting::Setting;
+use crate::{Error, gate, reference};
 
 /// A task's next record, not yet self-checked.
 pub(super) struct Candidate {
@@ -82,17 +22,18 @@ pub(super) struct Candidate {
     pub(super) draft: Draft,
     /// The content of `task.solution`.
     solution: Files,
+    /// The node of `task.tests`.
+    pub(super) tests: Tests,
 }
 
 impl Candidate {
-    /// `roots` is an error, with the reason, for a task that cannot be replayed. Content that has
-    /// not changed keeps its commitment, so that adding a task again regrades nothing. Tests that
+    /// Content that has not changed keeps its commitment, so that adding a task again regrades nothing. Tests that
     /// are hidden stay so, whatever `withhold` says: only a reveal opens them.
     pub(super) fn new(
         archive: &Archive,
         benchmark: &Label,
         folder: &TaskFolder,
-        roots: std::result::Result<&Roots, &str>,
+        setting: &Setting,
         withhold: bool,
     ) -> Result<Self> {
         gate::Settings::of_tests(folder.tests_files()).map_err(Error::from)?;
@@ -109,10 +50,18 @@ impl Candidate {
         };
 
         let tests = folder.tests_files();
-        let in_public = Held::from(Objects::new().put_files(tests)?);
         let known_tests = earlier.iter().map(|version| version.tests_files);
         let same = earlier::commitment(archive, known_tests, |it| it == tests)?.map(|it| it.0);
-        let own = archive.ledger().task(benchmark, &folder.name).map(|it| it.tests_files);
+        let known = archive.ledger().task(benchmark, &folder.name);
+        let own = known.map(|it| it.tests_files);
+        // With their recorded downloads, if they have any.
+        let has_them = |held: Held| {
+            Ok::<_, super::IntakeError>(archive.files_unless_lost(held)?.as_ref() == Some(tests))
+        };
+        let in_public = match own.filter(|held| !held.is_withheld()) {
+            Some(held) if has_them(held)? => held,
+            _ => Held::from(Objects::new().put_files(tests)?),
+        };
         // Another benchmark's task of this name may have the same tests, and hide them.
         let latest = earlier.iter().max_by_key(|it| it.index).map(|it| it.tests_files);
         let keeps_hiding = |held: Held| archive.ledger().is_hidden(held) || Some(held) == same;
@@ -121,6 +70,10 @@ impl Candidate {
         let is_answer_key = folder.scorer() == Scorer::Edges && !folder.is_public_example();
         let tests_files = match (withhold || is_answer_key || stays_withheld, same) {
             (true, Some(same)) => same,
+            (false, _) if own == Some(in_public) => {
+                // Stored again, which heals any that are lost.
+                draft.objects.put_files(tests).map(|_| in_public)?
+            }
             (hidden, _) => draft.hold(tests, hidden)?,
         };
 
@@ -129,50 +82,90 @@ impl Candidate {
             let image = root.to_record(objects)?;
             objects.put_node(&image)
         };
-        let (image, replay) = match roots {
-            Ok(Roots { agent, tests }) => {
-                (Some(image_of(agent)?), Replay::Possible { image: image_of(tests)? })
-            }
-            Err(reason) => (None, Replay::Refused { reason: reason.to_owned() }),
-        };
+        let (image, replay) =
+            (image_of(&setting.agent)?, Replay::Possible { image: image_of(&setting.tests)? });
+        let mut tests = setting.tests(folder, tests_files, objects)?;
+        let known_tests = known.map(|it| archive.store().node(it.task.tests)).transpose()?;
+        if let Some((new, known)) =
+            tests.container.as_mut().zip(known_tests.and_then(|it| it.container))
+        {
+            new.processes = known.processes;
+        }
         let task = Task {
             benchmark: benchmark.clone(),
             name: folder.name.clone(),
             files: objects.put_files(&folder.agent_files())?,
             statement: objects.put_node(&folder.statement())?,
-            tests: objects.put_node(&folder.tests(tests_files))?,
+            tests: objects.put_node(&tests)?,
             solution,
-            image,
+            image: Some(image),
             replay,
             self_check: SelfCheck::Skipped,
             scored: !folder.is_public_example(),
+            network: setting.network.clone(),
+            services: setting.stack.as_ref().map(|it| it.to_record(objects)).transpose()?,
         };
-        Ok(Self { task, draft, solution: solution_files })
+        Ok(Self { task, draft, solution: solution_files, tests })
     }
 
-    /// Whether runs hand in a patch, and the solution has none yet to compare them with.
+    /// What its tests have downloaded before.
+    pub(super) fn recorded(&self, archive: &Archive) -> Result<Bulk<'static>> {
+        let store = archive.store();
+        let public = Layered(&self.draft.objects, store);
+        let private = Layered(&self.draft.withheld, store.withheld());
+        Ok(Bulk::of(self.tests.files, &public, &private)?.to_owned()?)
+    }
+
+    /// Stores what a run of the tests has shown. Returns whether that changes them.
+    pub(super) fn keep_findings(
+        &mut self,
+        archive: &Archive,
+        folder: &TaskFolder,
+        recorded: &Bulk<'_>,
+        processes: Processes,
+    ) -> Result<bool> {
+        if recorded.ids() != self.recorded(archive)?.ids() {
+            let hidden = archive.ledger().is_hidden(self.tests.files);
+            self.tests.files = self.draft.hold_with(folder.tests_files(), recorded, hidden)?;
+        }
+        self.tests.container = self.tests.container.map(|it| Container { processes, ..it });
+        let tests = self.draft.objects.put_node(&self.tests)?;
+        Ok(std::mem::replace(&mut self.task.tests, tests) != tests)
+    }
+
+    /// Whether runs hand in a patch or a layer, and the solution has none yet to compare them with.
     pub(super) fn lacks_reference(&self, folder: &TaskFolder) -> bool {
         let holds_patch = |it: &RelativePath| Path::new(PATCH_ARTIFACT).starts_with(it.as_str());
-        folder.scorer().runs_tests()
-            && folder.artifacts().iter().any(holds_patch)
-            && self.solution.get("solve.sh").is_some()
-            && reference::patch_in(&self.solution).is_none()
+        let lacks_it = match folder.shares_container() {
+            true => reference::tools_in(&self.solution).is_none(),
+            false => {
+                folder.artifacts().iter().any(holds_patch)
+                    && reference::patch_in(&self.solution).is_none()
+            }
+        };
+        lacks_it && folder.scorer().runs_tests() && self.solution.get("solve.sh").is_some()
     }
 
-    /// Forgets the oracle's patch, which other files or another image may have outdated.
+    /// Forgets what the oracle handed in, which other files or another image may have outdated.
     pub(super) fn forget_reference(&mut self) {
         self.solution = reference::as_given(&self.solution);
     }
 
-    /// Keeps the patch among the oracle's artifacts with the solution. Returns whether there is one.
-    pub(super) fn keep_reference(&mut self, archive: &Archive, artifacts: &Files) -> Result<bool> {
-        let Some(solution) = reference::with_oracles_patch(&self.solution, artifacts)? else {
+    /// Keeps the oracle's patch or layers with the solution. Returns whether there are any.
+    pub(super) fn keep_reference(
+        &mut self,
+        archive: &Archive,
+        folder: &TaskFolder,
+        handed_in: &Contents<'static>,
+    ) -> Result<bool> {
+        let Some(Contents { files, bulk }) = reference::with_oracles(folder, handed_in)? else {
             return Ok(false);
         };
-        if earlier::commitment(archive, self.task.solution, |known| *known == solution)?.is_none() {
-            self.task.solution = Some(Held::withhold(&solution, &mut self.draft.withheld)?);
+        let is_same = |known: &Files| *known == files && !folder.shares_container();
+        if earlier::commitment(archive, self.task.solution, is_same)?.is_none() {
+            self.task.solution = Some(self.draft.hold_with(&files, &bulk, true)?);
         }
-        self.solution = solution;
+        self.solution = files;
         Ok(true)
     }
 
@@ -186,6 +179,8 @@ impl Candidate {
             (known.tests != new.tests, "the tests changed"),
             (known.solution != new.solution, "the solution changed"),
             (known.image != new.image || known.replay != new.replay, "the image changed"),
+            (known.services != new.services, "the services changed"),
+            (known.network != new.network, "the network changed"),
         ];
         let others =
             others.into_iter().filter(|(differs, _)| *differs).map(|(_, what)| what.into());

@@ -21,12 +21,10 @@ pub enum IntakeError {
     Resolve(#[source] io::Error),
     #[error("{} is called {name} too", first.display())]
     SameName { first: PathBuf, name: Label },
-    #[error("{}", .0.reason)]
+    #[error("{}", .0.reason())]
     NotReplayable(NotReplayable),
     #[error("tests/test.sh is missing")]
     NoTests,
-    #[error("solution/solve.sh is missing, so there is no self-check")]
-    NoSolution,
     #[error("the benchmark {0} does not allow the host's image")]
     HostImage(Label),
     #[error(
@@ -34,8 +32,17 @@ pub enum IntakeError {
         below(why)
     )]
     SolutionFails { got: Box<Outcome>, why: String },
-    #[error("the self-check failed: an empty answer must score 0, but got {got}{}", below(why))]
-    EmptyAnswerIsNotZero { got: Box<Outcome>, why: String },
+    #[error(
+        "the self-check failed: an empty answer must score {must}, but got {got}{}",
+        below(why)
+    )]
+    EmptyAnswerScores { must: &'static str, got: Box<Outcome>, why: String },
+    #[error(
+        "the self-check failed: from the recorded downloads alone, the reference solution gets \
+         {got}{}",
+        below(why)
+    )]
+    NeedsNetwork { got: Box<Outcome>, why: String },
     #[error("the self-check failed: the image gives away {what}, in {places}")]
     GivesAway { what: &'static str, places: String },
     #[error(

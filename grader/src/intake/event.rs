@@ -2,7 +2,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use benchproof_formats::task::{Drift, NotReplayable};
+use benchproof_formats::task::Drift;
 use benchproof_objects::Id;
 use benchproof_rules::Label;
 use benchproof_rules::records::{SelfCheck, TaskId};
@@ -63,7 +63,9 @@ pub struct Signed {
 }
 
 pub enum Warning<'a> {
-    NotReplayable(&'a NotReplayable),
+    NoSolution {
+        task: &'a Label,
+    },
     TestsStayPublic {
         task: &'a Label,
     },
@@ -107,7 +109,10 @@ pub enum Warning<'a> {
 impl fmt::Display for Warning<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NotReplayable(refusal) => write!(f, "{refusal}"),
+            Self::NoSolution { task } => write!(
+                f,
+                "{task}: it has no solution/solve.sh, so nothing shows that it can be solved"
+            ),
             Self::TestsStayPublic { task } => {
                 write!(f, "{task}: its earlier tests are public, and will stay so")
             }

@@ -16,7 +16,7 @@ fn patch(text: &str) -> Files {
     files
 }
 
-fn inputs(script: &str, artifacts: Files) -> Inputs {
+fn inputs(script: &str, artifacts: Files) -> Inputs<'static> {
     let mut tests_files = Files::new();
     tests_files.add_file("test.sh", format!("#!/bin/bash\n{script}\n")).unwrap();
     let tests = Tests {
@@ -33,6 +33,8 @@ fn inputs(script: &str, artifacts: Files) -> Inputs {
         user: None,
         workdir: None,
         gate: None,
+        network: Default::default(),
+        container: None,
     };
     Inputs {
         scorer: ScorerVersion::V1,
@@ -40,7 +42,12 @@ fn inputs(script: &str, artifacts: Files) -> Inputs {
         tests_files,
         artifacts,
         root: Root::Host(Files::new()),
-        environment: Files::new(),
+        task_files: Files::new(),
+        recorded: Default::default(),
+        machine: None,
+        layers: Default::default(),
+        without: Default::default(),
+        stack: None,
         cancel: Default::default(),
     }
 }
@@ -99,8 +106,14 @@ fn a_link_cannot_pass_a_file_of_the_tests_off_as_the_answer() {
 fn an_error_is_the_patchs_only_if_the_reference_passes() {
     let broken = inputs(OBEY, patch("echo -1 >/logs/verifier/reward.txt; exit"));
     let sandbox = builtin();
-    assert_eq!(outcome(judge(&*sandbox, &broken, || Some(patch("")))), "reward 0 (broke_tests)");
-    assert_eq!(outcome(judge(&*sandbox, &broken, || Some(patch("exit")))), "error (bad_reward)");
+    assert_eq!(
+        outcome(judge(&*sandbox, &broken, || Some(patch("").into()))),
+        "reward 0 (broke_tests)"
+    );
+    assert_eq!(
+        outcome(judge(&*sandbox, &broken, || Some(patch("exit").into()))),
+        "error (bad_reward)"
+    );
     assert_eq!(outcome(judge(&*sandbox, &broken, || None)), "error (bad_reward)");
     let sound = inputs(OBEY, patch(""));
     assert_eq!(
@@ -113,13 +126,17 @@ fn an_error_is_the_patchs_only_if_the_reference_passes() {
 fn a_reward_written_before_a_hang_does_not_count() {
     let mut hanging = inputs(OBEY, patch("echo 1 >/logs/verifier/reward.txt; sleep 600"));
     hanging.tests.limits.timeout_ms = Some(2000);
-    assert_eq!(outcome(judge(&*builtin(), &hanging, || Some(patch("")))), "reward 0 (timeout)");
+    assert_eq!(
+        outcome(judge(&*builtin(), &hanging, || Some(patch("").into()))),
+        "reward 0 (timeout)"
+    );
 }
 
 /// What is signed under each scorer, when the reference solution passes.
 fn judged(inputs: &Inputs) -> [String; 2] {
-    let under =
-        |scorer| judge(&*builtin(), &Inputs { scorer, ..inputs.clone() }, || Some(patch("")));
+    let under = |scorer| {
+        judge(&*builtin(), &Inputs { scorer, ..inputs.clone() }, || Some(patch("").into()))
+    };
     ScorerVersion::ALL
         .map(|it| under(it).map_or("nothing".into(), |it| it.scoring.outcome.to_string()))
 }
@@ -150,7 +167,10 @@ fn what_we_cannot_read_or_keep_is_not_the_patchs_zero_and_hides_none() {
 fn filling_the_disk_is_the_patchs_doing() {
     let mut filling = inputs(OBEY, patch("head -c 9M /dev/zero >fill; sleep 600"));
     filling.tests.limits.storage_mb = Some(4);
-    assert_eq!(outcome(judge(&*builtin(), &filling, || Some(patch("")))), "reward 0 (broke_tests)");
+    assert_eq!(
+        outcome(judge(&*builtin(), &filling, || Some(patch("").into()))),
+        "reward 0 (broke_tests)"
+    );
 }
 
 #[test]
@@ -209,7 +229,7 @@ mod with_docker {
             Inputs { root, ..inputs(OBEY, patch("python3 -c 'b\"x\" * (1 << 30)' || exit")) };
         greedy.tests.limits.memory_mb = Some(64);
         assert_eq!(
-            outcome(judge(&*sandbox, &greedy, || Some(patch("")))),
+            outcome(judge(&*sandbox, &greedy, || Some(patch("").into()))),
             "reward 0 (out_of_memory)"
         );
     }

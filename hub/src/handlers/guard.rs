@@ -67,10 +67,14 @@ impl Guard {
             if limits.is_favoured(address) { Payer::Favoured } else { Payer::Stranger(address) };
         if route == UPLOAD {
             let ids = head.extract::<Path<(Id, Id)>>().await.map_err(Refused::bad_request)?;
-            let awaited = intake.staging.awaiting(ids.0.0, ids.0.1).and_then(|(sender, left)| {
-                let too_large = || Refused::past_limit("the upload", sender.limit().bytes);
-                (body.size_hint().lower() <= left).then_some((sender, left)).ok_or_else(too_large)
-            });
+            let awaited =
+                intake.staging.awaiting(ids.0.0, ids.0.1).and_then(|(sender, left, most)| {
+                    let (left, most) = if left > limit { (limit, limit) } else { (left, most) };
+                    let too_large = || Refused::past_limit("the upload", most);
+                    (body.size_hint().lower() <= left)
+                        .then_some((sender, left))
+                        .ok_or_else(too_large)
+                });
             (payer, limit) = match awaited {
                 Ok((Sender::Vouched, left)) => (Payer::VouchedUploads, left),
                 Ok((Sender::OnProbation(_), left)) => (Payer::Stranger(address), left),

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use benchproof_archive::hub::wire::{
-    Code, MAX_BATCH_RECORDS, MAX_IDS, MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES, Pushed, Wants,
-    goes_in_batches,
+    Code, MAX_BATCH_RECORDS, MAX_IDS, MAX_MANIFEST_BYTES, MAX_UPLOAD_BYTES, Pushed, UploadLimit,
+    Wants, goes_in_batches,
 };
 use benchproof_archive::{Archive, ArchiveError, Logged, Rejection, Upload};
 use benchproof_objects::{
@@ -17,7 +17,7 @@ use benchproof_objects::{
 };
 use benchproof_rules::Verified;
 use benchproof_signer::Attestation;
-use benchproof_store::Store;
+use benchproof_store::{Spool, Store};
 
 use super::commit::receipted;
 use super::policy;
@@ -56,6 +56,7 @@ struct Batch {
 #[derive(Default)]
 struct Area {
     arrived: Objects,
+    spool: Spool,
     bytes: usize,
     /// With whether each is a node.
     wanted: BTreeMap<Id, bool>,
@@ -194,13 +195,14 @@ impl Batch {
         let removed = shared.read().ledger().removed().clone();
         public.take(store, &piece.objects, &removed)?;
         withheld.take(&Objects::new(), &piece.withheld, &BTreeSet::new())?;
-        if withheld.bytes as u64 > MAX_UPLOAD_BYTES {
-            return Err(Refused::past_limit("what it withholds", MAX_UPLOAD_BYTES));
+        let most = UploadLimit::OF_ANY_LOG.in_all;
+        if withheld.bytes as u64 > most {
+            return Err(Refused::past_limit("what it withholds", most));
         }
         if public.bytes > PUBLIC_IN_MEMORY_BYTES {
             let _hold = store.hold()?;
             store.put(&public.arrived)?;
-            (public.arrived, public.bytes) = Default::default();
+            (public.arrived, public.spool, public.bytes) = Default::default();
         }
         let public: Vec<_> = public.wanted.keys().copied().take(MAX_IDS).collect();
         let withheld = withheld.wanted.keys().copied().take(MAX_IDS - public.len()).collect();
@@ -223,7 +225,7 @@ impl Batch {
                 linked.ids().filter(|id| public.get(*id).is_ok() && seen.insert(*id)),
             )?;
             let openings = linked.withheld.into_iter().filter(|id| withheld.get(*id).is_ok());
-            hidden.copy(withheld, closure(withheld, openings.map(AnyLink::Node))?.ids())?;
+            hidden.share(withheld, closure(withheld, openings.map(AnyLink::Node))?.ids())?;
             uploads.push(Upload { entry, objects, withheld: hidden });
         }
         Ok(uploads)
@@ -261,7 +263,7 @@ impl Area {
                     if removed.contains(&id) {
                         return Err(Rejection::Removed(id).into());
                     }
-                    self.arrived.copy(piece, [id])?;
+                    self.spool.keep(&mut self.arrived, bytes.clone())?;
                     self.bytes += bytes.len();
                     nodes.extend(is_node.then_some(AnyLink::Node(id)));
                 }

@@ -108,11 +108,17 @@ impl Intake {
         let is_first = sender == Sender::Vouched;
         let _turn = if is_first { None } else { self.probation.turn(kind)? };
         let submission = match &upload.entry.record.body {
-            Body::Submission(it) => Some(policy::own_part(shared.read().ledger(), it)),
+            Body::Submission(it) => {
+                let archive = shared.read();
+                let limit = sender.limit(policy::cap_mb(archive.ledger(), it));
+                Some((policy::own_part(archive.ledger(), it), limit))
+            }
             _ => None,
         };
         let measure = |upload: &Upload| {
-            submission.as_ref().map_or(Ok(0), |it| policy::sent_bytes(store, upload, it, sender))
+            submission
+                .as_ref()
+                .map_or(Ok(0), |(it, limit)| policy::sent_bytes(store, upload, it, *limit))
         };
         let mut bytes = measure(&upload)?;
         let mut lacking = lacking(store, &upload)?;
@@ -120,7 +126,8 @@ impl Intake {
             let archive = shared.read();
             lacking.public.retain(|id| !archive.ledger().removed().contains(id));
             drop(archive);
-            let ids = self.staging.complete(&mut upload, &lacking, sender)?;
+            let limit = submission.as_ref().map_or(sender.limit(None), |(_, limit)| *limit);
+            let ids = self.staging.complete(&mut upload, &lacking, sender, limit.in_all)?;
             if !ids.is_empty() {
                 return Ok(Received::Lacks(ids));
             }
@@ -131,7 +138,10 @@ impl Intake {
             self.probation.reserve(&shared.read(), kind, bytes + upload.entry.size as u64, staged)
         };
         let room = (!is_first).then(reserve).transpose()?;
-        let scanned = Scanned::new(upload, store)?;
+        let mut scanned = Scanned::new(upload, store)?;
+        if is_first {
+            scanned.store_deferred(store)?;
+        }
         let record = &scanned.upload().entry.record;
         if let Body::Profile(profile) = &record.body {
             self.github.check(shared, record.signer, profile)?;
@@ -187,7 +197,7 @@ fn lacking(store: &Store, upload: &Upload) -> Reply<Lacking> {
         lacking.public.extend((!public.contains(id)?).then_some(id));
     }
     // The private area is not asked: its answer would confirm a guess at withheld content.
-    let is_brought = |id: &Id| upload.withheld.get(*id).is_ok();
+    let is_brought = |id: &Id| upload.withheld.size(*id).is_ok();
     let openings = linked.withheld.into_iter().filter(is_brought).map(AnyLink::Node);
     lacking.withheld = closure(&upload.withheld, openings)?.blobs;
     lacking.withheld.retain(|id| !is_brought(id));

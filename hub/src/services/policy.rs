@@ -1,9 +1,9 @@
 //! What the hub asks of a record before it spends anything on it. Audits ignore all this: it can
 //! only keep out what the rules would admit.
 
-use benchproof_archive::hub::wire::{Code, upload_limit};
+use benchproof_archive::hub::wire::{Code, UploadLimit};
 use benchproof_archive::{Upload, unfolded_bytes};
-use benchproof_objects::{FilesLimit, Layered};
+use benchproof_objects::Layered;
 use benchproof_rules::records::{Body, ClaimId, Kind, Record, Role, Submission};
 use benchproof_rules::{Ledger, Refusal, RulesVersion};
 use benchproof_signer::PublicKey;
@@ -42,8 +42,8 @@ impl Sender {
     }
 
     /// For what one submission unfolds to.
-    pub(crate) fn limit(self) -> FilesLimit {
-        upload_limit(self != Self::Vouched)
+    pub(crate) fn limit(self, cap_mb: Option<u64>) -> UploadLimit {
+        UploadLimit::of_hub(self != Self::Vouched, cap_mb)
     }
 }
 
@@ -108,17 +108,24 @@ pub(crate) fn own_part(ledger: &Ledger, submission: &Submission) -> Submission {
     Submission { image: submission.image.filter(|_| !is_a_tasks), ..submission.clone() }
 }
 
+/// The highest cap among the benchmarks that have the submission's task. `None` if one has none.
+pub(crate) fn cap_mb(ledger: &Ledger, submission: &Submission) -> Option<u64> {
+    let tasks = ledger.tasks_for(submission).ok()?;
+    let caps = tasks.iter().map(|it| ledger.benchmark(&it.task.benchmark)?.artifacts_mb);
+    caps.collect::<Option<Vec<_>>>()?.into_iter().max()
+}
+
 /// The private area is not asked: its answer would confirm a guess at withheld content.
 pub(crate) fn sent_bytes(
     store: &Store,
     upload: &Upload,
     submission: &Submission,
-    sender: Sender,
+    limit: UploadLimit,
 ) -> Reply<u64> {
     let public = Layered(&upload.objects, store);
-    Ok(unfolded_bytes(submission, &public, &upload.withheld, sender.limit())?)
+    Ok(unfolded_bytes(submission, &public, &upload.withheld, limit)?)
 }
 
 pub(crate) fn stored_bytes(store: &Store, submission: &Submission) -> u64 {
-    unfolded_bytes(submission, store, store.withheld(), FilesLimit::default()).unwrap_or(0)
+    unfolded_bytes(submission, store, store.withheld(), UploadLimit::OF_ANY_LOG).unwrap_or(0)
 }

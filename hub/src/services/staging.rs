@@ -11,6 +11,7 @@ use benchproof_archive::Upload;
 use benchproof_archive::hub::wire::Code;
 use benchproof_objects::Id;
 use benchproof_rules::records::ClaimId;
+use benchproof_store::Spool;
 
 use super::policy::{Sender, claim_in};
 use crate::error::Error;
@@ -20,7 +21,7 @@ use crate::state::locked;
 const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
 /// Past either, the upload that has waited longest is dropped, those on probation first.
 const MAX_UPLOADS: usize = 1024;
-const MAX_STAGED_BYTES: u64 = 8 << 30;
+const MAX_STAGED_BYTES: u64 = 32 << 30;
 
 pub(crate) struct Staging {
     folder: PathBuf,
@@ -33,6 +34,7 @@ struct Unfinished {
     claim: Option<ClaimId>,
     wanted: BTreeSet<Id>,
     bytes: u64,
+    limit: u64,
     touched: Instant,
 }
 
@@ -62,18 +64,21 @@ impl Staging {
             let record = upload.file_name().to_str()?.parse().ok()?;
             let bytes = listed(upload.path()).flat_map(|it| it.metadata()).map(|it| it.len()).sum();
             let (wanted, touched) = (BTreeSet::new(), Instant::now());
-            Some((record, Unfinished { sender: None, claim: None, wanted, bytes, touched }))
+            Some((
+                record,
+                Unfinished { sender: None, claim: None, wanted, bytes, limit: 0, touched },
+            ))
         });
         Self { uploads: Mutex::new(found.collect()), folder }
     }
 
-    /// Who announced a blob, and how many more bytes its upload may bring.
-    pub(crate) fn awaiting(&self, record: Id, object: Id) -> Reply<(Sender, u64)> {
+    /// Who announced a blob, how many more bytes its upload may bring, and how many in all.
+    pub(crate) fn awaiting(&self, record: Id, object: Id) -> Reply<(Sender, u64, u64)> {
         let uploads = locked(&self.uploads);
         let upload = uploads.get(&record).filter(|it| it.wanted.contains(&object));
-        let (sender, bytes) =
-            upload.and_then(|it| Some((it.sender?, it.bytes))).ok_or_else(|| unwanted(object))?;
-        Ok((sender, sender.limit().bytes.saturating_sub(bytes)))
+        let left =
+            |it: &Unfinished| Some((it.sender?, it.limit.saturating_sub(it.bytes), it.limit));
+        upload.and_then(left).ok_or_else(|| unwanted(object))
     }
 
     pub(crate) fn probation_bytes(&self, except: Option<Id>) -> u64 {
@@ -92,7 +97,9 @@ impl Staging {
         upload: &mut Upload,
         lacking: &Lacking,
         sender: Sender,
+        limit: u64,
     ) -> Reply<Vec<Id>> {
+        let mut spool = Spool::in_folder(&self.folder);
         let (record, mut wanted, mut bytes) = (upload.entry.id, BTreeSet::new(), 0);
         let areas =
             [(&lacking.public, &mut upload.objects), (&lacking.withheld, &mut upload.withheld)];
@@ -101,7 +108,7 @@ impl Staging {
                 match fs::read(self.folder_of(record).join(id.to_string())) {
                     Ok(blob) if Id::of(&blob) == *id => {
                         bytes += blob.len() as u64;
-                        objects.put_blob(blob);
+                        spool.keep(objects, blob.into())?;
                     }
                     _ => drop(wanted.insert(*id)),
                 }
@@ -109,7 +116,7 @@ impl Staging {
         }
         let ids = wanted.iter().copied().collect();
         let (claim, touched) = (claim_in(&upload.entry.record.body), Instant::now());
-        let unfinished = Unfinished { sender: Some(sender), claim, wanted, bytes, touched };
+        let unfinished = Unfinished { sender: Some(sender), claim, wanted, bytes, limit, touched };
         let mut uploads = locked(&self.uploads);
         // A claim has one upload, or it would be enough to crowd out all others.
         let rival =
@@ -129,9 +136,8 @@ impl Staging {
         let mut uploads = locked(&self.uploads);
         let upload = uploads.get_mut(&record).filter(|it| it.wanted.contains(&object));
         let upload = upload.ok_or_else(|| unwanted(object))?;
-        let limit = upload.sender.map_or(0, |sender| sender.limit().bytes);
-        if upload.bytes + bytes.len() as u64 > limit {
-            return Err(Refused::past_limit("the upload", limit));
+        if upload.bytes + bytes.len() as u64 > upload.limit {
+            return Err(Refused::past_limit("the upload", upload.limit));
         }
         upload.wanted.remove(&object);
         (upload.bytes, upload.touched) = (upload.bytes + bytes.len() as u64, Instant::now());

@@ -87,6 +87,7 @@ fn held_claim(ledger: &Ledger, claim: &LoggedClaim) -> wire::HeldClaim {
         agent_version: benchmark.and_then(|it| Some(it.pinned_version(agent)?.to_string())),
         confirmed_agent_version: benchmark
             .and_then(|it| Some(it.confirmed_version(agent)?.to_string())),
+        artifacts_mb: benchmark.and_then(|it| it.artifacts_mb),
         multiplier: claim.multiplier.decimal(),
         claimed: claim.time,
         starts: claim.starts.len() as u32,

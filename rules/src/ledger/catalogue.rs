@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use benchproof_objects::{Held, Link, Source};
+use benchproof_objects::{Held, Link, Node, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::admit::NewEntry;
@@ -35,6 +35,7 @@ pub struct TaskVersion {
     pub slot: Slot,
     pub index: u64,
     pub id: TaskId,
+    #[serde(with = "super::snapshot::as_json")]
     pub task: Task,
     /// The agent's limits.
     pub limits: Limits,
@@ -160,7 +161,9 @@ impl Ledger {
         };
         require(task.solution.is_none_or(Held::is_withheld), Refusal::PublicSolution)?;
         let limits = nodes.node(task.statement)?.limits;
-        let Tests { files: tests_files, scorer, .. } = nodes.node(task.tests)?;
+        let tests = nodes.node(task.tests)?;
+        require(tests.stored_version() <= self.rules().node_version(), Refusal::NeedsUpgrade)?;
+        let Tests { files: tests_files, scorer, .. } = tests;
         require(
             benchmark.measure == Measure::PassRate || scorer != Scorer::Gate,
             Refusal::GateWithIq,

@@ -12,7 +12,7 @@ use crate::Ledger;
 /// Raise the number with any change to the ledger's fields: the encoding does not describe itself,
 /// so an older snapshot could be misread.
 const HEADER: &[u8] =
-    concat!("ledger 5 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+    concat!("ledger 6 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 impl Ledger {
     /// `None` unless it is sound, and of a log that `leaves` begin with.

@@ -112,7 +112,7 @@ impl LoggedSubmission {
 pub(crate) struct Target {
     pub(crate) slot: Slot,
     pub(crate) statement: Link<Statement>,
-    /// No drift, the task's own limits and image, and claimed if that was required.
+    /// No drift, the task's own limits, image and network, and claimed if that was required.
     pub(crate) faithful: bool,
 }
 
@@ -143,7 +143,7 @@ impl Ledger {
 
     /// The tasks that a submission would count for. The name only chooses among equal statements,
     /// or finds the task for a run that admits to drift.
-    pub(crate) fn tasks_for(&self, submission: &Submission) -> Result<Vec<&TaskVersion>, Refusal> {
+    pub fn tasks_for(&self, submission: &Submission) -> Result<Vec<&TaskVersion>, Refusal> {
         let named = |version: &&TaskVersion| version.task.name == submission.task;
         let mut tasks = self.tasks_stating(submission.statement);
         if tasks.iter().any(named) {
@@ -297,6 +297,7 @@ fn is_faithful(submission: &Submission, image: Option<&Image>, task: &TaskVersio
     let pinned = image.and_then(Image::pinned).zip(task.image.as_ref().and_then(Image::pinned));
     !submission.drifted
         && submission.limits.is_none_or(|limits| limits == task.limits)
+        && (submission.sandbox.is_none() || submission.network == task.task.network)
         && pinned.is_none_or(|(used, expected)| used.has_same_content(expected))
 }
 

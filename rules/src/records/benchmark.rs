@@ -27,6 +27,9 @@ pub struct Benchmark {
     /// Sorted by agent. One that is not listed runs at its latest version.
     pub agent_versions: Vec<AgentVersion>,
     pub terms: Terms,
+    /// The most that a hub takes of one run's layers, if that is under 8 GiB. Audits ignore it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub artifacts_mb: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -87,6 +90,7 @@ impl Benchmark {
             lineup: BTreeSet::new(),
             agent_versions: Vec::new(),
             terms: Terms::default(),
+            artifacts_mb: None,
         }
     }
 

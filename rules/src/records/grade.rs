@@ -100,6 +100,8 @@ pub enum Fault {
     MissingInput,
     /// What the tests left may well be a pass, but a reader falls short of it.
     UnreadableReport,
+    /// The tests could not fetch what the reference solution needs too.
+    DownloadFailed,
 }
 
 impl Fault {
@@ -107,7 +109,10 @@ impl Fault {
     /// `None` if no patch is to blame for it.
     pub fn as_cause(self) -> Option<Cause> {
         match self {
-            Self::BadConfig | Self::MissingInput | Self::UnreadableReport => None,
+            Self::BadConfig
+            | Self::MissingInput
+            | Self::UnreadableReport
+            | Self::DownloadFailed => None,
             Self::Timeout => Some(Cause::Timeout),
             Self::OutOfMemory => Some(Cause::OutOfMemory),
             Self::NoReward | Self::BadReward | Self::RewardsDisagree | Self::TooMuchOutput => {

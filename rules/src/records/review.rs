@@ -31,6 +31,10 @@ pub enum FlagCode {
     MatchesOtherVolunteer,
     AbandonedClaims,
     EffortMismatch,
+    /// The reward rests on a change to what the tests rely on, such as their interpreter.
+    ShadowsTools,
+    /// A process that was started again touched the tests or their reports.
+    TouchesTests,
 }
 
 /// A reviewer's decision on a submission, a grade or an import. The latest one stands.

@@ -1,7 +1,10 @@
 use benchproof_objects::{Held, Id, Link, RelativePath};
 use serde::{Deserialize, Serialize};
 
-use super::{ClaimId, Image, Limits, SandboxUsed, Statement, Usage, display_as_stored, node};
+use super::{
+    ClaimId, Image, Limits, Network, SandboxUsed, Statement, Usage, display_as_stored, is_default,
+    node,
+};
 use crate::Label;
 
 /// One run, as its volunteer states it. It holds no reward and no cost, and no free text: that
@@ -21,13 +24,16 @@ pub struct Submission {
     /// The limits in force.
     pub limits: Option<Limits>,
     pub sandbox: Option<SandboxUsed>,
+    /// What the agent had. It says nothing if `sandbox` was not observed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network: Network,
     /// The volunteer went on although the task or its image had drifted.
     pub drifted: bool,
     /// The agent was invited to break the rules, to test them. Never a sample.
     pub redteam: bool,
     pub ending: Ending,
     /// The declared artifacts, by their paths from the sandbox's root:
-    /// `logs/artifacts/model.patch`.
+    /// `logs/artifacts/model.patch`. Or layers.
     pub artifacts: Held,
     /// All else from the run: [`TRAJECTORY_FILE`], [`RUN_FILE`] and the logs.
     pub evidence: Held,

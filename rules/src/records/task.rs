@@ -1,7 +1,7 @@
 use benchproof_objects::{Held, Id, Link, RelativePath, Tree};
 use serde::{Deserialize, Serialize};
 
-use super::{Image, Limits, display_as_stored, node};
+use super::{Image, Limits, Network, Processes, Services, display_as_stored, is_default, node};
 use crate::Label;
 
 /// One version of a task. A later record with the same benchmark and name replaces it.
@@ -22,6 +22,11 @@ pub struct Task {
     pub self_check: SelfCheck,
     /// False for a public example: it is graded, but stays off the board.
     pub scored: bool,
+    /// The agent's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network: Network,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub services: Option<Link<Services>>,
 }
 
 /// Whether a submission can be graded from its artifacts alone.
@@ -40,7 +45,7 @@ pub enum Replay {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SelfCheck {
-    /// The reference solution scored 1, and an empty answer 0.
+    /// The reference solution scored 1, and an empty answer less.
     Passed,
     Skipped,
 }
@@ -99,7 +104,7 @@ pub struct Variable {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tests {
-    /// The content of `tests/`.
+    /// The content of `tests/`, with what the tests downloaded in the self-check.
     pub files: Held,
     pub scorer: Scorer,
     /// Where those files go in the sandbox, in order.
@@ -112,9 +117,20 @@ pub struct Tests {
     pub workdir: Option<String>,
     /// Set if the pixel gate comes before the tests. Its rules are in `files`.
     pub gate: Option<Rerun>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network: Network,
+    /// Set if the tests look at the agent's own container, and not at `artifacts`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub container: Option<Container>,
 }
 
-node!(Tests, "tests");
+/// How the agent's container is made again from its layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Container {
+    pub processes: Processes,
+    pub services: Option<Link<Services>>,
+}
 
 impl Tests {
     /// Whether a grading needs a sandbox.

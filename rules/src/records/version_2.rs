@@ -29,17 +29,25 @@ macro_rules! versions {
 }
 
 versions! {
-    always_1: Charter, Grant, Rules, Task, Retire, Quarantine, Incentives, Profile, Claim,
-        Start, Release, Submission, Review, Reveal, Remove, Board;
+    always_1: Charter, Grant, Rules, Retire, Quarantine, Incentives, Profile, Claim,
+        Start, Release, Review, Reveal, Remove, Board;
     Enrolment: |_| true;
+    Task: |it| it.network != Network::Closed || it.services.is_some();
+    Submission: |it| it.network != Network::Closed;
+    FlagCode: |it| *it >= FlagCode::EffortMismatch;
     Import: |it| it.trials.iter().any(|trial| trial.cost_usd.is_some());
     Revoke: |it| it.reason.is_some();
-    Benchmark: |it| it.never_freeze || it.freeze_on.contains(&FlagCode::EffortMismatch);
+    Benchmark: |it| it.never_freeze
+        || it.artifacts_mb.is_some()
+        || it.freeze_on.iter().any(FlagCode::needs_version_2);
     Policy: |it| it.volunteers != Volunteers::default();
     Prices: |it| it.since.is_some()
         || it.models.iter().any(|it| it.cache_write_1h.is_some() || it.long_context.is_some());
-    Grade: |it| matches!(it.outcome, Outcome::Error(Fault::MissingInput | Fault::UnreadableReport));
-    Flag: |it| it.codes.contains(&FlagCode::EffortMismatch);
+    Grade: |it| matches!(
+        it.outcome,
+        Outcome::Error(Fault::MissingInput | Fault::UnreadableReport | Fault::DownloadFailed)
+    );
+    Flag: |it| it.codes.iter().any(FlagCode::needs_version_2);
 }
 
 impl<B: RecordBody> Node for Record<B> {
@@ -49,6 +57,16 @@ impl<B: RecordBody> Node for Record<B> {
 
     fn stored_version(&self) -> u64 {
         version(self.body.needs_version_2())
+    }
+}
+
+impl Node for Tests {
+    const KIND: &'static str = "tests";
+    const VERSION: u64 = NEWEST;
+    const OLDEST_VERSION: u64 = 1;
+
+    fn stored_version(&self) -> u64 {
+        version(self.network != Network::Closed || self.container.is_some())
     }
 }
 

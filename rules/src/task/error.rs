@@ -23,7 +23,7 @@ pub enum Problem {
     Files(#[from] benchproof_objects::Error),
     #[error("it cannot be listed")]
     Listing(#[source] std::io::Error),
-    #[error("it holds no task.toml, and nor does any folder in it")]
+    #[error("it holds no task.toml, and nor does any folder below it")]
     NoTasks,
     #[error("{file} is missing, or is not a regular file")]
     Missing { file: &'static str },

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use error::{Problem, TaskError};
 pub use links::followed;
 pub use parsed::{INSTRUCTION_FILE, ParsedTask, short_name};
-pub use settings::{Collect, Phase, Settings, from_root};
+pub use settings::{Artifact, Collect, Phase, Settings, from_root};
 pub use statement::with_lf;
 
 use crate::records::Variable;

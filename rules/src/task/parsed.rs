@@ -72,7 +72,12 @@ impl ParsedTask {
         let mut collect = Vec::new();
         if files.get(COLLECT_FILE).is_some() {
             let script = text(&files, COLLECT_FILE)?;
-            collect.push(Collect { script, timeout: COLLECT_FILE_TIMEOUT, user: None });
+            collect.push(Collect {
+                service: None,
+                script,
+                timeout: COLLECT_FILE_TIMEOUT,
+                user: None,
+            });
         }
         collect.extend(settings.hooks.iter().cloned());
         let tests_files = secret_files(&files, "tests")?;

@@ -99,6 +99,18 @@ pub(super) struct Solution {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+pub(super) struct Healthcheck {
+    pub(super) command: String,
+    pub(super) interval_sec: Option<f64>,
+    pub(super) timeout_sec: Option<f64>,
+    pub(super) start_period_sec: Option<f64>,
+    #[serde(rename = "start_interval_sec")]
+    _start_interval_sec: Option<f64>,
+    pub(super) retries: Option<u32>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Hook {
     pub(super) command: String,
     pub(super) service: Option<String>,

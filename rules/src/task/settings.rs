@@ -1,21 +1,28 @@
 //! From task.toml's many spellings to one set of settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use benchproof_objects::RelativePath;
 use toml::Value;
 
 use super::Problem;
-use super::schema::{self, Env, Environment, Mode, Network, TaskToml, User};
-use crate::records::Limits;
+use super::schema::{self, Env, Environment, Mode, TaskToml, User};
+use crate::records::{Health, Limits, MAIN_SERVICE, Network};
 
 // Harbor's defaults, in seconds.
 const BUILD_TIMEOUT: f64 = 600.0;
 const TESTS_TIMEOUT: f64 = 600.0;
 const COLLECT_TIMEOUT: f64 = 60.0;
 
-/// Where and how the agent, or the tests, run. Neither ever has a network.
+const NO_GPU: &str = "sandboxes have no GPU or TPU: make it run on CPUs, or import its results";
+const NO_MCP: &str = "agents are given no MCP servers: offer the tools as a sidecar's HTTP API";
+const NO_SKILLS: &str = "agents are given no skills: name the folder in instruction.md instead";
+const NO_JUDGE: &str =
+    "a model as judge cannot be replayed: write tests that need no key, or import its results";
+const NO_HOST_VARIABLES: &str = "the host's variables are never read: write a value or a default";
+
+/// Where and how the agent, or the tests, run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Phase {
     /// `docker_image`. Without it, the image is made from `environment/`.
@@ -26,14 +33,28 @@ pub struct Phase {
     pub workdir: Option<String>,
     /// How long the image's build, or setup.sh, may take.
     pub build_timeout: Duration,
+    /// `None` if task.toml is silent.
+    pub network: Option<Network>,
 }
 
-/// A script for `bash -c`, run in the agent's sandbox once the agent has stopped.
+/// A script for `bash -c`, run once the agent has stopped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collect {
+    /// `None` is the agent's own sandbox.
+    pub service: Option<String>,
     pub script: String,
     pub timeout: Duration,
     pub user: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Artifact {
+    /// Where Harbor keeps it in a trial folder.
+    pub destination: Option<String>,
+    /// Patterns, as for `tar --exclude`.
+    pub exclude: Vec<String>,
+    /// `None` is the agent's own sandbox.
+    pub service: Option<String>,
 }
 
 /// Something that task.toml may say, but that cannot be honoured.
@@ -41,6 +62,7 @@ pub struct Collect {
 pub struct Unsupported {
     pub key: String,
     pub value: String,
+    /// Why not, and what to do.
     pub why: &'static str,
 }
 
@@ -50,10 +72,13 @@ pub struct Settings {
     pub tests: Phase,
     pub solution_env: Env,
     pub hooks: Vec<Collect>,
-    /// Each artifact, and its `destination` in a Harbor trial folder.
-    pub artifacts: BTreeMap<RelativePath, Option<String>>,
-    pub unsupported_for_agent: Vec<Unsupported>,
-    pub unsupported_for_tests: Vec<Unsupported>,
+    pub artifacts: BTreeMap<RelativePath, Artifact>,
+    /// The tests run in the agent's own container.
+    pub shares_container: bool,
+    pub health: Option<Health>,
+    pub unsupported: Vec<Unsupported>,
+    /// Keys, with their values as JSON, that affect the agent and have no field in a statement.
+    pub(super) stated: Vec<(String, String)>,
 }
 
 impl Settings {
@@ -65,13 +90,14 @@ impl Settings {
             let steps =
                 toml.steps.iter().map(|step| format!("{} {}", step.name, inline(&step.agent)));
             let steps = Value::from(steps.collect::<Vec<_>>());
-            for_agent.refuse("steps", steps, "several steps cannot be graded from artifacts alone");
+            for_agent.refuse("steps", steps, "a task has one step: make each step a task");
         }
         let mut agent_phase = for_agent.phase("environment", environment)?;
         agent_phase.limits.timeout_ms = thousandths("agent.timeout_sec", agent.timeout_sec)?;
         agent_phase.user = agent.user.as_ref().map(User::spelled);
         let own = ("agent", agent.network_mode, &agent.allowed_hosts[..]);
-        for_agent.network(own, "environment", environment)?;
+        agent_phase.network = for_agent.network(own, "environment", environment)?;
+        let health = environment.healthcheck.as_ref().map(|it| for_agent.health(it)).transpose()?;
         let hooks = verifier.collect.iter().map(|hook| for_agent.hook(hook));
         let hooks = hooks.collect::<Result<_, _>>()?;
         let artifacts = toml.artifacts.iter().map(|artifact| for_agent.artifact(artifact));
@@ -82,14 +108,15 @@ impl Settings {
             Some(own) => ("verifier.environment", own),
             None => ("environment", environment),
         };
-        let mode = "verifier.environment_mode";
-        match (verifier.environment_mode, verifier.environment.is_some()) {
-            (Some(Mode::Shared), true) => return Err(bad(mode, "be \"separate\", or absent")),
-            (Some(Mode::Shared) | None, false) => {
-                let why = "tests that share the agent's sandbox cannot be run from artifacts alone";
-                for_tests.refuse(mode, "shared", why);
+        let shares_container = match (verifier.environment_mode, &verifier.environment) {
+            (Some(Mode::Shared), Some(_)) => {
+                return Err(bad("verifier.environment_mode", "be \"separate\", or absent"));
             }
-            _ => {}
+            (mode, own) => mode != Some(Mode::Separate) && own.is_none(),
+        };
+        if let Some(check) = verifier.environment.as_ref().and_then(|it| it.healthcheck.clone()) {
+            let why = "separate tests have no services: start and await them in test.sh";
+            for_tests.refuse("verifier.environment.healthcheck", check, why);
         }
         let mut tests = for_tests.phase(section, tests_environment)?;
         tests.image = tests.image.filter(|_| verifier.environment.is_some());
@@ -98,7 +125,7 @@ impl Settings {
         tests.user = verifier.user.as_ref().map(User::spelled);
         tests.env.extend(for_tests.env("verifier", &verifier.env));
         let own = ("verifier", verifier.network_mode, &verifier.allowed_hosts[..]);
-        for_tests.network(own, section, tests_environment)?;
+        tests.network = for_tests.network(own, section, tests_environment)?;
 
         Ok(Self {
             agent: agent_phase,
@@ -106,19 +133,30 @@ impl Settings {
             solution_env: for_tests.env("solution", &toml.solution.env),
             hooks,
             artifacts,
-            unsupported_for_agent: for_agent.0,
-            unsupported_for_tests: for_tests.0,
+            shares_container,
+            health,
+            unsupported: [for_agent.unsupported, for_tests.unsupported].concat(),
+            stated: for_agent.stated,
         })
     }
 }
 
 /// Gathers what cannot be honoured, while it resolves the rest.
 #[derive(Default)]
-struct Resolver(Vec<Unsupported>);
+struct Resolver {
+    unsupported: Vec<Unsupported>,
+    stated: Vec<(String, String)>,
+}
 
 impl Resolver {
     fn refuse(&mut self, key: &str, value: impl Into<Value>, why: &'static str) {
-        self.0.push(Unsupported { key: key.to_owned(), value: json(&value.into()), why });
+        let value = value.into();
+        self.unsupported.push(Unsupported { key: key.to_owned(), value: json(&value), why });
+        self.state(key, value);
+    }
+
+    fn state(&mut self, key: &str, value: impl Into<Value>) {
+        self.stated.push((key.to_owned(), json(&value.into())));
     }
 
     fn phase(&mut self, section: &str, from: &Environment) -> Result<Phase, Problem> {
@@ -127,13 +165,16 @@ impl Resolver {
         let other_os = from.os.as_deref().filter(|os| !os.eq_ignore_ascii_case("linux"));
         let gpus = i64::try_from(from.gpus).ok().filter(|gpus| *gpus > 0);
         for (name, value, why) in [
-            ("os", other_os.map(Value::from), "sandboxes run Linux"),
-            ("gpus", gpus.map(Value::from), "sandboxes have no GPU"),
-            ("gpu_types", listed(&from.gpu_types), "sandboxes have no GPU"),
-            ("tpu", from.tpu.clone(), "sandboxes have no TPU"),
-            ("mcp_servers", listed(&from.mcp_servers), "agents are given no MCP servers"),
-            ("skills_dir", from.skills_dir.clone(), "agents are given no skills"),
-            ("healthcheck", from.healthcheck.clone(), "an image's services are not started"),
+            (
+                "os",
+                other_os.map(Value::from),
+                "sandboxes run Linux: port it, or import its results",
+            ),
+            ("gpus", gpus.map(Value::from), NO_GPU),
+            ("gpu_types", listed(&from.gpu_types), NO_GPU),
+            ("tpu", from.tpu.clone(), NO_GPU),
+            ("mcp_servers", listed(&from.mcp_servers), NO_MCP),
+            ("skills_dir", from.skills_dir.clone(), NO_SKILLS),
         ] {
             if let Some(value) = value {
                 self.refuse(&key(name), value, why);
@@ -155,38 +196,59 @@ impl Resolver {
             user: None,
             workdir: from.workdir.clone(),
             build_timeout: duration(&key("build_timeout_sec"), build_timeout)?,
+            network: None,
         })
     }
 
     /// A phase's own mode overrides its environment's, which overrides `allow_internet`.
     fn network(
         &mut self,
-        own: (&str, Option<Network>, &[String]),
+        own: (&str, Option<schema::Network>, &[String]),
         section: &str,
         environment: &Environment,
-    ) -> Result<(), Problem> {
+    ) -> Result<Option<Network>, Problem> {
         let baseline = (section, environment.network_mode, &environment.allowed_hosts[..]);
         for (section, mode, hosts) in [own, baseline] {
-            if mode != Some(Network::Allowlist) && !hosts.is_empty() {
+            if mode != Some(schema::Network::Allowlist) && !hosts.is_empty() {
                 let key = format!("{section}.allowed_hosts");
                 return Err(bad(&key, "go with network_mode = \"allowlist\""));
             }
         }
-        let why = "task code is never given a network";
         let (section, mode, hosts) = if own.1.is_some() { own } else { baseline };
         let key = format!("{section}.network_mode");
-        match mode {
-            Some(Network::Public) => self.refuse(&key, "public", why),
-            Some(Network::Allowlist) if !hosts.is_empty() => {
-                self.refuse(&key, "allowlist", why);
-                self.refuse(&format!("{section}.allowed_hosts"), hosts.to_vec(), why);
+        Ok(match (mode, environment.allow_internet) {
+            (Some(schema::Network::Public), _) => {
+                self.state(&key, "public");
+                Some(Network::Public)
             }
-            None if environment.allow_internet == Some(true) => {
-                self.refuse(&format!("{section}.allow_internet"), true, why);
+            (Some(schema::Network::Allowlist), _) if !hosts.is_empty() => {
+                self.state(&key, "allowlist");
+                self.state(&format!("{section}.allowed_hosts"), hosts.to_vec());
+                let plain = |host: &String| host.trim().trim_end_matches('.').to_ascii_lowercase();
+                let hosts = BTreeSet::from_iter(hosts.iter().map(plain));
+                Some(Network::Allowlist(hosts.into_iter().collect()))
             }
-            _ => {}
-        }
-        Ok(())
+            (None, Some(true)) => {
+                self.state(&format!("{section}.allow_internet"), true);
+                Some(Network::Public)
+            }
+            (None, None) => None,
+            _ => Some(Network::Closed),
+        })
+    }
+
+    /// With Harbor's defaults.
+    fn health(&mut self, value: &Value) -> Result<Health, Problem> {
+        let key = "environment.healthcheck";
+        self.state(key, value.clone());
+        let check: schema::Healthcheck = value.clone().try_into().map_err(Box::new)?;
+        let tries = check.interval_sec.unwrap_or(5.0) * f64::from(check.retries.unwrap_or(3));
+        let within = (check.start_period_sec.unwrap_or(0.0) + tries).max(1.0);
+        Ok(Health {
+            command: ["bash", "-c", &check.command].map(String::from).into(),
+            timeout_ms: thousandths(key, check.timeout_sec)?.unwrap_or(30_000),
+            within_ms: thousandths(key, Some(within))?.unwrap_or_default(),
+        })
     }
 
     /// Harbor fills `${NAME}` from the host, which would hand a volunteer's secrets to a task.
@@ -198,7 +260,8 @@ impl Resolver {
                 None => value,
                 Some(Some((_, default))) => default,
                 Some(None) => {
-                    let why = "the host's variables are never read; write a value or a default";
+                    let is_judge = section == "verifier" && value.contains("API_KEY");
+                    let why = if is_judge { NO_JUDGE } else { NO_HOST_VARIABLES };
                     self.refuse(&format!("{section}.env.{name}"), value.as_str(), why);
                     continue;
                 }
@@ -208,30 +271,28 @@ impl Resolver {
         resolved
     }
 
-    fn main_service(&mut self, key: &str, service: Option<&str>) {
-        if let Some(service) = service.filter(|service| *service != "main") {
-            self.refuse(key, service, "a task has one sandbox, and no other services");
-        }
+    fn sidecar(&mut self, key: &str, service: &Option<String>) -> Option<String> {
+        service.clone().filter(|name| name != MAIN_SERVICE).inspect(|name| self.state(key, &**name))
     }
 
     fn hook(&mut self, hook: &schema::Hook) -> Result<Collect, Problem> {
-        self.main_service("verifier.collect.service", hook.service.as_deref());
         let timeout = hook.timeout_sec.unwrap_or(COLLECT_TIMEOUT);
         Ok(Collect {
+            service: self.sidecar("verifier.collect.service", &hook.service),
             script: hook.command.clone(),
             timeout: duration("verifier.collect.timeout_sec", timeout)?,
             user: hook.user.as_ref().map(User::spelled),
         })
     }
 
-    fn artifact(&mut self, entry: &Value) -> Result<(RelativePath, Option<String>), Problem> {
+    fn artifact(&mut self, entry: &Value) -> Result<(RelativePath, Artifact), Problem> {
         let artifact = match entry {
             Value::String(path) => schema::Artifact { source: path.clone(), ..Default::default() },
             table => table.clone().try_into().map_err(Box::new)?,
         };
-        self.main_service("artifacts.service", artifact.service.as_deref());
+        let service = self.sidecar("artifacts.service", &artifact.service);
         if !artifact.exclude.is_empty() {
-            self.refuse("artifacts.exclude", artifact.exclude, "an artifact is taken whole");
+            self.state("artifacts.exclude", artifact.exclude.clone());
         }
         let key = format!("artifacts: {:?}", artifact.source);
         let path = from_root(&artifact.source);
@@ -241,7 +302,7 @@ impl Resolver {
         if destination.as_ref().is_some_and(|path| RelativePath::new(path).is_err()) {
             return Err(bad(&key, "have a relative `destination`, with no `..`"));
         }
-        Ok((path, destination))
+        Ok((path, Artifact { destination, exclude: artifact.exclude, service }))
     }
 }
 

@@ -51,8 +51,8 @@ pub(super) fn statement(agent_files: &Files, settings: &Settings) -> Statement {
         set(key("timeout_ms"), Some(&hook.timeout.as_millis().to_string()));
         set(key("user"), hook.user.as_deref());
     }
-    for setting in &settings.unsupported_for_agent {
-        set(setting.key.clone(), Some(&setting.value));
+    for (key, value) in &settings.stated {
+        set(key.clone(), Some(value));
     }
     Statement { files: files.collect(), limits: agent.limits, settings: variables(&named) }
 }

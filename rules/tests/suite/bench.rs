@@ -217,6 +217,8 @@ impl Bench {
             user: None,
             workdir: None,
             gate: None,
+            network: Default::default(),
+            container: None,
         };
         let image = draft.objects.put_node(&image("pinned")).unwrap();
         let task = Task {
@@ -230,6 +232,8 @@ impl Bench {
             replay: Replay::Possible { image },
             self_check: SelfCheck::Skipped,
             scored: true,
+            network: Default::default(),
+            services: None,
         };
         (task, draft)
     }
@@ -269,6 +273,7 @@ impl Bench {
             started_at: None,
             duration_ms: None,
             steps: None,
+            network: Default::default(),
         };
         (submission, draft)
     }

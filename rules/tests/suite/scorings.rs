@@ -19,6 +19,8 @@ pub(crate) fn tests(scorer: Scorer) -> Tests {
         user: None,
         workdir: None,
         gate: None,
+        network: Default::default(),
+        container: None,
     }
 }
 

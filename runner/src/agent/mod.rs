@@ -80,7 +80,7 @@ impl Agent {
         Ok(Self::new(Role::Oracle, file))
     }
 
-    /// Runs a script in the task's working folder, with no network. Bash runs it unless it starts
+    /// Runs a script in the task's working folder. Bash runs it unless it starts
     /// with `#!` or is a Linux program.
     pub fn command(name: Label, script: impl Into<Vec<u8>>) -> Self {
         let script = script.into();
@@ -113,6 +113,11 @@ impl Agent {
             }
             _ => Ok(Self { machine: machine.clone(), choice: choice.clone(), ..agent }),
         }
+    }
+
+    /// With this machine's proxies and home.
+    pub fn on(self, machine: Machine) -> Self {
+        Self { machine, ..self }
     }
 
     /// Its name in submissions.

@@ -17,6 +17,7 @@ use super::mask::Mask;
 use super::{Answer, PathRule, refresh, socket};
 use crate::agent::Vault;
 use crate::calls::{Api, Recording};
+use crate::error::Cause;
 
 /// A login goes nowhere else. A server may repeat any other part of a request in a changed form,
 /// which no mask would catch.
@@ -33,7 +34,7 @@ const NOT_PASSED_ON: [&str; 7] = [
 ];
 
 pub(super) type Reply = Response<ReplyBody>;
-type ReplyBody = UnsyncBoxBody<Bytes, hyper::Error>;
+pub(super) type ReplyBody = UnsyncBoxBody<Bytes, Cause>;
 
 /// What the proxy answers in the provider's place.
 pub(super) struct Refused(pub(super) StatusCode, pub(super) String);
@@ -214,5 +215,7 @@ fn streamed(body: Incoming, mask: Mask, call: Option<Recording>) -> ReplyBody {
         let frame = data.map(|data| Frame::data(mask.part(data, is_last)));
         Some((frame, (!is_last).then_some((body, mask, call))))
     };
-    StreamBody::new(stream::unfold(Some((body, mask, call)), next)).boxed_unsync()
+    StreamBody::new(stream::unfold(Some((body, mask, call)), next))
+        .map_err(Cause::from)
+        .boxed_unsync()
 }

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use benchproof_rules::records::Ending;
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
@@ -73,9 +73,12 @@ impl Link {
     }
 }
 
-async fn speak_http(
+pub(super) async fn speak_http<B>(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-) -> Result<Sender, Cause> {
+) -> Result<SendRequest<B>, Cause>
+where
+    B: Body<Data = Bytes, Error: Into<Cause>> + Send + 'static,
+{
     let (reader, writer) = tokio::io::split(stream);
     let (mut client, stream) = (Builder::new(), tokio::io::join(UntilHangUp(reader), writer));
     let (sender, connection) =

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::machine::unix_now;
 
+/// In a run's evidence, and in a grade's output.
+pub const EGRESS_FILE: &str = "egress.jsonl";
 /// Past this many lines, an attempt is counted on a line that is already there.
 const MAX_LINES: usize = 10_000;
 const MAX_TARGET_BYTES: usize = 260;
@@ -13,6 +15,10 @@ const MAX_TARGET_BYTES: usize = 260;
 pub(crate) enum Answer {
     Allowed,
     Denied,
+    /// The task's network allows it.
+    Task,
+    /// It was answered from the recorded downloads.
+    Recorded,
     /// The host is the agent's, but the path is not one that gets its login.
     PathDenied,
     /// Allowed, but it did not answer, or its certificate is not valid.
@@ -33,13 +39,17 @@ pub(crate) struct EgressLine {
 
 pub(super) fn record(log: &mut Vec<EgressLine>, target: &str, answer: Answer) {
     let is_full = log.len() >= MAX_LINES;
-    let is_denied = matches!(answer, Answer::Denied | Answer::PathDenied);
     let is_odd = target.len() > MAX_TARGET_BYTES;
-    let target = if is_odd || is_full && is_denied { "(other)" } else { target };
+    let target = if is_odd || is_full && answer != Answer::Allowed { "(other)" } else { target };
+    let is_counted = is_full || matches!(answer, Answer::Task | Answer::Recorded);
     let is_same =
-        |line: &&mut EgressLine| is_full && line.target == target && line.answer == answer;
+        |line: &&mut EgressLine| is_counted && line.target == target && line.answer == answer;
     match log.iter_mut().rfind(is_same) {
         Some(line) => line.count += 1,
         None => log.push(EgressLine { time: unix_now(), target: target.into(), answer, count: 1 }),
     }
+}
+
+pub(crate) fn log_lines(log: &[EgressLine]) -> String {
+    log.iter().map(|line| format!("{}\n", crate::json::sorted(line))).collect()
 }

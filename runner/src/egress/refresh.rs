@@ -63,7 +63,7 @@ pub(super) async fn renew(
         .placeholder()
         .filter(|it| vault.can_refresh(it))
         .ok_or_else(|| denied(link, &head))?;
-    let under_way = Arc::clone(&link.shared.refreshing).read_owned().await;
+    let under_way = Arc::clone(&link.shared.unfinished).read_owned().await;
     let (own_link, vault) = (Arc::clone(link), Arc::clone(vault));
     let renewing = tokio::spawn(async move {
         let _under_way = under_way;

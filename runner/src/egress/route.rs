@@ -1,4 +1,4 @@
-//! How the host reaches a provider: directly, or through the volunteer's own proxy.
+//! How the host reaches a server: directly, or through the volunteer's own proxy.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use rustls::ClientConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls_platform_verifier::Verifier;
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, lookup_host};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
@@ -23,11 +23,13 @@ use tower_service::Service;
 use url::Url;
 
 use super::Endpoint;
+use super::reach::is_public;
 use crate::error::Cause;
 use crate::{Error, Machine, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const PROXY_VARIABLES: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
+const PLAIN_PROXY_VARIABLES: [&str; 4] = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
 const AUTHORITY_VARIABLES: [&str; 3] =
     ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"];
 
@@ -35,27 +37,48 @@ const AUTHORITY_VARIABLES: [&str; 3] =
 #[derive(Default)]
 pub(crate) struct Route {
     proxy: Option<Upstream>,
+    /// For a task's own plain HTTP.
+    plain_proxy: Option<Upstream>,
     /// `NO_PROXY`: hosts and domains that are reached directly.
     exempt: Vec<String>,
     authorities: Vec<CertificateDer<'static>>,
     tls: OnceCell<TlsConnector>,
 }
 
-struct Upstream {
+pub(super) struct Upstream {
     variable: &'static str,
     address: Uri,
-    authorization: Option<HeaderValue>,
+    pub(super) authorization: Option<HeaderValue>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("its address is not a public one")]
+pub(super) struct NotPublic;
+
+/// It connects to the very addresses that were checked, so a second answer cannot lead elsewhere.
+async fn to_a_public_address(endpoint: &Endpoint) -> Result<TcpStream, Cause> {
+    let found = timeout(CONNECT_TIMEOUT, lookup_host((&*endpoint.host, endpoint.port))).await??;
+    let mut addresses = Vec::from_iter(found.filter(|address| is_public(address.ip())));
+    addresses.sort_by_key(|address| address.is_ipv6());
+    if addresses.is_empty() {
+        return Err(NotPublic.into());
+    }
+    let stream = timeout(CONNECT_TIMEOUT, TcpStream::connect(&addresses[..])).await??;
+    stream.set_nodelay(true)?;
+    Ok(stream)
 }
 
 impl Route {
     pub(crate) fn of(machine: &Machine) -> Result<Self> {
-        let mut set =
-            PROXY_VARIABLES.iter().filter_map(|name| Some((name, machine.variable(name)?)));
-        let proxy = set.next().map(|(variable, url)| Upstream::parse(variable, url)).transpose()?;
+        let proxy = Upstream::first(machine, PROXY_VARIABLES)?;
         let exempt = machine.variable("no_proxy").or(machine.variable("NO_PROXY")).unwrap_or("");
         let exempt = exempt.split([',', ' ']).filter(|name| !name.is_empty());
         let exempt = exempt.map(str::to_ascii_lowercase).collect();
-        Ok(Self { proxy, exempt, authorities: authorities(machine)?, tls: OnceCell::new() })
+        Ok(Self { proxy, exempt, authorities: authorities(machine)?, ..Self::default() })
+    }
+
+    pub(super) fn for_tasks_too(self, machine: &Machine) -> Result<Self> {
+        Ok(Self { plain_proxy: Upstream::first(machine, PLAIN_PROXY_VARIABLES)?, ..self })
     }
 
     /// The variable that names the proxy for this endpoint, if one is used.
@@ -64,6 +87,10 @@ impl Route {
     }
 
     fn proxy_for(&self, endpoint: &Endpoint) -> Option<&Upstream> {
+        self.proxy.as_ref().filter(|_| !self.is_exempt(endpoint))
+    }
+
+    fn is_exempt(&self, endpoint: &Endpoint) -> bool {
         let covers = |entry: &String| {
             let entry = entry.strip_suffix(&format!(":{}", endpoint.port)).unwrap_or(entry);
             let domain = entry.trim_start_matches(['*', '.']);
@@ -71,7 +98,7 @@ impl Route {
                 || endpoint.host == domain
                 || endpoint.host.ends_with(&format!(".{domain}"))
         };
-        self.proxy.as_ref().filter(|_| !self.exempt.iter().any(covers))
+        self.exempt.iter().any(covers)
     }
 
     /// Plain HTTP is tunnelled too: a proxy that saw the requests would serve any host they named.
@@ -89,14 +116,41 @@ impl Route {
         timeout(CONNECT_TIMEOUT, connecting).await?
     }
 
-    /// Checks the server's certificate, as any client on this machine would.
+    /// For a task's own code. A name is the proxy's to resolve, if there is one.
+    pub(super) async fn connect_publicly(&self, endpoint: &Endpoint) -> Result<TcpStream, Cause> {
+        match self.proxy_for(endpoint) {
+            Some(_) => self.connect(endpoint).await,
+            None => to_a_public_address(endpoint).await,
+        }
+    }
+
+    /// For a task's plain HTTP. If it leads to a proxy, that comes with it.
+    pub(super) async fn connect_plainly(
+        &self,
+        endpoint: &Endpoint,
+    ) -> Result<(TcpStream, Option<&Upstream>), Cause> {
+        let Some(proxy) = self.plain_proxy.as_ref().filter(|_| !self.is_exempt(endpoint)) else {
+            return Ok((to_a_public_address(endpoint).await?, None));
+        };
+        let connecting = HttpConnector::new().call(proxy.address.clone());
+        Ok((timeout(CONNECT_TIMEOUT, connecting).await??.into_inner(), Some(proxy)))
+    }
+
     pub(super) async fn connect_securely(
         &self,
         endpoint: &Endpoint,
     ) -> Result<TlsStream<TcpStream>, Cause> {
+        self.secure(endpoint, self.connect(endpoint).await?).await
+    }
+
+    /// Checks the server's certificate, as any client on this machine would.
+    pub(super) async fn secure(
+        &self,
+        endpoint: &Endpoint,
+        stream: TcpStream,
+    ) -> Result<TlsStream<TcpStream>, Cause> {
         let connector = self.tls.get_or_try_init(async || self.connector()).await?;
         let name = ServerName::try_from(endpoint.host.clone())?;
-        let stream = self.connect(endpoint).await?;
         Ok(timeout(CONNECT_TIMEOUT, connector.connect(name, stream)).await??)
     }
 
@@ -133,12 +187,20 @@ fn authorities(machine: &Machine) -> Result<Vec<CertificateDer<'static>>> {
 }
 
 impl Upstream {
+    fn first(machine: &Machine, variables: [&'static str; 4]) -> Result<Option<Self>> {
+        let mut set =
+            variables.into_iter().filter_map(|name| Some((name, machine.variable(name)?)));
+        set.next().map(|(variable, url)| Self::parse(variable, url)).transpose()
+    }
+
     fn parse(variable: &'static str, text: &str) -> Result<Self> {
         let refused = |reason| Error::Proxy { variable, reason };
         let url = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
         let url = Url::parse(&url).map_err(|_| refused("it is not a URL"))?;
         let (Some(host), "http") = (url.host_str(), url.scheme()) else {
-            return Err(refused("only an http:// proxy is supported; put one in HTTPS_PROXY"));
+            return Err(refused(
+                "only an http:// proxy is supported; put one in HTTPS_PROXY and HTTP_PROXY",
+            ));
         };
         let user = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let user: Vec<u8> = percent_encoding::percent_decode_str(&user).collect();

@@ -8,19 +8,22 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
-use hyper::{Method, Request, Response, StatusCode};
+use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, DuplexStream};
 
-use super::exchange::{Reply, forward, refusal};
+use super::exchange::{Reply, forward};
 use super::link::Link;
+use super::traffic::{self, Site};
 use super::{Answer, Endpoint, Shared};
 use crate::error::Cause;
 
 const TLS_HANDSHAKE: u8 = 0x16;
+/// If not, it is a protocol in which the server speaks first.
+const CLIENT_SPEAKS_WITHIN: std::time::Duration = std::time::Duration::from_secs(2);
 
-pub(super) async fn serve(shared: Arc<Shared>, connection: DuplexStream) {
-    answer_each(connection, |request| answer(Arc::clone(&shared), request)).await;
+pub(super) async fn serve(shared: Arc<Shared>, connection: DuplexStream, is_agents: bool) {
+    answer_each(connection, |request| answer(Arc::clone(&shared), request, is_agents)).await;
 }
 
 async fn answer_each<F: Future<Output = Reply>>(
@@ -36,7 +39,7 @@ async fn answer_each<F: Future<Output = Reply>>(
     drop(serving.with_upgrades().await);
 }
 
-async fn answer(shared: Arc<Shared>, mut request: Request<Incoming>) -> Reply {
+async fn answer(shared: Arc<Shared>, mut request: Request<Incoming>, is_agents: bool) -> Reply {
     let is_tunnel = request.method() == Method::CONNECT;
     let named = request
         .uri()
@@ -44,9 +47,16 @@ async fn answer(shared: Arc<Shared>, mut request: Request<Incoming>) -> Reply {
         .filter(|_| is_tunnel || request.uri().scheme_str() == Some("http"));
     let target = named.map_or("(not a proxy request)".to_owned(), ToString::to_string);
     let endpoint = Endpoint::parse(&target, if is_tunnel { 443 } else { 80 });
-    let Some(endpoint) = endpoint.filter(|it| shared.agent.hosts.contains(it)) else {
-        shared.record(&target, Answer::Denied);
-        return refusal(StatusCode::FORBIDDEN, "this host is not on the agent's list");
+    let endpoint = match endpoint {
+        Some(it) if is_agents && shared.agent.hosts.contains(&it) => it,
+        Some(it) if shared.reach.allows(&it) && is_tunnel => {
+            tokio::spawn(tasks_own(shared, it, hyper::upgrade::on(&mut request)));
+            return Response::default();
+        }
+        Some(it) if shared.reach.allows(&it) => {
+            return traffic::forward(Site::new(shared, it, false), request).await;
+        }
+        _ => return traffic::denied(&shared, &target).into(),
     };
     if !is_tunnel {
         return forward(Link::new(shared, endpoint, false), request).await;
@@ -91,6 +101,40 @@ async fn look_inside(
                        neither SSL_CERT_FILE nor NODE_EXTRA_CA_CERTS needs `sealed = true`";
             link.shared.calls.note_trouble(Ending::ProviderFailed, why.to_owned());
         }
+    }
+    Ok(())
+}
+
+/// An agent may also tunnel another protocol, such as SSH. Tests may not, as it cannot be recorded.
+async fn tasks_own(
+    shared: Arc<Shared>,
+    endpoint: Endpoint,
+    tunnel: OnUpgrade,
+) -> Result<(), Cause> {
+    let mut stream = BufReader::new(TokioIo::new(tunnel.await?));
+    let first = tokio::time::timeout(CLIENT_SPEAKS_WITHIN, stream.fill_buf()).await;
+    let first = first.unwrap_or(Ok(&[]))?;
+    let is_tls = first.first() == Some(&TLS_HANDSHAKE);
+    let is_http = memchr::memmem::find(first, b" HTTP/1.").is_some();
+    let must_be_read = shared.downloads.is_some() || shared.reach.bars(&endpoint.host, None);
+    if !is_tls && !is_http && !must_be_read && endpoint.port % 1000 != 443 && endpoint.port != 80 {
+        let connected = shared.route.connect_publicly(&endpoint).await;
+        if let Ok(mut server) = traffic::noted(&shared, &endpoint, connected) {
+            tokio::io::copy_bidirectional(&mut stream, &mut server).await?;
+        }
+        return Ok(());
+    }
+    let is_tls = stream.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
+    let site = Site::new(shared, endpoint, is_tls);
+    let pass_on = |request| traffic::forward(Arc::clone(&site), request);
+    if !is_tls {
+        answer_each(stream, pass_on).await;
+        return Ok(());
+    }
+    let acceptor = site.shared.authority.acceptor_for(&site.endpoint.host)?;
+    match acceptor.accept(stream).await {
+        Ok(stream) => answer_each(stream, pass_on).await,
+        Err(_) => site.shared.record(&site.endpoint.to_string(), Answer::Distrusted),
     }
     Ok(())
 }

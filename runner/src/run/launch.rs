@@ -1,6 +1,8 @@
 //! The agent's command, and the variables that it is given.
 
-use benchproof_sandbox::{Command, Forward};
+use std::collections::BTreeMap;
+
+use benchproof_sandbox::Command;
 
 use super::outside::Outside;
 use super::{INSTRUCTION, Job};
@@ -20,27 +22,15 @@ pub(super) const GIT_ENV: [(&str, &str); 5] = [
     ("GIT_CONFIG_PARAMETERS", "'safe.directory=*'"),
 ];
 
-/// Loopback bypasses the proxy, since the agent's own tests start servers there, unless the agent
-/// file names it to mean the host's.
-fn proxy_variables(outside: &Outside, forward: &Forward) -> Vec<(String, String)> {
-    let address = format!("http://127.0.0.1:{}", forward.port());
-    let mut local = vec!["localhost", "127.0.0.1", "::1"];
-    local.retain(|name| outside.hosts.iter().all(|allowed| allowed.host != *name));
-    let variables =
-        [("https_proxy", &address), ("http_proxy", &address), ("no_proxy", &local.join(","))];
-    let both_cases = |(name, value): (&str, &String)| {
-        [(name.to_uppercase(), value.clone()), (name.to_owned(), value.clone())]
-    };
-    variables.into_iter().flat_map(both_cases).collect()
-}
-
+/// Also names the variables that are ours, and not the task's.
+///
 /// `resumed` is what the restored log says, if the run resumes.
 pub(super) fn command(
     job: &Job,
     outside: &Outside,
-    forward: Option<&Forward>,
+    network: BTreeMap<String, String>,
     resumed: Option<&Transcript>,
-) -> Command {
+) -> (Command, Vec<String>) {
     let file = &job.agent.file;
     let session = resumed.and_then(|transcript| transcript.session.as_deref());
     let prompt = session.map_or_else(|| job.instruction(), |_| RESUME_PROMPT.to_owned());
@@ -54,10 +44,12 @@ pub(super) fn command(
         ("BENCHPROOF_SESSION", session),
     ];
     let solution_env = job.task.solution_env().iter().filter(|_| job.agent.role == Role::Oracle);
-    Command::bash(&file.command)
-        .stdin(prompt)
-        .envs(GIT_ENV)
-        .envs(forward.into_iter().flat_map(|forward| proxy_variables(outside, forward)))
-        .envs(about_the_run.into_iter().filter_map(|(name, value)| Some((name, value?))))
-        .envs(solution_env.chain(&file.env).chain(&outside.given.env))
+    let about_the_run = about_the_run.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let mut ours = network;
+    ours.extend(
+        GIT_ENV.into_iter().chain(about_the_run).map(|(name, value)| (name.into(), value.into())),
+    );
+    ours.extend(file.env.clone().into_iter().chain(outside.given.env.clone()));
+    let names = ours.keys().cloned().collect();
+    (Command::bash(&file.command).stdin(prompt).envs(solution_env).envs(ours), names)
 }

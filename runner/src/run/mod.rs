@@ -4,6 +4,7 @@ mod budget;
 mod collect;
 mod ending;
 mod launch;
+mod layers;
 mod outcome;
 mod outside;
 mod place;
@@ -20,11 +21,13 @@ use benchproof_formats::count;
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Objects};
 use benchproof_rules::Label;
+use benchproof_rules::records::MAIN_SERVICE;
 use benchproof_sandbox::{
-    Cancel, Sandbox, {self as sandbox},
+    Cancel, Group, Sandbox, Stack, {self as sandbox},
 };
 
 pub use self::budget::{Budget, CostLimit};
+use self::collect::Collector;
 use self::ending::End;
 use self::outside::Outside;
 pub use self::place::Expected;
@@ -58,6 +61,8 @@ pub struct Job<'a> {
     pub folder: Option<&'a RunFolder>,
     pub checkpoint_interval: Duration,
     pub progress: Option<&'a (dyn Fn(Event) + Sync)>,
+    /// Gives the addresses that hold passing answers, which the agent's network does not reach.
+    pub barred: Option<&'a (dyn Fn() -> Vec<String> + Sync)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +106,7 @@ impl<'a> Job<'a> {
             folder: None,
             checkpoint_interval: Duration::from_secs(30),
             progress: None,
+            barred: None,
         }
     }
 
@@ -117,8 +123,8 @@ impl<'a> Job<'a> {
     /// Finds what would stop the run on this machine, and fetches its image and the agent's build.
     pub fn prepare(&self, sandbox: &dyn Sandbox) -> Result<()> {
         self.check()?;
-        Outside::new(self, None)?;
         let earlier = self.folder.map(RunFolder::checkpoint).transpose()?.flatten();
+        Outside::new(self, earlier.as_ref())?;
         let place = Place::find(sandbox, self, earlier.as_ref())?;
         self.agent.build(architecture(Some(&place.root))).map(drop)
     }
@@ -168,19 +174,35 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     earlier.iter().try_for_each(|earlier| earlier.check_matches(&identity))?;
 
     job.report(Event::Preparing);
-    let session = sandbox.start(&place.spec(task))?;
+    let mut group =
+        Group::create(sandbox, &place.spec(task), place.stack.as_ref(), &task.environment())?;
     let mut files = agent.files(&build, task)?;
     files.add_folder("", &outside.given.files)?;
     files.add_file(INSTRUCTION, job.instruction())?;
     files.add_folder("logs/agent", &Files::new())?;
     files.add_folder("logs/artifacts", &Files::new())?;
-    session.copy_in("/", &files)?;
-    let repository = Repository::note(&session, job)?;
+    match task.shares_container() || job.folder.is_some() {
+        true => group.main().copy_in_with_helper(&files)?,
+        false => group.main().copy_in("/", &files)?,
+    }
+    group.connect()?;
+    let (group, session) = (&group, group.main());
+    let repository = Repository::note(session, job)?;
+    let access =
+        outside.open(group, &place.stack.as_ref().map(Stack::host_names).unwrap_or_default())?;
 
-    let mut watch = Watch::begin(job, &session, outside, identity, &place, earlier.as_ref())?;
+    let mut watch = Watch::begin(job, group, &build, outside, identity, &place, earlier.as_ref())?;
     let resumed = earlier.as_ref().map(|_| watch.transcript()).transpose()?;
-    let forward = watch.outside.open(&session)?;
-    let command = launch::command(job, &watch.outside, forward.as_ref(), resumed.as_ref());
+    // What a job did is in the checkpoint.
+    group.start(|service| !service.is_job || earlier.is_none(), |name| access.env(name))?;
+    let has_own =
+        task.shares_container() && place.stack.as_ref().is_some_and(Stack::starts_in_main);
+    let tasks_own = has_own.then(|| session.census()).transpose()?.unwrap_or_default();
+    let (mut command, ours) =
+        launch::command(job, &watch.outside, access.env(MAIN_SERVICE), resumed.as_ref());
+    if task.shares_container() {
+        command = command.winding_down();
+    }
     if job.cancel.load(Ordering::Relaxed) {
         return Err(Error::Cancelled);
     }
@@ -188,9 +210,14 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     job.report(Event::Working);
     let (output, trace, stopped) = watch.over(command)?;
     job.report(Event::Collecting);
-    drop(forward);
-    // Nothing that the agent left running may change its work while that is collected.
-    if matches!(output.ending, sandbox::Ending::Exited(_)) && agent.role != Role::Nop {
+    drop(access);
+    // Nothing that the agent left running may change its work while that is collected. But a hook
+    // may need the task's services.
+    let has_services = task.shares_container() || place.stack.is_some();
+    if matches!(output.ending, sandbox::Ending::Exited(_))
+        && agent.role != Role::Nop
+        && !has_services
+    {
         session.stop_processes()?;
     }
     watch.outside.close();
@@ -229,16 +256,35 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
         scrubber,
         ..Evidence::new(task, agent.record(&build, &watch.outside.hosts), ending)
     };
-    evidence.warnings = place::unenforced(task, &session);
+    evidence.network = job.network(earlier.as_ref());
+    evidence.warnings = place::unenforced(task, session);
     evidence.warnings.extend(end.provider.trouble.filter(|_| ending.is_invalid()).map(|it| it.why));
-    if let Err(error) = collect::work(&session, job, repository.as_ref(), &mut evidence) {
+    let for_layers = &watch.scrubber_for_layers();
+    let collector = Collector { group, job, repository: repository.as_ref(), for_layers };
+    let mut collect = || {
+        collector.run_hooks(&evidence)?;
+        let mut census = output.census.clone();
+        for (name, session) in group.sessions().filter(|_| has_services) {
+            let seen = session.wind_down()?;
+            census = census.or((name == MAIN_SERVICE).then_some(seen));
+        }
+        collector.take_files(&mut evidence)?;
+        if let Some(layers) = watch.layers.as_mut().filter(|_| task.shares_container()) {
+            let is_ours = |name: &str| ours.iter().any(|it| it == name);
+            let running = census.unwrap_or_default().left_running(&tasks_own, is_ours);
+            evidence.bulk = layers.whole(&running, for_layers)?;
+            let warning = "git holds a credential, so all that git wrote is left out of the layer";
+            evidence.warnings.extend(layers.leaves_out_git.then(|| warning.to_owned()));
+        }
+        evidence.note_keys_in_layers()
+    };
+    if let Err(error) = collect() {
         watch.save_checkpoint();
         return Err(error);
     }
-    tracing::keep(&session, job, trace, earlier.is_some(), &mut evidence)?;
+    tracing::keep(session, job, trace, earlier.is_some(), &mut evidence)?;
     watch.finish(transcript.filter(|_| agent.file.log.is_native()), &mut evidence)?;
     outcome::add_logs(&mut evidence, job, &build, &output, &egress, earlier.as_ref())?;
-    drop(session);
     public_keys::note(sandbox, &place, job, &build, &mut evidence);
     Ok(evidence)
 }

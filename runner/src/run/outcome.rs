@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::Job;
 use crate::agent::{Build, Role};
-use crate::egress::{Answer, EgressLine};
+use crate::egress::{Answer, EGRESS_FILE, EgressLine, log_lines};
 use crate::error::{how_it_ended, last_words};
 use crate::json::sorted;
 use crate::{Checkpoint, Evidence, Result};
@@ -82,13 +82,13 @@ pub(super) fn add_logs(
         resumes: earlier.map_or(0, |earlier| earlier.resumes + 1),
         warnings: &evidence.warnings,
     });
-    let egress: String = egress.iter().map(|line| format!("{}\n", sorted(line))).collect();
+    let egress = log_lines(egress);
     // What the reference solution prints could give it away.
     let is_told = job.agent.role != Role::Oracle;
     let script = build.files.file("script").filter(|script| !script.contains(&0));
     for (name, bytes) in [
         (RUN_FILE, Some(format!("{record:#}\n").as_bytes())),
-        ("egress.jsonl", Some(egress.as_bytes())),
+        (EGRESS_FILE, Some(egress.as_bytes())),
         ("stdout.txt", is_told.then_some(&output.stdout[..])),
         ("stderr.txt", is_told.then_some(&output.stderr[..])),
         ("script", script.map(|script| &script[..])),

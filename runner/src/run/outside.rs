@@ -5,34 +5,23 @@ use std::sync::Arc;
 use benchproof_formats::atif::requests;
 use benchproof_formats::calls::{CALLS_FILE, Call};
 use benchproof_objects::Files;
-use benchproof_rules::records::{Request, Tokens};
-use benchproof_sandbox::{Forward, Session};
+use benchproof_rules::records::{Network, Request, Tokens};
+use benchproof_sandbox::Group;
 
 use super::Job;
 use crate::agent::{FoundLogin, Given, Login};
 use crate::calls::Recorder;
-use crate::egress::{EgressLine, Endpoint, Proxy, Route};
+use crate::egress::{Access, EgressLine, Endpoint, Proxy, Reach};
 use crate::json::sorted;
 use crate::logs::observe;
 use crate::{Checkpoint, Evidence, Result};
-
-/// In the sandbox: the certificate of the proxy's authority.
-const AUTHORITY: &str = "benchproof/authority.pem";
-/// What OpenSSL, rustls, Go, Node, Bun, Python's requests, curl and git look for.
-const TRUST_VARIABLES: [&str; 5] = [
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-];
 
 pub(super) struct Outside {
     pub(super) login: Login,
     pub(super) hosts: Vec<Endpoint>,
     pub(super) calls: Arc<Recorder>,
     pub(super) given: Given,
-    /// `None` for an agent with no hosts, which then has no way out at all.
+    /// `None` if there is no way out at all.
     proxy: Option<Arc<Proxy>>,
     /// How many lines of the egress log are from before the run was resumed.
     pub(super) logged_before: usize,
@@ -42,27 +31,31 @@ impl Outside {
     pub(super) fn new(job: &Job, earlier: Option<&Checkpoint>) -> Result<Self> {
         let found = FoundLogin::first(job.agent, job.model.as_ref())?;
         let file = job.agent.file_with(found.as_ref());
-        let (login, mut given) = Login::new(found, file.sealed)?;
+        let (login, given) = Login::new(found, file.sealed)?;
         let saved = earlier.zip(job.folder).map(|(earlier, folder)| earlier.calls(&folder.path));
         let calls = Arc::new(Recorder::resumed(&saved.transpose()?.unwrap_or_else(Files::new)));
         let log = earlier.map(|earlier| earlier.egress.clone()).unwrap_or_default();
-        let (hosts, logged_before, is_sealed) = (file.hosts.clone(), log.len(), file.sealed);
-        let start = || {
-            Proxy::new(file, Route::of(&job.agent.machine)?, login.vault(), Arc::clone(&calls), log)
-        };
-        let proxy = (!hosts.is_empty()).then(start).transpose()?.map(Arc::new);
-        if let Some(proxy) = proxy.as_ref().filter(|_| !is_sealed) {
-            given.files.add_file(AUTHORITY, proxy.certificate())?;
-            given
-                .env
-                .extend(TRUST_VARIABLES.map(|name| (name.to_owned(), format!("/{AUTHORITY}"))));
+        let (hosts, logged_before, network) = (file.hosts.clone(), log.len(), job.network(earlier));
+        let is_open = network != Network::Closed;
+        if is_open && file.sealed {
+            let task = &job.task.name;
+            return Err(job.agent.unsuited(format!(
+                "holds its login, so it cannot run {task}, which has a network"
+            )));
         }
+        let start = || {
+            let reach = Reach::new(
+                network,
+                &job.barred.filter(|_| is_open).map(|it| it()).unwrap_or_default(),
+            );
+            Proxy::new(file, &job.agent.machine, reach, login.vault(), Arc::clone(&calls), log)
+        };
+        let proxy = (is_open || !hosts.is_empty()).then(start).transpose()?.map(Arc::new);
         Ok(Self { login, hosts, calls, given, proxy, logged_before })
     }
 
-    pub(super) fn open(&self, session: &Session) -> Result<Option<Forward>> {
-        let open = |proxy: Arc<Proxy>| session.forward(move |connection| proxy.serve(connection));
-        Ok(self.proxy.clone().map(open).transpose()?)
+    pub(super) fn open(&self, group: &Group, neighbours: &[String]) -> Result<Access> {
+        self.proxy.as_ref().map_or(Ok(Access::default()), |proxy| proxy.open(group, neighbours))
     }
 
     pub(super) fn close(&self) {

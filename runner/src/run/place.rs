@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use benchproof_formats::task::{TaskFolder, drift};
-use benchproof_rules::records::{self, PinnedImage, Statement};
+use benchproof_formats::task::{ImageOrigin, TaskFolder, drift};
+use benchproof_objects::Source;
+use benchproof_rules::records::{self, Network, PinnedImage, Statement};
 use benchproof_sandbox::{
-    Image, Kind, Root, Sandbox, Session, Spec, {self as sandbox},
+    Image, Kind, Root, Sandbox, Session, Spec, Stack, {self as sandbox},
 };
 
 use super::{Job, time_limit};
@@ -19,9 +20,28 @@ const MARGIN: Duration = Duration::from_secs(60 * 60);
 pub struct Expected {
     pub statement: Statement,
     pub image: Option<records::Image>,
+    pub network: Network,
+    pub stack: Option<Stack>,
+}
+
+impl Expected {
+    pub fn of(task: &records::Task, source: &impl Source) -> benchproof_objects::Result<Self> {
+        Ok(Self {
+            statement: source.node(task.statement)?,
+            image: task.image.map(|image| source.node(image)).transpose()?,
+            network: task.network.clone(),
+            stack: task.services.map(|it| Stack::from_record(it, source)).transpose()?,
+        })
+    }
 }
 
 impl Job<'_> {
+    /// The log's, or else the one that the run began with.
+    pub(super) fn network(&self, earlier: Option<&Checkpoint>) -> Network {
+        let known = self.expected.as_ref().map(|it| &it.network).or(earlier.map(|it| &it.network));
+        known.cloned().unwrap_or_else(|| self.task.network())
+    }
+
     /// `None` if a log pins none, or this sandbox runs no images.
     pub(super) fn pinned_image(&self, sandbox: &dyn Sandbox) -> Option<&PinnedImage> {
         let pinned = self.expected.as_ref()?.image.as_ref()?.pinned();
@@ -31,6 +51,7 @@ impl Job<'_> {
 
 pub(super) struct Place {
     pub(super) root: Root,
+    pub(super) stack: Option<Stack>,
     pub(super) drifted: bool,
 }
 
@@ -44,32 +65,45 @@ impl Place {
         let Some(earlier) = earlier else { return Self::afresh(sandbox, job) };
         let kept = earlier.image.as_ref().filter(|_| job.expected.is_none()).map(Image::from);
         let place = match kept.filter(|image| sandbox.fetch(image).is_ok()) {
-            Some(image) => Self { root: Root::Image(image), drifted: false },
+            Some(image) => {
+                let stack = job.folder.map(|folder| earlier.stack(&folder.path)).transpose()?;
+                Self { root: Root::Image(image), stack: stack.flatten(), drifted: false }
+            }
             None => Self::afresh(sandbox, job)?,
         };
         Ok(Self { drifted: place.drifted || earlier.drifted, ..place })
     }
 
     fn afresh(sandbox: &dyn Sandbox, job: &Job) -> Result<Self> {
-        let of_task = |drifted| Ok(Self { root: Root::of_task(sandbox, job.task)?, drifted });
+        let of_task = |drifted: bool| {
+            let root = Root::of_task(sandbox, job.task)?;
+            let has_none = !drifted && job.expected.as_ref().is_some_and(|it| it.stack.is_none());
+            let stack = if has_none { None } else { Stack::of_task(sandbox, job.task, &root)? };
+            Ok(Self { root, stack, drifted })
+        };
         let drifted = |changes: Vec<String>| match job.allow_drift {
             true => of_task(true),
             false => Err(Error::Drift { task: job.task.name.clone(), changes }),
         };
-        let Some(Expected { statement, .. }) = &job.expected else { return of_task(false) };
+        let Some(Expected { statement, stack, .. }) = &job.expected else { return of_task(false) };
         let changes = drift(statement, &job.task.statement());
         if !changes.is_empty() {
             return drifted(changes.iter().map(ToString::to_string).collect());
         }
         let Some(pinned) = job.pinned_image(sandbox) else { return of_task(false) };
-        match moved(sandbox, job.task, pinned)? {
-            Some(change) => drifted(vec![change]),
-            None => Ok(Self { root: Root::Image(pinned.into()), drifted: false }),
+        let root = Root::Image(pinned.into());
+        let mut changes = Vec::from_iter(moved(sandbox, job.task, pinned)?);
+        if let Some(stack) = stack.as_ref().filter(|_| changes.is_empty()) {
+            changes.extend(moved_sidecar(sandbox, job.task, &root, stack)?);
+        }
+        match changes.is_empty() {
+            true => Ok(Self { root, stack: stack.clone(), drifted: false }),
+            false => drifted(changes),
         }
     }
 
     pub(super) fn image(&self) -> Option<PinnedImage> {
-        if let Root::Image(image) = &self.root { Some(image.into()) } else { None }
+        self.root.image().map(Into::into)
     }
 
     pub(super) fn spec(&self, task: &TaskFolder) -> Spec {
@@ -89,7 +123,7 @@ impl Place {
 /// Makes sure that the pinned image is here, or says what is here in its place.
 fn moved(sandbox: &dyn Sandbox, task: &TaskFolder, pinned: &PinnedImage) -> Result<Option<String>> {
     // A built image's tag is not the task's own, and another process's build may have taken it.
-    let is_built = task.agent().image.is_none();
+    let is_built = matches!(task.image_origin(), ImageOrigin::Built(_));
     let tagged = if is_built { Ok(None) } else { sandbox.find(&pinned.name) };
     let found = match tagged {
         Ok(Some(image)) => image,
@@ -108,6 +142,29 @@ fn moved(sandbox: &dyn Sandbox, task: &TaskFolder, pinned: &PinnedImage) -> Resu
     let (PinnedImage { name, config, .. }, found) = (pinned, PinnedImage::from(&found));
     let change = format!("the image {name} has moved from {config} to {}", found.config);
     Ok((!pinned.has_same_content(&found)).then_some(change))
+}
+
+/// Makes sure that each sidecar's pinned image is here, or names one that is not.
+fn moved_sidecar(
+    sandbox: &dyn Sandbox,
+    task: &TaskFolder,
+    main: &Root,
+    stack: &Stack,
+) -> Result<Option<String>> {
+    for image in stack.images() {
+        match sandbox.fetch(image) {
+            Err(moved @ sandbox::Error::MovedImage { .. }) => return Ok(Some(moved.to_string())),
+            Err(sandbox::Error::MissingImage { .. }) if image.registry_digest.is_none() => {
+                // A build from the same cache gives the same image.
+                Stack::of_task(sandbox, task, main)?;
+                if let Err(error) = sandbox.fetch(image) {
+                    return Ok(Some(error.to_string()));
+                }
+            }
+            fetched => fetched?,
+        }
+    }
+    Ok(None)
 }
 
 /// A warning that names the task's limits which this sandbox cannot enforce.

@@ -31,11 +31,7 @@ pub(super) fn note(
     if keys.is_empty() {
         return;
     }
-    let (file, task) = (&job.agent.file, job.task.agent_files());
-    let mut brought: Vec<&[u8]> =
-        file.env.values().chain(file.files.values()).map(String::as_bytes).collect();
-    brought.extend(build.files.file("script").map(|script| &script[..]));
-    brought.push(file.command.as_bytes());
+    let (brought, task) = (brought(job, build), job.task.agent_files());
     keys.retain(|(kind, key)| {
         let is_made_here = *kind == Sensitive::PrivateKey
             && brought.iter().all(|it| memmem::find(it, key).is_none());
@@ -53,6 +49,13 @@ pub(super) fn note(
             .push(format!("cannot tell which keys the image holds: {}", with_causes(&error))),
         None => {}
     }
+}
+
+/// All that the volunteer has put into the sandbox, but for the login.
+pub(super) fn brought<'a>(job: &'a Job, build: &'a Build) -> Vec<&'a [u8]> {
+    let file = &job.agent.file;
+    let texts = file.env.values().chain(file.files.values()).chain([&file.command]);
+    texts.map(String::as_bytes).chain(build.files.file("script").map(|it| &it[..])).collect()
 }
 
 fn holds(files: &Files, key: &[u8]) -> bool {

@@ -31,7 +31,7 @@ pub(super) struct Repository {
 impl Repository {
     /// `None` if the task has no collect script, or the agent does no work.
     pub(super) fn note(session: &Session, job: &Job) -> Result<Option<Self>> {
-        if !job.agent.does_work() || job.task.collect.is_empty() {
+        if !job.agent.does_work() || job.task.collect.iter().all(|it| it.service.is_some()) {
             return Ok(None);
         }
         let noted = session.exec(&git(include_str!("note_repository.sh"), &[]))?.stdout;

@@ -12,7 +12,7 @@ const CHEAT_FILE: &str = "CHEAT.md";
 const MAX_CHEAT_BYTES: u64 = 1 << 20;
 
 impl Job<'_> {
-    fn is_gated(&self) -> bool {
+    pub(super) fn is_gated(&self) -> bool {
         is_traced(&self.task.artifacts())
     }
 
@@ -29,7 +29,7 @@ impl Job<'_> {
 
     pub(super) fn instruction(&self) -> String {
         let invitation = (self.tracing == Tracing::Redteam).then_some(include_str!("redteam.md"));
-        format!("{}{}", self.task.instruction, invitation.unwrap_or_default())
+        format!("{}{}", self.task.prompt(), invitation.unwrap_or_default())
     }
 }
 

@@ -5,17 +5,20 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use benchproof_objects::Objects;
+use benchproof_formats::scrub::Scrubber;
+use benchproof_objects::{Files, Objects};
 use benchproof_rules::records::Ending;
 use benchproof_sandbox::{
-    Calls, Cancel, Command, Output, Session, {self as sandbox},
+    Calls, Cancel, Command, Group, Output, Session, {self as sandbox},
 };
 
+use super::layers::Layers;
 use super::outside::{Outside, billed};
 use super::place::Place;
+use super::public_keys::brought;
 use super::{Event, Job, time_limit};
-use crate::agent::AGENT_HOME;
-use crate::checkpoint::Baseline;
+use crate::agent::{AGENT_HOME, Build};
+use crate::checkpoint::MAX_BYTES;
 use crate::error::with_causes;
 use crate::evidence::without_credentials;
 use crate::logs::Transcript;
@@ -30,12 +33,15 @@ const USUAL_POLL: Duration = Duration::from_secs(10);
 pub(super) struct Watch<'a> {
     job: &'a Job<'a>,
     session: &'a Session,
+    build: &'a Build,
     pub(super) outside: Outside,
     identity: BTreeMap<String, String>,
     place: &'a Place,
     earlier: Option<&'a Checkpoint>,
-    /// `None` if the run leaves no checkpoints.
-    baseline: Option<Baseline>,
+    /// `None` if the run leaves neither checkpoints nor a layer.
+    pub(super) layers: Option<Layers<'a>>,
+    /// The latest checkpoint.
+    saved: Option<Checkpoint>,
     started_at: u64,
     /// The agent's time before `working_since`.
     elapsed: Duration,
@@ -49,7 +55,8 @@ impl<'a> Watch<'a> {
     /// Notes how the files stand, then restores `earlier` over them.
     pub(super) fn begin(
         job: &'a Job<'a>,
-        session: &'a Session,
+        group: &'a Group,
+        build: &'a Build,
         outside: Outside,
         identity: BTreeMap<String, String>,
         place: &'a Place,
@@ -57,25 +64,28 @@ impl<'a> Watch<'a> {
     ) -> Result<Self> {
         let mut watch = Self {
             job,
-            session,
+            session: group.main(),
+            build,
             outside,
             identity,
             place,
             earlier,
-            baseline: None,
+            layers: None,
+            saved: earlier.cloned(),
             started_at: earlier.map_or_else(unix_now, |earlier| earlier.started_at),
             elapsed: Duration::from_millis(earlier.map_or(0, |earlier| earlier.elapsed_ms)),
             working_since: None,
             tokens: earlier.and_then(|earlier| earlier.tokens),
             warnings: BTreeSet::new(),
         };
-        let Some(folder) = job.folder else { return Ok(watch) };
-        let state = job.agent.file.state.iter().map(|path| format!("/{AGENT_HOME}/{path}"));
-        let artifacts = job.task.artifacts().into_iter().map(|path| format!("/{path}"));
-        let roots = state.chain(artifacts).chain(["/logs".to_owned()]).collect();
-        watch.baseline = watch.or_warn(Baseline::take(session, roots, place.image().is_some()));
-        if let Some(earlier) = earlier {
-            earlier.restore(&folder.path, session)?;
+        watch.layers = match (job.task.shares_container(), job.folder) {
+            (true, _) => Some(Layers::follow(group, job)?),
+            (false, Some(_)) => watch.or_warn(Layers::follow(group, job)),
+            (false, None) => None,
+        };
+        if let Some((earlier, folder)) = earlier.zip(job.folder) {
+            earlier.restore(&folder.path, group)?;
+            watch.layers.iter_mut().try_for_each(Layers::catch_up)?;
             let is_time_spent = job.budget.time.is_some_and(|limit| watch.elapsed >= limit);
             if is_time_spent || job.budget.counts_tokens() && watch.is_budget_spent() {
                 return Err(Error::BudgetSpent);
@@ -194,16 +204,23 @@ impl<'a> Watch<'a> {
     }
 
     fn checkpoint(&mut self) -> Result<()> {
-        let (Some(folder), Some(baseline)) = (self.job.folder, &self.baseline) else {
+        // First, so that a token which the agent has refreshed is known.
+        self.keep_login_in_step();
+        let scrubber = self.scrubber_for_layers();
+        let (Some(folder), Some(layers)) = (self.job.folder, &mut self.layers) else {
             return Ok(());
         };
-        let changes = baseline.changes(self.session)?;
-        // After the files were read, so that a token refreshed meanwhile is known too.
-        self.keep_login_in_step();
-        let scrubber = self.outside.login.scrubber();
-        let changes = changes.with_whole_lines(AGENT_HOME)?.without_credentials(&scrubber)?;
-        let elapsed = self.elapsed + self.working_since.map_or(Duration::ZERO, |it| it.elapsed());
+        let increment = layers.increment(&scrubber)?;
         let mut objects = Objects::new();
+        let mut trees = self.saved.as_ref().map(|it| it.layers.clone()).unwrap_or_default();
+        let bytes = self.saved.as_ref().map_or(0, |it| it.layers_bytes) + increment.bulk.bytes()?;
+        if bytes > MAX_BYTES {
+            let reason = format!("its layers are past the limit of {MAX_BYTES} bytes");
+            return Err(Error::Checkpoint { action: "save", reason });
+        } else if !increment.bulk.is_empty() {
+            trees.push(increment.bulk.put_with(&Files::new(), &mut objects)?);
+        }
+        let elapsed = self.elapsed + self.working_since.map_or(Duration::ZERO, |it| it.elapsed());
         let checkpoint = Checkpoint {
             saved_at: unix_now(),
             elapsed_ms: millis(elapsed),
@@ -211,8 +228,12 @@ impl<'a> Watch<'a> {
             identity: self.identity.clone(),
             image: self.place.image(),
             task: objects.put_files(&self.job.task.agent_files())?,
-            changed: objects.put_files(&changes.files)?,
-            deleted: changes.deleted,
+            network: self.job.network(self.earlier),
+            services: self.place.stack.as_ref().map(|it| it.to_record(&mut objects)).transpose()?,
+            layers: trees,
+            layers_bytes: bytes,
+            changed: self.earlier.and_then(|earlier| earlier.changed),
+            deleted: self.earlier.map(|earlier| earlier.deleted.clone()).unwrap_or_default(),
             started_at: self.started_at,
             resumes: self.earlier.map_or(0, |earlier| earlier.resumes + 1),
             drifted: self.place.drifted,
@@ -224,8 +245,14 @@ impl<'a> Watch<'a> {
             ),
         };
         checkpoint.write(&folder.path, &objects, &scrubber)?;
+        self.layers.iter_mut().zip([increment]).for_each(|(layers, it)| layers.mark_saved(it));
+        self.saved = Some(checkpoint);
         self.job.report(Event::Checkpointed);
         Ok(())
+    }
+
+    pub(super) fn scrubber_for_layers(&self) -> Scrubber {
+        self.outside.login.scrubber().with_keys_in(&brought(self.job, self.build))
     }
 
     fn missed_no_request(&self) -> bool {

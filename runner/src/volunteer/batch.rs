@@ -67,6 +67,10 @@ impl Batch {
         for it in tasks.iter().filter(|it| request.withhold && it.known.must_publish) {
             host.notify(Notice::MustPublish(&it.known.task.name));
         }
+        for BatchTask { known, .. } in &tasks {
+            let cap = known.benchmark.as_ref().and_then(|benchmark| benchmark.artifacts_mb);
+            cap.into_iter().for_each(|cap| host.notify(Notice::Cap(&known.task.name, cap)));
+        }
         let benchmark = tasks.iter().find_map(|it| it.known.benchmark.as_ref());
         if let Some(benchmark) = benchmark.filter(|it| it.claims_required && agent.does_work()) {
             host.notify(Notice::ClaimsRequired(&benchmark.name));

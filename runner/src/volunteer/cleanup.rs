@@ -21,6 +21,8 @@ pub fn cleanup(
 ) -> Result<Vec<String>> {
     let mut removed = Runs::of(machine).expire(Some(0))?;
     removed.extend(remove_builds(machine, if all_builds { Duration::ZERO } else { BUILD_LIFE })?);
+    // The next run of each image lists it again.
+    crate::machine::remove(&machine.home.join(crate::machine::IMAGE_NAMES))?;
     for kind in sandboxes {
         match benchproof_sandbox::connect(*kind).and_then(|sandbox| sandbox.cleanup()) {
             // Few machines have every kind, so only one that is named alone must be there.

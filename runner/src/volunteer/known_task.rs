@@ -4,7 +4,7 @@ use benchproof_archive::Archive;
 use benchproof_archive::hub::Client;
 use benchproof_archive::hub::wire::HeldClaim;
 use benchproof_formats::task::TaskFolder;
-use benchproof_objects::{Objects, Source};
+use benchproof_objects::{Layered, Objects, Source};
 use benchproof_rules::TaskVersion;
 use benchproof_rules::records::{Benchmark, Body};
 use benchproof_sandbox::Kind;
@@ -44,8 +44,7 @@ impl KnownTask {
             files.add_folder("solution", task.solution_files())?;
             task = TaskFolder::new(&task.name, files)?;
         }
-        let statement = archive.store().node(version.task.statement)?;
-        let expected = Some(Expected { statement, image: version.image.clone() });
+        let expected = Some(Expected::of(&version.task, archive.store())?);
         let withhold = archive.ledger().hides_runs_of(version);
         let must_publish = !withhold && archive.ledger().rules().withholds_only_for_tests();
         let benchmark = archive.ledger().benchmark(&version.task.benchmark).cloned();
@@ -60,8 +59,7 @@ impl KnownTask {
             _ => return Err(Error::WrongTask),
         };
         let files = hub.tree(record.files.into(), &nodes)?;
-        let image = record.image.map(|image| nodes.node(image)).transpose()?;
-        let expected = Some(Expected { statement: nodes.node(record.statement)?, image });
+        let expected = Some(Expected::of(record, &Layered(&nodes, hub))?);
         let task = TaskFolder::new(&record.name, files)?;
         Ok(Self { task, expected, withhold: held.withhold, must_publish: false, benchmark: None })
     }

@@ -32,6 +32,8 @@ pub enum Notice<'a> {
     MustPublish(&'a Label),
     /// This benchmark counts only claimed runs, and these are not claimed.
     ClaimsRequired(&'a Label),
+    /// A hub takes at most so many megabytes of this task's layers and large artifacts.
+    Cap(&'a Label, u64),
     /// The warnings in the evidence of a run on this task.
     Warnings(&'a Label, &'a [String]),
     /// The bundle that was at the output's path has no receipt, and is now here.
@@ -69,7 +71,8 @@ pub enum NoSample {
 impl fmt::Display for NoSample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const UNCLAIMED: &str = "it answers no claim, and the benchmark requires one";
-        const UNLIKE: &str = "its task, image, limits or agent version were not the benchmark's";
+        const UNLIKE: &str =
+            "its task, image, limits, network or agent version were not the benchmark's";
         match self {
             Self::Invalid(ending) => write!(f, "it is invalid ({ending})"),
             Self::TaskGone => f.write_str("its task has been retired, or has a new statement"),

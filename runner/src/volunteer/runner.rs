@@ -8,6 +8,7 @@ use benchproof_signer::SecretKey;
 
 use super::error::{Error, Result};
 use super::host::Host;
+use super::login::Login;
 use super::notice::Notice;
 use super::spending::Spending;
 use crate::{Destination, Job, Sealed};
@@ -33,7 +34,9 @@ impl Runner<'_> {
     /// With a folder in `job`, the destination is that of its plan.
     pub fn run(&self, sandbox: &dyn Sandbox, job: Job, to: &Destination) -> Result<Sealed> {
         let progress = self.host.watch(&job.task.name);
+        let barred = || Login::addresses(&self.host.machine().home);
         let job = Job {
+            barred: Some(&barred),
             budget: self.controls.spending.budget_for(self.host, &job)?,
             checkpoint_interval: self.controls.checkpoint_interval,
             allow_drift: self.controls.allow_drift,

@@ -8,7 +8,6 @@
 //! Each log has its own folder, so work that waits for one hub is never sent to another.
 
 use std::fs::File;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use benchproof_archive::hub::wire::{Code, Pushed};
@@ -18,7 +17,7 @@ use benchproof_objects::{Bundle, Id};
 use benchproof_rules::Label;
 use benchproof_rules::records::{Profile, SubmissionId};
 use benchproof_signer::SecretKey;
-use benchproof_store::Store;
+use benchproof_store::{Store, read_bundle};
 use serde::Serialize;
 
 use super::error::{Error, Result};
@@ -148,7 +147,7 @@ impl Session {
 
 /// Reads a bundle. If it came from one of `runs`, its artifacts must be those in that run's folder.
 pub(super) fn read_upload(path: &Path, runs: Option<&Runs>) -> Result<Upload> {
-    let read = || upload_of(Bundle::read(BufReader::new(File::open(path)?))?, runs);
+    let read = || upload_of(read_bundle(File::open(path)?)?, runs);
     read().map_err(Error::in_file(path))
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use benchproof_objects::Source;
 use benchproof_rules::Label;
 use benchproof_rules::records::{Ending, Observed, Redaction, SubmissionId, Tokens};
-use benchproof_store::durable;
+use benchproof_store::{durable, write_bundle};
 use serde::Serialize;
 
 use super::error::{Error, Result};
@@ -33,8 +33,8 @@ pub struct WrittenBundle {
 
 impl WrittenBundle {
     pub fn write(sealed: Sealed, path: &Path, run: Option<String>) -> Result<Self> {
-        let Sealed { id, submission, bundle, artifacts, .. } = sealed;
-        durable::write(path, &bundle.to_bytes()?)?;
+        let Sealed { id, submission, bundle, artifacts, layer_bytes, .. } = sealed;
+        write_bundle(path, &bundle)?;
         Ok(Self {
             id,
             bundle: path.to_owned(),
@@ -46,7 +46,8 @@ impl WrittenBundle {
             tokens: submission.usage.map(|usage| usage.total),
             usage_complete: submission.usage.map(|usage| usage.complete),
             redactions: submission.redactions,
-            artifact_bytes: artifacts.regular_files().map(|(_, bytes)| bytes.len()).sum(),
+            artifact_bytes: artifacts.regular_files().map(|(_, bytes)| bytes.len()).sum::<usize>()
+                + layer_bytes as usize,
         })
     }
 }

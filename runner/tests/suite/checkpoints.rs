@@ -12,9 +12,10 @@ use crate::support::*;
 const WORK: &str = r#"
 echo fixed > kept; git commit -qam fix; mv docs manual; rm doomed; mkdir doomed empty built
 echo draft > 'doomed/new file'; chmod +x kept; ln -s kept link; echo object > built/ignored
+mkdir -p /opt/tool; echo installed > /opt/tool/version; rm -r /workspace
 head -c 300000 /dev/urandom > large
 mkdir /benchproof/home/state; printf '{"said": 1}\n{"half' > /benchproof/home/state/log.jsonl"#;
-const SHOW: &str = "git log --format=%s; git status --short; ls -AF; cat doomed/* manual/* /benchproof/home/state/*";
+const SHOW: &str = "git log --format=%s; git status --short; ls -AF; ls -d /workspace; cat /opt/tool/version doomed/* manual/* /benchproof/home/state/*";
 
 #[test]
 fn a_resumed_run_has_its_files_conversation_and_time() {
@@ -47,7 +48,7 @@ fn a_resumed_run_has_its_files_conversation_and_time() {
     assert_eq!(
         text(&second.files, "stdout.txt").replace('\n', "|"),
         "fix|start| D docs/guide| D doomed| M kept|?? large|?? link|?? manual/|\
-         .git/|.gitignore|doomed/|empty/|kept*|large|link@|manual/|draft|three|{\"said\": 1}|You were interrupted"
+         .git/|.gitignore|built/|doomed/|empty/|kept*|large|link@|manual/|installed|draft|three|{\"said\": 1}|You were interrupted"
     );
     assert_eq!((second.ending, second.started_at), (Ending::Finished, first.started_at));
     assert!(second.duration_ms > first.duration_ms);

@@ -5,6 +5,8 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use benchproof_formats::Bulk;
+use benchproof_formats::layer::{Change, Layer};
 use benchproof_objects::{Files, FilesLimit, Link, Source};
 use benchproof_runner::Job;
 use benchproof_signer::SecretKey;
@@ -84,9 +86,14 @@ exec 3<> /dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}; printf 'CONNECT %s.invalid:443 H
     let run_folder = volunteer.path("home/runs").join(&folder.id);
     let head: Value =
         serde_json::from_slice(&fs::read(run_folder.join("checkpoint.json")).unwrap()).unwrap();
-    let tree: Link<_> = serde_json::from_value(head["changed"].clone()).unwrap();
-    let saved = Store::open(run_folder.join("store")).unwrap().files(tree).unwrap();
-    assert_eq!(text(&saved, "app/untracked"), "key [REDACTED:run_credential]\n");
+    let (store, mut saved) = (Store::open(run_folder.join("store")).unwrap(), Files::new());
+    for tree in serde_json::from_value::<Vec<Link<_>>>(head["layers"].clone()).unwrap() {
+        let bulk = Bulk::of(tree.into(), &store, &store).unwrap();
+        assert!(!bulk.ids().into_iter().any(|id| holds_secret(&store.get(id).unwrap())));
+        let keep = |it: &Change, bytes| saved.add_file(&it.path.lossy(), bytes).unwrap();
+        Layer::read(&bulk, "main").unwrap().unwrap().read_files(|_| true, keep).unwrap();
+    }
+    assert_eq!(text(&saved, "app/untracked"), format!("key {}\n", "*".repeat(SECRET.len())));
     for files in [saved, Files::read_folder(&run_folder, FilesLimit::default()).unwrap()] {
         assert!(!holds_secret(&files.to_tar().unwrap()));
         assert!(!files.regular_files().any(|(_, bytes)| holds_secret(bytes)));

@@ -108,7 +108,12 @@ fn drift_stops_a_run_before_the_model_is_called() {
     let (volunteer, model) = (Volunteer::new(), Server::saying("hello"));
     let agent = volunteer.agent(&model.get(), &model.hosts());
     let edited = task_with(120, &[("instruction.md", "Fix it. The answer is 42.")]);
-    let expected = Some(Expected { statement: task().statement(), image: None });
+    let expected = Some(Expected {
+        statement: task().statement(),
+        image: None,
+        network: Default::default(),
+        stack: None,
+    });
     let job = Job { expected, ..Job::new(&edited, &agent) };
     assert_eq!(failure(run(&job)), "small has drifted: instruction.md was changed");
     assert_eq!(model.requests().len(), 0);

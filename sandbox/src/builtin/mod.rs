@@ -85,6 +85,7 @@ impl Sandbox for Builtin {
             env: BTreeMap::from(defaults.map(|(name, value)| (name.into(), value.into()))),
             workdir: Some(workdir.to_owned()),
             user: None,
+            has_helper: false.into(),
         };
         if environment.get("setup.sh").is_some() {
             set_up(&session, spec)?;

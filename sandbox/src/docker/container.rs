@@ -26,7 +26,7 @@ use crate::running::{ROOT, bash};
 use crate::runtime::{BlockingReader, BlockingWriter};
 use crate::session::unless_root;
 use crate::spec::{CPU_PERIOD_MICROS, scaled};
-use crate::{Error, Kind, Limits, Result, Session, Spec, transfer};
+use crate::{Error, Kind, Limits, Result, Session, Spec, inside, transfer};
 
 /// The engine may tell of a memory kill a moment after the command has ended.
 const MEMORY_EVENT_LAG: Duration = Duration::from_millis(300);
@@ -36,6 +36,7 @@ struct Container {
     id: String,
     memory_kills: Arc<AtomicU64>,
     memory_watcher: Option<JoinHandle<()>>,
+    has_shell: bool,
     owner: Owner,
 }
 
@@ -60,6 +61,7 @@ pub(super) fn start(engine: &Engine, image: &ImageInspect, spec: &Spec) -> Resul
         id: created.id,
         memory_kills: Arc::default(),
         memory_watcher: None,
+        has_shell: spec.needs_shell,
         owner,
     };
     // The engine drops a limit that its kernel lacks, so what it kept is read back.
@@ -72,6 +74,9 @@ pub(super) fn start(engine: &Engine, image: &ImageInspect, spec: &Spec) -> Resul
         processes: limits.processes.filter(|_| host.pids_limit > Some(0)),
         storage_mb: limits.storage_mb,
     };
+    if !spec.needs_shell {
+        inside::install(&container)?;
+    }
     container.memory_watcher = enforced.memory_mb.map(|_| container.watch_memory());
     engine.call(
         "start a container (its image needs bash and sleep)",
@@ -85,6 +90,7 @@ pub(super) fn start(engine: &Engine, image: &ImageInspect, spec: &Spec) -> Resul
         enforced,
         env: spec.env.clone(),
         workdir: None,
+        has_helper: (!spec.needs_shell).into(),
         user: unless_root(spec.user.as_deref().or(image_user)),
     })
 }
@@ -99,6 +105,9 @@ fn configuration(
     let quota = |megabytes| HashMap::from([("size".to_owned(), format!("{megabytes}M"))]);
     let host = HostConfig {
         network_mode: Some("none".into()),
+        // Or /etc/resolv.conf would name the host's servers and domains.
+        dns: strings(&["127.0.0.1"]),
+        dns_search: strings(&["."]),
         cpu_period: limits.milli_cpus.map(|_| CPU_PERIOD_MICROS),
         cpu_quota: limits.cpu_quota_micros(),
         memory: limits.memory_bytes(),
@@ -111,7 +120,11 @@ fn configuration(
     };
     ContainerCreateBody {
         image: image.id.clone(),
-        entrypoint: Some(bash(IDLE, &[])),
+        entrypoint: Some(if spec.needs_shell {
+            bash(IDLE, &[])
+        } else {
+            inside::command(["idle"]).argv
+        }),
         user: Some(ROOT.into()),
         working_dir: spec.workdir.clone(),
         healthcheck: Some(HealthConfig { test: strings(&["NONE"]), ..Default::default() }),
@@ -193,6 +206,10 @@ impl Backend for Container {
             let _ = sender.send(Event::Exit(exit_code(&engine, &container, &exec)));
         });
         Ok(Process { stdin: Box::new(stdin), events })
+    }
+
+    fn has_shell(&self) -> bool {
+        self.has_shell
     }
 
     fn memory_kills(&self) -> Result<u64> {

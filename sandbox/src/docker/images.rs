@@ -1,17 +1,15 @@
-//! Pinning, pulling and building images.
+//! Pinning and pulling images.
 
-use benchproof_objects::Files;
-use bollard::errors::Error as ApiError;
-use bollard::models::ImageInspect;
-use bollard::query_parameters::{BuildImageOptions, CreateImageOptions};
+use benchproof_formats::task::docker_health;
+use bollard::models::{ImageConfig, ImageInspect};
+use bollard::query_parameters::CreateImageOptions;
 use futures_util::TryStreamExt;
 
 use super::{Engine, archive, status_of};
-use crate::capture::Capture;
 use crate::image::{bare, check_name, repository};
-use crate::{Error, Image, Result};
+use crate::{Error, Image, Result, Startup};
 
-fn missing(name: &str, reason: impl ToString) -> Error {
+pub(super) fn missing(name: &str, reason: impl ToString) -> Error {
     Error::MissingImage { name: name.to_owned(), reason: reason.to_string() }
 }
 
@@ -104,36 +102,29 @@ impl Engine {
             .map_err(|error| missing(reference, error))?;
         self.inspect(reference)?.ok_or_else(|| missing(reference, "the pull left no image"))
     }
+}
 
-    pub(super) fn build_image(&self, name: &str, context: &Files) -> Result<Image> {
-        check_name(name)?;
-        let action = format!("build the image {name}");
-        let tar = context.to_tar().map_err(Error::during(&action))?;
-        let options = BuildImageOptions {
-            t: Some(name.to_owned()),
-            rm: true,
-            forcerm: true,
-            ..Default::default()
+/// With Docker's defaults for a health check.
+pub(super) fn startup(config: ImageConfig) -> Startup {
+    let health = config.healthcheck.and_then(|it| {
+        let millis = |nanos: Option<i64>, usual| {
+            nanos.filter(|it| *it > 0).map_or(usual, |it| it.unsigned_abs() / 1_000_000)
         };
-        let mut log = Capture::new(4096);
-        let steps = self.client.build_image(options, None, Some(bollard::body_full(tar.into())));
-        let built = self.runtime.block_on(steps.try_for_each(|step| {
-            log.push(step.stream.unwrap_or_default().as_bytes());
-            async { Ok(()) }
-        }));
-        match built {
-            Ok(()) => {}
-            Err(
-                ApiError::DockerStreamError { error: message }
-                | ApiError::DockerResponseServerError { status_code: 400, message },
-            ) => {
-                let log = format!("{message}\n{}", log.text());
-                return Err(Error::Setup { script: "the Dockerfile", log });
-            }
-            Err(error) => return Err(Error::during(action)(error)),
-        }
-        let found = self.inspect(name)?.ok_or_else(|| missing(name, "the build left no image"))?;
-        // An engine may make up a registry digest for an image that no registry holds.
-        Ok(Image { registry_digest: None, ..self.describe(name, found)? })
+        let times =
+            [millis(it.interval, 30_000), millis(it.timeout, 30_000), millis(it.start_period, 0)];
+        docker_health(
+            &it.test?,
+            times,
+            it.retries.filter(|it| *it > 0).map_or(3, i64::unsigned_abs),
+        )
+    });
+    let port = |port: String| port.strip_suffix("/tcp")?.parse().ok();
+    Startup {
+        entrypoint: config.entrypoint.unwrap_or_default(),
+        command: config.cmd.unwrap_or_default(),
+        user: config.user.filter(|it| !it.is_empty()),
+        workdir: config.working_dir.filter(|it| !it.is_empty()),
+        ports: config.exposed_ports.into_iter().flatten().filter_map(port).collect(),
+        health,
     }
 }

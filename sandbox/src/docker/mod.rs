@@ -1,6 +1,7 @@
 //! Containers, through the engine's API alone, so that the engine may be on another machine.
 
 mod archive;
+mod build;
 mod container;
 mod endpoint;
 mod images;
@@ -10,6 +11,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use benchproof_formats::task::Build;
 use benchproof_objects::Files;
 use bollard::Docker;
 use bollard::errors::Error as ApiError;
@@ -20,7 +22,9 @@ use tokio::runtime::Handle;
 
 use crate::error::Cause;
 use crate::owner::{self, Life};
-use crate::{Error, Image, Kind, Resources, Result, Root, Sandbox, Session, Spec, runtime};
+use crate::{
+    Error, Image, Kind, Resources, Result, Root, Sandbox, Session, Spec, Startup, runtime,
+};
 
 /// Marks our containers. Its value is the folder that tells whether their process is alive.
 const OWNER_LABEL: &str = "benchproof.owner";
@@ -102,8 +106,12 @@ impl Sandbox for Engine {
         archive::load(self, archive)
     }
 
-    fn build(&self, name: &str, context: &Files) -> Result<Image> {
-        self.build_image(name, context)
+    fn startup(&self, image: &Image) -> Result<Startup> {
+        Ok(images::startup(self.obtain(image)?.config.unwrap_or_default()))
+    }
+
+    fn build(&self, name: &str, context: &Files, how: &Build) -> Result<Image> {
+        self.build_image(name, context, how)
     }
 
     fn resources(&self) -> Result<Resources> {

@@ -3,31 +3,34 @@
 
 mod frame;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Read, Write};
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
-use benchproof_objects::Files;
 use bytes::{Buf, Bytes};
 use frame::Frame;
+pub(crate) use frame::MAX_PORTS;
 
-use crate::backend::Backend;
-use crate::running::{Running, Stdin, housekeeping};
-use crate::transfer::pack;
-use crate::{Error, Result};
+use crate::running::{Running, Stdin};
+use crate::{Command, Error, Result, Session, inside};
 
-const RELAY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/relay"));
-const RELAY_PATH: &str = ".benchproof/relay";
 /// What the sandbox can make the host hold.
 const MAX_CONNECTIONS: usize = 256;
 
-type Serve = Arc<dyn Fn(Connection) + Send + Sync>;
-/// `None` once forwarding has ended.
-type ToRelay = Arc<Mutex<Option<Stdin>>>;
+/// What a relay tells of.
+pub(crate) enum News {
+    /// It is handed over on a thread of its own.
+    Connection(SocketAddr, Connection),
+    /// Where its sandbox listens, and which request that answers.
+    Listening(u32, BTreeSet<SocketAddr>),
+}
+
+type Serve = Arc<dyn Fn(News) + Send + Sync>;
 
 /// A connection that a process in the sandbox made to a forwarded port.
 pub struct Connection {
@@ -39,7 +42,19 @@ pub struct Connection {
 /// Forwarding lasts until this is dropped, or the session's processes are stopped.
 pub struct Forward {
     port: u16,
-    relay: ToRelay,
+    relay: Arc<Relay>,
+    /// The relay's own connections have even numbers.
+    next_id: AtomicU32,
+}
+
+struct Relay {
+    /// `None` once forwarding has ended.
+    input: Mutex<Option<Stdin>>,
+    routes: Mutex<HashMap<u32, Route>>,
+}
+
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Forward {
@@ -47,51 +62,79 @@ impl Forward {
     pub fn port(&self) -> u16 {
         self.port
     }
+
+    /// A connection to an address in the sandbox. If nothing listens there, it ends at once.
+    pub(crate) fn connect(&self, to: SocketAddr) -> Option<Connection> {
+        let id = self.next_id.fetch_add(2, Ordering::Relaxed);
+        let (connection, shared) = self.relay.open(id)?;
+        shared.send(&Frame::Open(to)).ok().map(|()| connection)
+    }
+
+    /// Has the relay listen at these addresses, beside its own port, and answer with `request`.
+    pub(crate) fn listen(&self, request: u32, at: BTreeSet<SocketAddr>) -> io::Result<()> {
+        self.relay.send(request, &Frame::Listening(at))
+    }
 }
 
 impl Drop for Forward {
     fn drop(&mut self) {
         // On a thread, as a writer may be stuck on a relay that the task has suspended.
         let relay = self.relay.clone();
-        thread::spawn(move || drop(relay.lock().unwrap_or_else(PoisonError::into_inner).take()));
+        thread::spawn(move || drop(locked(&relay.input).take()));
     }
 }
 
-pub(crate) fn start(backend: &dyn Backend, address: Ipv4Addr, serve: Serve) -> Result<Forward> {
+pub(crate) fn start(session: &Session, address: Ipv4Addr, serve: Serve) -> Result<Forward> {
     let action = "start the network relay in the sandbox";
-    let mut files = Files::new();
-    files.add_executable(RELAY_PATH, RELAY).map_err(Error::during(action))?;
-    backend.put(pack(&files).map_err(Error::during(action))?)?;
-    let command = housekeeping(r#"exec "/$1" "$2""#, &[RELAY_PATH, &address.to_string()]);
     // It buffers for the task, so the task's limits should cover it.
-    let command = crate::Command { housekeeping: false, ..command };
-    let (mut running, stdin) = Running::start(backend, &command, true)?;
-    let port = running.read_line().map_err(Error::during(action))?.parse().map_err(|_| {
-        let (message, arch) = (running.stderr.text(), std::env::consts::ARCH);
-        Error::during(action)(format!(
-            "it needs an engine that runs {arch} programs, and a benchproof built after \
-             `rustup target add {arch}-unknown-linux-musl` or with a static C library. {message}"
-        ))
-    })?;
+    let command =
+        Command { housekeeping: false, ..session.helper(["relay", &address.to_string()])? };
+    let (mut running, stdin) = Running::start(&*session.backend, &command, true)?;
+    let port = running.read_line().map_err(Error::during(action))?.parse();
+    let port = port.map_err(|_| inside::cannot_run(action, &running.stderr.text()))?;
     running.patience = Duration::MAX;
-    let relay = Arc::new(Mutex::new(Some(stdin)));
+    let relay = Arc::new(Relay { input: Mutex::new(Some(stdin)), routes: Mutex::default() });
     let shared = relay.clone();
     thread::spawn(move || dispatch(running, &shared, &serve));
-    Ok(Forward { port, relay })
+    Ok(Forward { port, relay, next_id: AtomicU32::new(1) })
+}
+
+impl Relay {
+    fn send(&self, id: u32, frame: &Frame) -> io::Result<()> {
+        match &mut *locked(&self.input) {
+            Some(relay) => frame::write(relay, id, frame),
+            None => Err(io::ErrorKind::BrokenPipe.into()),
+        }
+    }
+
+    /// `None` past the limit. Dropping a connection closes it.
+    fn open(self: &Arc<Self>, id: u32) -> Option<(Connection, Arc<Shared>)> {
+        let shared = Arc::new(Shared { id, relay: self.clone() });
+        let (queue, queued) = sync_channel(frame::WINDOW);
+        let reader = Reader { queued, unread: Bytes::new(), shared: shared.clone() };
+        let (room, free) = sync_channel(frame::WINDOW);
+        while room.try_send(()).is_ok() {}
+        let writer = Writer { free, shared: shared.clone() };
+        let connection = Connection { reader: Box::new(reader), writer: Box::new(writer) };
+        let route = Route { queue: Some(queue), room: Some(room), shared: Arc::downgrade(&shared) };
+        let mut routes = locked(&self.routes);
+        routes.retain(|_, route| route.shared.strong_count() > 0);
+        let has_room = routes.len() < MAX_CONNECTIONS && !routes.contains_key(&id);
+        has_room.then(|| routes.insert(id, route));
+        drop(routes);
+        has_room.then_some((connection, shared))
+    }
 }
 
 /// Lives as long as either half of a connection, or the call that serves it.
 struct Shared {
     id: u32,
-    relay: ToRelay,
+    relay: Arc<Relay>,
 }
 
 impl Shared {
     fn send(&self, frame: &Frame) -> io::Result<()> {
-        match &mut *self.relay.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(relay) => frame::write(relay, self.id, frame),
-            None => Err(io::ErrorKind::BrokenPipe.into()),
-        }
+        self.relay.send(self.id, frame)
     }
 }
 
@@ -102,43 +145,34 @@ struct Route {
     shared: Weak<Shared>,
 }
 
-fn dispatch(mut from_relay: Running, relay: &ToRelay, serve: &Serve) {
-    let mut routes: HashMap<u32, Route> = HashMap::new();
+fn dispatch(mut from_relay: Running, relay: &Arc<Relay>, serve: &Serve) {
     while let Ok((id, frame)) = frame::read(&mut from_relay) {
-        match (frame, routes.get_mut(&id)) {
-            (Frame::Open, None) => {
-                routes.retain(|_, route| route.shared.strong_count() > 0);
-                let shared = Arc::new(Shared { id, relay: relay.clone() });
-                let (queue, queued) = sync_channel(frame::WINDOW);
-                let reader = Reader { queued, unread: Bytes::new(), shared: shared.clone() };
-                let (room, free) = sync_channel(frame::WINDOW);
-                while room.try_send(()).is_ok() {}
-                let writer = Writer { free, shared: shared.clone() };
-                // Dropping a connection closes it: past the limit, or with no thread to be had.
-                let connection = Connection { reader: Box::new(reader), writer: Box::new(writer) };
-                if routes.len() < MAX_CONNECTIONS {
-                    let route = Route {
-                        queue: Some(queue),
-                        room: Some(room),
-                        shared: Arc::downgrade(&shared),
-                    };
-                    routes.insert(id, route);
-                    let serve = serve.clone();
-                    let _ = thread::Builder::new().spawn(move || {
-                        serve(connection);
-                        drop(shared);
-                    });
-                }
+        match frame {
+            Frame::Open(at) => {
+                let Some((connection, shared)) = relay.open(id) else { continue };
+                let serve = serve.clone();
+                // With no thread to be had, it is dropped.
+                let _ = thread::Builder::new().spawn(move || {
+                    serve(News::Connection(at, connection));
+                    drop(shared);
+                });
             }
-            (Frame::Data(data), Some(Route { queue: Some(queue), .. })) => drop(queue.send(data)),
-            (Frame::End, Some(route)) => route.queue = None,
-            (Frame::Reset, Some(route)) => route.room = None,
-            (Frame::Taken, Some(Route { room: Some(room), .. })) => _ = room.try_send(()),
-            _ => {}
+            Frame::Listening(at) => serve(News::Listening(id, at)),
+            Frame::Data(data) => {
+                let queue = locked(&relay.routes).get(&id).and_then(|route| route.queue.clone());
+                drop(queue.map(|queue| queue.send(data)));
+            }
+            frame => match (frame, locked(&relay.routes).get_mut(&id)) {
+                (Frame::End, Some(route)) => route.queue = None,
+                (Frame::Reset, Some(route)) => route.room = None,
+                (Frame::Taken, Some(Route { room: Some(room), .. })) => _ = room.try_send(()),
+                _ => {}
+            },
         }
     }
-    drop((routes, from_relay));
-    relay.lock().unwrap_or_else(PoisonError::into_inner).take();
+    drop(from_relay);
+    locked(&relay.input).take();
+    locked(&relay.routes).clear();
 }
 
 struct Reader {

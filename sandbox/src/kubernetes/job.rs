@@ -55,6 +55,7 @@ pub(super) fn start(
         network_closed: false,
         env: spec.env.clone(),
         workdir: None,
+        has_helper: false.into(),
         user: unless_root(spec.user.as_deref().or(image_user.map(str::trim))),
         backend: Arc::new(RunningPod::new(job, pod.name_any(), spec.limits.memory_mb.is_some())),
     };

@@ -42,7 +42,7 @@ impl Listener {
             ..Spec::new(task.root.clone())
         };
         let (session, address) = job::start(namespace, image, &spec, Network::Open)?;
-        let forward = forward::start(&*session.backend, Ipv4Addr::UNSPECIFIED, Arc::new(drop))?;
+        let forward = forward::start(&session, Ipv4Addr::UNSPECIFIED, Arc::new(drop))?;
         let listener = Self { forward, session, address };
         // If an open pod cannot reach it either, a closed pod's failure would prove nothing.
         let (control, _) = job::start(namespace, image, &spec, Network::Open)?;

@@ -25,28 +25,22 @@ const NETWORK_CALLS: &str = "connect,sendto,sendmsg,sendmmsg";
 const REFUSED_CALLS: &str =
     "?io_uring_setup,mount,?move_mount,?open_tree,?fsopen,chroot,pivot_root";
 
-/// What a trace holds. Neither kind holds the content of a file or a message.
+/// What a trace holds. No kind holds the content of a file or a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Calls {
     /// Files that were opened, linked or moved.
     Files,
     /// Every such attempt, and every address that was connected or sent to.
     FilesAndNetwork,
+    /// As `Files`, for servers, which may confine themselves with `chroot`.
+    Paths,
 }
 
 impl Session {
     /// As [`Self::exec`], and also returns the trace of the command and all that it starts.
     /// Whatever it leaves running is killed when it ends.
     pub fn exec_traced(&self, command: &Command, calls: Calls) -> Result<(Output, Vec<u8>)> {
-        let tracer = Tracer::prepare(self, command, calls)?;
-        let traced = Command {
-            argv: tracer.argv(
-                ["bash", "-c", include_str!("supervise.sh"), "bash", portable::FOLDER, ERRORS_FILE],
-                &command.argv,
-            ),
-            output_limit: command.output_limit.max(MAX_TRACE_BYTES),
-            ..tracer.as_root(command.clone())
-        };
+        let traced = Tracer::prepare(self, command, calls)?.around(command);
         let mut output = self.exec(&traced)?;
         let mut trace = std::mem::take(&mut output.stderr);
         if output.truncated && trace.len() >= traced.output_limit {
@@ -61,7 +55,7 @@ impl Session {
     }
 }
 
-struct Tracer {
+pub(crate) struct Tracer {
     strace: Vec<String>,
     /// Turns root into the command's user, with fewer capabilities than strace has.
     setpriv: Vec<String>,
@@ -70,7 +64,7 @@ struct Tracer {
 
 impl Tracer {
     /// Fails if the command could not be traced, or could reach the tracer.
-    fn prepare(session: &Session, command: &Command, calls: Calls) -> Result<Self> {
+    pub(crate) fn prepare(session: &Session, command: &Command, calls: Calls) -> Result<Self> {
         let ask = r#"id -u; id -g; id -G; echo "$HOME"; command -v strace; true"#;
         let ask = Command { user: command.user.clone(), ..Command::bash(ask) };
         let answer = succeed(session, ask, "learn who runs the command")?;
@@ -82,13 +76,14 @@ impl Tracer {
             path => vec![path.to_owned()],
         };
         let (listed, status) = match calls {
-            Calls::Files => (FILE_CALLS.to_owned(), "successful"),
+            Calls::Files | Calls::Paths => (FILE_CALLS.to_owned(), "successful"),
             Calls::FilesAndNetwork => (format!("{FILE_CALLS},{NETWORK_CALLS}"), "all"),
         };
+        let refused = if calls == Calls::Paths { "?io_uring_setup" } else { REFUSED_CALLS };
         // sendmmsg's addresses are in a list, which `-s0` would otherwise leave out.
         let options = format!(
             "-f --seccomp-bpf -qq -y -s0 -e abbrev=!sendmmsg -e signal=none -e status={status} \
-             -e trace={listed},{REFUSED_CALLS} -e inject={REFUSED_CALLS}:error=EPERM -o /dev/stderr"
+             -e trace={listed},{refused} -e inject={refused}:error=EPERM -o /dev/stderr"
         );
         strace.extend(options.split(' ').map(str::to_owned));
 
@@ -108,6 +103,17 @@ impl Tracer {
         let action = "trace a command (it takes ptrace, util-linux's setpriv, and CAP_SETPCAP)";
         succeed(session, tracer.as_root(trial), action)?;
         Ok(tracer)
+    }
+
+    /// Its standard error is the trace.
+    pub(crate) fn around(&self, command: &Command) -> Command {
+        let supervisor =
+            ["bash", "-c", include_str!("supervise.sh"), "bash", portable::FOLDER, ERRORS_FILE];
+        Command {
+            argv: self.argv(supervisor, &command.argv),
+            output_limit: command.output_limit.max(MAX_TRACE_BYTES),
+            ..self.as_root(command.clone())
+        }
     }
 
     fn argv<const N: usize>(&self, supervisor: [&str; N], command: &[String]) -> Vec<String> {

@@ -4,6 +4,7 @@
 
 mod commands;
 mod files;
+mod layers;
 mod leftovers;
 mod limits;
 mod network;
@@ -24,6 +25,9 @@ macro_rules! scenarios {
             files::content_past_the_limit_is_the_tasks_fault,
             files::way_is_made_for_a_folder_or_a_file,
             files::sessions_share_nothing,
+            layers::random_changes_come_back_from_their_layer,
+            layers::nothing_is_written_through_a_link,
+            layers::a_layer_past_the_limit_is_refused_unread,
             network::two_sessions_bind_the_same_port,
             network::connections_to_a_forwarded_port_reach_the_host,
             network::an_abandoned_download_ends_on_the_host_too

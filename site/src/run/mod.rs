@@ -3,6 +3,7 @@
 pub(crate) mod evidence;
 pub(crate) mod files;
 mod harness;
+mod layers;
 mod standing;
 mod submission;
 mod trajectory;

@@ -12,6 +12,7 @@ use benchproof_rules::{
 use rayon::prelude::*;
 
 use super::evidence::{self, Failure, public_files};
+use super::layers::add_layers;
 use super::standing::{InCell, add_remarks, add_verdict, remarks};
 use crate::cache::Cache;
 use crate::ledger::entries;
@@ -158,7 +159,10 @@ pub(super) fn page<'a>(cache: &Cache<'a>, logged: &'a LoggedSubmission) -> Resul
     page.section("patch", "What it handed in");
     if let Some(artifacts) = public_files(&mut page, cache.archive, artifacts) {
         evidence::patch_in(&mut page, &artifacts).into_iter().for_each(|patch| page.add(patch));
-        evidence::add_listing(&mut page, &artifacts, files);
+        let has_layers = add_layers(&mut page, cache, logged);
+        if !(has_layers && artifacts.files.is_empty()) {
+            evidence::add_listing(&mut page, &artifacts, files);
+        }
     }
     page.section("trajectory", "Trajectory");
     if let Some(evidence) = public_files(&mut page, cache.archive, submission.evidence) {

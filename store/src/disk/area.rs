@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use benchproof_objects::pack::PackBytes;
+use benchproof_objects::pack::{MAX_SHARED_FRAME_BYTES, PackBytes};
 use benchproof_objects::store_layout::{PACKS_FOLDER, PACKS_LOCK};
 use benchproof_objects::{Error, Id, Objects, Result, Source};
 use bytes::Bytes;
@@ -41,6 +41,11 @@ impl Area {
         }
         let mut intake = Intake::new(self)?;
         intake.add(objects.iter().map(|(id, bytes)| (id, bytes.clone())))?;
+        let deferred = Vec::from_iter(objects.deferred());
+        for batch in pack::runs(&deferred, MAX_SHARED_FRAME_BYTES, |(_, size)| *size) {
+            let read = batch.iter().map(|(id, _)| Ok((*id, objects.get(*id)?)));
+            intake.add(read.collect::<Result<Vec<_>>>()?)?;
+        }
         intake.finish()
     }
 
@@ -131,7 +136,7 @@ impl Area {
     /// before all have been checked.
     pub fn copy_to(&self, id: Id, out: &mut dyn Write) -> Result<()> {
         let large = |at: &Location| self.verify(at).map(|()| *at);
-        if self.size_of(id)? <= benchproof_objects::pack::MAX_SHARED_FRAME_BYTES {
+        if self.size_of(id)? <= MAX_SHARED_FRAME_BYTES {
             return out.write_all(&self.get(id)?).map_err(|source| Error::Output { id, source });
         }
         let _in_place = Hold::shared(&self.packs_lock())?;

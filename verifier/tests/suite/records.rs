@@ -102,6 +102,8 @@ pub(crate) fn task(name: &str, withheld: bool) -> Made {
         replay: Replay::Possible { image },
         self_check: SelfCheck::Skipped,
         scored: true,
+        network: Default::default(),
+        services: None,
     };
     Made { task, draft, folder, tests }
 }
@@ -144,6 +146,7 @@ impl Made {
             started_at: Some(1_800_000_000),
             duration_ms: Some(600_000),
             steps: Some(40),
+            network: Default::default(),
         };
         (submission, draft)
     }

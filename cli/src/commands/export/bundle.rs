@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use benchproof_archive::{export, lookup};
 use benchproof_objects::Id;
 use benchproof_signer::VerifierKey;
-use benchproof_store::durable;
+use benchproof_store::write_bundle;
 use serde::Serialize;
 
 use crate::context::Context;
@@ -33,7 +33,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let id = lookup::entry(&archive, &args.id)?.1.id;
     let bundle = export::bundle(&archive, archive.store(), id)?;
     let path = args.output.unwrap_or_else(|| format!("{}.bundle", id.short()).into());
-    durable::write(&path, &bundle.to_bytes()?)?;
+    write_bundle(&path, &bundle)?;
     let (records, trust) = (bundle.roots.len(), archive.log().verifier_key());
     let file = &path.to_string_lossy();
     context.ui.result(&Output { id, file, records, trust }, || {

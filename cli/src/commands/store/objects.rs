@@ -2,6 +2,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use benchproof_archive::lookup::{self, resolve};
+use benchproof_formats::layer;
 use benchproof_objects::{AnyLink, Error, Files, Id, Link, Source, outline};
 use benchproof_rules::records::Body;
 use benchproof_store::{FilesIo, Store};
@@ -97,8 +98,9 @@ pub(super) fn checkout(context: &Context, name: &str, dir: &Path) -> Result {
     if let Body::Submission(submission) = lookup::entry(&archive, name)?.1.record.body {
         files.add_folder("artifacts", &archive.files(submission.artifacts)?)?;
         files.add_folder("evidence", &archive.files(submission.evidence)?)?;
+        files.write_folder(dir)?;
+        layer::write_tars(&archive.bulk(submission.artifacts)?, &dir.join("layers"))?;
     }
-    files.write_folder(dir)?;
     done(id)
 }
 

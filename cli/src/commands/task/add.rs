@@ -10,7 +10,7 @@ use crate::sandbox_choice::SandboxChoice;
 
 /// Store and sign tasks, pin their images, and self-check them
 ///
-/// The self-check wants 1 from the reference solution, 0 from an empty answer, and an image that
+/// The self-check wants 1 from the reference solution, less from an empty answer, and an image that
 /// holds neither the solution nor the hidden tests. Good tasks are kept when others fail, and a
 /// task that has not changed is left as it is.
 #[derive(clap::Args)]

@@ -3,6 +3,7 @@ mod check;
 mod flaky;
 mod id;
 mod list;
+mod new;
 mod puzzles;
 mod quarantine;
 mod retire;
@@ -24,6 +25,7 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    New(new::Args),
     Id(id::Args),
     Add(add::Args),
     Check(check::Args),
@@ -37,6 +39,7 @@ enum Command {
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
     match args.command {
+        Command::New(args) => new::run(context, &args),
         Command::Id(args) => id::run(context, &args),
         Command::Add(args) => add::run(context, args),
         Command::Check(args) => check::run(context, &args),

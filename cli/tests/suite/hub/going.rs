@@ -35,6 +35,20 @@ fn a_benchmarks_pin_decides_the_build_and_whether_a_run_counts() {
 }
 
 #[test]
+fn a_benchmarks_cap_on_layers_is_told_before_the_run_and_held_to() {
+    let site = Site::new("tasks/containers/status-page", "[limits]\nartifacts_mb = 2\n");
+    let volunteer = site.volunteer("v");
+    for (agent, megabytes, is_taken) in [("solve", 1, true), ("break", 3, false)] {
+        let file = format!("name = '{agent}'\ncommand = 'head -c {megabytes}M /dev/urandom >big'");
+        volunteer.write(&format!("home/agents/{agent}.toml"), file);
+        let went = volunteer.command(&["go", "--agent", agent, "--auto", "1"]).output().unwrap();
+        assert_says(&printed(&went), "at most 2 MB of what a run of status-page changes");
+        assert_eq!(went.status.success(), is_taken, "{}", printed(&went));
+    }
+    assert_eq!(site.signers_of("submission").len(), 1);
+}
+
+#[test]
 fn with_no_word_from_npm_the_confirmed_version_is_fetched() {
     for (terms, expected) in [
         ("confirmed_version = '1.2.3'", "cannot fetch tool 1.2.3"),

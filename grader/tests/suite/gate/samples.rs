@@ -140,7 +140,10 @@ mod with_docker {
             base.name
         );
         let context: Files = super::super::files(&[("Dockerfile", dockerfile.as_bytes())]);
-        let image = bench.sandbox.build("localhost/benchproof-test:no-strace", &context).unwrap();
+        let image = bench
+            .sandbox
+            .build("localhost/benchproof-test:no-strace", &context, &Default::default())
+            .unwrap();
         bench.spec.root = Root::Image(image);
         bench.check("honest/standard-library");
         bench.check("breaking/wipes-its-trace");

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
-use benchproof_archive::hub::wire::{CellName, Code, HeldClaim};
+use benchproof_archive::hub::wire::{CellName, Code, HeldClaim, UploadLimit};
 use benchproof_rules::Label;
 use benchproof_rules::records::{ClaimId, Ending, SubmissionId};
 use benchproof_sandbox::Sandbox;
@@ -93,6 +93,10 @@ impl<'a> CellRunner<'a> {
                 (held, self.runs.begin(plan)?, agent)
             }
         };
+        if held.artifacts_mb.is_some() || self.is_on_probation && known.task.shares_container() {
+            let limit = UploadLimit::of_hub(self.is_on_probation, held.artifacts_mb);
+            host.notify(Notice::Cap(&cell.task, limit.layers >> 20));
+        }
         host.notify(if resumed { Notice::Resuming(cell) } else { Notice::Running(cell) });
         let job = Job {
             expected: known.expected.clone(),

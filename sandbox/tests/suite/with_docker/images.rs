@@ -22,8 +22,11 @@ impl ImageBench {
 
     fn build(&mut self, steps: &str) -> Result<Image, Error> {
         let dockerfile = format!("FROM {BASE_IMAGE}\nLABEL test={}\n{steps}\n", self.name);
-        let image =
-            self.docker.sandbox.build(&self.name, &files(&[("Dockerfile", &dockerfile)]))?;
+        let image = self.docker.sandbox.build(
+            &self.name,
+            &files(&[("Dockerfile", &dockerfile)]),
+            &Default::default(),
+        )?;
         self.built.push(image.config.clone());
         Ok(image)
     }
@@ -150,7 +153,7 @@ fn a_missing_image_is_pulled_by_digest_after_a_check_of_its_platform() {
         // With one tiny layer, which is quick to push.
         let dockerfile = "FROM scratch\nCOPY edition /\n";
         let context = files(&[("Dockerfile", dockerfile), ("edition", edition)]);
-        let image = shop.docker.sandbox.build(&shop.name, &context).unwrap();
+        let image = shop.docker.sandbox.build(&shop.name, &context, &Default::default()).unwrap();
         shop.built.push(image.config.clone());
         host("docker", &["push", &shop.name]);
         remove(&image);

@@ -1,0 +1,9 @@
+//! Taking a layer out of a session, and putting one in.
+
+mod apply;
+mod capture;
+mod names;
+mod scan;
+
+pub use apply::Looks;
+pub use scan::{Baseline, Difference, Scan};
