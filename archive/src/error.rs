@@ -51,6 +51,8 @@ impl From<EntryError> for Rejection {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
+    #[error("cannot use the store's images")]
+    Images(#[from] benchproof_images::Error),
     /// `position` counts within the batch.
     #[error("the {kind} is refused")]
     Rejected { position: usize, kind: benchproof_rules::records::Kind, source: Rejection },

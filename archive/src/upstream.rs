@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use benchproof_images::{Digest, Shelf};
 use benchproof_objects::{Held, Id, Link};
 use benchproof_rules::records::Leaderboard;
 use benchproof_signer::SecretKey;
@@ -33,6 +34,10 @@ pub trait Upstream: Send + Sync {
 
     /// Stores what `store` lacks of these trees, as far as the upstream has it.
     fn fetch(&self, store: &Store, trees: &[Held]) -> std::result::Result<(), UpstreamError>;
+
+    fn send_image(&self, from: &Shelf, image: Digest) -> std::result::Result<(), UpstreamError>;
+
+    fn withdraw_image(&self, image: Digest) -> std::result::Result<(), UpstreamError>;
 }
 
 impl Archive {

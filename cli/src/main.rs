@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod depot;
 mod failure;
 mod help;
 mod known_task;
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
     let matches = help::grouped(Cli::command()).get_matches();
     let Cli { globals, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
     let context = Context::new(globals);
+    depot::look_from(context.aside());
     match command.run(&context) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {

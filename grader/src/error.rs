@@ -5,7 +5,7 @@ use benchproof_formats::layer::LayerError;
 pub enum Error {
     #[error("the task cannot be replayed: {reason}")]
     NotReplayable { reason: String },
-    #[error("the task has no environment/setup.sh, so it cannot run in the built-in sandbox")]
+    #[error("the task has no environment/setup.sh, so it cannot run on the host's programs")]
     NeedsImage,
     #[error("the task was added without a pinned image, so only the built-in sandbox can run it")]
     NeedsHost,

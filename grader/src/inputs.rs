@@ -14,7 +14,7 @@ use benchproof_sandbox::{Cancel, Kind, Root, Sandbox, Stack};
 use crate::error::{Error, Result};
 
 pub(crate) const REPORTS_PATH: &str = "logs/verifier";
-const SETUP_FILE: &str = "setup.sh";
+const SETUP_FILE: &str = "environment/setup.sh";
 
 #[derive(Clone)]
 pub struct Inputs<'a> {
@@ -79,14 +79,14 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    pub(crate) fn root_in(&self, kind: Kind) -> Result<Root> {
-        match (&self.root, kind == Kind::Builtin) {
-            (Root::Host(_), true) | (Root::Image(_), false) => Ok(self.root.clone()),
-            (Root::Host(_), false) => Err(Error::NeedsHost),
-            (Root::Image(_), true) if self.environment().file(SETUP_FILE).is_some() => {
-                Ok(Root::Host(self.environment()))
+    pub(crate) fn root_in(&self, sandbox: &dyn Sandbox) -> Result<Root> {
+        let can_set_up = self.task_files.file(SETUP_FILE).is_some();
+        match &self.root {
+            Root::Host(_) if sandbox.kind() != Kind::Builtin => Err(Error::NeedsHost),
+            Root::Image(image) if Root::passes_over(sandbox, image, can_set_up) => {
+                can_set_up.then(|| Root::Host(self.environment())).ok_or(Error::NeedsImage)
             }
-            (Root::Image(_), true) => Err(Error::NeedsImage),
+            root => Ok(root.clone()),
         }
     }
 

@@ -23,7 +23,7 @@ mod test_run;
 pub mod workspaces;
 
 pub use error::Error;
-pub use images::{SaveImagesError, save_images};
+pub use images::{ImagesError, Pinned, images_of, save_images, share_images, unpinned_images};
 pub use inputs::Inputs;
 pub use judge::judge;
 pub use replay::replay;

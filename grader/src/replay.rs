@@ -32,8 +32,8 @@ fn gate_then_test(sandbox: &dyn Sandbox, inputs: &Inputs<'_>, rerun: &Rerun) -> 
             return Ok(Replayed::of(scoring));
         }
     };
-    let gate = Gate::new(&settings, sandbox, inputs.root_in(sandbox.kind())?, rerun)
-        .cancel(&inputs.cancel);
+    let gate =
+        Gate::new(&settings, sandbox, inputs.root_in(sandbox)?, rerun).cancel(&inputs.cancel);
     let trace = inputs.artifacts.file(TRACE_ARTIFACT).map(|trace| &trace[..]);
     let judgement = gate.judge(&inputs.artifacts.folder(WORKSPACE), trace)?;
     if inputs.cancel.load(Ordering::Relaxed) {

@@ -31,6 +31,8 @@ pub struct Replayed {
     pub scoring: Scoring,
     /// `None` if the scorer ran no code.
     pub sandbox: Option<SandboxUsed>,
+    /// It ran with root as its image's only user, which may be why it failed.
+    pub(crate) lacks_users: bool,
     /// The reports and logs.
     pub(crate) evidence: Files,
     pub(crate) traffic: Traffic,
@@ -44,7 +46,16 @@ pub struct Replayed {
 impl Replayed {
     pub(crate) fn of(scoring: Scoring) -> Self {
         let (evidence, traffic, restored, touches, doubts) = Default::default();
-        Self { scoring, sandbox: None, evidence, traffic, restored, touches, doubts }
+        Self {
+            scoring,
+            sandbox: None,
+            lacks_users: false,
+            evidence,
+            traffic,
+            restored,
+            touches,
+            doubts,
+        }
     }
 
     /// What a grade keeps, but for the downloads.
@@ -62,6 +73,12 @@ impl Replayed {
             output.add_file(name, text)?;
         }
         Ok(output)
+    }
+
+    /// For a failure that may be the sandbox's doing, and must not be held against anyone.
+    pub(crate) fn for_want_of_users(&self) -> Option<Error> {
+        let why = "its tests fail, and nothing shows that they can pass with one".to_owned();
+        (self.lacks_users && !self.passed()).then(|| sandbox::Error::NeedsUsers { why }.into())
     }
 
     pub fn passed(&self) -> bool {
@@ -157,7 +174,7 @@ fn time_limit(inputs: &Inputs<'_>) -> Option<Duration> {
 }
 
 fn spec(sandbox: &dyn Sandbox, inputs: &Inputs<'_>) -> Result<Spec> {
-    let (tests, usual) = (&inputs.tests, Spec::new(inputs.root_in(sandbox.kind())?));
+    let (tests, usual) = (&inputs.tests, Spec::new(inputs.root_in(sandbox)?));
     let lifetime =
         time_limit(inputs).map_or(usual.lifetime, |it| it.saturating_add(usual.start_timeout));
     let (user, workdir) = (tests.user.clone(), tests.workdir.clone());
@@ -213,6 +230,7 @@ pub(crate) fn run_tests(
         };
     (replayed.sandbox, replayed.restored, replayed.touches) =
         (Some(session.used(time_limit(inputs))), restored, touches);
+    replayed.lacks_users = session.lacks_users();
     replayed.traffic = bench.network.map(TestsNetwork::close).unwrap_or_default();
     if !replayed.passed() {
         let failed = replayed.traffic.failed.iter().take(FAILURES_SHOWN);

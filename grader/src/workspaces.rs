@@ -112,7 +112,9 @@ impl GateOptions {
         let root = match (&self.image, &task) {
             (Some(name), _) => Root::Image(sandbox.pin(name)?),
             (None, Some(task)) => Root::of_task(sandbox, task)?,
-            (None, None) if sandbox.kind() == Kind::Builtin => Root::Host(Files::new()),
+            (None, None) if sandbox.files() != benchproof_sandbox::FileSource::Image => {
+                Root::Host(Files::new())
+            }
             (None, None) => return Err(GateError::NoImage),
         };
         let mut rerun = task.as_ref().map_or_else(Rerun::default, TaskFolder::rerun);

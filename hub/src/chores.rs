@@ -5,6 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use benchproof_archive::mirror::Location;
+use benchproof_images::Shelf;
 use benchproof_signer::SignedCheckpoint;
 use benchproof_site::{Edition, Site, rewrite_sites};
 
@@ -66,7 +67,12 @@ fn report(outcome: Result<(), Error>) {
 pub(crate) fn publish(hub: &Hub, targets: &[Location], interval: Duration, stop: &Receiver<()>) {
     let witnesses = &hub.public_copy.witnesses;
     let mut published: Option<SignedCheckpoint> = None;
+    let (store, mut shared) = (hub.archive.store(), None);
     repeat(stop, interval, || {
+        // Sharing an image adds no entry.
+        let images = Shelf::shared_in(store.root()).changed();
+        published.take_if(|_| shared != images);
+        shared = images;
         let size = hub.read().log().size();
         // A witness that was away is asked again, although the log has not grown.
         let is_done = |it: &SignedCheckpoint| it.unverified().size == size && witnesses.all_on(it);
@@ -79,8 +85,10 @@ pub(crate) fn publish(hub: &Hub, targets: &[Location], interval: Duration, stop:
         }
         let write = |target: &Location| -> Result<(), Error> {
             witnesses.trust.check_quorum(snapshot.log.checkpoint())?;
-            let written = snapshot.write_to(hub.archive.store(), &*target.open_for_publishing()?);
-            written.map_err(|source| Error::Target { place: target.to_string(), source })
+            let files = &*target.open_for_publishing()?;
+            let written =
+                snapshot.write_to(store, files).and_then(|it| it.with_images(store, files, false));
+            written.map(drop).map_err(|source| Error::Target { place: target.to_string(), source })
         };
         let failures = targets.iter().filter_map(|target| write(target).err());
         let log = |error: &Error| tracing::error!(error = with_causes(error), "cannot publish");

@@ -13,8 +13,8 @@ use crate::handlers::guard::{Guard, PIECE, UPLOAD, guard};
 // Named without their module, which would become their tag in the description.
 use crate::handlers::status::{__path_about, __path_healthz, about, healthz};
 use crate::handlers::{
-    batches, caching, cells, compression, graders, metrics, objects, pages, public_copy, push,
-    volunteers,
+    batches, caching, cells, compression, graders, images, metrics, objects, pages, public_copy,
+    push, volunteers,
 };
 use crate::hub::Hub;
 
@@ -39,6 +39,7 @@ const BATCHES: &str = "/v1/batches";
         objects::objects,
         graders::withheld,
         graders::queue,
+        images::image_file,
         public_copy::checkpoint,
         healthz,
     )
@@ -62,6 +63,7 @@ pub(crate) fn router(hub: &Arc<Hub>, gateway: Option<Gateway>) -> Router {
         .route("/v1/objects", post(objects::objects))
         .route("/v1/withheld", post(graders::withheld))
         .route("/v1/queue", post(graders::queue))
+        .route(images::IMAGE_FILE, post(images::image_file))
         .route("/checkpoint", get(public_copy::checkpoint))
         .route("/healthz", get(healthz))
         .route("/openapi.json", get(async || Json(Description::openapi())))
@@ -83,6 +85,7 @@ fn body_limit(route: &str) -> u64 {
     match route {
         PUSH | BATCHES => MAX_MANIFEST_BYTES,
         UPLOAD | PIECE => MAX_UPLOAD_BYTES,
+        images::IMAGE_FILE => benchproof_images::MAX_FILE_BYTES,
         gateway::SUBMISSIONS => gateway::MAX_SUBMISSION_BYTES,
         _ => 1 << 20,
     }

@@ -21,8 +21,17 @@ pub(crate) fn apply(input: &mut dyn Read, out: &mut dyn Write) -> io::Result<()>
             record::write(out, &Vec::from_iter([name].into_iter().chain(content.flatten())))?;
         }
     }
-    record::end(out)?;
+    record::end(out).and_then(|()| change_all(input))
+}
 
+/// Makes a layer of an overlay in the current folder, which no path or link can then leave.
+pub(crate) fn unpack(input: &mut dyn Read) -> io::Result<()> {
+    std::os::unix::fs::chroot(".")?;
+    // After a power cut, a layer that has its name must have its files.
+    change_all(input).and_then(|()| system::sync_disk_of("/".as_ref()))
+}
+
+fn change_all(input: &mut dyn Read) -> io::Result<()> {
     let mut folders = Vec::new();
     while let Some(mut change) = record::read(input)? {
         let path = from_root(&change.field()?);
@@ -46,6 +55,10 @@ fn change_one(
     folders: &mut Vec<(PathBuf, Record)>,
 ) -> io::Result<()> {
     let kind = change.field()?;
+    if kind == b"opaque" {
+        return fs::create_dir_all(path)
+            .and_then(|()| system::set_xattr(path, b"user.overlay.opaque", b"y"));
+    }
     if kind != b"folder" || !is_folder(path) {
         remove(path)?;
     }
@@ -61,6 +74,7 @@ fn change_one(
         }
         b"link" => return fs::hard_link(from_root(&detail), path),
         b"symlink" => symlink(OsString::from_vec(detail), path)?,
+        b"whiteout" => return system::make_whiteout(path),
         b"fifo" => system::make_fifo(path)?,
         _ => {
             let size = String::from_utf8_lossy(&detail).parse().map_err(io::Error::other)?;

@@ -6,6 +6,7 @@
 mod apply;
 #[path = "../src/forward/frame.rs"]
 mod frame;
+mod isolate;
 mod processes;
 mod read;
 #[path = "../src/inside/record.rs"]
@@ -52,7 +53,16 @@ fn run(job: &str, arguments: &[OsString]) -> io::Result<()> {
         "census" => processes::census(&mut output()).and_then(|()| processes::stop(&first)),
         "await" => processes::await_ports(arguments),
         "kill" => processes::kill(first.parse().map_err(io::Error::other)?),
-        "idle" => system::idle(),
+        "idle" => loop {
+            system::reap_orphans();
+            std::thread::park();
+        },
+        "isolate" => isolate::become_root()
+            .and_then(|()| run(&first, arguments.get(1..).unwrap_or_default())),
+        "hold" => isolate::hold(&mut input()),
+        "unpack" => apply::unpack(&mut input()),
+        "send" => read::send_all(&first, arguments.get(1), &mut output()),
+        "as" => start::run_as(arguments),
         "launch" => start::launch(arguments),
         "start" => start::start(&mut input()),
         "starter" => start::serve(),

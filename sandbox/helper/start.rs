@@ -37,9 +37,27 @@ pub(crate) fn launch(arguments: &[OsString]) -> io::Result<()> {
         }
     }
     reads_input.is_empty().then(|| command.stdin(Stdio::null()));
-    (!folder.is_empty()).then(|| command.current_dir(folder));
+    if !folder.is_empty() {
+        if let Err(error) = env::set_current_dir(folder) {
+            eprintln!("{}: {error}", folder.display());
+            std::process::exit(126);
+        }
+        command.env("PWD", folder);
+    }
     eprintln!("{}: {}", program.display(), command.args(arguments).exec());
     std::process::exit(127)
+}
+
+/// Arguments: a user, variables, `--`, and a command, which gets no other variables but `HOME`.
+pub(crate) fn run_as(arguments: &[OsString]) -> io::Result<()> {
+    let end = arguments.iter().position(|it| it == "--").unwrap_or_default();
+    let ([user, variables @ ..], [_, program, arguments @ ..]) = arguments.split_at(end) else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    let mut command = Command::new(program);
+    become_user(command.args(arguments).env_clear().env("HOME", "/root"), &user.to_string_lossy())?;
+    variables.iter().for_each(|it| set_variable(&mut command, it.clone().into_vec()));
+    Err(command.exec())
 }
 
 fn set_variable(command: &mut Command, mut name: Vec<u8>) {

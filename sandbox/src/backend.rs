@@ -65,9 +65,9 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
-    /// Unpacks an archive at `/`.
-    fn put(&self, tar: Vec<u8>) -> Result<()> {
-        transfer::put_through_exec(self, tar)
+    /// Puts files under `/`, for root.
+    fn put(&self, files: &Files) -> Result<()> {
+        transfer::put_through_exec(self, files)
     }
 
     /// What is at `folder/name`, under `name`.

@@ -16,9 +16,21 @@ pub enum Error {
     MissingImage { name: String, reason: String },
     #[error("the image {name} has moved from sha256:{pinned} to sha256:{found}")]
     MovedImage { name: String, pinned: String, found: String },
-    #[error("the image {name} is for {image}, but the engine runs {engine}")]
+    #[error(
+        "the image {name} is for {image}, but the engine runs {engine}. To go on under emulation, \
+         which is slow, install qemu-user-static. Docker then also needs `docker pull --platform \
+         PLATFORM {name}`"
+    )]
     Platform { name: String, image: String, engine: String },
-    #[error("the engine does not take it as an archive of images: {message}")]
+    #[error(
+        "this task needs several users, since {why}, and the built-in sandbox has only one here. \
+         Install `uidmap` and run `sudo usermod --add-subuids 100000-165535 --add-subgids \
+         100000-165535 $USER`, or use --sandbox docker"
+    )]
+    NeedsUsers { why: String },
+    #[error(transparent)]
+    Image(#[from] benchproof_images::Error),
+    #[error("it is not an archive of images: {message}")]
     BadArchive { message: String },
     /// The task's own setup.sh or Dockerfile failed.
     #[error("{script} failed: {log}")]

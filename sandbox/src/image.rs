@@ -1,3 +1,5 @@
+use benchproof_images::{Config, Digest};
+
 use crate::{Error, Result};
 
 /// An image, pinned by its content. Digests are SHA-256, in bare lower-case hex.
@@ -25,7 +27,30 @@ pub struct Startup {
     pub(crate) health: Option<benchproof_rules::records::Health>,
 }
 
+impl Startup {
+    #[cfg(target_os = "linux")]
+    pub(crate) fn of(config: &Config) -> Result<Self> {
+        let settings: Option<_> = serde_json::from_value(config.settings.clone())
+            .map_err(Error::during("read the image's configuration"))?;
+        Ok(crate::docker::startup(settings.unwrap_or_default()))
+    }
+}
+
 impl Image {
+    pub(crate) fn of(name: &str, config: &Config, registry_digest: Option<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            platform: config.platform.clone(),
+            config: config.digest.to_string(),
+            layers: config.layers.iter().map(Digest::to_string).collect(),
+            registry_digest,
+        }
+    }
+
+    pub fn digest(&self) -> Result<Digest> {
+        Ok(self.config.parse()?)
+    }
+
     /// The reference that a registry can answer with no other image.
     pub(crate) fn by_digest(&self) -> Option<String> {
         let digest = self.registry_digest.as_ref()?;

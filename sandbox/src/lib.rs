@@ -11,6 +11,7 @@ mod backend;
 mod builtin;
 mod capture;
 mod command;
+mod depot;
 mod docker;
 mod error;
 mod forward;
@@ -30,10 +31,13 @@ mod transfer;
 
 use std::fmt;
 use std::io::{Read, Write};
+use std::sync::Arc;
 
 use benchproof_formats::task::Build;
+use benchproof_images::ShelfWriter;
 use benchproof_objects::Files;
 pub use command::{Cancel, Command, Ending, Output};
+pub use depot::{Depot, Meter};
 pub use error::{Error, Result};
 pub use forward::{Connection, Forward};
 pub use image::{Image, Startup};
@@ -62,10 +66,24 @@ impl fmt::Display for Kind {
     }
 }
 
+/// What a sandbox starts a task's files from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileSource {
+    Image,
+    /// The host's programs, and the task's setup.sh.
+    Host,
+    /// An image that a log pins, if it can be had. Otherwise the host, if the task suits that.
+    Either,
+}
+
 pub trait Sandbox: Send + Sync {
     fn kind(&self) -> Kind;
 
-    /// Starts a session. The built-in sandbox takes a [`Root::Host`], the others a [`Root::Image`].
+    fn files(&self) -> FileSource {
+        FileSource::Image
+    }
+
+    /// Starts a session. Only the built-in sandbox takes a [`Root::Host`].
     fn start(&self, spec: &Spec) -> Result<Session>;
 
     /// What `name` stands for now, pulled if it is missing.
@@ -93,6 +111,11 @@ pub trait Sandbox: Send + Sync {
         Err(Error::unsupported(self.kind(), "load an image"))
     }
 
+    /// Adds the image to a shelf.
+    fn shelve(&self, _image: &Image, _writer: &mut ShelfWriter) -> Result<()> {
+        Err(Error::unsupported(self.kind(), "store an image"))
+    }
+
     /// What the image says to start in it.
     fn startup(&self, _image: &Image) -> Result<Startup> {
         Err(Error::unsupported(self.kind(), "look into an image"))
@@ -110,21 +133,32 @@ pub trait Sandbox: Send + Sync {
     fn cleanup(&self) -> Result<Vec<String>>;
 }
 
-/// Reaches a sandbox, and removes what dead processes left in it.
-pub fn open(kind: Kind) -> Result<Box<dyn Sandbox>> {
-    connect(kind).map(tidied)
+/// Reaches a sandbox, and removes what dead processes left in it. Only the built-in one has a
+/// choice of `files`.
+pub fn open(kind: Kind, depot: &Arc<Depot>, files: FileSource) -> Result<Box<dyn Sandbox>> {
+    reach(kind, Arc::clone(depot), files).map(tidied)
 }
 
-/// Reaches a sandbox, and removes nothing.
+/// Reaches a sandbox that has no images but an engine's own, and removes nothing.
 pub fn connect(kind: Kind) -> Result<Box<dyn Sandbox>> {
+    reach(kind, Arc::default(), FileSource::Either)
+}
+
+fn reach(kind: Kind, depot: Arc<Depot>, files: FileSource) -> Result<Box<dyn Sandbox>> {
     match kind {
         #[cfg(target_os = "linux")]
-        Kind::Builtin => Ok(Box::new(builtin::Builtin)),
+        Kind::Builtin => Ok(Box::new(builtin::Builtin { depot, files })),
         #[cfg(not(target_os = "linux"))]
         Kind::Builtin => Err(Error::unsupported(kind, "run outside Linux: use --sandbox docker")),
-        Kind::Docker => Ok(Box::new(docker::Engine::connect()?)),
+        _ if files == FileSource::Host => Err(Error::unsupported(kind, "run the host's programs")),
+        Kind::Docker => Ok(Box::new(docker::Engine::connect(depot)?)),
         Kind::Kubernetes => Ok(Box::new(kubernetes::Cluster::connect(&ClusterOptions::default())?)),
     }
+}
+
+/// Whether the user has named a Docker engine, or one answers at the usual socket.
+pub fn has_engine() -> bool {
+    docker::is_named() || docker::Engine::connect(Arc::default()).is_ok()
 }
 
 /// Like [`open`], with Kubernetes's own options.

@@ -7,7 +7,7 @@ use benchproof_formats::task::{Build, ImageOrigin, TaskFolder};
 use benchproof_objects::{Files, Id, Objects, Source};
 use benchproof_rules::records::{self, Engine, ImageSource, PinnedImage, Restriction, SandboxUsed};
 
-use crate::{Image, Kind, Limits, Result, Root, Sandbox, Session};
+use crate::{FileSource, Image, Kind, Limits, Result, Root, Sandbox, Session};
 
 /// Tasks state no limit on processes. This one stops a fork bomb, and no honest build.
 const MAX_PROCESSES: u64 = 4096;
@@ -49,14 +49,30 @@ impl From<&PinnedImage> for Image {
     }
 }
 
+impl FileSource {
+    /// For a task whose image no log pins.
+    pub fn puts_on_host(self, task: &TaskFolder) -> bool {
+        self == Self::Host
+            || self == Self::Either && (task.has_setup_script() || task.runs_on_host())
+    }
+}
+
 impl Root {
     /// Where a task's agent would run now: on the host, in the image that task.toml names, or in
     /// one built from `environment/`.
     pub fn of_task(sandbox: &dyn Sandbox, task: &TaskFolder) -> Result<Self> {
-        if sandbox.kind() == Kind::Builtin {
+        if sandbox.files().puts_on_host(task) {
             return Ok(Self::Host(task.environment()));
         }
         Self::of_origin(sandbox, &task.image_origin(), &task.environment())
+    }
+
+    /// Whether this sandbox would use the host's programs in place of an image that a log pins.
+    pub fn passes_over(sandbox: &dyn Sandbox, pinned: &Image, has_setup_script: bool) -> bool {
+        match sandbox.files() {
+            FileSource::Either => has_setup_script && sandbox.fetch(pinned).is_err(),
+            files => files == FileSource::Host,
+        }
     }
 
     pub(crate) fn of_origin(
@@ -109,7 +125,7 @@ impl Session {
             self.network_closed.then_some(Restriction::Network),
         ];
         let enforced = restrictions.into_iter().flatten().collect();
-        SandboxUsed { engine, host_image: self.kind == Kind::Builtin, enforced }
+        SandboxUsed { engine, host_image: self.is_on_host, enforced }
     }
 }
 

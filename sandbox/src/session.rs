@@ -9,7 +9,7 @@ use bytes::Bytes;
 use crate::backend::Backend;
 use crate::forward::News;
 use crate::running::{housekeeping, kill_all, run, run_checked};
-use crate::transfer::{below_root, pack};
+use crate::transfer::below_root;
 use crate::{Command, Connection, Error, Forward, Kind, Limits, Output, Result, forward};
 
 /// What is read-only cannot be removed, and so cannot have been removed by an agent either.
@@ -28,6 +28,9 @@ pub struct Session {
     pub(crate) kind: Kind,
     pub(crate) enforced: Limits,
     pub(crate) network_closed: bool,
+    /// The host's programs stand in for an image.
+    pub(crate) is_on_host: bool,
+    pub(crate) lacks_users: bool,
     pub(crate) env: BTreeMap<String, String>,
     /// `None` is the back end's own.
     pub(crate) workdir: Option<String>,
@@ -45,6 +48,11 @@ impl Session {
     /// The limits that are really in force: one that could not be enforced is `None`.
     pub fn enforced(&self) -> Limits {
         self.enforced
+    }
+
+    /// Whether it runs an image with root as its only user, so that `chown` and `su` fail there.
+    pub fn lacks_users(&self) -> bool {
+        self.lacks_users
     }
 
     /// Runs a command to its end.
@@ -75,7 +83,7 @@ impl Session {
         let top = below_root(folder)?.map(|top| top.to_string()).unwrap_or_default();
         let mut placed = Files::new();
         placed.add_folder(&top, files).map_err(Error::during(&action))?;
-        self.backend.put(pack(&placed).map_err(Error::during(&action))?)?;
+        self.backend.put(&placed)?;
         if let Some(user) = &self.user {
             let given = placed.iter().filter(|(path, _)| path.as_str().len() >= top.len());
             let paths: String = given.map(|(path, _)| format!("/{path}\0")).collect();
@@ -87,7 +95,7 @@ impl Session {
 
     /// Puts `files` under `/`, for root whoever the session's user is.
     pub fn copy_in_for_root(&self, files: &Files) -> Result<()> {
-        self.backend.put(pack(files).map_err(Error::during("copy files into the sandbox"))?)
+        self.backend.put(files)
     }
 
     /// Gives all at these absolute paths to the session's user.

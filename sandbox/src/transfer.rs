@@ -27,14 +27,26 @@ pub(crate) fn below_root(path: &str) -> Result<Option<RelativePath>> {
     }
 }
 
-/// An archive to unpack at `/`. Folders with content are left for the unpacker to make, so that
-/// one which exists keeps its mode. Files are dated now, so that build tools see them as new.
-pub(crate) fn pack(files: &Files) -> io::Result<Vec<u8>> {
-    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs());
+/// Folders with content are left for the unpacker to make, so that one which exists keeps its mode.
+pub(crate) fn leaves(files: &Files) -> impl Iterator<Item = (&RelativePath, &Entry)> {
     let parents: std::collections::BTreeSet<_> =
         files.iter().filter_map(|(path, _)| path.parent()).collect();
-    let mut archive = Builder::new(Vec::new());
-    for (path, entry) in files.iter().filter(|(path, _)| !parents.contains(*path)) {
+    files.iter().filter(move |(path, _)| !parents.contains(*path))
+}
+
+/// Files are dated now, so that build tools see them as new.
+pub(crate) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs())
+}
+
+/// An archive to unpack at `/`.
+pub(crate) fn pack(files: &Files) -> Result<Vec<u8>> {
+    to_tar(files).map_err(Error::during("copy files into the sandbox"))
+}
+
+fn to_tar(files: &Files) -> io::Result<Vec<u8>> {
+    let (mut archive, now) = (Builder::new(Vec::new()), now());
+    for (path, entry) in leaves(files) {
         let mut header = Header::new_gnu();
         header.set_mtime(now);
         header.set_uid(0);
@@ -69,8 +81,8 @@ pub(crate) fn unpack(tar: impl Read, folder: &str, name: &str, limit: FilesLimit
     })
 }
 
-pub(crate) fn put_through_exec<B: Backend + ?Sized>(backend: &B, tar: Vec<u8>) -> Result<()> {
-    let command = housekeeping("umask 022; exec tar -xmof -", &[]).stdin(tar);
+pub(crate) fn put_through_exec<B: Backend + ?Sized>(backend: &B, files: &Files) -> Result<()> {
+    let command = housekeeping("umask 022; exec tar -xmof -", &[]).stdin(pack(files)?);
     run_checked(backend, command, "copy files into the sandbox").map(drop)
 }
 

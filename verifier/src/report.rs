@@ -121,6 +121,8 @@ pub struct Unseen {
     pub entries_without_blobs: u64,
     /// Tasks whose files are not all here, so that their statement was not recomputed.
     pub tasks: u64,
+    /// Images that tasks pin by their digests. Only a replay fetches one, and checks it.
+    pub images: u64,
     /// Submissions whose evidence is withheld. Their rewards are the grader's word.
     pub withheld: u64,
     /// Submissions that a `remove` entry has left without part of their evidence.

@@ -1,6 +1,8 @@
 //! Admission reads only nodes, so it takes a task's statement on the operator's word. An audit
 //! has the files, and works it out again.
 
+use std::collections::BTreeSet;
+
 use benchproof_objects::{Error, Objects, Source};
 use benchproof_rules::records::TaskId;
 use benchproof_rules::task::ParsedTask;
@@ -21,6 +23,10 @@ pub(crate) fn check_statements(
     tasks: &[(u64, TaskId)],
     report: &mut Report,
 ) -> Result<()> {
+    let pinned = |(_, id): &(u64, TaskId)| {
+        Some(objects.node(objects.node(id.link()).ok()?.body.image?).ok()?.pinned()?.config.clone())
+    };
+    report.unseen.images += BTreeSet::from_iter(tasks.iter().filter_map(pinned)).len() as u64;
     let results: Vec<_> = tasks.par_iter().map(|(_, id)| check(objects, *id)).collect();
     for (&(index, _), result) in tasks.iter().zip(results) {
         match result {

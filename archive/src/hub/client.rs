@@ -105,17 +105,26 @@ impl Client {
         self.send(&Method::GET, path, |request| request)
     }
 
-    /// The time is the hub's own, so a wrong clock here does no harm.
     pub(super) fn post_signed(&self, path: &str, json: &impl Serialize) -> Result<Answer> {
+        self.post_signed_bytes(path, "application/json", serde_json::to_vec(json)?)
+    }
+
+    /// The time is the hub's own, so a wrong clock here does no harm.
+    pub(super) fn post_signed_bytes(
+        &self,
+        path: &str,
+        kind: &str,
+        body: Vec<u8>,
+    ) -> Result<Answer> {
         let key = self.key.as_ref().ok_or(HubError::NoKey)?;
-        let (About { instance, time, .. }, body) = (self.about()?, serde_json::to_vec(json)?);
+        let About { instance, time, .. } = self.about()?;
         let request = SignedRequest { origin: self.origin(), instance, path, body: &body };
         // Each try has its own nonce, since the hub may have seen the one before.
         self.address.send(&Method::POST, path, &|builder| {
             let mut nonce = [0; 32];
             getrandom::fill(&mut nonce).map_err(benchproof_objects::Error::Random)?;
             let signature = request.sign(key, time, Id::from_bytes(nonce)).to_string();
-            let builder = builder.header(header::CONTENT_TYPE, "application/json");
+            let builder = builder.header(header::CONTENT_TYPE, kind);
             Ok(builder.header(header::AUTHORIZATION, signature).body(body.clone()))
         })
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 
+use benchproof_images::{Digest, Shelf};
 use benchproof_objects::store_layout::LOG_FOLDER;
 use benchproof_objects::{AnyLink, Held, Id};
 use benchproof_rules::Verified;
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 use super::objects::{Area, absent};
 use super::wire::{CHECKPOINT_FILE, LEAVES_FILE, goes_in_batches};
 use super::{Client, HubError, Result};
+use crate::mirror::Location;
 use crate::{Archive, Log, Logged, Upload, Upstream, UpstreamError};
 
 impl Client {
@@ -132,6 +134,20 @@ impl Upstream for Client {
         let keep = &mut |objects| Ok(private.put(&objects)?);
         let blobs = self.fetch_nodes(Area::Withheld, private, ids(true), keep)?;
         Ok(self.download(Area::Withheld, &absent(private, blobs)?, keep)?)
+    }
+
+    fn send_image(&self, from: &Shelf, image: Digest) -> Result<(), UpstreamError> {
+        let send = |name: &str, bytes| {
+            self.post_signed_bytes(&format!("/v1/images/{name}"), "application/octet-stream", bytes)
+                .map(drop)
+                .map_err(std::io::Error::other)
+        };
+        Ok(from.send(image, &self.url().parse::<Location>()?, &send)?)
+    }
+
+    fn withdraw_image(&self, image: Digest) -> Result<(), UpstreamError> {
+        let path = format!("/v1/images/{image}.config");
+        Ok(self.post_signed_bytes(&path, "application/octet-stream", Vec::new()).map(drop)?)
     }
 
     fn fetch_nodes(&self, store: &Store, roots: BTreeSet<Id>) -> Result<(), UpstreamError> {

@@ -152,6 +152,13 @@ impl ReadFiles for Mirror {
     }
 }
 
+/// For a few large files, of which most commands need none.
+impl ReadFiles for Location {
+    fn read(&self, path: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
+        self.open().map_err(io::Error::other)?.read(path, limit)
+    }
+}
+
 impl Mirror {
     /// A publisher deletes some files once its checkpoint is in place, so `work` starts again if
     /// it fails while the checkpoint has moved.

@@ -81,6 +81,7 @@ impl Bucket {
         // A day, not for ever: a pack is deleted when a blob in it is removed.
         let (kind, keep) = match path.split('/').next() {
             Some(CHECKPOINT | "manifest") => ("text/plain; charset=utf-8", "no-cache"),
+            Some("images") if !path.ends_with(".pack") => ("application/octet-stream", "no-cache"),
             // A site's files, which are written again after a removal.
             _ if path.ends_with(".html") => ("text/html; charset=utf-8", "no-cache"),
             _ if path.ends_with(".png") => ("image/png", "no-cache"),

@@ -7,8 +7,10 @@ mod writer;
 
 use std::io;
 
+use benchproof_images::Shelf;
 use benchproof_objects::Id;
 use benchproof_objects::pack::Pack;
+use benchproof_store::Store;
 use benchproof_verifier::copy::{PackFile, read_file};
 use benchproof_verifier::{Error as CopyError, ReadFiles};
 pub use folder::LockedFolder;
@@ -26,6 +28,8 @@ pub enum PublishError {
     #[error("cannot publish entry {index}")]
     Unpublishable { index: u64, source: benchproof_signer::Error },
     #[error(transparent)]
+    Images(#[from] benchproof_images::Error),
+    #[error(transparent)]
     Copy(#[from] CopyError),
     #[error(transparent)]
     Log(#[from] benchproof_signer::Error),
@@ -40,6 +44,30 @@ pub struct Published {
     pub files_written: u64,
     pub bytes_written: u64,
     pub files_deleted: u64,
+}
+
+impl Published {
+    /// Makes the copy's images those that the store shares, and counts that too.
+    pub fn with_images(
+        mut self,
+        store: &Store,
+        target: &dyn WriteFiles,
+        rewrite: bool,
+    ) -> Result<Self> {
+        Shelf::shared_in(store.root()).publish(
+            target,
+            rewrite,
+            &mut |path, bytes| match bytes {
+                Some(bytes) => {
+                    self.files_written += 1;
+                    self.bytes_written += bytes.len() as u64;
+                    target.write(path, bytes)
+                }
+                None => target.delete(path).map(|()| self.files_deleted += 1),
+            },
+        )?;
+        Ok(self)
+    }
 }
 
 /// Somewhere that a copy can be written to.

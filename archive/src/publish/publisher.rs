@@ -63,7 +63,8 @@ impl Publisher<'_> {
 
         let mut publication = Publication::new(&log, archive.store(), archive.ledger().removed());
         publication.rewrite = self.rewrite;
-        Ok((board, publication.write_to(self.target)?))
+        let done = publication.write_to(self.target)?;
+        Ok((board, done.with_images(archive.store(), self.target, self.rewrite)?))
     }
 
     /// The board is signed where the log's key is, or through a hub by one of its operators.

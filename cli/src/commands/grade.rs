@@ -148,10 +148,6 @@ impl Observer for Printer<'_> {
 }
 
 impl Sandboxes for SandboxChoice {
-    fn kind(&self, usual: Kind) -> Kind {
-        self.kind(usual)
-    }
-
     fn open(&self, usual: Kind) -> benchproof_sandbox::Result<&dyn Sandbox> {
         self.open(usual)
     }

@@ -1,7 +1,7 @@
 //! Errors from adding tasks and grading.
 
 use benchproof_archive::{AuditCopyError, QueueError, RevealError};
-use benchproof_grader::SaveImagesError;
+use benchproof_grader::ImagesError;
 use benchproof_grader::grading::GradingError;
 use benchproof_grader::intake::IntakeError;
 use benchproof_grader::score_files::ScoreError;
@@ -11,7 +11,7 @@ use benchproof_tasks::puzzles::WriteError;
 use super::{Exit, Known, known_errors};
 
 known_errors! {
-    GradingError, IntakeError, RevealError, GateError, SaveImagesError, ScoreError, WriteError, AuditCopyError;
+    GradingError, IntakeError, RevealError, GateError, ImagesError, ScoreError, WriteError, AuditCopyError;
     benchproof_grader::Error,
 }
 
@@ -29,7 +29,8 @@ macro_rules! wraps {
 
 impl Known for GradingError {
     fn hint(&self) -> Option<&str> {
-        matches!(self, Self::HostImage(_)).then_some("pass --sandbox docker")
+        matches!(self, Self::HostImage(_))
+            .then_some("get the image with `image load`, or pass --sandbox docker")
     }
 
     wraps! {
@@ -62,7 +63,7 @@ impl Known for IntakeError {
                 Some("make the tests ask for the same addresses each time")
             }
             Self::GivesAway { .. } => Some("take it out of the image, and out of git's history"),
-            Self::HostImage(_) => Some("pass --sandbox docker, or --allow-host-image"),
+            Self::HostImage(_) => Some("pass --files image, or --allow-host-image"),
             _ => None,
         }
     }
@@ -93,8 +94,17 @@ impl Known for GateError {
     wraps! { Self::Files(error) => error, Self::Sandbox(error) => error }
 }
 
-impl Known for SaveImagesError {
-    wraps! { Self::Store(error) => error, Self::Sandbox(error) => error }
+impl Known for ImagesError {
+    fn exit(&self) -> Option<Exit> {
+        matches!(self, Self::Secrets { .. }).then_some(Exit::CheckFailed)
+    }
+
+    fn hint(&self) -> Option<&str> {
+        let hint = "revoke them and build it again without them; or, if they are made up, pass --with-secrets";
+        matches!(self, Self::Secrets { .. }).then_some(hint)
+    }
+
+    wraps! { Self::Archive(error) => error, Self::Store(error) => error, Self::Sandbox(error) => error }
 }
 
 impl Known for ScoreError {

@@ -10,7 +10,13 @@ use super::{Exit, Failure, Known, known_errors};
 
 pub(super) const DISCLOSE: &str = "`benchproof push --disclose`, with the key that signed it, publishes its artifacts and evidence";
 
-known_errors! { RunError, SandboxError; }
+known_errors! { RunError, SandboxError, benchproof_images::Error; }
+
+impl Known for benchproof_images::Error {
+    fn exit(&self) -> Option<Exit> {
+        matches!(self, Self::Io { .. } | Self::Missing(_)).then_some(Exit::Environment)
+    }
+}
 
 impl Known for RunError {
     fn exit(&self) -> Option<Exit> {

@@ -21,7 +21,7 @@ mod resealing;
 mod siege;
 
 /// Killed when it is dropped.
-pub(crate) struct Process(Child);
+pub(crate) struct Process(pub(crate) Child);
 
 impl Process {
     fn spawn(user: &User, args: &[&str], stdout: Stdio) -> Self {

@@ -13,6 +13,8 @@ mod gate;
 mod graders;
 #[cfg(target_os = "linux")]
 mod hub;
+#[cfg(target_os = "linux")]
+mod images;
 mod importing;
 mod keys;
 #[cfg(target_os = "linux")]

@@ -210,6 +210,10 @@ mod with_docker {
         assert_eq!((&report["drifted"], &report["ending"]), (&false.into(), &"finished".into()));
         host("docker", &["rmi", "--no-prune", &pinned]);
         fs::remove_file(user.path("out")).unwrap();
+        assert_eq!(user.json(&in_docker)["drifted"], false, "the store gives it back");
+        host("docker", &["rmi", "--no-prune", "--force", &pinned]);
+        fs::remove_dir_all(user.path("home/store/withheld/images")).unwrap();
+        fs::remove_file(user.path("out")).unwrap();
         assert_says(&user.fails(1, &in_docker), "has moved");
         host("docker", &["rmi", &tag]);
     }

@@ -12,22 +12,24 @@ use crate::text::text_pattern;
 /// Each step looks back over the earlier ones. A longer file is left to Docker.
 const MAX_WORDS: usize = 2000;
 
+/// Each on one line, with no comments. `None` if it is long, no text, or has its own escape.
+pub fn instructions(dockerfile: &[u8]) -> Option<Vec<String>> {
+    let text = std::str::from_utf8(dockerfile).ok().filter(|text| !text.contains("escape="))?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_end);
+    let lines = lines.filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'));
+    let joined = lines.collect::<Vec<_>>().join("\n").replace("\\\n", "");
+    let is_short = joined.split_whitespace().nth(MAX_WORDS).is_none();
+    is_short.then(|| joined.lines().map(String::from).collect())
+}
+
 /// The image in `FROM`, and where the files go. `None` if it does anything else, or anything
 /// that Docker might read another way: then only a real build is faithful.
 pub(super) fn copies_only(tests: &Files) -> Option<(String, Vec<Placement>)> {
     if tests.get(".dockerignore").is_some() {
         return None;
     }
-    let text = std::str::from_utf8(tests.file("Dockerfile")?).ok()?;
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_end);
-    let lines = lines.filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'));
-    let joined = lines.collect::<Vec<_>>().join("\n").replace("\\\n", "");
-    if joined.split_whitespace().nth(MAX_WORDS).is_some() {
-        return None;
-    }
-
     let (mut image, mut placements) = (None, Vec::new());
-    for line in joined.lines() {
+    for line in instructions(tests.file("Dockerfile")?)? {
         let words: Vec<&str> = line.split_whitespace().collect();
         let (instruction, arguments) = words.split_first()?;
         let instruction = instruction.to_ascii_uppercase();

@@ -12,7 +12,7 @@ mod search;
 use benchproof_rules::records::Health;
 pub use compose::{Build, Declared, ImageOrigin};
 pub use digests::nar_digest;
-pub use dockerfile::needs_buildkit;
+pub use dockerfile::{instructions, needs_buildkit};
 pub use drift::{Drift, drift, folder_drift};
 pub use exclude::Exclusions;
 pub use folder::{TaskFolder, TestsImage};

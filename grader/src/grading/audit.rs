@@ -31,10 +31,14 @@ impl<'a> AuditReplays<'a> {
         inputs.recorded.extend(fetched.clone());
         let replayed = judge(self.sandboxes.open(inputs.usual_sandbox())?, &inputs, || None)?;
         let outcome = replayed.scoring.outcome.clone();
+        if let Some(error) = replayed.for_want_of_users().filter(|_| outcome != job.grade.outcome) {
+            return Err(error.into());
+        }
 
         // An error is not kept, since an auditor has no reference solution to compare with.
         if let Some(grades) = &mut self.grades
             && outcome.score().is_some()
+            && replayed.for_want_of_users().is_none()
             && grades.iter().all(|(grade, _)| grade.derivation != job.grade.derivation)
         {
             let mut draft = Draft::default();

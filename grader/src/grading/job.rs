@@ -1,17 +1,19 @@
 //! Runs one grading, and the reference solution if an error must be blamed on someone.
 
+use std::cell::Cell;
+
 use benchproof_archive::Grading;
 use benchproof_formats::Contents;
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Error as StoreError, Source};
 use benchproof_rules::records::{Fault, FlagCode, Task};
 use benchproof_runner::{Agent, Expected, Job, Machine};
-use benchproof_sandbox::{Cancel, Kind, Sandbox};
+use benchproof_sandbox::{Cancel, Sandbox};
 use benchproof_store::Store;
 
 use super::error::{GradingError, Result};
 use crate::test_run::fault;
-use crate::{Error, Inputs, Replayed, Sandboxes, judge, reference, shadows};
+use crate::{Error, Inputs, Replayed, Sandboxes, judge, reference, replay, shadows};
 
 pub(super) fn run(
     grading: &Grading,
@@ -41,21 +43,26 @@ fn grade(
         cancel: cancel.clone(),
         ..Inputs::load(task, derivation, store, store.withheld())?
     };
-    let usual = inputs.usual_sandbox();
-    if sandboxes.kind(usual) == Kind::Builtin && !allow_host_image && inputs.tests.runs_code() {
+    let (sandbox, failed) = (sandboxes.open(inputs.usual_sandbox())?, Cell::new(None));
+    if !allow_host_image && inputs.tests.runs_code() && inputs.root_in(sandbox)?.image().is_none() {
         return Err(GradingError::HostImage(task.benchmark.clone()));
     }
-    let (sandbox, mut failed) = (sandboxes.open(usual)?, None);
     let reference = || {
         handed_in_by_oracle(task, store, sandbox, sandboxes.machine(), cancel).unwrap_or_else(
             |error| {
-                failed = Some(GradingError::Reference(error.into()));
+                failed.set(Some(GradingError::Reference(error.into())));
                 None
             },
         )
     };
     let mut replayed = judge(sandbox, &inputs, reference)?;
-    failed.map_or(Ok(()), Err)?;
+    failed.take().map_or(Ok(()), Err)?;
+    if let Some(error) = replayed.for_want_of_users() {
+        let of_reference = |Contents { files, bulk }| {
+            replay(sandbox, &Inputs { artifacts: files, layers: bulk, ..inputs.clone() })
+        };
+        reference().map(of_reference).transpose()?.filter(Replayed::passed).ok_or(error)?;
+    }
     if !replayed.restored.suspects.is_empty() {
         let solution = solution_of(task, store)?.unwrap_or_default().files;
         let excused = reference::tools_in(&solution).unwrap_or_default();

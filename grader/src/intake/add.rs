@@ -19,6 +19,7 @@ use super::folders::{Batch, each_task};
 use super::self_check::Check;
 use super::setting::Setting;
 use crate::Sandboxes;
+use crate::images::{secrets_in, store_image};
 use crate::signing::now;
 
 pub struct Intake<'a> {
@@ -69,12 +70,12 @@ impl Intake<'_> {
         let was_pinned = known.as_ref().and_then(|known| known.image.as_ref()?.pinned()).is_some();
         let usual = if folder.runs_on_host() && !was_pinned { Kind::Builtin } else { Kind::Docker };
         folder.check_replayable().map_err(IntakeError::NotReplayable)?;
-        let benchmark =
-            self.benchmark_to_sign(archive, folder, self.sandboxes.kind(usual) == Kind::Builtin)?;
         if folder.scorer().runs_tests() && folder.tests_files().get("test.sh").is_none() {
             return Err(IntakeError::NoTests);
         }
         let (sandbox, machine) = (self.sandboxes.open(usual)?, self.sandboxes.machine());
+        let benchmark =
+            self.benchmark_to_sign(archive, folder, sandbox.files().puts_on_host(folder))?;
         let setting = &Setting::pin(sandbox, machine, archive, &self.benchmark, folder)?;
         let mut candidate =
             Candidate::new(archive, &self.benchmark, folder, setting, self.withhold)?;
@@ -105,6 +106,17 @@ impl Intake<'_> {
         let quarantine =
             known.as_ref().map(|it| quarantine_to_renew(archive, it, new, folder.tests_files()));
         let quarantine = quarantine.transpose()?.flatten();
+
+        for image in setting.own_images() {
+            if store_image(archive, sandbox, image)? {
+                let places = secrets_in(archive, image)?;
+                tell(Event::Warning(Warning::ImageStored {
+                    task: &name,
+                    image: &image.name,
+                    places,
+                }));
+            }
+        }
 
         let origin = archive.log().origin();
         let benchmark = benchmark.map(|it| Draft::default().sign(self.key, origin, it));

@@ -86,6 +86,12 @@ pub enum Warning<'a> {
         percent: usize,
         places: &'a str,
     },
+    ImageStored {
+        task: &'a Label,
+        image: &'a str,
+        /// Where it seems to hold credentials.
+        places: Option<String>,
+    },
     ImageNotSearched {
         task: &'a Label,
         why: &'a str,
@@ -126,6 +132,15 @@ impl fmt::Display for Warning<'_> {
             Self::MayGiveAway { task, what, percent, places } => {
                 write!(f, "{task}: its image holds {percent}% of {what}, in {places}")
             }
+            Self::ImageStored { task, image, places: Some(places) } => write!(
+                f,
+                "{task}: the image {image} seems to hold credentials, in {places}. It is stored, and not shared"
+            ),
+            Self::ImageStored { task, image, places: None } => write!(
+                f,
+                "{task}: the image {image} is in no registry, so it is stored. Volunteers and auditors \
+                 get it only after `benchproof image share`"
+            ),
             Self::ImageNotSearched { task, why } => {
                 write!(
                     f,

@@ -8,7 +8,7 @@ use benchproof_rules::records::{Container, Network, Replay, Tests};
 use benchproof_rules::task::Settings;
 use benchproof_rules::{Label, ScorerVersion};
 use benchproof_runner::{Agent, Evidence, Expected, Job, Machine};
-use benchproof_sandbox::{Cancel, Kind, Root, Sandbox, Session, Spec, Stack};
+use benchproof_sandbox::{Cancel, Image, Root, Sandbox, Session, Spec, Stack};
 
 use super::earlier;
 use super::error::Result;
@@ -33,7 +33,7 @@ impl Setting {
         benchmark: &Label,
         folder: &TaskFolder,
     ) -> Result<Self> {
-        let on_host = sandbox.kind() == Kind::Builtin;
+        let on_host = sandbox.files().puts_on_host(folder);
         if on_host && !folder.has_setup_script() && folder.agent().image.is_some() {
             return Err(Error::NeedsImage.into());
         }
@@ -50,6 +50,14 @@ impl Setting {
         let stack = Stack::of_task(sandbox, folder, &agent)?;
         let [network, tests_network] = networks(archive, benchmark, folder)?;
         Ok(Self { agent, tests, stack, network, tests_network, machine })
+    }
+
+    /// Those that are in no registry, so that no one else could have them.
+    pub(super) fn own_images(&self) -> impl Iterator<Item = &Image> {
+        let roots = [&self.agent, &self.tests].into_iter().filter_map(Root::image);
+        roots
+            .chain(self.stack.iter().flat_map(Stack::images))
+            .filter(|it| it.registry_digest.is_none())
     }
 
     /// The agent's sandbox as the agent finds it, for looking at.

@@ -20,17 +20,13 @@ const STRANGER: u8 = 9;
 struct Builtin(Box<dyn Sandbox>);
 
 impl Sandboxes for Builtin {
-    fn kind(&self, _: benchproof_sandbox::Kind) -> benchproof_sandbox::Kind {
-        self.0.kind()
-    }
-
     fn open(&self, _: benchproof_sandbox::Kind) -> benchproof_sandbox::Result<&dyn Sandbox> {
         Ok(&*self.0)
     }
 }
 
 fn builtin() -> Builtin {
-    Builtin(benchproof_sandbox::open(benchproof_sandbox::Kind::Builtin).unwrap())
+    Builtin(benchproof_sandbox::connect(benchproof_sandbox::Kind::Builtin).unwrap())
 }
 
 /// What was named as lost.

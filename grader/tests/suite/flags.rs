@@ -2,6 +2,7 @@
 
 use benchproof_archive::{Archive, ArchiveError, Log, Logged, Upload, Upstream, UpstreamError};
 use benchproof_grader::flags::{Examination, Inspector};
+use benchproof_images::{Digest, Shelf};
 use benchproof_objects::{Files, Held, Id};
 use benchproof_rules::records::*;
 use benchproof_rules::task::PATCH_ARTIFACT;
@@ -290,6 +291,14 @@ impl Upstream for CutOff {
         _: std::collections::BTreeSet<Id>,
     ) -> Result<(), UpstreamError> {
         Ok(())
+    }
+
+    fn send_image(&self, _: &Shelf, _: Digest) -> Result<(), UpstreamError> {
+        Err("cut off".into())
+    }
+
+    fn withdraw_image(&self, _: Digest) -> Result<(), UpstreamError> {
+        Err("cut off".into())
     }
 
     fn fetch(&self, _: &Store, trees: &[Held]) -> Result<(), UpstreamError> {

@@ -53,7 +53,7 @@ fn inputs(script: &str, artifacts: Files) -> Inputs<'static> {
 }
 
 fn builtin() -> Box<dyn Sandbox> {
-    benchproof_sandbox::open(Kind::Builtin).unwrap()
+    benchproof_sandbox::connect(Kind::Builtin).unwrap()
 }
 
 fn outcome(replayed: Result<Replayed, benchproof_grader::Error>) -> String {
@@ -151,7 +151,7 @@ fn what_we_cannot_read_or_keep_is_not_the_patchs_zero_and_hides_none() {
         (odd_name.to_owned(), [broke, "reward 1"]),
         (huge.to_owned(), [broke, "reward 1"]),
         (format!("{odd_name}; echo 0 {state}"), [broke, "reward 0"]),
-        ("rm -f /lib /lib64; exit".to_owned(), ["nothing", broke]),
+        ("rm -f /lib /lib64; exit".to_owned(), [broke, broke]),
     ] {
         assert_eq!(judged(&inputs(OBEY, patch(&script))), expected, "{script}");
     }
@@ -209,7 +209,7 @@ mod with_docker {
 
     fn docker() -> (Box<dyn Sandbox>, Root) {
         assert!(std::env::var_os("DOCKER_HOST").is_some(), "DOCKER_HOST is not set");
-        let sandbox = benchproof_sandbox::open(Kind::Docker).unwrap();
+        let sandbox = benchproof_sandbox::connect(Kind::Docker).unwrap();
         let image = sandbox.find("benchproof-base:bookworm").unwrap().unwrap();
         (sandbox, Root::Image(image))
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use benchproof_archive::{Archive, Log, write_new_key};
+use benchproof_archive::{Archive, ArchiveError, Log, shelves_in, write_new_key};
 use benchproof_objects::store_layout::LOG_FOLDER;
 use benchproof_signer::{KeyUse, SecretKey, VerifierKey};
 use benchproof_store::{Store, durable};
@@ -44,6 +44,7 @@ pub(super) fn copy_store(from: &Store, to: &Store) -> Result<()> {
             .map_err(|source| BackupError::OtherHistory { path: from.root().into(), source })?;
     }
     to.copy_from(from)?;
+    copy_images(from, to).map_err(ArchiveError::from)?;
     match known {
         None => {
             let folder = to.root().join(LOG_FOLDER);
@@ -57,6 +58,18 @@ pub(super) fn copy_store(from: &Store, to: &Store) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An image that is no longer shared must not be so again after a restore.
+fn copy_images(from: &Store, to: &Store) -> benchproof_images::Result<()> {
+    let ([shared, private], [to_shared, to_private]) =
+        (shelves_in(from.root()), shelves_in(to.root()));
+    shared.copy_to(&to_shared).and_then(|()| private.copy_to(&to_private))?;
+    let (still, mut withdrawn) = (shared.images()?, to_shared.images()?);
+    withdrawn.retain(|image| {
+        !still.contains(image) && private.images().is_ok_and(|it| it.contains(image))
+    });
+    (!withdrawn.is_empty()).then(|| to_shared.remove(&withdrawn, false)).transpose().map(drop)
 }
 
 pub(super) fn read_log_key(path: &Path, log: &Log) -> Result<SecretKey> {

@@ -30,7 +30,7 @@ const SIGNATURE_LIFE_SECONDS: u64 = 300;
 pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Bundled> {
     hub.blocking(move |hub| {
         // An operator compares a task's folder with what is withheld, and reveals it.
-        signer(hub, "/v1/withheld", &headers, &body, Kind::Task)?;
+        signer(hub, "/v1/withheld", &headers, &body, &[Kind::Task, Kind::Grade])?;
         bundled(hub, hub.archive.store().withheld(), asked(&body)?)
     })
     .await
@@ -45,7 +45,7 @@ pub(crate) async fn withheld(hub: Shared, headers: HeaderMap, body: Bytes) -> Re
     ))]
 pub(crate) async fn queue(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply<Json<Work>> {
     hub.blocking(move |hub| {
-        let grader = signer(hub, "/v1/queue", &headers, &body, Kind::Grade)?;
+        let grader = signer(hub, "/v1/queue", &headers, &body, &[Kind::Grade])?;
         let (archive, wanted) = (hub.read(), parse(&body)?);
         let given = hub.graders.queue.hand_out(archive.ledger(), grader, &wanted, Instant::now());
         let derivations = given.into_iter().map(|(derivation, _)| derivation).collect();
@@ -54,8 +54,14 @@ pub(crate) async fn queue(hub: Shared, headers: HeaderMap, body: Bytes) -> Reply
     .await
 }
 
-/// The request's key, which must be a grader's, or one that may sign `or`.
-fn signer(hub: &Hub, path: &str, headers: &HeaderMap, body: &[u8], or: Kind) -> Reply<PublicKey> {
+/// The request's key, which must be one that may sign one of `kinds`.
+pub(super) fn signer(
+    hub: &Hub,
+    path: &str,
+    headers: &HeaderMap,
+    body: &[u8],
+    kinds: &[Kind],
+) -> Reply<PublicKey> {
     let request = SignedRequest { origin: &hub.origin, instance: hub.instance, path, body };
     let now = now(hub.read().ledger());
     let signature = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
@@ -63,10 +69,10 @@ fn signer(hub: &Hub, path: &str, headers: &HeaderMap, body: &[u8], or: Kind) -> 
         signature.time.abs_diff(now) <= SIGNATURE_LIFE_SECONDS && request.is_signed_by(signature)
     });
     let Some(RequestSignature { key, time, nonce, .. }) = signature else {
-        return Err(Refused::new(Code::Unauthorized, "it needs a fresh signature by a grader"));
+        return Err(Refused::new(Code::Unauthorized, "it needs a fresh signature"));
     };
-    let may_sign = |kind| hub.read().ledger().check_signer(kind, key);
-    may_sign(or).or_else(|_| may_sign(Kind::Grade))?;
+    let may_sign = |kind: &Kind| hub.read().ledger().check_signer(*kind, key);
+    kinds.iter().map(may_sign).reduce(Result::or).transpose()?;
     let mut seen = locked(&hub.graders.seen);
     *seen = seen.split_off(&now.saturating_sub(2 * SIGNATURE_LIFE_SECONDS));
     if seen.entry(time).or_default().insert(nonce) {

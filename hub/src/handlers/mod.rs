@@ -8,6 +8,7 @@ pub(crate) mod cells;
 pub(crate) mod compression;
 pub(crate) mod graders;
 pub(crate) mod guard;
+pub(crate) mod images;
 pub(crate) mod metrics;
 pub(crate) mod objects;
 pub(crate) mod pages;

@@ -5,6 +5,7 @@ use std::io;
 use axum::body::Body;
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Response};
+use benchproof_images::{FOLDER, Shelf};
 use tokio::io::AsyncReadExt;
 
 use crate::hub::Shared;
@@ -14,7 +15,7 @@ const CHUNK_BYTES: usize = 256 << 10;
 
 /// The newest checkpoint
 ///
-/// With `/manifest`, `/tile`, `/records` and `/blobs`, it makes the hub a public copy.
+/// With `/manifest`, `/tile`, `/records`, `/blobs` and `/images`, it makes the hub a public copy.
 #[utoipa::path(get, path = "/checkpoint",
     responses((status = 200, content_type = "text/plain", description = "A C2SP checkpoint")))]
 pub(crate) async fn checkpoint(hub: Shared) -> Reply<Response> {
@@ -24,8 +25,12 @@ pub(crate) async fn checkpoint(hub: Shared) -> Reply<Response> {
 
 pub(crate) async fn file(hub: Shared, uri: Uri) -> Reply<Response> {
     let absent = || Refused::not_found(format_args!("{:.200}", uri.path()));
-    let path = hub.public_copy.path_of(uri.path().trim_start_matches('/')).ok_or_else(absent)?;
-    let file = tokio::fs::File::open(path).await.map_err(|_| absent())?;
+    let asked = uri.path().trim_start_matches('/');
+    let path = match asked.split_once('/') {
+        Some((FOLDER, name)) => Shelf::shared_in(hub.archive.store().root()).path_of(name),
+        _ => hub.public_copy.path_of(asked),
+    };
+    let file = tokio::fs::File::open(path.ok_or_else(absent)?).await.map_err(|_| absent())?;
     let metadata = file.metadata().await.map_err(Refused::fault)?;
     if !metadata.is_file() {
         return Err(absent());

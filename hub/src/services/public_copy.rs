@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use benchproof_archive::publish::{
-    LockedFolder, Publication, PublishError, WriteFiles, check_extends,
+    LockedFolder, Publication, PublishError, Published, WriteFiles, check_extends,
 };
 use benchproof_archive::{Log, witness};
 use benchproof_objects::{Id, RelativePath};
@@ -133,7 +133,7 @@ impl Snapshot {
         &self,
         store: &Store,
         target: &dyn WriteFiles,
-    ) -> Result<(), PublishError> {
-        Publication::new(&self.log, store, &self.removed).write_to(target).map(drop)
+    ) -> Result<Published, PublishError> {
+        Publication::new(&self.log, store, &self.removed).write_to(target)
     }
 }

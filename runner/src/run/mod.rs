@@ -21,7 +21,7 @@ use benchproof_formats::count;
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Objects};
 use benchproof_rules::Label;
-use benchproof_rules::records::MAIN_SERVICE;
+use benchproof_rules::records::{MAIN_SERVICE, Network};
 use benchproof_sandbox::{
     Cancel, Group, Sandbox, Stack, {self as sandbox},
 };
@@ -176,6 +176,13 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
     job.report(Event::Preparing);
     let mut group =
         Group::create(sandbox, &place.spec(task), place.stack.as_ref(), &task.environment())?;
+    if group.main().lacks_users()
+        && agent.does_work()
+        && job.network(earlier.as_ref()) != Network::Closed
+    {
+        let why = "its agent may install packages".to_owned();
+        return Err(sandbox::Error::NeedsUsers { why }.into());
+    }
     let mut files = agent.files(&build, task)?;
     files.add_folder("", &outside.given.files)?;
     files.add_file(INSTRUCTION, job.instruction())?;

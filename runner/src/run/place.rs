@@ -6,7 +6,7 @@ use benchproof_formats::task::{ImageOrigin, TaskFolder, drift};
 use benchproof_objects::Source;
 use benchproof_rules::records::{self, Network, PinnedImage, Statement};
 use benchproof_sandbox::{
-    Image, Kind, Root, Sandbox, Session, Spec, Stack, {self as sandbox},
+    Image, Root, Sandbox, Session, Spec, Stack, {self as sandbox},
 };
 
 use super::{Job, time_limit};
@@ -42,10 +42,10 @@ impl Job<'_> {
         known.cloned().unwrap_or_else(|| self.task.network())
     }
 
-    /// `None` if a log pins none, or this sandbox runs no images.
+    /// `None` if a log pins none, or the host's programs take its place.
     pub(super) fn pinned_image(&self, sandbox: &dyn Sandbox) -> Option<&PinnedImage> {
         let pinned = self.expected.as_ref()?.image.as_ref()?.pinned();
-        pinned.filter(|_| sandbox.kind() != Kind::Builtin)
+        pinned.filter(|it| !Root::passes_over(sandbox, &(*it).into(), self.task.has_setup_script()))
     }
 }
 

@@ -65,6 +65,11 @@ impl Session {
         self.hub.replica(&self.replica)
     }
 
+    /// It may not exist yet.
+    pub fn replica_folder(&self) -> &std::path::Path {
+        &self.replica
+    }
+
     /// The replica's objects alone.
     pub fn replica_store(&self) -> Result<Store, HubError> {
         self.hub.replica_store(&self.replica)

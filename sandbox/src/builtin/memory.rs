@@ -9,14 +9,14 @@ use std::{fs, io, slice, thread};
 use super::processes::{self, FileSizes, Process, bytes_in};
 use super::watch::{Gauge, Reading};
 
-/// The session's file systems that lie in memory.
-const IN_MEMORY: [&str; 2] = ["dev", "etc"];
 const PRIVATE: [&str; 3] = ["RssAnon", "VmSwap", "VmPTE"];
 /// A child that was started by `vfork` shows all its parent's memory as its own, for a moment.
 const SECOND_LOOK: Duration = Duration::from_millis(50);
 
 pub(super) struct Memory {
     root: PathBuf,
+    /// The mount points of its file systems that lie in memory.
+    in_memory: &'static [&'static str],
     limit: u64,
     disk: u64,
     devices_in_memory: Vec<u64>,
@@ -24,14 +24,14 @@ pub(super) struct Memory {
 
 impl Memory {
     /// `root` is the session's, as the host reaches it.
-    pub(super) fn new(root: PathBuf, limit: u64) -> io::Result<Self> {
+    pub(super) fn new(root: PathBuf, in_memory: &'static [&str], limit: u64) -> io::Result<Self> {
         let device = |folder: &str| Ok(fs::metadata(root.join(folder))?.dev());
-        let devices_in_memory = IN_MEMORY.into_iter().map(device).collect::<io::Result<_>>()?;
-        Ok(Self { disk: device("")?, devices_in_memory, root, limit })
+        let devices_in_memory = in_memory.iter().copied().map(device).collect::<io::Result<_>>()?;
+        Ok(Self { disk: device("")?, devices_in_memory, root, in_memory, limit })
     }
 
     fn named_files(&self) -> u64 {
-        let systems = IN_MEMORY.iter().flat_map(|it| rustix::fs::statvfs(self.root.join(it)));
+        let systems = self.in_memory.iter().flat_map(|it| rustix::fs::statvfs(self.root.join(it)));
         systems.map(|it| (it.f_blocks - it.f_bfree) * it.f_frsize).sum()
     }
 

@@ -2,39 +2,57 @@
 
 mod cgroup;
 mod filter;
+mod images;
+mod isolated;
 mod launcher;
 mod memory;
+mod mounts;
 mod namespaces;
 mod process;
 mod processes;
 mod root;
 mod storage;
+mod unpacked;
+mod users;
 mod watch;
 
-use std::collections::BTreeMap;
+use std::io::{Read, Write};
 use std::sync::{Arc, OnceLock};
 use std::{env, fs, thread};
 
-use benchproof_objects::Files;
+use benchproof_formats::task::Build;
+use benchproof_images::ShelfWriter;
+use benchproof_objects::{Files, FilesLimit};
 use cgroup::Groups;
 use launcher::Launcher;
 use memory::Memory;
+use mounts::Steps;
 use namespaces::Namespaces;
 use rustix::process::Resource;
 use storage::Storage;
+use unpacked::Unpacked;
+pub(crate) use unpacked::remove_unused;
+use users::Users;
 use watch::Watch;
 
 use crate::backend::{Backend, Launch, Process};
+use crate::inside::{HELPER, transfer};
 use crate::owner::{self, Life, Owner};
 use crate::session::unless_root;
-use crate::{Command, Error, Kind, Limits, Resources, Result, Root, Sandbox, Session, Spec};
+use crate::{
+    Command, Depot, Error, FileSource, Image, Kind, Limits, Resources, Result, Root, Sandbox,
+    Session, Spec, Startup,
+};
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// How many processes our own commands may start once the task has used up its own.
 const SPARE_PROCESSES: u64 = 64;
 
-pub(crate) struct Builtin;
+pub(crate) struct Builtin {
+    pub(crate) depot: Arc<Depot>,
+    pub(crate) files: FileSource,
+}
 
 /// Fields are dropped in order: watches, processes, then their groups, then their files.
 struct Running {
@@ -47,12 +65,55 @@ struct Running {
     groups: Groups,
     root: root::Folder,
     _owner: Owner,
+    start: Start,
 }
 
-fn require_root(user: Option<&str>) -> Result<()> {
-    match unless_root(user) {
-        Some(user) => Err(Error::unsupported(Kind::Builtin, format!("run as the user {user}"))),
-        None => Ok(()),
+/// What a session begins with.
+struct Start {
+    /// `None` is the host's programs.
+    image: Option<Unpacked>,
+    users: &'static Users,
+    /// Who runs a command that names no one.
+    user: String,
+    workdir: String,
+    variables: Vec<String>,
+}
+
+impl Start {
+    fn require(&self, user: &str) -> Result<()> {
+        match (unless_root(Some(user)).filter(|_| !self.users.are_many()), &self.image) {
+            (None, _) => Ok(()),
+            (Some(user), None) => {
+                Err(Error::unsupported(Kind::Builtin, format!("run as the user {user}")))
+            }
+            (Some(user), Some(_)) => {
+                Err(Error::NeedsUsers { why: format!("it runs as the user {user}") })
+            }
+        }
+    }
+}
+
+impl Builtin {
+    fn beginning(&self, spec: &Spec) -> Result<Start> {
+        let usual = [format!("PATH={PATH}")].into_iter();
+        let (image, users, variables) = match &spec.root {
+            Root::Host(_) => {
+                (None, Users::only_root(), usual.chain(["LANG=C.UTF-8".into()]).collect())
+            }
+            Root::Image(image) => {
+                let unpacked = Unpacked::of(&self.depot, self.obtain(image)?)?;
+                let own =
+                    usual.chain(["HOSTNAME=sandbox".into()]).chain(unpacked.config.variables());
+                let variables = own.filter(|it| it.contains('=') && !it.contains('\0')).collect();
+                (Some(unpacked), Users::all(), variables)
+            }
+        };
+        let setting = |name| image.as_ref().and_then(|it| it.config.setting(name));
+        let user = spec.user.as_deref().or(setting("User")).unwrap_or("0").to_owned();
+        let workdir = spec.workdir.as_deref().or(setting("WorkingDir"));
+        let workdir = workdir.unwrap_or(if image.is_some() { "/" } else { "/app" }).to_owned();
+        let start = Start { image, users, user, workdir, variables };
+        start.require(&start.user).map(|()| start)
     }
 }
 
@@ -61,33 +122,30 @@ impl Sandbox for Builtin {
         Kind::Builtin
     }
 
+    fn files(&self) -> FileSource {
+        self.files
+    }
+
     fn start(&self, spec: &Spec) -> Result<Session> {
-        let environment = match &spec.root {
-            Root::Host(files) => files,
-            Root::Image(image) => {
-                let action = format!("run the image {}: use --sandbox docker", image.name);
-                return Err(Error::unsupported(Kind::Builtin, action));
-            }
-        };
-        require_root(spec.user.as_deref())?;
-        let workdir = spec.workdir.as_deref().unwrap_or("/app");
-        let running = Arc::new(Running::start(environment, workdir, spec.limits)?);
-        let defaults = [("PATH", PATH), ("HOME", "/root"), ("LANG", "C.UTF-8")];
+        let running = Arc::new(Running::start(self.beginning(spec)?, spec)?);
+        let Start { image, users, user, workdir, .. } = &running.start;
         let mut session = Session {
             kind: Kind::Builtin,
             network_closed: true,
+            is_on_host: image.is_none(),
+            lacks_users: image.is_some() && !users.are_many(),
             enforced: Limits {
                 milli_cpus: running.groups.enforced.milli_cpus,
                 processes: running.groups.enforced.processes.or(running.most_processes),
                 ..spec.limits
             },
             backend: running.clone(),
-            env: BTreeMap::from(defaults.map(|(name, value)| (name.into(), value.into()))),
-            workdir: Some(workdir.to_owned()),
-            user: None,
-            has_helper: false.into(),
+            env: Default::default(),
+            workdir: Some(workdir.clone()),
+            user: unless_root(Some(user)),
+            has_helper: true.into(),
         };
-        if environment.get("setup.sh").is_some() {
+        if matches!(&spec.root, Root::Host(environment) if environment.get("setup.sh").is_some()) {
             set_up(&session, spec)?;
         }
         if let Some(megabytes) = spec.limits.storage_mb {
@@ -96,6 +154,39 @@ impl Sandbox for Builtin {
         // Only now, as a Dockerfile's steps do not see these either.
         session.env.extend(spec.env.clone());
         Ok(session)
+    }
+
+    fn pin(&self, name: &str) -> Result<Image> {
+        self.pin_image(name)
+    }
+
+    fn find(&self, name: &str) -> Result<Option<Image>> {
+        self.depot.named(name)
+    }
+
+    fn fetch(&self, image: &Image) -> Result<()> {
+        self.obtain(image).map(drop)
+    }
+
+    fn save(&self, images: &[Image], archive: &mut dyn Write) -> Result<()> {
+        self.save_images(images, archive)
+    }
+
+    fn load(&self, archive: Box<dyn Read + Send>) -> Result<Vec<Image>> {
+        self.depot.load(archive)
+    }
+
+    fn shelve(&self, image: &Image, writer: &mut ShelfWriter) -> Result<()> {
+        let (shelf, config) = self.obtain(image)?;
+        Ok(writer.add_image(&shelf, &config)?)
+    }
+
+    fn startup(&self, image: &Image) -> Result<Startup> {
+        Startup::of(&self.obtain(image)?.1)
+    }
+
+    fn build(&self, name: &str, context: &Files, how: &Build) -> Result<Image> {
+        self.build_image(name, context, how)
     }
 
     fn resources(&self) -> Result<Resources> {
@@ -117,7 +208,7 @@ impl Sandbox for Builtin {
                 && owner::life(&folder) == Life::Dead
             {
                 cgroup::remove(&folder);
-                root::remove(&folder);
+                root::remove(&folder.join(root::SESSION));
                 owner::forget(&folder);
                 removed.push(format!("folder {}", folder.display()));
             }
@@ -152,14 +243,29 @@ fn process_rlimit(wanted: u64) -> Option<u64> {
 }
 
 impl Running {
-    fn start(environment: &Files, workdir: &str, limits: Limits) -> Result<Self> {
-        let owner = Owner::new(Kind::Builtin)?;
-        let root = root::Folder::create(owner.path(), environment, workdir)?;
-        let memory_bytes = limits.memory_mb.map(bytes);
-        let namespaces = Namespaces::create(root.path(), memory_bytes)?;
+    fn start(start: Start, Spec { root, limits, .. }: &Spec) -> Result<Self> {
+        let (owner, limits) = (Owner::new(Kind::Builtin)?, *limits);
+        let (memory_bytes, layers) =
+            (limits.memory_mb.map(bytes), start.image.iter().flat_map(Unpacked::top_first));
+        let layers = Vec::from_iter(layers);
+        let (root, steps, in_memory) = match root {
+            Root::Host(environment) => (
+                root::Folder::on_host(owner.path(), environment, &start.workdir)?,
+                Steps::on_host(memory_bytes),
+                &["dev", "etc"][..],
+            ),
+            Root::Image(_) => (
+                root::Folder::over(owner.path(), &layers)?,
+                Steps::over_layers(layers.len(), &start.workdir, memory_bytes),
+                &["dev"][..],
+            ),
+        };
+        let steps = steps.map_err(Error::during("list this machine's mounts"))?;
+        let namespaces = Namespaces::create(&root.path(), start.users, &steps)?;
         let groups = Groups::create(owner.path(), limits);
         let memory = memory_bytes.filter(|_| groups.enforced.memory_mb.is_none());
-        let memory = memory.map(|limit| Memory::new(namespaces.root(), limit)).transpose();
+        let memory =
+            memory.map(|limit| Memory::new(namespaces.root(), in_memory, limit)).transpose();
         let processes = limits.processes.filter(|_| groups.enforced.processes.is_none());
         Ok(Self {
             memory: memory.map_err(Error::during("watch the sandbox's memory"))?.map(Watch::start),
@@ -170,6 +276,7 @@ impl Running {
             groups,
             root,
             _owner: owner,
+            start,
         })
     }
 
@@ -184,14 +291,27 @@ impl Running {
 
 impl Backend for Running {
     fn spawn(&self, launch: &Launch) -> Result<Process> {
-        require_root(launch.user)?;
+        let user = launch.user.unwrap_or(&self.start.user);
+        self.start.require(user)?;
         let (groups, spare) = match launch.housekeeping {
             true => (&[][..], SPARE_PROCESSES),
             false => (self.groups.joining_files(), 0),
         };
         let mut command = self.namespaces.entry(groups, self.most_processes.map(|it| it + spare));
-        command.args(&launch.argv);
+        command.args([HELPER, "as", user]).args(&self.start.variables).arg("--").args(&launch.argv);
         process::spawn(&self.launcher, command).map_err(Error::during("enter the sandbox"))
+    }
+
+    fn has_shell(&self) -> bool {
+        false
+    }
+
+    fn put(&self, files: &Files) -> Result<()> {
+        transfer::put(self, files)
+    }
+
+    fn get(&self, folder: &str, name: &str, limit: FilesLimit) -> Result<Files> {
+        transfer::get(self, folder, name, limit)
     }
 
     fn memory_kills(&self) -> Result<u64> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::thread;
 
+use benchproof_images::{Config, Named, Shelf, ShelfWriter};
 use bollard::errors::Error as ApiError;
 use bollard::query_parameters::ImportImageOptions;
 use bytes::Bytes;
@@ -11,6 +12,7 @@ use futures_util::{TryStreamExt, stream};
 use serde::Deserialize;
 
 use super::Engine;
+use super::images::missing;
 use crate::error::Cause;
 use crate::runtime::BlockingReader;
 use crate::{Error, Image, Result, Sandbox};
@@ -31,6 +33,33 @@ pub(super) fn save(engine: &Engine, images: &[Image], archive: &mut dyn Write) -
     io::copy(&mut export(engine, &references), archive)
         .map_err(Error::during("save the images"))?;
     Ok(())
+}
+
+pub(super) fn shelve(engine: &Engine, image: &Image, writer: &mut ShelfWriter) -> Result<()> {
+    if let Some((shelf, config)) = engine.depot.find(image.digest()?)? {
+        return Ok(writer.add_image(&shelf, &config)?);
+    }
+    let id = engine.obtain(image)?.id.unwrap_or_default();
+    let (added, wanted) = (writer.add_archive(export(engine, &[&id]))?, image.digest()?);
+    let lacking = || missing(&image.name, "the engine exported another image");
+    added.iter().any(|it| it.config.digest == wanted).then_some(()).ok_or_else(lacking)
+}
+
+/// Gives the engine an image from a shelf, under a name of ours.
+pub(super) fn load_shelved(
+    engine: &Engine,
+    name: String,
+    (shelf, config): (Shelf, Config),
+) -> Result<()> {
+    let (archive, out) = io::pipe().map_err(Error::during("load the image"))?;
+    let images = [(shelf, Named { names: vec![name], config })];
+    let writing = thread::spawn(move || Shelf::write_archive(&images, out));
+    let loaded = load(engine, Box::new(archive));
+    match writing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+        // If the engine hung up, its own reason is the one to give.
+        Err(benchproof_images::Error::Io { .. }) if loaded.is_err() => loaded.map(drop),
+        written => written.map_err(Error::from).and(loaded.map(drop)),
+    }
 }
 
 pub(super) fn load(engine: &Engine, mut archive: Box<dyn Read + Send>) -> Result<Vec<Image>> {

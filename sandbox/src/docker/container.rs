@@ -86,6 +86,8 @@ pub(super) fn start(engine: &Engine, image: &ImageInspect, spec: &Spec) -> Resul
     Ok(Session {
         kind: Kind::Docker,
         network_closed: true,
+        is_on_host: false,
+        lacks_users: false,
         backend: Arc::new(container),
         enforced,
         env: spec.env.clone(),
@@ -222,9 +224,9 @@ impl Backend for Container {
         Some(self.engine.call("restart the container", restart))
     }
 
-    fn put(&self, tar: Vec<u8>) -> Result<()> {
+    fn put(&self, files: &Files) -> Result<()> {
         let options = UploadToContainerOptions { path: "/".into(), ..Default::default() };
-        let body = bollard::body_full(tar.into());
+        let body = bollard::body_full(transfer::pack(files)?.into());
         let upload = self.engine.client.upload_to_container(&self.id, Some(options), body);
         self.engine.call("copy files into the container", upload)
     }

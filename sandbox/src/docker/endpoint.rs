@@ -35,7 +35,7 @@ struct ContextEndpoint {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Endpoint {
     /// `None` is the platform's usual socket.
-    host: Option<String>,
+    pub(super) host: Option<String>,
     /// The folder of ca.pem, cert.pem and key.pem.
     tls: Option<PathBuf>,
 }

@@ -1,20 +1,31 @@
 //! Pinning and pulling images.
 
 use benchproof_formats::task::docker_health;
+use bollard::auth::DockerCredentials;
 use bollard::models::{ImageConfig, ImageInspect};
 use bollard::query_parameters::CreateImageOptions;
 use futures_util::TryStreamExt;
 
 use super::{Engine, archive, status_of};
+use crate::depot::{NOT_SHARED, login_for};
 use crate::image::{bare, check_name, repository};
 use crate::{Error, Image, Result, Startup};
 
-pub(super) fn missing(name: &str, reason: impl ToString) -> Error {
+pub(crate) fn missing(name: &str, reason: impl ToString) -> Error {
     Error::MissingImage { name: name.to_owned(), reason: reason.to_string() }
 }
 
 fn platform(os: Option<String>, architecture: Option<String>) -> String {
     format!("{}/{}", os.unwrap_or_default(), architecture.unwrap_or_default())
+}
+
+fn credentials(reference: &str) -> Option<DockerCredentials> {
+    let (username, password) = login_for(&reference.parse().ok()?)?;
+    Some(DockerCredentials {
+        username: Some(username),
+        password: Some(password),
+        ..Default::default()
+    })
 }
 
 impl Engine {
@@ -30,7 +41,7 @@ impl Engine {
         let id = found.id.unwrap_or_default();
         // With containerd's image store, which gives a descriptor, an id is a manifest's digest.
         let config = match found.descriptor {
-            Some(_) => archive::config_digest(self, &id)?,
+            Some(_) => self.depot.remembering(&bare(&id), || archive::config_digest(self, &id))?,
             None => bare(&id),
         };
         let digests = found.repo_digests.unwrap_or_default();
@@ -53,15 +64,32 @@ impl Engine {
         if let Some(found) = self.inspect(&format!("sha256:{}", image.config))? {
             return Ok(found);
         }
+        // With containerd's image store, an image is found only by some name.
+        let ours = format!("localhost/benchproof-image:{:.32}", image.config);
+        let names = [Some(ours.clone()), image.by_digest(), Some(image.name.clone())];
+        let find = || -> Result<_> {
+            for name in names.iter().flatten() {
+                if let Some(found) = self.inspect(name)?
+                    && self.describe(name, found.clone())?.config == image.config
+                {
+                    return Ok(Some(found));
+                }
+            }
+            Ok(None)
+        };
+        if let Some(found) = find()? {
+            return Ok(found);
+        } else if let Some(shelved) = self.depot.obtain(image)? {
+            archive::load_shelved(self, ours, shelved)?;
+            return find()?.ok_or_else(|| missing(&image.name, "the engine did not keep it"));
+        }
         let found = match image.by_digest() {
             Some(reference) => match self.inspect(&reference)? {
                 Some(found) => Ok(found),
                 None => (self.check_platform(&image.name, vec![image.platform.clone()]))
                     .and_then(|()| self.pull(&reference)),
             },
-            None => {
-                Err(missing(&image.name, "it is in no registry: build it, or use `image load`"))
-            }
+            None => Err(missing(&image.name, NOT_SHARED)),
         };
         let found = match found {
             Ok(found) => found,
@@ -88,7 +116,9 @@ impl Engine {
         // Without a tag, the engine would pull every tag.
         let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains(':'));
         let reference = if has_tag { name.to_owned() } else { format!("{name}:latest") };
-        let listed = self.runtime.block_on(self.client.inspect_registry_image(&reference, None));
+        let listed = self
+            .runtime
+            .block_on(self.client.inspect_registry_image(&reference, credentials(&reference)));
         let offered = listed.map_err(|error| missing(name, error))?.platforms.into_iter();
         self.check_platform(name, offered.map(|it| platform(it.os, it.architecture)).collect())?;
         self.pull(&reference)
@@ -97,7 +127,7 @@ impl Engine {
     fn pull(&self, reference: &str) -> Result<ImageInspect> {
         let options =
             CreateImageOptions { from_image: Some(reference.to_owned()), ..Default::default() };
-        let progress = self.client.create_image(Some(options), None, None);
+        let progress = self.client.create_image(Some(options), None, credentials(reference));
         (self.runtime.block_on(progress.try_for_each(|_| async { Ok(()) })))
             .map_err(|error| missing(reference, error))?;
         self.inspect(reference)?.ok_or_else(|| missing(reference, "the pull left no image"))
@@ -105,7 +135,7 @@ impl Engine {
 }
 
 /// With Docker's defaults for a health check.
-pub(super) fn startup(config: ImageConfig) -> Startup {
+pub(crate) fn startup(config: ImageConfig) -> Startup {
     let health = config.healthcheck.and_then(|it| {
         let millis = |nanos: Option<i64>, usual| {
             nanos.filter(|it| *it > 0).map_or(usual, |it| it.unsigned_abs() / 1_000_000)

@@ -9,21 +9,24 @@ mod images;
 use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use benchproof_formats::task::Build;
+use benchproof_images::ShelfWriter;
 use benchproof_objects::Files;
 use bollard::Docker;
 use bollard::errors::Error as ApiError;
 use bollard::models::ContainerSummaryStateEnum as State;
 use bollard::query_parameters::{ListContainersOptions, RemoveContainerOptions};
 use endpoint::Endpoint;
+pub(crate) use images::{missing, startup};
 use tokio::runtime::Handle;
 
 use crate::error::Cause;
 use crate::owner::{self, Life};
 use crate::{
-    Error, Image, Kind, Resources, Result, Root, Sandbox, Session, Spec, Startup, runtime,
+    Depot, Error, Image, Kind, Resources, Result, Root, Sandbox, Session, Spec, Startup, runtime,
 };
 
 /// Marks our containers. Its value is the folder that tells whether their process is alive.
@@ -36,6 +39,12 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(60);
 pub(crate) struct Engine {
     client: Docker,
     runtime: Handle,
+    depot: Arc<Depot>,
+}
+
+/// By a variable, or as the current context.
+pub(crate) fn is_named() -> bool {
+    Endpoint::from_environment().map_or(true, |endpoint| endpoint.host.is_some())
 }
 
 fn status_of(error: &ApiError) -> Option<u16> {
@@ -46,7 +55,7 @@ fn status_of(error: &ApiError) -> Option<u16> {
 }
 
 impl Engine {
-    pub(crate) fn connect() -> Result<Self> {
+    pub(crate) fn connect(depot: Arc<Depot>) -> Result<Self> {
         let runtime = runtime::handle()?;
         let client = runtime.block_on(async {
             let client = Endpoint::from_environment()?.client()?;
@@ -54,7 +63,7 @@ impl Engine {
         });
         let unavailable =
             |source| Error::Unavailable { kind: Kind::Docker, advice: ADVICE, source };
-        Ok(Self { client: client.map_err(unavailable)?, runtime })
+        Ok(Self { client: client.map_err(unavailable)?, runtime, depot })
     }
 
     fn call<T>(&self, action: &str, call: impl Future<Output = Result<T, ApiError>>) -> Result<T> {
@@ -104,6 +113,10 @@ impl Sandbox for Engine {
 
     fn load(&self, archive: Box<dyn Read + Send>) -> Result<Vec<Image>> {
         archive::load(self, archive)
+    }
+
+    fn shelve(&self, image: &Image, writer: &mut ShelfWriter) -> Result<()> {
+        archive::shelve(self, image, writer)
     }
 
     fn startup(&self, image: &Image) -> Result<Startup> {

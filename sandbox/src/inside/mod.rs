@@ -3,6 +3,8 @@
 mod census;
 pub(crate) mod record;
 mod starting;
+#[cfg(target_os = "linux")]
+pub(crate) mod transfer;
 
 use std::io::{self, Read};
 use std::sync::atomic::Ordering;
@@ -12,11 +14,10 @@ use benchproof_objects::Files;
 pub use self::census::Census;
 pub(crate) use self::census::take as take_census;
 use crate::backend::Backend;
-use crate::running::{Running, Stdin, as_housekeeping};
-use crate::transfer::pack;
+use crate::running::{Running, Stdin, as_housekeeping, kill_group};
 use crate::{Command, Error, Result, Session};
 
-const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/helper"));
+pub(crate) const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/helper"));
 pub(crate) const HELPER: &str = "/.benchproof/helper";
 /// Its exit code if this sandbox cannot hold what was asked for, though another could.
 const UNFIT: i32 = 3;
@@ -28,7 +29,7 @@ pub(crate) fn files() -> Result<Files> {
 }
 
 pub(crate) fn install<B: Backend + ?Sized>(backend: &B) -> Result<()> {
-    backend.put(pack(&files()?).map_err(Error::during("add the helper"))?)
+    backend.put(&files()?)
 }
 
 pub(crate) fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Command {
@@ -60,8 +61,14 @@ pub(crate) fn converse<B: Backend + ?Sized, T>(
         io::copy(&mut (&mut running).take(1 << 20), &mut io::sink())
             .map_err(Error::during(action))?;
     }
-    let (action, reason) = (action.to_owned(), running.stderr.text());
-    match (result, running.exit) {
+    let (action, reason, exit) = (action.to_owned(), running.stderr.text(), running.exit);
+    if exit.is_none() {
+        let group = running.group;
+        drop(running);
+        // Or it would go on sending what has been refused. That refusal is the error to report.
+        drop(kill_group(backend, group));
+    }
+    match (result, exit) {
         (Ok(answer), Some(0)) => Ok(answer),
         (_, Some(126 | 127)) => Err(cannot_run(&action, &reason)),
         (_, Some(UNFIT)) => Err(Error::Unfit { action, reason }),

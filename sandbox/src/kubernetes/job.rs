@@ -56,6 +56,8 @@ pub(super) fn start(
         env: spec.env.clone(),
         workdir: None,
         has_helper: false.into(),
+        is_on_host: false,
+        lacks_users: false,
         user: unless_root(spec.user.as_deref().or(image_user.map(str::trim))),
         backend: Arc::new(RunningPod::new(job, pod.name_any(), spec.limits.memory_mb.is_some())),
     };

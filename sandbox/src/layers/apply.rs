@@ -80,7 +80,7 @@ fn send_layer(
     Ok(())
 }
 
-fn send_change(change: &Change, input: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn send_change(change: &Change, input: &mut dyn Write) -> io::Result<()> {
     let (kind, detail) = match &change.kind {
         Kind::Deleted => ("deleted", Vec::new()),
         Kind::Folder => ("folder", Vec::new()),

@@ -45,7 +45,7 @@ impl Session {
     }
 }
 
-fn read_change(path: LayerPath, said: &mut dyn Read) -> io::Result<Change> {
+pub(crate) fn read_change(path: LayerPath, said: &mut dyn Read) -> io::Result<Change> {
     let mut it = record::read(said)?.ok_or(io::ErrorKind::UnexpectedEof)?;
     let kind = match &it.field()?[..] {
         b"gone" => return Ok(Change { path, kind: Kind::Deleted, attributes: None }),

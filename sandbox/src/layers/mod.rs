@@ -7,3 +7,5 @@ mod scan;
 
 pub use apply::Looks;
 pub use scan::{Baseline, Difference, Scan};
+#[cfg(target_os = "linux")]
+pub(crate) use {apply::send_change, capture::read_change};

@@ -30,7 +30,8 @@ impl Stack {
         let mut members = Vec::new();
         for declared in task.services().map_err(refused)? {
             let is_main = declared.service.name == MAIN_SERVICE;
-            let root = if is_main { None } else { Some(sidecar_root(sandbox, task, &declared)?) };
+            let root =
+                if is_main { None } else { Some(sidecar_root(sandbox, task, main, &declared)?) };
             let startup = match root.as_ref().unwrap_or(main) {
                 Root::Image(image) => sandbox.startup(image)?,
                 Root::Host(_) => Startup { workdir: Some("/app".into()), ..Startup::default() },
@@ -102,16 +103,21 @@ impl Stack {
     }
 }
 
-fn sidecar_root(sandbox: &dyn Sandbox, task: &TaskFolder, declared: &Declared) -> Result<Root> {
+fn sidecar_root(
+    sandbox: &dyn Sandbox,
+    task: &TaskFolder,
+    main: &Root,
+    declared: &Declared,
+) -> Result<Root> {
     let on_host = match &declared.image {
-        Some(origin) if sandbox.kind() != Kind::Builtin => {
+        Some(origin) if main.image().is_some() => {
             return Root::of_origin(sandbox, origin, &task.environment());
         }
         Some(ImageOrigin::Built(build)) => Some(build.files(&task.environment())),
         _ => None,
     };
     let action = format!(
-        "run the service {}, which has no setup.sh: use --sandbox docker",
+        "run the service {}, which has no setup.sh, on the host: pass --files image",
         declared.service.name
     );
     let files = on_host.filter(|files| files.get("setup.sh").is_some());

@@ -37,10 +37,8 @@ fn the_host_is_read_only_and_its_private_files_are_absent() {
     ] {
         assert!(!session.exec(&Command::bash(script)).unwrap().success(), "{script}");
     }
-    assert_eq!(
-        sh(&session, "whoami; find /root /home -mindepth 1; cat /proc/1/comm"),
-        "root\ncat\n"
-    );
+    let seen = sh(&session, r"whoami; find /root /home -mindepth 1; tr '\0' ' ' </proc/1/cmdline");
+    assert!(seen.starts_with("root\n/proc/self/fd/") && seen.ends_with(" isolate hold "), "{seen}");
 }
 
 #[test]
@@ -48,7 +46,7 @@ fn files_that_the_task_locked_are_removed_with_the_session() {
     let session = Subject::builtin().start();
     sh(&session, "mkdir -p a/b && touch a/b/c && chmod 0 a/b a");
     let folder = std::env::temp_dir().join(sh(&session, FOLDER_NAME).trim());
-    assert!(folder.join("root/app").exists());
+    assert!(folder.join("session/root/app").exists());
     drop(session);
     assert!(!folder.exists());
 }

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use benchproof_archive::mirror::Location;
-use benchproof_archive::repair;
+use benchproof_archive::{repair, shelves_in};
 use benchproof_objects::Id;
 use benchproof_store::Repair;
 use serde::Serialize;
@@ -41,6 +41,14 @@ pub(super) fn check(context: &Context) -> Result {
     let (check, log_damage) = repair::check(&store)?;
     let mut damaged: Vec<_> = check.damaged.iter().map(|it| it.error.to_string()).collect();
     damaged.extend(log_damage.map(|error| with_causes(&error)));
+    for shelf in shelves_in(store.root()) {
+        damaged.extend(
+            shelf
+                .check()?
+                .iter()
+                .map(|(image, it)| format!("the image {image}: {}", with_causes(it))),
+        );
+    }
     let ok = damaged.is_empty() && check.missing.is_empty();
     let (packs, objects, left_behind) = (check.packs, check.objects, check.left_behind);
     let json =
@@ -63,8 +71,13 @@ pub(super) fn check(context: &Context) -> Result {
 
 pub(super) fn repair(context: &Context, from: Option<Location>) -> Result {
     let note = || context.ui.note("The log's entries are damaged, and are taken from the mirror");
-    let Repair { packs_set_aside, restored, lost, .. } =
-        repair::repair(&context.local_store()?, from, note)?;
+    let store = context.local_store()?;
+    let Repair { packs_set_aside, restored, lost, .. } = repair::repair(&store, from, note)?;
+    for shelf in shelves_in(store.root()) {
+        for image in shelf.drop_damaged()? {
+            context.ui.warn(format!("the image {image} was damaged, and is deleted; `task add` or `image share` stores it again"));
+        }
+    }
     context.ui.result(
         &Repaired { ok: lost.is_empty(), packs_set_aside, restored, lost: &lost },
         || {

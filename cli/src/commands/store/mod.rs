@@ -71,6 +71,9 @@ enum Command {
         /// Only count it
         #[arg(long)]
         dry_run: bool,
+        /// Also remove all unpacked images that are not in use, and those fetched by digest
+        #[arg(long, conflicts_with = "dry_run")]
+        images: bool,
     },
     /// Read every byte, and follow every link
     Check,
@@ -94,7 +97,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         Command::Unpin { id } => objects::unpin(context, &id),
         Command::Stats => upkeep::stats(context),
         Command::Pack { all } => upkeep::pack(context, all),
-        Command::Gc { dry_run } => upkeep::gc(context, dry_run),
+        Command::Gc { dry_run, images } => upkeep::gc(context, dry_run, images),
         Command::Check => check::check(context),
         Command::Repair { from } => check::repair(context, from),
     }

@@ -1,6 +1,7 @@
 mod report;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use benchproof_archive::AuditCopy;
 use benchproof_archive::mirror::Location;
@@ -10,6 +11,7 @@ use benchproof_verifier::{Audit, ReplayJob, Report};
 
 use super::{push, trust};
 use crate::context::Context;
+use crate::depot::depot;
 use crate::failure::{About, Failure, Result, with_causes};
 use crate::sandbox_choice::SandboxChoice;
 use crate::ui::count;
@@ -55,6 +57,9 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         None => trust::pinned(context)?,
     };
     let key = (args.sign.is_some() || args.push).then(|| context.key()).transpose()?;
+    if args.replay.is_some() {
+        depot().also_from(Arc::new(args.target.clone()));
+    }
     let mut replays = AuditReplays::new(&args.sandbox, key.is_some());
     let seed = match &args.seed {
         Some(seed) => seed.clone(),

@@ -95,6 +95,7 @@ fn unseen(unseen: &Unseen) -> impl Iterator<Item = String> {
         (unseen.earlier_entries, "entry", "", ", checked by an earlier audit"),
         (unseen.entries_without_blobs, "entry", "blobs of ", ", which were not copied"),
         (unseen.tasks, "task", "the files of ", ""),
+        (unseen.images, "image", "", ", pinned by digest, which only a replay fetches"),
         (
             unseen.withheld,
             "submission",

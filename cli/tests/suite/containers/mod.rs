@@ -138,17 +138,14 @@ fn a_sidecars_state_is_graded(sandbox: &'static str) {
 }
 
 /// The rewards that each of `graders` gives the same runs.
-fn a_layer_grades_alike(task: &str, maker: &'static str, graders: &[&[&str]], ready: fn(&User)) {
+fn a_layer_grades_alike(task: &str, maker: &[&'static str], graders: &[&[&str]], ready: fn(&User)) {
     let mut lab = Lab::bundled("docker", task);
     lab.add(&[]);
     ready(&lab.user);
-    lab.sandbox = maker;
+    lab.sandbox = maker[0];
     for script in [solution_of(task), "echo wrong >/app/refilled.txt".to_owned()] {
         let run = ["run", "task", "-o", "out", "--agent", "command", "--command", &script];
-        lab.says(
-            0,
-            &[&run[..], &["--allow-open-network"][..usize::from(maker == "kubernetes")]].concat(),
-        );
+        lab.says(0, &[&run[..], &maker[1..]].concat());
         lab.says(0, &["push", "out"]);
     }
     for flags in graders {
@@ -159,7 +156,7 @@ fn a_layer_grades_alike(task: &str, maker: &'static str, graders: &[&[&str]], re
         let mut rewards =
             Vec::from_iter(rows.as_array().unwrap().iter().map(|it| it["reward"].to_string()));
         rewards.sort();
-        assert_eq!(rewards, ["\"0\"", "\"1\""], "{task} from {maker}, with {flags:?}");
+        assert_eq!(rewards, ["\"0\"", "\"1\""], "{task} from {maker:?}, with {flags:?}");
     }
 }
 
@@ -201,8 +198,10 @@ mod with_kubernetes {
     fn a_layer_from_any_sandbox_grades_the_same_in_the_others() {
         let cluster = &["--sandbox=kubernetes", "--allow-open-network"][..];
         let (docker, builtin) = (&["--sandbox=docker"][..], &["--sandbox=builtin"][..]);
-        a_layer_grades_alike("status-page", "builtin", &[docker, cluster], load_images);
-        a_layer_grades_alike("status-page", "kubernetes", &[docker, builtin], load_images);
-        a_layer_grades_alike("restock", "docker", &[builtin, cluster], load_images);
+        let on_host = &["--sandbox=builtin", "--files=host"][..];
+        a_layer_grades_alike("status-page", &["builtin"], &[docker, cluster], load_images);
+        let in_cluster = ["kubernetes", "--allow-open-network"];
+        a_layer_grades_alike("status-page", &in_cluster, &[docker, builtin, on_host], load_images);
+        a_layer_grades_alike("restock", &["docker"], &[builtin, on_host, cluster], load_images);
     }
 }

@@ -1,4 +1,6 @@
 mod images;
+#[cfg(target_os = "linux")]
+mod no_engine;
 
 use benchproof_sandbox::{Command, Error};
 

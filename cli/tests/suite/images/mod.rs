@@ -1,0 +1,3 @@
+//! Images that travel through stores, hubs, public copies and registries, to people with no Docker.
+
+mod with_docker;
