@@ -55,6 +55,22 @@ def against_harbor(args: argparse.Namespace, folder: Path) -> None:
         print(f"a trial, {name}: {median:.2f} s, {median / floor:.3f} of Harbor's time")
 
 
+def evaluation(args: argparse.Namespace, folder: Path) -> None:
+    write_container_task(folder / "task", args.image)
+    load_image(args.binary, args.image, folder)
+    job = ["run", "-p", "task", "-a", "oracle", "-k", "20", "-n", "2", "-o", "jobs", "-q"]
+    floor = measure([*shlex.split(args.harbor), *job], folder).seconds
+    if [path.read_text() for path in folder.glob("jobs/**/reward.txt")] != ["1\n"] * 20:
+        raise SystemExit("Harbor did not give 1 twenty times")
+    print(f"20 trials, harbor: {floor:.1f} s")
+    for name, choice in CHOICES.items():
+        job = ["eval", "task", "--agent", "oracle", "-k", "20", "--workers", "2", "-o", name]
+        done = measure([args.binary, *job, "--json", *choice], folder)
+        if [row["reward_sum"] for row in json.loads(done.output)["rows"]] != ["20"]:
+            raise SystemExit(f"the board is not as expected:\n{done.output}")
+        print(f"20 trials, {name}: {done.seconds:.1f} s, {done.seconds / floor:.3f} of that")
+
+
 def capture(args: argparse.Namespace, folder: Path) -> None:
     larger = "localhost/benchproof-bench:larger"
     filling = MANY_FILES.format(folder="/opt/filling", count=100_000)
@@ -125,7 +141,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=find, help="a release build of benchproof")
     parts = parser.add_subparsers(required=True)
-    for name, part in (("trial", against_harbor), ("capture", capture), ("large", large_artifact)):
+    timed = {
+        "trial": against_harbor,
+        "eval": evaluation,
+        "capture": capture,
+        "large": large_artifact,
+    }
+    for name, part in timed.items():
         command = parts.add_parser(name)
         command.add_argument("image", help="a local image with bash and python3")
         command.add_argument("--harbor", default="harbor", help="Harbor's command")

@@ -55,6 +55,11 @@ impl Context {
         Self { ui: Ui::aside().into(), globals: self.globals.clone(), home: self.home.clone() }
     }
 
+    /// Likewise, where only its warnings and errors are of interest.
+    pub(crate) fn quiet(&self) -> Self {
+        Self { ui: Ui::quiet().into(), ..self.aside() }
+    }
+
     /// Where keys, settings and the default store live. It may not exist yet.
     pub(crate) fn home(&self) -> Result<&Path> {
         let homeless =

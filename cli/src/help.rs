@@ -5,7 +5,7 @@ use std::fmt::Write;
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 8] = [
-    ("Start here", &["demo", "init", "task", "run", "push", "grade", "board", "verify"]),
+    ("Start here", &["demo", "eval", "init", "task", "run", "push", "grade", "board", "verify"]),
     (
         "Volunteers",
         &[

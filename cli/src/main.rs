@@ -37,7 +37,11 @@ struct Cli {
 
 fn main() -> ExitCode {
     let matches = help::grouped(Cli::command()).get_matches();
-    let Cli { globals, command } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
+    let Cli { mut globals, command } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
+    if let Command::Eval(args) = &command {
+        globals.store = Some(args.store());
+    }
     let context = Context::new(globals);
     depot::look_from(context.aside());
     match command.run(&context) {

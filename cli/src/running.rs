@@ -6,7 +6,7 @@ use std::time::Duration;
 use benchproof_archive::Archive;
 use benchproof_rules::{Fraction, Label};
 use benchproof_runner::volunteer::{self, Host, Notice, Runner, Spending, WrittenBundle};
-use benchproof_runner::{Event, Machine};
+use benchproof_runner::{AgentChoice, Event, Machine};
 use benchproof_sandbox::{Cancel, Kind, Sandbox};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::TERM_SIGNALS;
@@ -16,6 +16,31 @@ use crate::failure::{Failure, Result};
 use crate::known_task::archive_if_any;
 use crate::sandbox_choice::SandboxChoice;
 use crate::ui::count;
+
+#[derive(clap::Args)]
+pub(crate) struct AgentFlags {
+    /// codex, claude-code, oracle, nop, command, another agent's name, or an agent file
+    #[arg(long, value_name = "A")]
+    agent: String,
+    /// For the agent `command`: the script to run in the sandbox
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+    /// For the agent `command`: a script's text
+    #[arg(long, value_name = "TEXT", conflicts_with = "script")]
+    command: Option<String>,
+    /// For the agent `command`: its name on the board
+    #[arg(long, value_name = "LABEL")]
+    name: Option<Label>,
+    /// An exact version [default: the agent file's pin, or the latest stable]
+    #[arg(long, value_name = "X.Y.Z")]
+    agent_version: Option<String>,
+}
+
+impl From<AgentFlags> for AgentChoice {
+    fn from(AgentFlags { agent, script, command, name, agent_version }: AgentFlags) -> Self {
+        Self { agent, script, command, name, version: agent_version, confirmed_version: None }
+    }
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits on each run")]
@@ -28,7 +53,7 @@ pub(crate) struct Controls {
     max_cost: Option<Fraction>,
     /// A file of prices for --max-cost [default: those of your hub or store]
     #[arg(long, value_name = "FILE", requires = "max_cost")]
-    prices: Option<PathBuf>,
+    pub(crate) prices: Option<PathBuf>,
     /// Stop after this long, such as `30m` or `1h30m`
     #[arg(long, value_name = "TIME", value_parser = duration)]
     max_time: Option<Duration>,
@@ -59,13 +84,18 @@ pub(crate) fn on_interrupt() -> Result<Cancel> {
 pub(crate) struct Terminal<'a> {
     context: &'a Context,
     machine: Machine,
-    sandbox: SandboxChoice,
+    pub(crate) sandbox: SandboxChoice,
     bars: MultiProgress,
 }
 
 impl<'a> Terminal<'a> {
     pub(crate) fn new(context: &'a Context, sandbox: SandboxChoice) -> Result<Self> {
         Ok(Self { context, machine: context.machine()?, sandbox, bars: MultiProgress::new() })
+    }
+
+    /// For printing while the spinners turn.
+    pub(crate) fn above(&self, print: impl FnOnce()) {
+        self.bars.suspend(print);
     }
 
     /// From here on, a first Ctrl-C stops the agents and keeps their work, and a second one exits.
@@ -95,7 +125,7 @@ impl Host for Terminal<'_> {
     }
 
     fn notify(&self, notice: Notice) {
-        self.bars.suspend(|| self.context.notify(notice));
+        self.above(|| self.context.notify(notice));
     }
 
     fn watch(&self, task: &Label) -> Box<dyn Fn(Event) + Sync + '_> {

@@ -15,6 +15,7 @@ use crate::failure::{Failure, Result};
 pub(crate) struct Ui {
     json: bool,
     aside: bool,
+    quiet: bool,
     has_result: AtomicBool,
 }
 
@@ -27,12 +28,17 @@ struct Failed<'a> {
 
 impl Ui {
     pub(crate) fn new(json: bool) -> Self {
-        Self { json, aside: false, has_result: AtomicBool::new(false) }
+        Self { json, aside: false, quiet: false, has_result: AtomicBool::new(false) }
     }
 
     /// For a command that runs within another: its result is only a note.
     pub(crate) fn aside() -> Self {
         Self { aside: true, ..Self::new(false) }
+    }
+
+    /// It prints no result, report or progress.
+    pub(crate) fn quiet() -> Self {
+        Self { quiet: true, ..Self::new(false) }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -45,6 +51,9 @@ impl Ui {
         json: &impl Serialize,
         text: impl FnOnce() -> T,
     ) -> Result {
+        if self.quiet {
+            return Ok(());
+        }
         if self.aside {
             self.note(text());
             return Ok(());
@@ -61,7 +70,7 @@ impl Ui {
     pub(crate) fn say(&self, line: impl Display) {
         if self.json {
             self.note(line);
-        } else {
+        } else if !self.quiet {
             drop(writeln!(io::stdout(), "{}", printable(&line.to_string())));
         }
     }
@@ -89,6 +98,9 @@ impl Ui {
     /// Shown only on a terminal, and cleared when dropped.
     pub(crate) fn progress(&self, what: &'static str, total: u64) -> ProgressBar {
         let style = ProgressStyle::with_template("{prefix} {bar:30} {pos}/{len} {wide_msg}");
+        if self.quiet {
+            return ProgressBar::hidden();
+        }
         ProgressBar::new(total)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
             .with_prefix(what)

@@ -149,7 +149,7 @@ impl Shelf {
         &self,
         copy: &dyn ReadFiles,
         rewrite: bool,
-        change: &mut dyn FnMut(&str, Option<&[u8]>) -> io::Result<()>,
+        mut change: impl FnMut(&str, Option<&[u8]>) -> io::Result<()>,
     ) -> Result<()> {
         if !self.exists() {
             return Ok(());

@@ -4,6 +4,7 @@
 //! either the part's own bytes, for headers and small files, or the id of an object.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -172,8 +173,8 @@ impl ShelfWriter {
     }
 
     pub(crate) fn add_object(&mut self, id: Id, bytes: Bytes) -> Result<Id> {
-        if !self.holders.contains_key(&id) {
-            self.holders.insert(id, None);
+        if let Entry::Vacant(holder) = self.holders.entry(id) {
+            holder.insert(None);
             self.pending_bytes += bytes.len();
             self.pending.push((id, bytes));
         }

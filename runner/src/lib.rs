@@ -34,7 +34,7 @@ pub use error::{Error, Fault, Result};
 pub use evidence::{Destination, Evidence, Sealed};
 pub use machine::Machine;
 pub use plan::{Plan, Tracing};
-pub use run::{Budget, CostLimit, Event, Expected, Job, run};
+pub use run::{Budget, CostLimit, Event, Expected, Job, SharedBudget, run};
 pub use runs::{RunFolder, RunState, RunSummary, Runs};
 pub use seal::{Stated, seal_patch, seal_trial};
 pub use unused_builds::remove_builds;

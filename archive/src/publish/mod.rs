@@ -54,18 +54,14 @@ impl Published {
         target: &dyn WriteFiles,
         rewrite: bool,
     ) -> Result<Self> {
-        Shelf::shared_in(store.root()).publish(
-            target,
-            rewrite,
-            &mut |path, bytes| match bytes {
-                Some(bytes) => {
-                    self.files_written += 1;
-                    self.bytes_written += bytes.len() as u64;
-                    target.write(path, bytes)
-                }
-                None => target.delete(path).map(|()| self.files_deleted += 1),
-            },
-        )?;
+        Shelf::shared_in(store.root()).publish(target, rewrite, |path, bytes| match bytes {
+            Some(bytes) => {
+                self.files_written += 1;
+                self.bytes_written += bytes.len() as u64;
+                target.write(path, bytes)
+            }
+            None => target.delete(path).map(|()| self.files_deleted += 1),
+        })?;
         Ok(self)
     }
 }

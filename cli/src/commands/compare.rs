@@ -25,6 +25,13 @@ pub(crate) struct Args {
     view: ViewArgs,
 }
 
+pub(super) fn two(context: &Context, a: &Contestant, b: &Contestant) -> Result {
+    run(
+        context,
+        Args { a: a.to_string(), b: b.to_string(), tasks: false, view: ViewArgs::default() },
+    )
+}
+
 pub(super) fn run(context: &Context, mut args: Args) -> Result {
     args.view.names = vec![args.a.clone(), args.b.clone()];
     let archive = context.archive()?;

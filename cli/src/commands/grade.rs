@@ -28,6 +28,12 @@ const LINES_SHOWN: usize = 3;
 pub(crate) struct Args {
     #[command(flatten)]
     sandbox: SandboxChoice,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+struct Options {
     /// How many gradings to run at once
     #[arg(long, value_name = "N", default_value = "1")]
     workers: NonZeroUsize,
@@ -43,12 +49,25 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
+    grade(context, &args.sandbox, args.options)
+}
+
+pub(super) fn waiting(
+    context: &Context,
+    sandbox: &SandboxChoice,
+    workers: NonZeroUsize,
+    retry_errors: bool,
+) -> Result {
+    grade(context, sandbox, Options { workers, watch: false, retry_errors, confirm: false })
+}
+
+fn grade(context: &Context, sandbox: &SandboxChoice, args: Options) -> Result {
     let (ui, mut archive) = (&context.ui, context.archive()?);
     let grader = Grader {
         hub: context.session()?.map(|session| session.hub),
         key: context.key()?,
         store: context.store()?,
-        sandboxes: &args.sandbox,
+        sandboxes: sandbox,
         workers: args.workers,
         regrading: Regrading { errors: args.retry_errors, scored_by_others: args.confirm },
         watch_until: args.watch.then(on_interrupt).transpose()?,
@@ -73,7 +92,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         runs => format!("{}, {} signed", count(runs, "submission"), count(tally.grades(), "grade")),
     })?;
     let failures = failed.values().chain(unexamined.values());
-    let worst = failures.map(|failure| failure.exit).max_by_key(|exit| *exit as u8);
+    let worst = failures.map(|failure| failure.exit).max();
     let message = match failed.len() {
         0 => format!("{} could not be examined", count(unexamined.len(), "submission")),
         failed => format!("{} could not run, and will wait", count(failed, "grading")),

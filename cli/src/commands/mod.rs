@@ -11,6 +11,7 @@ mod compare;
 mod completions;
 mod demo;
 mod doctor;
+mod eval;
 mod export;
 mod gate;
 mod go;
@@ -58,6 +59,7 @@ use crate::failure::Result;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Demo(demo::Args),
+    Eval(Box<eval::Args>),
     Init(init::Args),
     Key(key::Args),
     Task(task::Args),
@@ -115,6 +117,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         match self {
             Self::Demo(args) => demo::run(context, args),
+            Self::Eval(args) => eval::run(context, *args),
             Self::Upgrade(_) => upgrade::run(context),
             Self::Init(args) => init::run(context, args),
             Self::Key(args) => key::run(context, args),

@@ -74,6 +74,10 @@ struct Listed<'a> {
     since: Option<u64>,
 }
 
+pub(super) fn set(context: &Context, file: PathBuf) -> Result {
+    run(context, Args { command: Command::Set { file, since: None } })
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
     match args.command {

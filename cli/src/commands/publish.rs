@@ -36,6 +36,10 @@ struct Output<'a> {
     done: Published,
 }
 
+pub(super) fn to_folder(context: &Context, folder: PathBuf) -> Result {
+    run(context, Args { target: Location::Folder(folder), rewrite: false, witnesses: None })
+}
+
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
     let name = &args.target;

@@ -4,7 +4,7 @@ use benchproof_runner::Runs;
 use benchproof_runner::volunteer::{PushTarget, Pusher};
 
 use crate::context::Context;
-use crate::failure::Result;
+use crate::failure::{About, Failure, Result};
 
 /// Put signed bundles into your store's log, or send them to your hub
 ///
@@ -12,7 +12,7 @@ use crate::failure::Result;
 /// Pushing a bundle again gives the entry that it already has.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Bundles from `run` or `seal`
+    /// Bundles from `run` or `seal`, or folders of them
     #[arg(required = true, value_name = "FILE")]
     pub(super) files: Vec<PathBuf>,
     /// Publish what --withhold hid in your own bundles, where the task's tests are public
@@ -21,6 +21,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(context: &Context, Args { files, disclose }: Args) -> Result {
+    let files = files.into_iter().map(bundles_at).collect::<Result<Vec<_>>>()?.concat();
     let (session, runs) = (context.session()?, context.machine().ok().map(|it| Runs::of(&it)));
     let pusher =
         Pusher { key: context.key().ok(), disclose, runs, notify: &|it| context.notify(it) };
@@ -43,4 +44,16 @@ pub(super) fn run(context: &Context, Args { files, disclose }: Args) -> Result {
         context.ui.result(&json, || text.join("\n"))?;
     }
     context.ui.end_with(failures)
+}
+
+fn bundles_at(path: PathBuf) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path]);
+    }
+    let listed = path.read_dir().and_then(|all| all.map(|it| Ok(it?.path())).collect());
+    let mut files: Vec<PathBuf> = listed.about(path.display())?;
+    files.retain(|file| file.extension().is_some_and(|ending| ending == "bundle"));
+    files.sort();
+    let none = || Failure::input(format!("{} holds no file named *.bundle", path.display()));
+    Some(files).filter(|files| !files.is_empty()).ok_or_else(none)
 }

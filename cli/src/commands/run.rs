@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use benchproof_rules::Label;
 use benchproof_runner::volunteer::{self, Batch, BatchRequest, WrittenBundle};
-use benchproof_runner::{AgentChoice, Tracing, Workers};
+use benchproof_runner::{Tracing, Workers};
 use serde::Serialize;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::running::{Controls, Terminal, cut_short, describe, report};
+use crate::running::{AgentFlags, Controls, Terminal, cut_short, describe, report};
 use crate::sandbox_choice::SandboxChoice;
 
 /// Run an agent on a task, and write a signed bundle
@@ -19,21 +19,8 @@ pub(crate) struct Args {
     /// A task's folder; or several, or a dataset's
     #[arg(required = true, value_name = "DIR")]
     tasks: Vec<PathBuf>,
-    /// codex, claude-code, oracle, nop, command, another agent's name, or an agent file
-    #[arg(long, value_name = "A")]
-    agent: String,
-    /// For the agent `command`: the script to run in the sandbox
-    #[arg(long, value_name = "FILE")]
-    script: Option<PathBuf>,
-    /// For the agent `command`: a script's text
-    #[arg(long, value_name = "TEXT", conflicts_with = "script")]
-    command: Option<String>,
-    /// For the agent `command`: its name on the board
-    #[arg(long, value_name = "LABEL")]
-    name: Option<Label>,
-    /// An exact version [default: the agent file's pin, or the latest stable]
-    #[arg(long, value_name = "X.Y.Z")]
-    agent_version: Option<String>,
+    #[command(flatten)]
+    agent: AgentFlags,
     /// The model, by its provider's name for it
     #[arg(long, value_name = "M")]
     model: Option<Label>,
@@ -69,8 +56,7 @@ enum TaskReport {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
-    let Args { agent, script, command, name, agent_version: version, .. } = args;
-    let agent = AgentChoice { agent, script, command, name, version, confirmed_version: None };
+    let agent = args.agent.into();
     let tracing = match (args.redteam, args.no_trace) {
         (true, _) => Tracing::Redteam,
         (_, true) => Tracing::Off,

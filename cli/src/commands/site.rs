@@ -41,6 +41,10 @@ fn address(text: &str) -> std::result::Result<String, String> {
     }
 }
 
+pub(super) fn to_folder(context: &Context, dir: PathBuf) -> Result {
+    run(context, Args { dir, copy: None, hub: None })
+}
+
 pub(super) fn run(context: &Context, Args { dir, copy, hub }: Args) -> Result {
     let archive = context.archive()?;
     let cloned = Upstream::of(archive.store())?.and_then(|it| address(&it.location).ok());

@@ -12,7 +12,7 @@ use std::iter::successors;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Exit {
     CheckFailed = 1,
     BadInput = 2,

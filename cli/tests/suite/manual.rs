@@ -126,5 +126,5 @@ mod with_tools {
         )+};
     }
 
-    follow!(auditing, operating, research, volunteering);
+    follow!(auditing, evaluating, operating, research, volunteering);
 }

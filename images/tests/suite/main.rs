@@ -180,7 +180,7 @@ fn a_publication_that_is_cut_short_leaves_nothing_for_good() {
         let shelf = Shelf::at(folder.path());
         let publish = |mut room: usize| {
             let changes = RefCell::new(0);
-            let published = shelf.publish(&bucket, false, &mut |path, bytes| {
+            let published = shelf.publish(&bucket, false, |path, bytes| {
                 room = room.checked_sub(1).ok_or(io::ErrorKind::BrokenPipe)?;
                 *changes.borrow_mut() += 1;
                 let mut files = bucket.0.lock().unwrap();

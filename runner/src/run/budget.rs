@@ -14,6 +14,18 @@ pub struct Budget {
     pub tokens: Option<u64>,
     pub cost: Option<CostLimit>,
     pub time: Option<Duration>,
+    pub shared: Option<SharedBudget>,
+}
+
+type Spend = dyn Fn(&[Request]) -> bool + Send + Sync;
+
+/// One run's hold on a budget that others draw on too.
+#[derive(Clone)]
+pub struct SharedBudget {
+    /// If not, it only keeps count.
+    pub(crate) is_limited: bool,
+    /// Is told all of the run's requests so far, and says whether nothing is left.
+    pub(crate) spend: Arc<Spend>,
 }
 
 type Price = dyn Fn(&[Request]) -> Fraction + Send + Sync;
@@ -27,7 +39,7 @@ pub struct CostLimit {
 
 impl Budget {
     pub(super) fn counts_tokens(&self) -> bool {
-        self.tokens.is_some() || self.cost.is_some()
+        self.tokens.is_some() || self.cost.is_some() || self.shared.iter().any(|it| it.is_limited)
     }
 
     pub(super) fn check(&self, agent: &Agent) -> Result<()> {
@@ -41,7 +53,8 @@ impl Budget {
 
     pub(super) fn is_spent(&self, requests: &[Request]) -> bool {
         let total: Tokens = requests.iter().map(|request| request.tokens).sum();
-        self.tokens.is_some_and(|limit| total.all() >= limit)
+        self.shared.as_ref().is_some_and(|it| (it.spend)(requests))
+            || self.tokens.is_some_and(|limit| total.all() >= limit)
             || self.cost.as_ref().is_some_and(|limit| (limit.price)(requests) >= limit.usd)
     }
 }

@@ -26,7 +26,7 @@ use benchproof_sandbox::{
     Cancel, Group, Sandbox, Stack, {self as sandbox},
 };
 
-pub use self::budget::{Budget, CostLimit};
+pub use self::budget::{Budget, CostLimit, SharedBudget};
 use self::collect::Collector;
 use self::ending::End;
 use self::outside::Outside;

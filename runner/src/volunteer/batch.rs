@@ -129,7 +129,7 @@ impl Batch {
 }
 
 /// So that the run can be resumed from another folder.
-fn with_absolute_paths(mut choice: AgentChoice) -> Result<AgentChoice> {
+pub(super) fn with_absolute_paths(mut choice: AgentChoice) -> Result<AgentChoice> {
     if choice.agent.ends_with(".toml") {
         choice.agent = absolute(&choice.agent)?.display().to_string();
     }

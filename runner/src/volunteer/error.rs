@@ -47,6 +47,8 @@ pub enum Error {
     IsFolder { path: PathBuf },
     #[error("no price is known for {}", model.as_deref().unwrap_or("a run with no --model"))]
     NoPrice { model: Option<Label> },
+    #[error("another `eval` is using it")]
+    EvaluationInUse,
     #[error("{task} was not started")]
     NotStarted { task: Label },
     #[error("the run {run} has no checkpoint")]

@@ -13,7 +13,7 @@ use super::notice::Notice;
 use super::runner::Runner;
 use super::session::Session;
 use super::written::{WrittenBundle, set_aside_unsent, writable};
-use crate::{Agent, AgentChoice, Job, RunFolder, RunState, Runs};
+use crate::{Agent, AgentChoice, Budget, Job, RunFolder, RunState, Runs};
 
 /// What is `None` is taken from the run. An agent, version, model or effort that differs from the
 /// run's stops it from resuming.
@@ -70,11 +70,16 @@ impl<'a> Resumption<'a> {
 
     /// A run that was claimed on the user's hub is submitted to it too.
     pub fn run(self, runner: &Runner) -> Result<WrittenBundle> {
+        self.run_within(runner, Budget::default())
+    }
+
+    pub(super) fn run_within(self, runner: &Runner, budget: Budget) -> Result<WrittenBundle> {
         let plan = &self.folder.plan;
         let job = Job {
             model: self.model.clone(),
             effort: self.effort.clone(),
             folder: Some(&self.folder),
+            budget,
             ..Job::planned(&self.task, &self.agent, plan)
         };
         runner.prepare(self.sandbox, &job)?;

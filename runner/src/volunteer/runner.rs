@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use benchproof_objects::Source;
 use benchproof_sandbox::{Cancel, Sandbox};
 use benchproof_signer::SecretKey;
 
@@ -58,6 +59,11 @@ impl Runner<'_> {
             Some(folder) => folder.seal(&evidence, &self.key)?,
             None => evidence.sign(&self.key, to)?,
         };
+        // The last calls may have come after the last look at the budget.
+        let listed = sealed.submission.usage.and_then(|usage| usage.requests);
+        if let Some((shared, listed)) = job.budget.shared.as_ref().zip(listed) {
+            (shared.spend)(&sealed.bundle.objects.node(listed)?.requests);
+        }
         if !sealed.left_out.is_empty() {
             self.host.notify(Notice::LeftOut(&evidence.task, &sealed.left_out));
         }

@@ -35,7 +35,8 @@ impl Spending {
         if let Some(folder) = job.folder.filter(|_| limits != Self::default()) {
             folder.keep_budget(&limits)?;
         }
-        Ok(Budget { tokens: limits.max_tokens, time: limits.max_time, cost })
+        let shared = job.budget.shared.clone();
+        Ok(Budget { tokens: limits.max_tokens, time: limits.max_time, cost, shared })
     }
 
     /// A resumed run keeps each of its earlier limits that is not given anew.

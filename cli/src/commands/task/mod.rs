@@ -90,6 +90,6 @@ pub(super) fn with_progress<T>(
         Event::Warning(warning) => bar.suspend(|| ui.warn(warning)),
     })?;
     let failed = format!("{} of {} failed", exits.len(), count(bar.length().unwrap_or(0), "task"));
-    let worst = exits.into_iter().max_by_key(|exit| *exit as u8);
+    let worst = exits.into_iter().max();
     Ok((result, worst.map_or(Ok(()), |exit| Err(Failure::new(exit, failed)))))
 }

@@ -182,6 +182,14 @@ mod with_docker {
     fn a_sidecars_state_is_graded() {
         super::a_sidecars_state_is_graded("docker");
     }
+
+    #[test]
+    #[ignore = "needs Docker"]
+    fn a_layer_grades_the_same_in_the_builtin_sandbox() {
+        let (docker, builtin) = (&["--sandbox=docker"][..], &["--sandbox=builtin"][..]);
+        super::a_layer_grades_alike("status-page", &["builtin"], &[docker], |_| {});
+        super::a_layer_grades_alike("restock", &["docker"], &[builtin], |_| {});
+    }
 }
 
 mod with_kubernetes {
@@ -195,13 +203,13 @@ mod with_kubernetes {
 
     #[test]
     #[ignore = "needs Kubernetes and Docker"]
-    fn a_layer_from_any_sandbox_grades_the_same_in_the_others() {
+    fn a_layer_grades_the_same_in_a_cluster_as_in_docker() {
         let cluster = &["--sandbox=kubernetes", "--allow-open-network"][..];
-        let (docker, builtin) = (&["--sandbox=docker"][..], &["--sandbox=builtin"][..]);
-        let on_host = &["--sandbox=builtin", "--files=host"][..];
-        a_layer_grades_alike("status-page", &["builtin"], &[docker, cluster], load_images);
-        let in_cluster = ["kubernetes", "--allow-open-network"];
-        a_layer_grades_alike("status-page", &in_cluster, &[docker, builtin, on_host], load_images);
-        a_layer_grades_alike("restock", &["docker"], &[builtin, on_host, cluster], load_images);
+        // Beside the node /proc is partly covered, so the built-in sandbox cannot start. It is held
+        // to Docker's grades above.
+        let (docker, in_cluster) =
+            (&["--sandbox=docker"][..], ["kubernetes", "--allow-open-network"]);
+        a_layer_grades_alike("status-page", &in_cluster, &[docker], load_images);
+        a_layer_grades_alike("restock", &["docker"], &[cluster], load_images);
     }
 }

@@ -159,13 +159,13 @@ fn a_hub_passes_an_image_on_to_volunteers_and_graders_with_or_without_docker() {
     stranger.says(0, &["login", &url, "--nickname", "stranger"]);
     let key = String::from_utf8(exits(0, &mut stranger.command(&["key", "show"])).stdout).unwrap();
     operator.ok(&["key", "grant", key.trim(), "--role", "volunteer", "--role", "grader"]);
-    assert_says(&stranger.says(1, &["image", "unshare"]), "operator");
+    assert_says(&stranger.says(2, &["image", "unshare"]), "operator");
     host("cp", &["-r", &place(&operator, "task"), &place(&stranger.0, "task")]);
     stranger.says(0, &["run", "task", "--agent", "oracle", "-o", "out"]);
     stranger.says(0, &["push", "out"]);
     assert_says(&stranger.says(0, &["grade"]), "reward 1");
     let row = operator.json(&["board"])["rows"][0].take();
-    assert_eq!((&row["samples"], &row["mean"]), (&1.into(), &"1".into()), "{row}");
+    assert_eq!((&row["samples"], &row["iq"]), (&1.into(), &"150".into()), "{row}");
 
     let said =
         with_docker.ok(&["verify", &url, "--trust", &place(&server, "trust.txt"), "--replay", "1"]);
