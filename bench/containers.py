@@ -81,8 +81,16 @@ def capture(args: argparse.Namespace, folder: Path) -> None:
         write_container_task(folder / "task", image)
         load_image(args.binary, image, folder)
         for name, choice in CHOICES.items():
+            # An image is unpacked and listed once, which is not what is measured.
+            measure([args.binary, "run", "task", "--agent", "nop", "-o", "bundle", *choice], folder)
+            os.sync()
             for count in (1, 1000, 10_000):
-                agent = ["--command", MANY_FILES.format(folder="/opt/new", count=count)]
+                agent = [
+                    "--agent",
+                    "command",
+                    "--command",
+                    MANY_FILES.format(folder="/opt/new", count=count),
+                ]
                 run = [args.binary, "run", "task", *agent, "-o", "bundle", *choice]
                 seconds = min(measure(run, folder).seconds for _ in range(ROUNDS))
                 print(f"`run` in {image}, {name}, {count} new files: {seconds:.2f} s")
@@ -104,7 +112,7 @@ def large_artifact(args: argparse.Namespace, folder: Path) -> None:
     measure([args.binary, *add], folder)
     for extra in (0, 1):
         before = disk_bytes(folder / "home/store")
-        run = ["task", "--command", LARGE_FILE.format(extra=extra)]
+        run = ["task", "--agent", "command", "--command", LARGE_FILE.format(extra=extra)]
         for step, done in trial(args.binary, run, DOCKER, folder).items():
             print(f"{2000 + extra} MB, {step}: {done.seconds:.1f} s, {done.peak_mb:.0f} MB")
         print(f"the store grew by {(disk_bytes(folder / 'home/store') - before) / 1e6:.1f} MB")
