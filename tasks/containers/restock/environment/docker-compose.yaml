@@ -7,6 +7,8 @@ services:
   stock:
     build: ./stock
     command: python3 /environment/server.py
+    cpus: 0.25
+    mem_limit: 256m
     expose:
       - "8000"
     healthcheck:
