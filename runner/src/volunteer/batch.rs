@@ -15,7 +15,7 @@ use super::notice::Notice;
 use super::probation::Probation;
 use super::runner::Runner;
 use super::written::{WrittenBundle, set_aside_unsent, writable};
-use crate::{Agent, AgentChoice, Destination, Job, Plan, Runs, Tracing, Workers, in_parallel};
+use crate::{Agent, AgentChoice, Budget, Destination, Plan, Runs, Tracing, Workers, in_parallel};
 
 pub struct BatchRequest {
     /// Folders of tasks, or of datasets.
@@ -76,11 +76,7 @@ impl Batch {
             host.notify(Notice::ClaimsRequired(&benchmark.name));
         }
         let agent = benchmark.into_iter().fold(agent, Agent::following);
-        let limits = tasks.iter().map(|it| it.known.task.agent().limits);
-        let workers = match tasks.first() {
-            Some(it) => request.workers.count(host.sandbox(it.known.usual_sandbox())?, limits)?,
-            None => 0,
-        };
+        let workers = KnownTask::workers(host, request.workers, tasks.iter().map(|it| &it.known))?;
         Ok(Self { request, agent, tasks, is_single, workers })
     }
 
@@ -91,20 +87,18 @@ impl Batch {
 
     /// Gives each task's name and result, in the order that they were named.
     pub fn run(&self, runner: &Runner) -> Result<Vec<(Label, Result<WrittenBundle>)>> {
-        let runs = Runs::of(runner.host.machine());
         if self.agent.does_work() {
-            runs.expire(None)?;
+            Runs::of(runner.host.machine()).expire(None)?;
         }
-        let run = |it: &BatchTask| (it.known.task.name.clone(), self.run_one(runner, &runs, it));
+        let run = |it: &BatchTask| (it.known.task.name.clone(), self.run_one(runner, it));
         Ok(in_parallel(&self.tasks, self.workers, run))
     }
 
-    fn run_one(&self, runner: &Runner, runs: &Runs, task: &BatchTask) -> Result<WrittenBundle> {
+    fn run_one(&self, runner: &Runner, task: &BatchTask) -> Result<WrittenBundle> {
         let (BatchTask { folder, known, output }, request) = (task, &self.request);
         if runner.is_cancelled() {
             return Err(Error::NotStarted { task: known.task.name.clone() });
         }
-        let sandbox = runner.host.sandbox(known.usual_sandbox())?;
         let withhold = request.withhold || known.withhold;
         let plan = Plan {
             task: known.task.name.clone(),
@@ -116,15 +110,9 @@ impl Batch {
             destination: Destination { withhold, ..Destination::default() },
             output: Some(output.clone()),
         };
-        let kept = self.agent.does_work().then(|| runs.begin(plan.clone())).transpose()?;
-        let job = Job {
-            expected: known.expected.clone(),
-            folder: kept.as_ref(),
-            ..Job::planned(&known.task, &self.agent, &plan)
-        };
-        let sealed = runner.run(sandbox, job, &plan.destination)?;
+        let (sealed, run) = runner.begin(known, &self.agent, plan, |_| Budget::default())?;
         set_aside_unsent(runner.host, output)?;
-        WrittenBundle::write(sealed, output, kept.as_ref().map(|kept| kept.id.clone()))
+        WrittenBundle::write(sealed, output, run)
     }
 }
 

@@ -10,7 +10,8 @@ use benchproof_rules::records::{Benchmark, Body};
 use benchproof_sandbox::Kind;
 
 use super::error::{Error, Result};
-use crate::Expected;
+use super::host::Host;
+use crate::{Expected, Workers};
 
 pub struct KnownTask {
     pub task: TaskFolder,
@@ -62,6 +63,17 @@ impl KnownTask {
         let expected = Some(Expected::of(record, &Layered(&nodes, hub))?);
         let task = TaskFolder::new(&record.name, files)?;
         Ok(Self { task, expected, withhold: held.withhold, must_publish: false, benchmark: None })
+    }
+
+    /// How many of `tasks` to run at once.
+    pub(super) fn workers<'a>(
+        host: &dyn Host,
+        asked: Workers,
+        tasks: impl Iterator<Item = &'a Self> + Clone,
+    ) -> Result<usize> {
+        let Some(first) = tasks.clone().next() else { return Ok(1) };
+        let limits = tasks.map(|known| known.task.agent().limits);
+        Ok(asked.count(host.sandbox(first.usual_sandbox())?, limits)?)
     }
 
     pub fn usual_sandbox(&self) -> Kind {

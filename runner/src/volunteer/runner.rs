@@ -9,10 +9,11 @@ use benchproof_signer::SecretKey;
 
 use super::error::{Error, Result};
 use super::host::Host;
+use super::known_task::KnownTask;
 use super::login::Login;
 use super::notice::Notice;
 use super::spending::Spending;
-use crate::{Destination, Job, Sealed};
+use crate::{Agent, Budget, Destination, Job, Plan, Runs, Sealed};
 
 /// The user's settings for every run.
 #[derive(Clone, Debug)]
@@ -68,6 +69,26 @@ impl Runner<'_> {
             self.host.notify(Notice::LeftOut(&evidence.task, &sealed.left_out));
         }
         Ok(sealed)
+    }
+
+    /// A new run that answers no claim, with the id of its folder. `budget` is given that id.
+    pub(super) fn begin(
+        &self,
+        known: &KnownTask,
+        agent: &Agent,
+        plan: Plan,
+        budget: impl FnOnce(&str) -> Budget,
+    ) -> Result<(Sealed, Option<String>)> {
+        let (sandbox, runs) =
+            (self.host.sandbox(known.usual_sandbox())?, Runs::of(self.host.machine()));
+        let kept = agent.does_work().then(|| runs.begin(plan.clone())).transpose()?;
+        let job = Job {
+            expected: known.expected.clone(),
+            folder: kept.as_ref(),
+            budget: kept.as_ref().map(|kept| budget(&kept.id)).unwrap_or_default(),
+            ..Job::planned(&known.task, agent, &plan)
+        };
+        Ok((self.run(sandbox, job, &plan.destination)?, kept.map(|kept| kept.id.clone())))
     }
 
     /// Fails if `job` could not begin, so that no claim is started in vain.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use benchproof_formats::settings::{self, PricesFile};
 use benchproof_rules::records::{Price, Request};
-use benchproof_rules::{Fraction, cost_of_requests};
+use benchproof_rules::{Fraction, Label, Ledger, cost_of_requests};
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
@@ -50,18 +50,30 @@ impl Spending {
     }
 
     fn cost_limit(&self, host: &dyn Host, usd: Fraction, job: &Job) -> Result<CostLimit> {
-        let prices: Vec<Price> = match &self.prices {
-            Some(path) => settings::read::<PricesFile>(path)?.0.models,
-            None => {
-                let archive = host.archive()?;
-                archive.iter().flat_map(|it| it.ledger().prices()).map(|it| it.1.clone()).collect()
-            }
+        let prices = match &self.prices {
+            Some(path) => PriceList(settings::read::<PricesFile>(path)?.0.models),
+            None => host.archive()?.map(|it| PriceList::of(it.ledger())).unwrap_or_default(),
         };
-        let price = prices.iter().find(|price| Some(&price.model) == job.model.as_ref()).cloned();
-        let price = price.ok_or_else(|| Error::NoPrice { model: job.model.clone() })?;
-        let price =
-            move |requests: &[Request]| cost_of_requests(&price, &prices, requests, unix_now());
+        let model = job.model.clone();
+        prices.cost(model.as_ref(), &[])?;
+        let price = move |it: &[Request]| prices.cost(model.as_ref(), it).unwrap_or_default();
         Ok(CostLimit { usd, price: Arc::new(price) })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct PriceList(Vec<Price>);
+
+impl PriceList {
+    pub(super) fn of(ledger: &Ledger) -> Self {
+        Self(ledger.prices().map(|(_, price)| price.clone()).collect())
+    }
+
+    /// In US dollars, for a run of `model`.
+    pub(super) fn cost(&self, model: Option<&Label>, requests: &[Request]) -> Result<Fraction> {
+        let own = self.0.iter().find(|price| Some(&price.model) == model);
+        let own = own.ok_or_else(|| Error::NoPrice { model: model.cloned() })?;
+        Ok(cost_of_requests(own, &self.0, requests, unix_now()))
     }
 }
 

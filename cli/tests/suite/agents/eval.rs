@@ -107,7 +107,9 @@ fn one_budget_holds_for_all_runs_and_all_starts() {
     let limited =
         |more: &str| eval(&user, &model, &format!("--model good -k 3 --workers 1 {more}"));
     assert_says(&printed(&exits(2, &mut limited("--total-cost 1"))), "no price is known for good");
-    // A call costs a little over a dollar, and has about 1,400 tokens.
+    // A call costs a little over a dollar, and has about 1,400 tokens. Two come before any price.
+    assert_says(&printed(&exits(1, &mut limited("--total-tokens 2000"))), "the budget is spent");
+    assert_eq!(model.calls().len(), 2);
     for budget in
         ["--total-cost 2.5 --prices prices.toml", "--total-cost 2.5", "--total-tokens 4000"]
     {

@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use benchproof_formats::count;
-use benchproof_rules::records::{Price, Request};
-use benchproof_rules::{Fraction, Label, cost_of_requests};
+use benchproof_rules::records::Request;
+use benchproof_rules::{Fraction, Label};
+use benchproof_store::durable;
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{locked, read_json, unix_now, write_json};
-use crate::{Result, SharedBudget};
+use crate::SharedBudget;
+use crate::machine::{locked, read_json, write_json};
+use crate::volunteer::error::Result;
+use crate::volunteer::spending::PriceList;
 
 /// The limits on a whole evaluation.
 #[derive(Clone, Debug, Default)]
@@ -21,8 +24,7 @@ pub struct Totals {
     pub cost: Option<Fraction>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Spent {
     tokens: u64,
     /// `None` if a model has no price.
@@ -37,55 +39,77 @@ impl fmt::Display for Spent {
     }
 }
 
+/// One run's file. It holds no cost, since prices may be given later.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Used {
+    model: Option<Label>,
+    requests: Vec<Request>,
+}
+
 pub(super) struct Meter {
     /// The log cannot tell, as it never gets a run that was cut short.
-    file: PathBuf,
+    folder: PathBuf,
     limits: Totals,
-    prices: Vec<Price>,
-    by_run: Mutex<BTreeMap<String, Spent>>,
+    prices: PriceList,
+    by_file: Mutex<BTreeMap<PathBuf, Spent>>,
 }
 
 impl Meter {
-    pub(super) fn open(file: PathBuf, limits: Totals, prices: Vec<Price>) -> Result<Arc<Self>> {
-        let by_run = Mutex::new(read_json(&file)?.unwrap_or_default());
-        Ok(Arc::new(Self { file, limits, prices, by_run }))
+    pub(super) fn open(folder: PathBuf, limits: Totals, prices: PriceList) -> Result<Arc<Self>> {
+        durable::create_folder(&folder)?;
+        let meter = Self { folder, limits, prices, by_file: Mutex::default() };
+        for entry in meter.folder.read_dir()? {
+            let file = Some(entry?.path()).filter(|it| it.extension() == Some("json".as_ref()));
+            if let Some(file) = file
+                && let Some(used) = read_json::<Used>(&file)?
+            {
+                meter.check_price(used.model.as_ref())?;
+                locked(&meter.by_file).insert(file, meter.spent_by(&used));
+            }
+        }
+        Ok(Arc::new(meter))
     }
 
-    pub(super) fn price_of(&self, model: Option<&Label>) -> Option<&Price> {
-        self.prices.iter().find(|price| Some(&price.model) == model)
+    /// A limit on the cost holds only if every model in the folder has a price.
+    pub(super) fn check_price(&self, model: Option<&Label>) -> Result<()> {
+        self.limits.cost.as_ref().map_or(Ok(()), |_| self.prices.cost(model, &[]).map(drop))
+    }
+
+    fn spent_by(&self, Used { model, requests }: &Used) -> Spent {
+        let tokens = requests.iter().map(|it| it.tokens.all()).fold(0, u64::saturating_add);
+        Spent { tokens, usd: self.prices.cost(model.as_ref(), requests).ok() }
     }
 
     pub(super) fn total(&self) -> Spent {
-        let by_run = locked(&self.by_run);
-        let tokens = by_run.values().map(|it| it.tokens).fold(0, u64::saturating_add);
-        Spent { tokens, usd: by_run.values().map(|it| it.usd.as_ref()).sum() }
+        let by_file = locked(&self.by_file);
+        let tokens = by_file.values().map(|it| it.tokens).fold(0, u64::saturating_add);
+        Spent { tokens, usd: by_file.values().map(|it| it.usd.as_ref()).sum() }
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        let (Totals { tokens, cost }, by_run) = (&self.limits, locked(&self.by_run));
-        let used = by_run.values().map(|it| it.tokens).fold(0, u64::saturating_add);
-        let priced = || by_run.values().flat_map(|it| &it.usd).sum::<Fraction>();
-        tokens.is_some_and(|limit| used >= limit) || cost.as_ref().is_some_and(|it| priced() >= *it)
+        let (Totals { tokens, cost }, spent) = (&self.limits, self.total());
+        tokens.is_some_and(|limit| spent.tokens >= limit)
+            || cost.as_ref().zip(spent.usd).is_some_and(|(limit, usd)| usd >= *limit)
     }
 
-    /// `requests` are all of the run's, so they replace what was noted of it before.
-    fn note(&self, run: &str, model: Option<&Label>, requests: &[Request]) {
-        let tokens = requests.iter().map(|it| it.tokens.all()).fold(0, u64::saturating_add);
-        let mut by_run = locked(&self.by_run);
-        if tokens > by_run.get(run).map_or(0, |it| it.tokens) {
-            let cost = |own| cost_of_requests(own, &self.prices, requests, unix_now());
-            by_run.insert(run.to_owned(), Spent { tokens, usd: self.price_of(model).map(cost) });
-            // A full disk will stop the run soon enough, and the next note writes all again.
-            drop(write_json(&self.file, &*by_run));
+    /// `used` is all of the run's, so it replaces what was noted of it before.
+    fn note(&self, file: &PathBuf, used: &Used) {
+        let (spent, mut by_file) = (self.spent_by(used), locked(&self.by_file));
+        if spent.tokens > by_file.get(file).map_or(0, |it| it.tokens) {
+            by_file.insert(file.clone(), spent);
+            // A full disk will stop the run soon enough.
+            drop(write_json(file, used));
         }
     }
 
     pub(super) fn share(self: &Arc<Self>, run: &str, model: Option<&Label>) -> SharedBudget {
-        let (meter, run, model) = (Arc::clone(self), run.to_owned(), model.cloned());
+        let (meter, model) = (Arc::clone(self), model.cloned());
+        let file = self.folder.join(format!("{run}.json"));
         SharedBudget {
             is_limited: self.limits.tokens.is_some() || self.limits.cost.is_some(),
             spend: Arc::new(move |requests| {
-                meter.note(&run, model.as_ref(), requests);
+                meter.note(&file, &Used { model: model.clone(), requests: requests.to_vec() });
                 meter.is_spent()
             }),
         }

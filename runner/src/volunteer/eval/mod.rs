@@ -24,11 +24,12 @@ use super::host::Host;
 use super::known_task::KnownTask;
 use super::resume::{ResumeRequest, Resumption};
 use super::runner::Runner;
+use super::spending::PriceList;
 use super::written::WrittenBundle;
 use crate::machine::{locked, try_lock};
 use crate::{
-    Agent, AgentChoice, Budget, Destination, Job, Plan, RunState, RunSummary, Runs, Tracing,
-    Workers, in_parallel,
+    Agent, AgentChoice, Budget, Destination, Plan, RunState, RunSummary, Runs, Tracing, Workers,
+    in_parallel,
 };
 
 /// Before each further try of a run that its provider failed.
@@ -143,14 +144,9 @@ impl<'a> Evaluation<'a> {
                 tasks.insert(name, (absolute(path)?, KnownTask::new(task, Some(archive))?));
             }
         }
-        let prices = archive.ledger().prices().map(|(_, price)| price.clone()).collect();
-        let meter =
-            Meter::open(workspace.folder.join("spent.json"), request.totals.clone(), prices)?;
-        for Contestant { model, .. } in &lineup.contestants {
-            if request.totals.cost.is_some() && meter.price_of(model.as_ref()).is_none() {
-                return Err(Error::NoPrice { model: model.clone() });
-            }
-        }
+        let prices = PriceList::of(archive.ledger());
+        let meter = Meter::open(workspace.folder.join("spent"), request.totals.clone(), prices)?;
+        lineup.contestants.iter().try_for_each(|it| meter.check_price(it.model.as_ref()))?;
 
         let (done, mut missing) = (runs_done(archive.ledger(), &request.benchmark), Vec::new());
         let mut begun = workspace.runs(host, RunState::Resumable)?;
@@ -177,11 +173,7 @@ impl<'a> Evaluation<'a> {
                 });
             }
         }
-        let limits = tasks.values().map(|(_, known)| known.task.agent().limits);
-        let workers = match tasks.values().next() {
-            Some((_, it)) => request.workers.count(host.sandbox(it.usual_sandbox())?, limits)?,
-            None => 1,
-        };
+        let workers = KnownTask::workers(host, request.workers, tasks.values().map(|it| &it.1))?;
         let (tracing, refused) = (request.tracing, Mutex::default());
         Ok(Self { lineup, tasks, missing, workers, tracing, meter, refused })
     }
@@ -247,7 +239,6 @@ impl<'a> Evaluation<'a> {
     fn begin(&self, runner: &Runner, trial: &Trial) -> Result<WrittenBundle> {
         let not_started = || Error::NotStarted { task: trial.task.clone() };
         let (folder, known) = self.tasks.get(&trial.task).ok_or_else(not_started)?;
-        let (agent, sandbox) = (&self.lineup.agent, runner.host.sandbox(known.usual_sandbox())?);
         let plan = Plan {
             task: trial.task.clone(),
             task_folder: Some(folder.clone()),
@@ -258,16 +249,9 @@ impl<'a> Evaluation<'a> {
             destination: Destination { withhold: known.withhold, ..Destination::default() },
             output: Some(trial.output.clone()),
         };
-        let runs = Runs::of(runner.host.machine());
-        let kept = agent.does_work().then(|| runs.begin(plan.clone())).transpose()?;
-        let job = Job {
-            expected: known.expected.clone(),
-            folder: kept.as_ref(),
-            budget: kept.as_ref().map(|it| self.budget(&it.id, trial)).unwrap_or_default(),
-            ..Job::planned(&known.task, agent, &plan)
-        };
-        let sealed = runner.run(sandbox, job, &plan.destination)?;
-        WrittenBundle::write(sealed, &trial.output, kept.as_ref().map(|kept| kept.id.clone()))
+        let (sealed, run) =
+            runner.begin(known, &self.lineup.agent, plan, |run| self.budget(run, trial))?;
+        WrittenBundle::write(sealed, &trial.output, run)
     }
 }
 
