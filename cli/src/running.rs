@@ -6,7 +6,7 @@ use std::time::Duration;
 use benchproof_archive::Archive;
 use benchproof_rules::{Fraction, Label};
 use benchproof_runner::volunteer::{self, Host, Notice, Runner, Spending, WrittenBundle};
-use benchproof_runner::{AgentChoice, Event, Machine};
+use benchproof_runner::{AgentChoice, BaseUrl, Event, Machine};
 use benchproof_sandbox::{Cancel, Kind, Sandbox};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::TERM_SIGNALS;
@@ -34,11 +34,16 @@ pub(crate) struct AgentFlags {
     /// An exact version [default: the agent file's pin, or the latest stable]
     #[arg(long, value_name = "X.Y.Z")]
     agent_version: Option<String>,
+    /// A compatible model server, in place of the agent's provider. Its key, if it needs one, is
+    /// BENCHPROOF_API_KEY
+    #[arg(long, value_name = "URL")]
+    base_url: Option<BaseUrl>,
 }
 
 impl From<AgentFlags> for AgentChoice {
-    fn from(AgentFlags { agent, script, command, name, agent_version }: AgentFlags) -> Self {
-        Self { agent, script, command, name, version: agent_version, confirmed_version: None }
+    fn from(flags: AgentFlags) -> Self {
+        let AgentFlags { agent, script, command, name, agent_version: version, base_url } = flags;
+        Self { agent, script, command, name, version, confirmed_version: None, base_url }
     }
 }
 

@@ -117,7 +117,8 @@ fn check_sandbox(
 }
 
 fn check_build(agent: &Agent, root: Option<&Root>) -> Finding {
-    let fix = "install npm and check `npm ping`, or see the agent's entry in docs/agents.md";
+    let fix =
+        "check that npm or uv can reach its registry, or see the agent's entry in docs/agents.md";
     let build = agent.build(architecture(root)).map_err(advised(fix))?;
     Ok(match build.version.as_ref().zip(build.id) {
         Some((version, id)) => format!("{} {version} is here, as {}", agent.name(), id.short()),

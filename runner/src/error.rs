@@ -129,7 +129,9 @@ impl Error {
     pub fn advice(&self) -> Option<&str> {
         match self {
             Self::NoLogin { advice, .. } => advice.as_deref(),
-            Self::NoVersion { .. } => Some("check `npm ping`, or pin one with --agent-version"),
+            Self::NoVersion { .. } => {
+                Some("check that you can reach its registry, or pin one with --agent-version")
+            }
             Self::Drift { .. } => {
                 Some("restore it, or pass --allow-task-drift for a run that is not comparable")
             }

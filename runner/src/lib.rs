@@ -29,7 +29,7 @@ mod workers;
 pub use agent::{Agent, AgentChoice};
 pub use checkpoint::Checkpoint;
 pub use doctor::{Diagnosis, diagnose};
-pub use egress::{Access, EGRESS_FILE, TestsNetwork, Traffic, has_apt_index};
+pub use egress::{Access, BaseUrl, EGRESS_FILE, TestsNetwork, Traffic, has_apt_index};
 pub use error::{Error, Fault, Result};
 pub use evidence::{Destination, Evidence, Sealed};
 pub use machine::Machine;

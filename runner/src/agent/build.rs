@@ -12,8 +12,8 @@ use benchproof_store::{Store, durable};
 use sha2::{Digest, Sha256};
 
 use super::file::BuildSource;
-use super::npm::{install, is_stable, latest};
-use super::{Agent, read_within};
+use super::npm::is_stable;
+use super::{Agent, npm, pypi, read_within, runtime};
 use crate::error::Cause;
 use crate::machine::{create_private_folder, lock_file};
 use crate::{Error, Machine, Result};
@@ -33,22 +33,20 @@ pub(super) fn obtain(agent: &Agent, source: &BuildSource, architecture: &str) ->
     let version = version(agent, source)?;
     let failed =
         |source| Error::Fetch { agent: agent.name().clone(), version: version.clone(), source };
-    let origin = match source {
-        BuildSource::Npm { npm, without, .. } => {
-            let day = as_of(source, &version).into_iter();
-            [npm.clone()]
-                .into_iter()
-                .chain(day)
-                .chain(without.clone())
-                .collect::<Vec<_>>()
-                .join(" ")
-        }
+    let described = |package: String, without: &[String]| {
+        let parts = [package].into_iter().chain(as_of(source, &version)).chain(without.to_vec());
+        parts.collect::<Vec<_>>().join(" ")
+    };
+    let mut origin = match source {
+        BuildSource::Npm { npm, without, .. } => described(npm.clone(), without),
+        BuildSource::Pypi { pypi, without, .. } => described(format!("pypi {pypi}"), without),
         BuildSource::Download { sha256, .. } => format!("{:?}", sha256.get(architecture)),
         BuildSource::Local { sha256: Some(sha256), .. } => sha256.clone(),
         BuildSource::Local { path, .. } => {
             Id::of(&local(&agent.machine, path).map_err(failed)?).to_string()
         }
     };
+    origin.extend(agent.file.runtime.map(|it| format!(" {it:?} {}", runtime::AS_OF)));
     let name = format!("{version}-{architecture}-{}", Id::of(origin.as_bytes()).short());
     let folder = agent.machine.home.join("builds").join(name);
     create_private_folder(&folder)?;
@@ -58,8 +56,12 @@ pub(super) fn obtain(agent: &Agent, source: &BuildSource, architecture: &str) ->
     let (id, files) = match kept(&folder) {
         Some(kept) => kept,
         None => {
-            let files =
+            let mut files =
                 fetch(&agent.machine, source, &version, architecture, &folder).map_err(failed)?;
+            if let Some(runtime) = agent.file.runtime {
+                let runtime = runtime.install(&agent.machine, architecture, &folder);
+                files.add_folder("", &runtime.map_err(failed)?)?;
+            }
             (keep(&folder, &files)?, files)
         }
     };
@@ -83,14 +85,19 @@ fn keep(folder: &Path, files: &Files) -> Result<Id> {
 
 fn version(agent: &Agent, source: &BuildSource) -> Result<String> {
     let asked = agent.choice.version.as_ref().filter(|version| *version != "latest");
+    let or_latest = |pinned: &Option<String>, latest: &dyn Fn() -> Result<String, Cause>| {
+        asked.or(pinned.as_ref()).cloned().map_or_else(latest, Ok).or_else(|source| {
+            let confirmed = agent.choice.confirmed_version.clone();
+            confirmed.ok_or(Error::NoVersion { agent: agent.name().clone(), source })
+        })
+    };
     let version = match source {
-        BuildSource::Npm { npm, version, .. } => match asked.or(version.as_ref()) {
-            Some(pinned) => pinned.clone(),
-            None => latest(&agent.machine, npm).or_else(|source| {
-                let confirmed = agent.choice.confirmed_version.clone();
-                confirmed.ok_or(Error::NoVersion { agent: agent.name().clone(), source })
-            })?,
-        },
+        BuildSource::Npm { npm, version, .. } => {
+            or_latest(version, &|| npm::latest(&agent.machine, npm))?
+        }
+        BuildSource::Pypi { pypi, version, .. } => {
+            or_latest(version, &|| pypi::latest(&agent.machine, pypi))?
+        }
         BuildSource::Download { version, .. } | BuildSource::Local { version, .. } => match asked {
             Some(asked) if asked != version => {
                 return Err(agent.unsuited(format!("has digests only for {version}, not {asked}")));
@@ -98,9 +105,14 @@ fn version(agent: &Agent, source: &BuildSource) -> Result<String> {
             _ => version.clone(),
         },
     };
-    let (release, suffix) = version.split_once('-').unwrap_or((&version, ""));
+    let (release, _) = version.split_once('-').unwrap_or((&version, ""));
     let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-".contains(c);
-    if !is_stable(release) || !suffix.chars().all(is_plain) {
+    let is_exact = match source {
+        // PyPI also has 1.2 and 1.2.post3, and takes neither as a range.
+        BuildSource::Pypi { .. } => version.starts_with(|c: char| c.is_ascii_digit()),
+        _ => is_stable(release),
+    };
+    if !is_exact || !version.chars().all(is_plain) {
         return Err(agent.unsuited(format!("needs an exact version like 1.2.3, not {version:?}")));
     }
     Ok(version)
@@ -115,7 +127,7 @@ fn fetch(
 ) -> Result<Files, Cause> {
     let (bytes, expected) = match source {
         BuildSource::Npm { npm, without, .. } => {
-            let files = install(
+            let files = npm::install(
                 machine,
                 &format!("{npm}@{version}"),
                 as_of(source, version),
@@ -126,6 +138,10 @@ fn fetch(
                 Path::new(path).starts_with(Path::new("node_modules").join(package))
             };
             return Ok(files.filter(|path, _| !without.iter().any(|it| is_in(path.as_str(), it))));
+        }
+        BuildSource::Pypi { pypi, without, .. } => {
+            let (spec, as_of) = (format!("{pypi}=={version}"), as_of(source, version));
+            return pypi::install(machine, &spec, as_of, without, architecture, scratch);
         }
         BuildSource::Download { url, sha256, .. } => {
             let ours = |all: &BTreeMap<String, String>| {
@@ -151,7 +167,11 @@ fn local(machine: &Machine, path: &str) -> Result<Vec<u8>, Cause> {
 
 /// The end of the day that the file names, if `version` is the one that it pins.
 fn as_of(source: &BuildSource, version: &str) -> Option<String> {
-    let BuildSource::Npm { version: pinned, as_of, .. } = source else { return None };
+    let (BuildSource::Npm { version: pinned, as_of, .. }
+    | BuildSource::Pypi { version: pinned, as_of, .. }) = source
+    else {
+        return None;
+    };
     as_of.filter(|_| pinned.as_deref() == Some(version)).map(|day| format!("{day}T23:59:59Z"))
 }
 

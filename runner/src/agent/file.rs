@@ -10,7 +10,8 @@ use benchproof_rules::Label;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use crate::egress::{Endpoint, PathRule};
+use super::runtime::Runtime;
+use crate::egress::{BaseUrl, Endpoint, PathRule};
 use crate::error::Cause;
 use crate::logs::LogFormat;
 use crate::{Error, Machine, Result};
@@ -26,8 +27,10 @@ const SHIPPED: &[(&str, &str)] = shipped!(
     "codex",
     "codex-deepseek",
     "dsh",
+    "gemini-cli",
     "grok-build",
     "kimi-code",
+    "mini-swe-agent",
     "opencode",
     "zcode"
 );
@@ -39,6 +42,11 @@ pub(crate) struct AgentFile {
     pub(crate) provider: Option<Label>,
     /// Run by bash, with the prompt on standard input.
     pub(crate) command: String,
+    /// Runs before `command` in the same shell, if the user names a server.
+    pub(crate) base_url: Option<String>,
+    /// The server that the user has named.
+    #[serde(skip)]
+    pub(crate) server: Option<BaseUrl>,
     #[serde(default)]
     pub(crate) needs_model: bool,
     /// `None` passes any effort through.
@@ -64,6 +72,7 @@ pub(crate) struct AgentFile {
     #[serde(default)]
     pub(crate) files: BTreeMap<RelativePath, String>,
     pub(crate) build: Option<BuildSource>,
+    pub(crate) runtime: Option<Runtime>,
     /// The first one that this machine has is used.
     #[serde(default)]
     pub(crate) login: Vec<LoginSource>,
@@ -74,7 +83,7 @@ pub(crate) struct AgentFile {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "`npm`; or `version`, `sha256` and `url`; or `version` and `path`"
+    expecting = "`npm` or `pypi`; or `version`, `sha256` and `url`; or `version` and `path`"
 )]
 pub(crate) enum BuildSource {
     Npm {
@@ -83,6 +92,13 @@ pub(crate) enum BuildSource {
         /// The day as of which the pinned version's dependencies are chosen.
         as_of: Option<jiff::civil::Date>,
         /// Packages that it installs and does not need.
+        #[serde(default)]
+        without: Vec<String>,
+    },
+    Pypi {
+        pypi: String,
+        version: Option<String>,
+        as_of: Option<jiff::civil::Date>,
         #[serde(default)]
         without: Vec<String>,
     },
@@ -128,6 +144,8 @@ impl AgentFile {
             name,
             provider: None,
             command: command.to_owned(),
+            base_url: None,
+            server: None,
             needs_model: false,
             efforts: None,
             hosts: Vec::new(),
@@ -139,6 +157,7 @@ impl AgentFile {
             env: BTreeMap::new(),
             files: BTreeMap::new(),
             build: None,
+            runtime: None,
             login: Vec::new(),
             login_advice: None,
         }
@@ -160,7 +179,17 @@ impl AgentFile {
     }
 
     fn parse(text: &str) -> Result<Self, Cause> {
-        let file: Self = extended(text)?.try_into()?;
+        let mut file: Self = extended(text)?.try_into()?;
+        match (&file.build, file.runtime) {
+            (Some(BuildSource::Pypi { .. }), Some(Runtime::Node)) => {
+                return Err("a `build` from PyPI needs the `runtime` python".into());
+            }
+            (Some(BuildSource::Pypi { .. }), _) => file.runtime = Some(Runtime::Python),
+            (None, Some(_)) => {
+                return Err("a `runtime` is part of a `build`, which is missing".into());
+            }
+            _ => {}
+        }
         if file.log.is_native() && file.state.is_empty() {
             return Err("this `log` is read from the folders in `state`, which names none".into());
         }
@@ -172,6 +201,29 @@ impl AgentFile {
             return Err(format!("`state` names {path}, which holds the login").into());
         }
         Ok(file)
+    }
+
+    /// With that server as its only host. `None` if it cannot be pointed at one.
+    pub(crate) fn served_by(&self, server: &BaseUrl) -> Option<Self> {
+        let setup = self.base_url.as_ref().filter(|_| !self.sealed)?;
+        let mut env = self.env.clone();
+        env.insert("BENCHPROOF_BASE_URL".to_owned(), server.in_sandbox());
+        Some(Self {
+            provider: None,
+            command: format!("{}\n{}", setup.trim_end(), self.command),
+            server: Some(server.clone()),
+            efforts: None,
+            hosts: vec![BaseUrl::stand_in()],
+            paths: PathRule::for_inference(),
+            refresh_paths: Vec::new(),
+            env,
+            ..self.clone()
+        })
+    }
+
+    /// The hosts that its calls really go to.
+    pub(crate) fn destinations(&self) -> Vec<Endpoint> {
+        self.server.as_ref().map_or_else(|| self.hosts.clone(), |server| vec![server.endpoint()])
     }
 }
 
@@ -215,7 +267,8 @@ mod tests {
             let file = AgentFile::parse(text).unwrap_or_else(|error| panic!("{name}: {error}"));
             assert_eq!(&*file.name, *name, "a claim for it could not be answered");
             assert!(file.build.is_some() && !file.login.is_empty() && !file.sealed, "{name}");
-            let parsed = std::process::Command::new("bash").args(["-nc", &file.command]).status();
+            let script = file.base_url.unwrap_or_default() + &file.command;
+            let parsed = std::process::Command::new("bash").args(["-nc", &script]).status();
             assert!(parsed.unwrap().success(), "{name}");
         }
     }

@@ -4,6 +4,9 @@ mod build;
 mod file;
 mod login;
 mod npm;
+mod pypi;
+mod runtime;
+mod tool;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -19,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::build::Build;
 pub(crate) use self::file::{AgentFile, known as known_agents};
 pub(crate) use self::login::{Found as FoundLogin, Given, Login, Vault};
-use crate::egress::Endpoint;
+use crate::egress::{BaseUrl, Endpoint};
 use crate::{Error, Machine, Result};
 
 /// In the sandbox: the agent's build.
@@ -28,6 +31,10 @@ pub(crate) const PROGRAM: &str = "benchproof/program";
 /// toolchains live there.
 pub(crate) const AGENT_HOME: &str = "benchproof/home";
 const MAX_SCRIPT_BYTES: u64 = 64 << 20;
+/// For a script: what OpenAI's and Anthropic's libraries read.
+const USUAL_VARIABLES: &str =
+    "export OPENAI_BASE_URL=$BENCHPROOF_BASE_URL OPENAI_API_KEY=$BENCHPROOF_API_KEY
+export ANTHROPIC_BASE_URL=${BENCHPROOF_BASE_URL%/v1} ANTHROPIC_API_KEY=$BENCHPROOF_API_KEY";
 
 /// An agent as a user names it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,8 +49,11 @@ pub struct AgentChoice {
     pub name: Option<Label>,
     /// An exact version. Without one, the agent file's pin or else the latest stable is used.
     pub version: Option<String>,
-    /// What the hub last confirmed as the latest, for when npm cannot be reached.
+    /// What the hub last confirmed as the latest, for when the registry cannot be reached.
     pub confirmed_version: Option<String>,
+    /// A server to call in place of the agent's provider.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_url: Option<BaseUrl>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,16 +96,15 @@ impl Agent {
         let script = script.into();
         let runs_itself = script.starts_with(b"#!") || script.starts_with(b"\x7fELF");
         let command = format!("exec {}/{PROGRAM}/script", if runs_itself { "" } else { "bash " });
-        Self {
-            script: Some(script),
-            ..Self::new(Role::Worker, AgentFile::of_script(name, &command))
-        }
+        let base_url = Some(USUAL_VARIABLES.to_owned());
+        let file = AgentFile { base_url, ..AgentFile::of_script(name, &command) };
+        Self { script: Some(script), ..Self::new(Role::Worker, file) }
     }
 
     pub fn load(machine: &Machine, choice: &AgentChoice) -> Result<Self> {
         let script = choice.script.as_ref().map(|path| read_within(path, MAX_SCRIPT_BYTES));
         let script = script.transpose()?.or(choice.command.clone().map(String::into_bytes));
-        let agent = match choice.agent.as_str() {
+        let mut agent = match choice.agent.as_str() {
             "nop" => Self::nop()?,
             "oracle" => Self::oracle()?,
             "command" => {
@@ -104,6 +113,10 @@ impl Agent {
             }
             name => Self::new(Role::Worker, AgentFile::load(machine, name)?),
         };
+        if let Some(server) = &choice.base_url {
+            let unable = || agent.unsuited("cannot be pointed at another server with --base-url");
+            agent.file = agent.file.served_by(server).ok_or_else(unable)?;
+        }
         match (&agent.script, script) {
             (Some(_), None) => Err(agent.unsuited("needs --script FILE or --command TEXT")),
             (None, Some(_)) => Err(agent.unsuited("takes no script; the agent `command` does")),

@@ -1,20 +1,17 @@
-//! Packages come through the user's own npm, so its registry, proxy and login settings apply.
-//! npm checks each package against the registry's integrity hash. No package's scripts are run.
+//! Packages from npm, which checks each against its integrity hash. No package's scripts are run.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
-use std::process::Stdio;
-use std::time::Duration;
 
 use benchproof_objects::{Files, FilesLimit};
 use benchproof_store::FilesIo;
 use serde_json::Value;
 
+use super::tool::NPM;
 use crate::Machine;
-use crate::error::{Cause, last_words};
+use crate::error::Cause;
 
-const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 /// Peers have peers of their own.
 const MAX_ROUNDS: usize = 10;
 
@@ -26,29 +23,16 @@ pub(super) fn is_stable(version: &str) -> bool {
 pub(super) fn latest(machine: &Machine, package: &str) -> Result<String, Cause> {
     let spec = format!("{package}@latest");
     let patience = ["--fetch-retries=0", "--fetch-timeout=20000"];
-    let output =
-        npm(machine, Path::new("."), &[&patience[..], &["view", "--", &spec, "version"]].concat())?;
+    let output = NPM.run(
+        machine,
+        Path::new("."),
+        &[&patience[..], &["view", "--", &spec, "version"]].concat(),
+    )?;
     let version = output.trim().trim_matches('"');
     if !is_stable(version) {
         return Err(format!("npm's latest is {version:?}, which is not a stable version").into());
     }
     Ok(version.to_owned())
-}
-
-fn npm(machine: &Machine, folder: &Path, arguments: &[&str]) -> Result<String, Cause> {
-    let mut command = tokio::process::Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
-    command.args(arguments).current_dir(folder).env_clear().envs(&machine.variables);
-    command.stdin(Stdio::null()).kill_on_drop(true);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let output = runtime.block_on(async { tokio::time::timeout(TIMEOUT, command.output()).await });
-    let output =
-        output.map_err(|_| format!("npm did not finish in {} minutes", TIMEOUT.as_secs() / 60))?;
-    let output =
-        output.map_err(|error| format!("cannot start npm, which comes with Node.js: {error}"))?;
-    if !output.status.success() {
-        return Err(format!("npm failed: {}", last_words(&output.stderr)).into());
-    }
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 /// With `as_of`, it takes no package that was published later.
@@ -73,7 +57,7 @@ pub(super) fn install(
     for _ in 0..MAX_ROUNDS {
         let named = Vec::from_iter(specs.iter().map(String::as_str));
         let arguments = [&install[..], &platform, &inert, &before, &["--"], &named].concat();
-        npm(machine, prefix.path(), &arguments)?;
+        NPM.run(machine, prefix.path(), &arguments)?;
         let installed = Files::read_folder(prefix.path(), FilesLimit::default())?;
         // npm's own bookkeeping names the registry, which would give each volunteer another id.
         let files = installed.filter(|path, _| {

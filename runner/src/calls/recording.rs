@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use benchproof_formats::calls::Outcome;
 use benchproof_formats::lenient::parse_json;
+use benchproof_rules::records::Ending;
 use hyper::HeaderMap;
 use serde_json::Value;
 
@@ -130,6 +131,13 @@ impl Recording {
             self.complaint = self.status.map_or("", |_| "its reply broke off").into();
         }
         self.recorder.update(self);
+    }
+
+    /// The connection was cut. Even after a whole reply, that can make an agent give up.
+    pub(crate) fn note_cut(&self) {
+        if self.reply.outcome == Some(Outcome::Answered) {
+            self.recorder.note_trouble(Ending::ProviderFailed, "its reply broke off".into());
+        }
     }
 }
 

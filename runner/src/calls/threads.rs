@@ -95,9 +95,7 @@ fn add_steps(conversation: &mut Conversation, Exchange { call, inputs, said, .. 
         match input {
             Input::System(text) => conversation.steps.push(step("system", text)),
             Input::User(text) => conversation.steps.push(step("user", text)),
-            Input::ToolResult { call, text } => {
-                conversation.add_result(&call[..].into(), &text[..].into())
-            }
+            Input::ToolResult { call, text } => conversation.add_sent_result(call, text),
         }
     }
     let tool_call = |ToolCall { id, name, input, .. }: &ToolCall| Call {

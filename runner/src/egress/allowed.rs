@@ -93,11 +93,14 @@ impl PathRule {
 
     /// A path that a server could read as another one matches no rule.
     pub(super) fn matches(&self, method: &Method, path: &str) -> bool {
-        let is_plain = path.bytes().all(|it| it.is_ascii_alphanumeric() || b"/:@._-".contains(&it))
-            && !["//", "/./", "/../"].iter().any(|odd| path.contains(odd));
         let fits = self.path.strip_prefix('*').map_or(path == self.path, |end| path.ends_with(end));
-        is_plain && fits && *method == *self.method
+        is_plain_path(path) && fits && *method == *self.method
     }
+}
+
+pub(super) fn is_plain_path(path: &str) -> bool {
+    path.bytes().all(|it| it.is_ascii_alphanumeric() || b"/:@._-".contains(&it))
+        && !["//", "/./", "/../"].iter().any(|odd| path.contains(odd))
 }
 
 #[cfg(test)]

@@ -211,6 +211,7 @@ fn streamed(body: Incoming, mask: Mask, call: Option<Recording>) -> ReplyBody {
         if let Some(call) = &mut call {
             data.iter().for_each(|data| call.feed(data));
             is_last.then(|| call.end());
+            data.is_err().then(|| call.note_cut());
         }
         let frame = data.map(|data| Frame::data(mask.part(data, is_last)));
         Some((frame, (!is_last).then_some((body, mask, call))))

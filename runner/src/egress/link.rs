@@ -29,7 +29,10 @@ pub(super) struct Link {
 }
 
 impl Link {
+    /// `endpoint` and `is_tls` are as the sandbox asked. A server that the user named overrides them.
     pub(super) fn new(shared: Arc<Shared>, endpoint: Endpoint, is_tls: bool) -> Arc<Self> {
+        let named = shared.agent.server.as_ref().map(|it| (it.endpoint(), it.is_tls()));
+        let (endpoint, is_tls) = named.unwrap_or((endpoint, is_tls));
         Arc::new(Self { shared, endpoint, is_tls, kept: Mutex::default() })
     }
 

@@ -7,6 +7,7 @@
 mod access;
 mod allowed;
 mod authority;
+mod base_url;
 mod downloads;
 mod exchange;
 mod for_tests;
@@ -33,6 +34,7 @@ use tokio::sync::{RwLock, Semaphore};
 pub use self::access::Access;
 pub(crate) use self::allowed::{Endpoint, PathRule};
 use self::authority::Authority;
+pub use self::base_url::BaseUrl;
 use self::downloads::Downloads;
 pub use self::for_tests::{TestsNetwork, Traffic};
 pub use self::log::EGRESS_FILE;
@@ -90,7 +92,8 @@ impl Proxy {
         calls: Arc<Recorder>,
         earlier: Vec<EgressLine>,
     ) -> Result<Self> {
-        let route = Route::of(machine)?;
+        let route =
+            Route::of(machine)?.directly_to(agent.server.iter().filter(|it| it.is_nearby()));
         let route = if reach.is_open() { route.for_tasks_too(machine)? } else { route };
         Self::start(agent, route, reach, calls, |it| (it.vault, it.log) = (vault, earlier.into()))
     }

@@ -22,8 +22,8 @@ use tokio_rustls::client::TlsStream;
 use tower_service::Service;
 use url::Url;
 
-use super::Endpoint;
 use super::reach::is_public;
+use super::{BaseUrl, Endpoint};
 use crate::error::Cause;
 use crate::{Error, Machine, Result};
 
@@ -75,6 +75,11 @@ impl Route {
         let exempt = exempt.split([',', ' ']).filter(|name| !name.is_empty());
         let exempt = exempt.map(str::to_ascii_lowercase).collect();
         Ok(Self { proxy, exempt, authorities: authorities(machine)?, ..Self::default() })
+    }
+
+    pub(super) fn directly_to<'a>(mut self, servers: impl Iterator<Item = &'a BaseUrl>) -> Self {
+        self.exempt.extend(servers.map(|server| server.endpoint().to_string()));
+        self
     }
 
     pub(super) fn for_tasks_too(self, machine: &Machine) -> Result<Self> {
@@ -150,7 +155,7 @@ impl Route {
         stream: TcpStream,
     ) -> Result<TlsStream<TcpStream>, Cause> {
         let connector = self.tls.get_or_try_init(async || self.connector()).await?;
-        let name = ServerName::try_from(endpoint.host.clone())?;
+        let name = ServerName::try_from(endpoint.host.trim_matches(['[', ']']).to_owned())?;
         Ok(timeout(CONNECT_TIMEOUT, connector.connect(name, stream)).await??)
     }
 

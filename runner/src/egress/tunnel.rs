@@ -7,7 +7,7 @@ use benchproof_rules::records::Ending;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::upgrade::OnUpgrade;
+use hyper::upgrade::{OnUpgrade, Upgraded};
 use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, DuplexStream};
@@ -79,28 +79,39 @@ async fn answer(shared: Arc<Shared>, mut request: Request<Incoming>, is_agents: 
     Response::default()
 }
 
+/// Ends TLS, if that is what the sandbox speaks. False if it did not accept the certificate.
+async fn answer_inside<F: Future<Output = Reply>, A: Fn(Request<Incoming>) -> F>(
+    shared: &Shared,
+    endpoint: &Endpoint,
+    mut stream: BufReader<TokioIo<Upgraded>>,
+    answerer: impl FnOnce(bool) -> A,
+) -> Result<bool, Cause> {
+    let is_tls = stream.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
+    if !is_tls {
+        answer_each(stream, answerer(is_tls)).await;
+    } else if let Ok(stream) = shared.authority.acceptor_for(&endpoint.host)?.accept(stream).await {
+        answer_each(stream, answerer(is_tls)).await;
+    } else {
+        shared.record(&endpoint.to_string(), Answer::Distrusted);
+        return Ok(false);
+    }
+    Ok(true)
+}
+
 async fn look_inside(
     shared: Arc<Shared>,
     endpoint: Endpoint,
     tunnel: OnUpgrade,
 ) -> Result<(), Cause> {
-    let mut stream = BufReader::new(TokioIo::new(tunnel.await?));
-    let is_tls = stream.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
-    let link = Link::new(shared, endpoint, is_tls);
-    let pass_on = |request| forward(Arc::clone(&link), request);
-    if !is_tls {
-        answer_each(stream, pass_on).await;
-        return Ok(());
-    }
-    let acceptor = link.shared.authority.acceptor_for(&link.endpoint.host)?;
-    match acceptor.accept(stream).await {
-        Ok(stream) => answer_each(stream, pass_on).await,
-        Err(_) => {
-            link.shared.record(&link.endpoint.to_string(), Answer::Distrusted);
-            let why = "the agent broke off its TLS handshake with the proxy; one that trusts \
-                       neither SSL_CERT_FILE nor NODE_EXTRA_CA_CERTS needs `sealed = true`";
-            link.shared.calls.note_trouble(Ending::ProviderFailed, why.to_owned());
-        }
+    let to_provider = |is_tls| {
+        let link = Link::new(Arc::clone(&shared), endpoint.clone(), is_tls);
+        move |request| forward(Arc::clone(&link), request)
+    };
+    let stream = BufReader::new(TokioIo::new(tunnel.await?));
+    if !answer_inside(&shared, &endpoint, stream, to_provider).await? {
+        let why = "the agent broke off its TLS handshake with the proxy; one that trusts \
+                   neither SSL_CERT_FILE nor NODE_EXTRA_CA_CERTS needs `sealed = true`";
+        shared.calls.note_trouble(Ending::ProviderFailed, why.to_owned());
     }
     Ok(())
 }
@@ -124,17 +135,9 @@ async fn tasks_own(
         }
         return Ok(());
     }
-    let is_tls = stream.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
-    let site = Site::new(shared, endpoint, is_tls);
-    let pass_on = |request| traffic::forward(Arc::clone(&site), request);
-    if !is_tls {
-        answer_each(stream, pass_on).await;
-        return Ok(());
-    }
-    let acceptor = site.shared.authority.acceptor_for(&site.endpoint.host)?;
-    match acceptor.accept(stream).await {
-        Ok(stream) => answer_each(stream, pass_on).await,
-        Err(_) => site.shared.record(&site.endpoint.to_string(), Answer::Distrusted),
-    }
-    Ok(())
+    let to_site = |is_tls| {
+        let site = Site::new(Arc::clone(&shared), endpoint.clone(), is_tls);
+        move |request| traffic::forward(Arc::clone(&site), request)
+    };
+    answer_inside(&shared, &endpoint, stream, to_site).await.map(drop)
 }

@@ -43,6 +43,17 @@ impl Conversation {
             call.result = Some(text_of(result));
         }
     }
+
+    /// For a result in a request. An agent may make up the id, where its provider gave none or in
+    /// converting between protocols. Results then come in the order of their calls.
+    pub(crate) fn add_sent_result(&mut self, call_id: &str, result: &str) {
+        let calls = self.steps.iter_mut().rev().flat_map(|step| &mut step.calls);
+        let mut open = Vec::from_iter(calls.filter(|call| call.result.is_none()));
+        let place = open.iter().position(|call| call.id == call_id).unwrap_or(0);
+        if let Some(call) = open.get_mut(place) {
+            call.result = Some(result.to_owned());
+        }
+    }
 }
 
 impl Step {

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::Job;
 use crate::agent::{Build, Role};
-use crate::egress::{Answer, EGRESS_FILE, EgressLine, log_lines};
+use crate::egress::{Answer, BaseUrl, EGRESS_FILE, EgressLine, log_lines};
 use crate::error::{how_it_ended, last_words};
 use crate::json::sorted;
 use crate::{Checkpoint, Evidence, Result};
@@ -61,6 +61,10 @@ pub(super) fn add_logs(
         evidence
             .warnings
             .push(format!("requests that are not among the agent's `paths` were denied: {paths}"));
+    }
+    if evidence.ending == Ending::LoginFailed && job.agent.file.server.is_some() {
+        let variable = BaseUrl::KEY_VARIABLE;
+        evidence.warnings.push(format!("a server at --base-url gets only the key in {variable}"));
     }
     if output.out_of_memory {
         evidence.warnings.push("a process was killed at the task's memory limit".into());

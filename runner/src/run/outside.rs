@@ -35,7 +35,8 @@ impl Outside {
         let saved = earlier.zip(job.folder).map(|(earlier, folder)| earlier.calls(&folder.path));
         let calls = Arc::new(Recorder::resumed(&saved.transpose()?.unwrap_or_else(Files::new)));
         let log = earlier.map(|earlier| earlier.egress.clone()).unwrap_or_default();
-        let (hosts, logged_before, network) = (file.hosts.clone(), log.len(), job.network(earlier));
+        let (hosts, logged_before, network) =
+            (file.destinations(), log.len(), job.network(earlier));
         let is_open = network != Network::Closed;
         if is_open && file.sealed {
             let task = &job.task.name;

@@ -1,5 +1,6 @@
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
@@ -23,14 +24,29 @@ pub(super) const CLAUDE_CODE: Agent =
     Agent { name: "claude-code", version: "2.1.358", model: "claude-opus-4-6" };
 pub(super) const OPENCODE: Agent =
     Agent { name: "opencode", version: "1.19.5", model: "anthropic/claude-opus-4-6" };
+pub(super) const MINI_SWE_AGENT: Agent =
+    Agent { name: "mini-swe-agent", version: "2.4.6", model: "anthropic/claude-opus-4-6" };
+pub(super) const GEMINI_CLI: Agent =
+    Agent { name: "gemini-cli", version: "0.72.0", model: "gemini-3.1-pro-preview" };
 
 impl Agent {
+    /// The reply that ends its work.
+    pub(super) fn done(&self) -> Value {
+        match self.name {
+            "mini-swe-agent" => json!({"run": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"}),
+            _ => json!({"say": "Done."}),
+        }
+    }
+
     /// A reply that starts a subagent.
-    pub(super) fn subagent(&self) -> Value {
+    pub(super) fn subagent(&self) -> Option<Value> {
         let (tool, input) = match self.name {
+            "mini-swe-agent" | "gemini-cli" => return None,
             "codex" => {
                 let input = json!({"message": "Help.", "fork_context": true});
-                return json!({"namespace": "multi_agent_v1", "tool": "spawn_agent", "input": input});
+                return Some(
+                    json!({"namespace": "multi_agent_v1", "tool": "spawn_agent", "input": input}),
+                );
             }
             "opencode" => (
                 "task",
@@ -41,7 +57,7 @@ impl Agent {
                 json!({"description": "Help", "prompt": "Help.", "run_in_background": false}),
             ),
         };
-        json!({"tool": tool, "input": input})
+        Some(json!({"tool": tool, "input": input}))
     }
 }
 
@@ -49,7 +65,7 @@ impl Agent {
 /// agent files are used as they are.
 pub(super) struct Model {
     server: Child,
-    address: String,
+    pub(super) address: String,
     folder: PathBuf,
 }
 
@@ -82,6 +98,10 @@ impl Model {
     }
 
     pub(super) fn run(&self, user: &User, agent: &Agent, more: &[&str]) -> Command {
+        self.run_on(&checkout("tasks/programming/build-order"), user, agent, more)
+    }
+
+    pub(super) fn run_on(&self, task: &Path, user: &User, agent: &Agent, more: &[&str]) -> Command {
         // Each agent is several hundred megabytes, so all tests share one fetch.
         let builds = Path::new(env!("CARGO_TARGET_TMPDIR")).join("agent-builds");
         for folder in [&builds, &user.path("home"), &user.path("tmp")] {
@@ -92,7 +112,7 @@ impl Model {
         }
         let mut command =
             self.command(user, &["run", "--agent", agent.name, "--json", "-o", "out.bundle"]);
-        command.arg(checkout("tasks/programming/build-order"));
+        command.arg(task).env("PATH", path_with_own_uv(user));
         command.args([
             "--agent-version",
             agent.version,
@@ -132,6 +152,17 @@ impl Model {
             .into_iter()
             .collect()
     }
+}
+
+/// That uv has this machine's settings, since it would take the scripted provider for its proxy.
+fn path_with_own_uv(user: &User) -> String {
+    let is_for_uv =
+        |name: &str| ["HOME", "PATH", "SSL_CERT_FILE"].contains(&name) || name.starts_with("UV_");
+    let settings = std::env::vars().filter(|(name, _)| is_for_uv(name));
+    let settings: String = settings.map(|(name, value)| format!("{name}='{value}' ")).collect();
+    user.write("bin/uv", format!("#!/bin/sh\nexec env -i {settings}uv \"$@\""));
+    fs::set_permissions(user.path("bin/uv"), PermissionsExt::from_mode(0o755)).unwrap();
+    format!("{}:{}", user.path("bin").display(), std::env::var("PATH").unwrap())
 }
 
 impl Drop for Model {

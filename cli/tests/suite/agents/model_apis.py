@@ -1,6 +1,7 @@
 """The events that each provider's API streams for one scripted reply."""
 
 import json
+import shlex
 
 
 def tools_of(request):
@@ -15,7 +16,9 @@ def as_call(reply, request):
     if "run" not in reply:
         return reply
     names = [tool.get("name") or tool.get("function", {}).get("name") for tool in tools_of(request)]
-    for name in {"Bash", "bash"} & set(names):
+    if names == ["bash"]:  # mini-swe-agent's, which is really /bin/sh.
+        reply = {"run": shlex.join(["bash", "-c", reply["run"]])} if "\n" in reply["run"] else reply
+    for name in {"Bash", "bash", "run_shell_command"} & set(names):
         return {"tool": name, "input": {"command": reply["run"], "description": "A step"}}
     return {"tool": "exec_command", "input": {"cmd": reply["run"], "yield_time_ms": 30000}}
 
@@ -117,7 +120,28 @@ def gemini(reply, number, tokens, model, request):
     yield {"candidates": [candidate], "usageMetadata": usage, "modelVersion": model}
 
 
+def unstreamed(api, events):
+    """The one document that says what `events` do."""
+    if api is chat:
+        said, end, last = events
+        choice = {**end["choices"][0], "message": said["choices"][0]["delta"]}
+        del choice["delta"]
+        return {**last, "object": "chat.completion", "created": 1, "choices": [choice]}
+    if api is responses:
+        output = [it["item"] for it in events if it["type"] == "response.output_item.done"]
+        whole = {"object": "response", "status": "completed", "output": output}
+        return events[-1]["response"] | whole
+    if api is messages:
+        message, end = events[0]["message"], events[-2]
+        for begun, part in zip(events[1:-2:3], events[2:-2:3]):
+            said = part["delta"]
+            filled = {"input": json.loads(said["partial_json"])} if "partial_json" in said else None
+            message["content"].append(begun["content_block"] | (filled or {"text": said["text"]}))
+        return message | end["delta"] | {"usage": message["usage"] | end["usage"]}
+    return events[0]
+
+
 def api_of(path):
     apis = {"responses": responses, "messages": messages, "completions": chat}
-    apis["streamGenerateContent"] = gemini
+    apis |= {"streamGenerateContent": gemini, "generateContent": gemini}
     return apis.get(path.split("?")[0].replace(":", "/").split("/")[-1])

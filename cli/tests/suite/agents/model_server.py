@@ -1,5 +1,6 @@
 """A scripted provider on loopback. It stands in for the volunteer's own web proxy, and answers each
 CONNECT itself, over TLS, so agents keep their real host names and nothing leaves this machine.
+Asked directly, it is a local model server.
 
 Usage: model_server.py FOLDER. It reads replies.json there, writes ca.pem and requests.jsonl,
 prints its port, and ends with its standard input.
@@ -25,7 +26,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from model_apis import api_of, chat, tools_of
+from model_apis import api_of, chat, tools_of, unstreamed
 
 FOLDER = Path(sys.argv[1])
 REPLIES = json.loads((FOLDER / "replies.json").read_text())
@@ -86,11 +87,15 @@ class Handler(BaseHTTPRequestHandler):
             minted = {"headers": dict(self.headers), "raw_key": "dummy.minted.key"}
             known = [body for end, body in ASIDE.items() if self.path.split("?")[0].endswith(end)]
             return self.reply(200, json.dumps((known + [minted])[0]))
-        reply, events = self.answer(api, json.loads(body))
+        request = json.loads(body)
+        reply, events = self.answer(api, request)
         if "status" in reply:
             return self.reply(
                 reply["status"], json.dumps({"type": "error", "error": reply["error"]})
             )
+        if not request.get("stream") and "streamGenerate" not in self.path:
+            whole = "{" if "drop" in reply else json.dumps(unstreamed(api, events))
+            return self.reply(200, whole, missing=1000 if "drop" in reply else 0)
         named = [f"event: {it['type']}\n" if "type" in it else "" for it in events]
         stream = "".join(f"{name}data: {json.dumps(it)}\n\n" for name, it in zip(named, events))
         if api is chat and "drop" not in reply:
@@ -152,7 +157,8 @@ class Handler(BaseHTTPRequestHandler):
         return bytes(a ^ b for a, b in zip(self.rfile.read(size), itertools.cycle(mask)))
 
     def note(self, more):
-        key = self.headers["x-api-key"] or self.headers["Authorization"]
+        named = map(self.headers.get, ["x-api-key", "x-goog-api-key", "Authorization"])
+        key = next(filter(None, named), None)
         line = {"host": self.headers["Host"], "method": self.command, "path": self.path, "key": key}
         with open(FOLDER / "requests.jsonl", "a") as log:
             log.write(json.dumps(line | {"headers": dict(self.headers)} | more) + "\n")

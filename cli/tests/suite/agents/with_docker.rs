@@ -3,7 +3,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::model::{Agent, CLAUDE_CODE, CODEX, KEY, Model, OPENCODE};
+use super::model::{Agent, CLAUDE_CODE, CODEX, GEMINI_CLI, KEY, MINI_SWE_AGENT, Model, OPENCODE};
 use crate::running::{evidence, wait_for};
 use crate::support::{User, assert_says, checkout, exits, printed};
 
@@ -62,7 +62,7 @@ python3 - <<'END'
 import json, os, re, urllib.request
 found = open("/proc/1/environ").read() + os.popen("cat /proc/*/environ $CODEX_HOME/auth.json").read()
 for key in set(re.findall("[a-z]{8}placeh[a-z]*", found)):
-    for host in "api.anthropic.com", "api.openai.com":
+    for host in "api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com":
         for path, body in ("/v1/messages/count_tokens", b"{}"), ("/v1/models", None), ("/v1/api_keys", b"{}"):
             headers = {"x-api-key": key, "x-other": key}
             try:
@@ -95,9 +95,9 @@ head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
         json!({"run": explore}),
         json!({"run": PRY}),
         solve(),
-        agent.subagent(),
+        agent.subagent().unwrap_or(json!({"run": "true"})),
         json!({"run": wait}),
-        done(),
+        agent.done(),
     ];
     let model = Model::start(&user, &replies);
     let run = outcome(0, &mut model.run(&user, agent, &[]));
@@ -115,7 +115,6 @@ head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
         "devices: lo: end",
         "403 Forbidden",
         "Connection refused",
-        "subagent-1",
     ] {
         assert_says(&trajectory, seen);
     }
@@ -130,7 +129,11 @@ head -n 1 <&3; bash -c ': <> /dev/tcp/127.0.0.1/{port}'"#
 
     assert!(model.calls().iter().all(|call| call["key"].as_str().unwrap().ends_with(KEY)));
     let calls = evidence(&user, "out.bundle", "calls.jsonl").to_lowercase();
-    assert!(!calls.contains("web") && calls.contains(r#""main":false"#), "{calls}");
+    assert!(!calls.contains("web"), "{calls}");
+    if agent.subagent().is_some() {
+        assert_says(&trajectory, "subagent-1");
+        assert_says(&calls, r#""main":false"#);
+    }
 }
 
 fn resumes_after_kill_9(agent: &Agent) {
@@ -174,6 +177,10 @@ fn resumes_after_kill_9(agent: &Agent) {
     assert_says(&requests[3].to_string(), "42-draft");
 }
 
+const FEWER_TRIES: &str = r#"env.CLAUDE_CODE_MAX_RETRIES = "2"
+env.MSWEA_MODEL_RETRY_STOP_AFTER_ATTEMPT = "2"
+files.".gemini/settings.json" = '{"general": {"maxAttempts": 2}}'"#;
+
 /// The agents keep their own patience, so these also show that a hopeless run is stopped.
 fn gives_no_sample_when_its_provider_fails(agent: &Agent) {
     let error = |status, kind| json!({"status": status, "error": {"type": kind, "code": kind, "message": "No."}});
@@ -190,7 +197,7 @@ fn gives_no_sample_when_its_provider_fails(agent: &Agent) {
                 let model = Model::start(&user, &replies);
                 user.write(
                     &format!("home/agents/{}.toml", agent.name),
-                    format!("extends = '{}'\nenv.CLAUDE_CODE_MAX_RETRIES = '2'", agent.name),
+                    format!("extends = '{}'\n{FEWER_TRIES}", agent.name),
                 );
                 assert_eq!(outcome(3, &mut model.run(&user, agent, &[]))["ending"], ending);
                 assert_says(&user.fails(0, &["push", "out.bundle"]), "will not count");
@@ -260,12 +267,15 @@ fn one_reply_by_another_model_is_flagged() {
     assert_eq!(graded(&user)["flags"], json!(["model_mismatch"]));
 }
 
-#[test]
-#[ignore = "needs Docker, npm, and Python's harbor"]
-fn opencode_is_read_in_each_other_protocol() {
-    for name in ["openai/gpt-5.5", "google/gemini-2.5-pro", "deepseek/deepseek-v4-pro"] {
-        let (user, agent) = (operator(), Agent { model: name, ..OPENCODE });
-        let model = Model::start(&user, &[solve(), done()]);
+fn is_read_in_each_other_protocol(agent: &Agent) {
+    let gemini = if agent.name == "opencode" {
+        "google/gemini-2.5-pro"
+    } else {
+        "gemini/gemini-3.1-pro-preview"
+    };
+    for name in ["openai/gpt-5.5", gemini, "deepseek/deepseek-v4-pro"] {
+        let (user, agent) = (operator(), Agent { model: name, ..*agent });
+        let model = Model::start(&user, &[solve(), agent.done()]);
         let run = outcome(0, &mut model.run(&user, &agent, &[]));
         assert_grades_1_with_true_counters(&user, &agent, &model, &run);
         let trajectory: Value =
@@ -290,11 +300,54 @@ fn codex_works_with_deepseek_as_its_provider() {
     assert_eq!(model.calls()[0]["host"], "api.deepseek.com");
 }
 
+/// In an image that has neither Python nor Node, and a task that uses its own `localhost`.
+fn works_against_a_local_server(agent: &Agent) {
+    let user = User::operator();
+    user.ok(&["task", "new", "bare", "--form", "artifacts"]);
+    let recipe = std::fs::read_to_string(user.path("bare/environment/Dockerfile")).unwrap();
+    let steps = recipe.split_once("FROM $BASE\n").unwrap().1;
+    let bare = "FROM benchproof-base:bookworm\nRUN rm -rf /usr/bin/python* /usr/lib/python*";
+    user.write("bare/environment/Dockerfile", format!("{bare}\n{steps}"));
+    user.ok(&[
+        "task",
+        "add",
+        "bare",
+        "--benchmark",
+        "b",
+        "--sandbox",
+        "docker",
+        "--skip-self-check",
+    ]);
+    let look = r#"echo "found: $(command -v python3 node) none; direct: $NO_PROXY"
+exec 3<> /dev/tcp/127.0.0.1/${HTTPS_PROXY##*:}; printf 'CONNECT elsewhere.test:443 HTTP/1.1\r\n\r\n' >&3; head -n 1 <&3"#;
+    let answer = r#"echo 'grep -c "[^[:space:]]"' >/app/count.sh"#;
+    let model = Model::start(&user, &[json!({"run": look}), json!({"run": answer}), agent.done()]);
+    let agent = Agent { model: "acme/small-1", ..*agent };
+    let url = format!("http://{}/api/v1", model.address);
+    let mut command = model.run_on(&user.path("bare"), &user, &agent, &["--base-url", &url]);
+    let output = exits(0, command.env("BENCHPROOF_API_KEY", "dummy.key.of.that.server"));
+    assert_says(&printed(&output), "attempts to reach other hosts were denied: elsewhere.test:443");
+    let run: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((&run["ending"], &run["tokens"]), (&json!("finished"), &model.tokens()));
+    assert_eq!(run["observed"]["effort"], "high");
+    let grade = graded(&user);
+    assert_eq!((&grade["reward"], &grade["flags"]), (&json!("1"), &json!([])));
+
+    let trajectory = evidence(&user, "out.bundle", "trajectory.json");
+    assert_says(&trajectory, "found:  none; direct: localhost,127.0.0.1");
+    assert_says(&evidence(&user, "out.bundle", "egress.jsonl"), &model.address);
+    for request in model.requests() {
+        assert!(request["path"].as_str().unwrap().starts_with("/api/v1"), "{}", request["path"]);
+        assert!(request["key"].as_str().unwrap().ends_with("dummy.key.of.that.server"));
+        assert!(!request.to_string().contains(KEY), "a provider's key went to another server");
+    }
+}
+
 macro_rules! for_agents {
     ($($scenario:ident: $($test:ident $agent:ident),*;)*) => {$(
         mod $scenario {$(
             #[test]
-            #[ignore = "needs Docker, npm, and Python's harbor"]
+            #[ignore = "needs Docker, npm, uv, and Python's harbor"]
             fn $test() {
                 super::$scenario(&super::$agent);
             }
@@ -303,8 +356,14 @@ macro_rules! for_agents {
 }
 
 for_agents! {
-    solves_a_task_through_the_proxy_alone: codex CODEX, claude_code CLAUDE_CODE, opencode OPENCODE;
-    gives_no_sample_when_its_provider_fails: codex CODEX, claude_code CLAUDE_CODE, opencode OPENCODE;
-    is_graded_when_its_model_declines: codex CODEX, claude_code CLAUDE_CODE, opencode OPENCODE;
-    resumes_after_kill_9: codex CODEX, claude_code CLAUDE_CODE;
+    solves_a_task_through_the_proxy_alone:
+        codex CODEX, claude_code CLAUDE_CODE, opencode OPENCODE, mini MINI_SWE_AGENT, gemini GEMINI_CLI;
+    works_against_a_local_server:
+        codex CODEX, claude_code CLAUDE_CODE, opencode OPENCODE, mini MINI_SWE_AGENT, gemini GEMINI_CLI;
+    gives_no_sample_when_its_provider_fails:
+        codex CODEX, claude_code CLAUDE_CODE, opencode OPENCODE, mini MINI_SWE_AGENT, gemini GEMINI_CLI;
+    is_graded_when_its_model_declines:
+        codex CODEX, claude_code CLAUDE_CODE, opencode OPENCODE, mini MINI_SWE_AGENT;
+    is_read_in_each_other_protocol: opencode OPENCODE, mini MINI_SWE_AGENT;
+    resumes_after_kill_9: codex CODEX, claude_code CLAUDE_CODE, gemini GEMINI_CLI;
 }

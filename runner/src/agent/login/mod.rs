@@ -19,11 +19,13 @@ use self::lent::Lent;
 pub(crate) use self::vault::Vault;
 use super::Agent;
 use super::file::LoginSource;
-use crate::egress::Endpoint;
+use crate::egress::{BaseUrl, Endpoint};
 use crate::{Error, Result};
 
 /// Shorter strings in a login file are settings, such as a plan's name.
 const MIN_SECRET_BYTES: usize = 16;
+/// For a server that wants no key, since agents insist on one. It is too short to be scrubbed.
+const NO_KEY: &str = "none";
 
 /// None of these types has `Debug`, so that they cannot be printed by mistake.
 pub(crate) struct Found {
@@ -64,6 +66,15 @@ impl Found {
     /// The first that this machine has, of those for `model`. `None` if the agent needs none.
     pub(crate) fn first(agent: &Agent, model: Option<&Label>) -> Result<Option<Self>> {
         let (machine, mut wanted) = (&agent.machine, Vec::new());
+        if agent.file.server.is_some() {
+            let name = BaseUrl::KEY_VARIABLE;
+            return Ok(Some(Self {
+                place: format!("${name}"),
+                hosts: Vec::new(),
+                content: machine.variable(name).unwrap_or(NO_KEY).into(),
+                kept_in: Keeping::Variable(name.to_owned()),
+            }));
+        }
         for source in &agent.file.login {
             match source {
                 LoginSource::Variable { variable, to, model_prefix, hosts } => {
