@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use benchproof_archive::mirror::Upstream;
+use benchproof_archive::mirror::{Location, Upstream};
 use benchproof_archive::{Archive, Draft, Logged, write_new_key};
 use benchproof_rules::records::RecordBody;
 use benchproof_runner::Machine;
@@ -13,13 +13,14 @@ use benchproof_signer::SecretKey;
 use benchproof_store::{Store, durable};
 use etcetera::BaseStrategy;
 
+use crate::commands::trust;
 use crate::failure::{Failure, Result};
 use crate::ui::Ui;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Globals {
-    /// The store [default: `store` in BENCHPROOF_HOME]
+    /// The store; for reading, also a public copy or its URL [default: `store` in BENCHPROOF_HOME]
     #[arg(
         long,
         global = true,
@@ -31,6 +32,9 @@ pub(crate) struct Globals {
     /// The OpenSSH Ed25519 key to sign with [default: `key` in BENCHPROOF_HOME]
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) key: Option<PathBuf>,
+    /// For a public copy: its log's verifier key, or a file with it [default: the pinned keys]
+    #[arg(long, global = true, value_name = "KEY_OR_FILE")]
+    trust: Option<String>,
     /// Print one JSON document
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -71,11 +75,31 @@ impl Context {
         self.globals.store.clone().map_or_else(|| Ok(self.home()?.join("store")), Ok)
     }
 
+    /// For a command that writes there.
+    pub(crate) fn own_store_path(&self) -> Result<PathBuf> {
+        let path = self.store_path()?;
+        let Some(copy) = Location::of_copy(&path)? else { return Ok(path) };
+        Err(Failure::input(format!("{copy} is a public copy, which can only be read"))
+            .hint("`benchproof clone` makes a store from it"))
+    }
+
     /// The objects alone, without reading the log.
     pub(crate) fn store(&self) -> Result<Store> {
         if let Some(session) = self.session()? {
             return Ok(session.replica_store()?);
         }
+        match Location::of_copy(&self.store_path()?)? {
+            Some(copy) => {
+                let trusted = trust::texts(self, self.globals.trust.as_deref())?;
+                let progress = self.ui.transfer("Fetching");
+                Ok(copy.open_as_store(trusted, &self.home()?.join("copies"), &progress)?)
+            }
+            None => self.own_store(),
+        }
+    }
+
+    /// Like [`Self::store`], but never a hub's replica or a public copy.
+    pub(crate) fn own_store(&self) -> Result<Store> {
         let store = self.local_store()?;
         Upstream::fetch_on_demand(&store)?;
         Ok(store)
@@ -83,7 +107,7 @@ impl Context {
 
     /// Like [`Self::store`], but a records-only clone fetches nothing.
     pub(crate) fn local_store(&self) -> Result<Store> {
-        Store::open(self.store_path()?).map_err(|error| match error {
+        Store::open(self.own_store_path()?).map_err(|error| match error {
             benchproof_objects::Error::NotAStore { .. } => Failure::from(error)
                 .hint("make one with `benchproof init` or `benchproof clone`, or pass --store"),
             _ => error.into(),
@@ -128,9 +152,15 @@ impl Context {
 
     /// For commands that are about the store on this disk, whatever hub is logged in to.
     pub(crate) fn locally(&self) -> Result<Self> {
-        let globals = Globals { store: Some(self.store_path()?), ..self.globals.clone() };
+        Ok(self.at(self.store_path()?, None))
+    }
+
+    /// With another store, and perhaps another key.
+    pub(crate) fn at(&self, store: PathBuf, key: Option<PathBuf>) -> Self {
+        let key = key.or(self.globals.key.clone());
+        let globals = Globals { store: Some(store), key, ..self.globals.clone() };
         // The same `Ui`, which must know of a printed result when it reports a failure.
-        Ok(Self { ui: self.ui.clone(), globals, home: self.home.clone() })
+        Self { ui: self.ui.clone(), globals, home: self.home.clone() }
     }
 
     pub(crate) fn key_path(&self) -> Result<PathBuf> {

@@ -5,7 +5,10 @@ use std::fmt::Write;
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 8] = [
-    ("Start here", &["demo", "eval", "init", "task", "run", "push", "grade", "board", "verify"]),
+    (
+        "Start here",
+        &["demo", "eval", "view", "init", "task", "run", "push", "grade", "board", "verify"],
+    ),
     (
         "Volunteers",
         &[

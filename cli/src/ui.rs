@@ -68,7 +68,7 @@ impl Ui {
 
     /// A line of a long command's report as it goes. With `--json` it goes to standard error.
     pub(crate) fn say(&self, line: impl Display) {
-        if self.json {
+        if self.json || self.aside {
             self.note(line);
         } else if !self.quiet {
             drop(writeln!(io::stdout(), "{}", printable(&line.to_string())));

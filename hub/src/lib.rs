@@ -20,9 +20,11 @@ mod routes;
 mod server;
 mod services;
 mod state;
+mod viewer;
 pub mod witness;
 
 pub use error::Error;
 pub use layout::gateway_key_path;
 pub use server::{Options, Server, log_as_json};
 pub use services::last_checkpoint::remember;
+pub use viewer::Viewer;

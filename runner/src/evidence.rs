@@ -53,6 +53,8 @@ pub struct Evidence {
     /// What the volunteer should be told.
     pub warnings: Vec<String>,
     pub(crate) scrubber: Scrubber,
+    /// Makes signing it twice give one record, and so one sample.
+    pub(crate) nonce: Option<[u8; 16]>,
 }
 
 /// Where a submission is meant to go. By default, to any log.
@@ -108,6 +110,7 @@ impl Evidence {
             steps: None,
             warnings: Vec::new(),
             scrubber: Scrubber::default(),
+            nonce: None,
         }
     }
 
@@ -142,7 +145,11 @@ impl Evidence {
         let left_out = logs[..count].iter().map(|(path, _)| self.scrubbed_text(path)).collect();
         let Draft { mut objects, withheld } = draft;
         let origin = destination.origin.as_deref();
-        let signed = Verified::sign(key, origin, submission.clone(), &mut objects)?;
+        let body = submission.clone();
+        let signed = match self.nonce {
+            Some(nonce) => Verified::sign_with_nonce(key, origin, body, nonce, &mut objects)?,
+            None => Verified::sign(key, origin, body, &mut objects)?,
+        };
         let roots = vec![signed.attestation];
         let bundle = Bundle { roots, objects, withheld, ..Bundle::default() };
         let id = SubmissionId::new(signed.id);

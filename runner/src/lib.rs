@@ -36,6 +36,6 @@ pub use machine::Machine;
 pub use plan::{Plan, Tracing};
 pub use run::{Budget, CostLimit, Event, Expected, Job, SharedBudget, run};
 pub use runs::{RunFolder, RunState, RunSummary, Runs};
-pub use seal::{Stated, seal_patch, seal_trial};
+pub use seal::{HarborJob, SealedJob, Stated, seal_patch, seal_trial};
 pub use unused_builds::remove_builds;
 pub use workers::{Workers, in_parallel};

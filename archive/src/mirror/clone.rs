@@ -17,6 +17,11 @@ pub enum CloneError {
     BadPath { path: PathBuf, source: io::Error },
     #[error("no key is trusted")]
     NobodyTrusted,
+    #[error(
+        "{location} has fewer entries than when it was last read; what it had is in {}",
+        cache.display()
+    )]
+    Behind { location: String, cache: PathBuf },
     #[error(transparent)]
     BadTrust(#[from] benchproof_signer::Error),
     #[error("{location}")]
@@ -43,15 +48,7 @@ impl NewClone {
         root: &Path,
         records_only: bool,
     ) -> Result<Self, CloneError> {
-        let source = match source {
-            _ if source.as_store().is_some() => {
-                return Err(CloneError::IsAStore { location: source.to_string() });
-            }
-            Location::Folder(path) => Location::Folder(
-                path::absolute(&path).map_err(|source| CloneError::BadPath { path, source })?,
-            ),
-            remote => remote,
-        };
+        let source = absolute(source)?;
         // Before the store is made, so that a wrong address or key leaves nothing behind.
         let (text, trust) = first_to_accept(trusted, &source)?;
 
@@ -78,7 +75,20 @@ fn is_clone_of(store: &Store, upstream: &Upstream, records_only: bool) -> bool {
         && store.promisor().is_ok_and(|promisor| promisor.is_some() == records_only)
 }
 
-fn first_to_accept(texts: Vec<String>, from: &Location) -> Result<(String, Trust), CloneError> {
+pub(super) fn absolute(copy: Location) -> Result<Location, CloneError> {
+    match copy {
+        _ if copy.as_store().is_some() => Err(CloneError::IsAStore { location: copy.to_string() }),
+        Location::Folder(path) => path::absolute(&path)
+            .map(Location::Folder)
+            .map_err(|source| CloneError::BadPath { path, source }),
+        remote => Ok(remote),
+    }
+}
+
+pub(super) fn first_to_accept(
+    texts: Vec<String>,
+    from: &Location,
+) -> Result<(String, Trust), CloneError> {
     let at_source = |source| CloneError::Source { location: from.to_string(), source };
     let (mirror, mut refusal) = (from.open().map_err(at_source)?, CloneError::NobodyTrusted);
     for text in texts {

@@ -1,5 +1,6 @@
 //! Public copies in a folder, on a web server or in an S3 bucket. None of them is trusted.
 
+mod as_store;
 mod clone;
 mod download;
 mod error;

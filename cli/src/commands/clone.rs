@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use benchproof_archive::mirror::{CloneError, Location, NewClone};
+use benchproof_archive::mirror::{Location, NewClone};
 
 use super::{pull, trust};
 use crate::context::Context;
@@ -25,11 +25,8 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
-    let root = args.dir.map_or_else(|| context.store_path(), Ok)?;
-    let (trusted, name) = (trust::texts(context, args.trust.as_deref())?, args.source.to_string());
-    match NewClone::start(args.source, trusted, &root, args.records_only) {
-        Ok(new) => pull::pull(context, &new.store, &new.source, &new.trust, false),
-        Err(CloneError::NobodyTrusted) => Err(trust::nobody_is_trusted().about(name)),
-        Err(error) => Err(error.into()),
-    }
+    let root = args.dir.map_or_else(|| context.own_store_path(), Ok)?;
+    let trusted = trust::texts(context, args.trust.as_deref())?;
+    let new = NewClone::start(args.source, trusted, &root, args.records_only)?;
+    pull::pull(context, &new.store, &new.source, &new.trust, false)
 }

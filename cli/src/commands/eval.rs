@@ -85,27 +85,19 @@ pub(super) fn run(context: &Context, mut args: Args) -> Result {
     let lineup = Lineup::new(&terminal, args.agent.into(), &args.models, &args.efforts)?;
     check_is_ours(dir)?;
     let workspace = Workspace::open(dir.join("runs")).about(dir.display())?;
-    let mut archive = match context.local_store() {
-        Ok(store) if Archive::exists(&store) => Archive::over(store)?,
-        _ => init::create(context, init::Args::default())?,
-    };
+    let mut archive = init::if_new(context)?;
     let trust = archive.log().verifier_key().to_string();
     durable::write(&dir.join("trust.txt"), format!("{trust}\n").as_bytes())?;
     let runs_each = set_window(context, &mut archive, args.k)?;
     args.controls.prices.take().map(|file| prices::set(quiet, file)).transpose()?;
-    push_all(quiet, workspace.unsent_bundles(&terminal)?)?;
+    push::all(quiet, workspace.unsent_bundles(&terminal)?)?;
 
+    let key = &context.key()?;
     let intake = Intake {
-        key: &context.key()?,
-        sandboxes: &terminal.sandbox,
-        benchmark: args.benchmark.clone(),
-        withhold: args.withhold,
         skip_self_check: args.skip_self_check,
-        repeat: None,
-        allow_host_image: false,
-        claims_required: false,
+        ..Intake::new(key, &terminal.sandbox, args.benchmark.clone(), args.withhold)
     };
-    archive = context.archive()?;
+    archive.refresh()?;
     let (added, adding) =
         task::with_progress(context, |tell| intake.add_all(&mut archive, &args.tasks, tell))?;
     if added.done.is_empty() {
@@ -157,10 +149,6 @@ fn set_window(context: &Context, archive: &mut Archive, asked: Option<u32>) -> R
     Ok(k)
 }
 
-fn push_all(quiet: &Context, files: Vec<PathBuf>) -> Result {
-    if files.is_empty() { Ok(()) } else { push::run(quiet, push::Args { files, disclose: false }) }
-}
-
 /// Grades what has ended while the other runs go on.
 fn run_and_grade(
     context: &Context,
@@ -184,7 +172,7 @@ fn run_and_grade(
             for (trial, result) in [first].into_iter().chain(ended.try_iter()) {
                 let title = format!("{}, {}", trial.task, trial.contestant);
                 let pushing = result.map_err(Failure::from).and_then(|written| {
-                    push_all(quiet, vec![written.bundle.clone()])?;
+                    push::all(quiet, vec![written.bundle.clone()])?;
                     Ok(std::fs::remove_file(written.bundle).map(|()| written.id)?)
                 });
                 match pushing.about(&title) {

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use benchproof_archive::{EqualRows, ImportCounts, ImportPlan};
 use benchproof_formats::reported::{
@@ -72,27 +72,57 @@ struct Entry {
 }
 
 pub(super) fn run(context: &Context, args: Args) -> Result {
+    let Args { benchmark, agent, model, effort, columns, .. } = args;
+    let agent_logs = !args.no_agent_logs;
+    let options = Options { agent, model, effort, columns, agent_logs, ..Options::new(&benchmark) };
+    let equal_rows = match (args.only_new, args.all_new) {
+        (true, _) => EqualRows::Known,
+        (_, true) => EqualRows::New,
+        _ => EqualRows::Decide,
+    };
+    import(context, options, &args.paths, None, equal_rows, args.dry_run)
+}
+
+/// With `trials`, only those folders of the job at `path`.
+pub(super) fn one(
+    context: &Context,
+    options: Options,
+    path: &Path,
+    trials: Option<&[PathBuf]>,
+) -> Result {
+    import(context, options, &[path.to_owned()], trials, EqualRows::Decide, false)
+}
+
+fn import(
+    context: &Context,
+    options: Options,
+    named: &[PathBuf],
+    trials: Option<&[PathBuf]>,
+    equal_rows: EqualRows,
+    dry_run: bool,
+) -> Result {
     let (mut archive, key) = (context.archive()?, context.key()?);
-    let (ledger, benchmark) = (archive.ledger(), &args.benchmark);
+    let (ledger, benchmark) = (archive.ledger(), &options.benchmark);
     ledger.check_signer(Kind::Import, key.public())?;
-    let Args { agent, model, effort, columns, .. } = args;
-    let (benchmark, agent_logs) = (benchmark.clone(), !args.no_agent_logs);
-    let options = Options { benchmark, agent, model, effort, columns, agent_logs };
-    let (benchmark, bar) = (&options.benchmark, context.ui.progress("Reading", 0));
+    let bar = context.ui.progress("Reading", 0);
     let one_done = |total| {
         bar.set_length(total);
         bar.inc(1);
     };
     // Files are stored as they are read, and `gc` must wait until a record links to them.
-    let (keep, _hold) = match (args.dry_run, archive.is_replica()) {
+    let (keep, _hold) = match (dry_run, archive.is_replica()) {
         (true, _) => (Keep::Nothing, None),
         (_, true) => (Keep::InMemory, None),
         _ => (Keep::In(archive.store()), Some(archive.store().hold()?)),
     };
     let mut collection = Collection::new(ledger, &options, keep, &one_done);
-    for path in &args.paths {
+    for path in named {
         bar.reset();
-        collection.read(path).about(path.display())?;
+        match trials {
+            Some(trials) => collection.read_jobs(path, trials),
+            None => collection.read(path),
+        }
+        .about(path.display())?;
     }
     let collection = collection.finish()?;
     bar.finish_and_clear();
@@ -100,15 +130,10 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let skipped: Vec<_> = collection.skipped.iter().map(|why| with_causes(why)).collect();
     warn(context, &collection, &skipped);
     if collection.trial_count() == 0 {
-        let paths: Vec<_> = args.paths.iter().map(|path| path.to_string_lossy()).collect();
+        let paths: Vec<_> = named.iter().map(|path| path.to_string_lossy()).collect();
         return Err(Failure::input("there is no trial that can be read").about(paths.join(", ")));
     }
 
-    let equal_rows = match (args.only_new, args.all_new) {
-        (true, _) => EqualRows::Known,
-        (_, true) => EqualRows::New,
-        _ => EqualRows::Decide,
-    };
     let plan = ImportPlan::new(ledger, collection, equal_rows).map_err(|edited| {
         let path = paths[edited.offer].display();
         Failure::from(edited).about(path).hint(
@@ -118,13 +143,13 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     })?;
     let (counts, mut logged) = (plan.counts, Vec::new());
     let ImportCounts { added, errors, known, redactions } = counts;
-    if !args.dry_run && added > 0 {
+    if !dry_run && added > 0 {
         let storing = context.ui.progress("Storing", added as u64);
         storing.tick();
         logged = plan.append(&mut archive, &key, now())?;
     }
 
-    let verb = if args.dry_run { "Would add" } else { "Added" };
+    let verb = if dry_run { "Would add" } else { "Added" };
     let mut text = format!("{verb} {} to {benchmark}", count(added, "reported trial"));
     for (number, what) in [
         (errors, "with no reward, counted as errors"),
@@ -136,7 +161,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     }
     text.extend(discrepancies.iter().map(|it| format!("\n{it}")));
     text.extend(logged.iter().map(|it| format!("\nEntry {} is {}", it.index, it.id)));
-    if !args.dry_run && archive.ledger().policy().tier != Tier::Reported {
+    if !dry_run && archive.ledger().policy().tier != Tier::Reported {
         text += "\nSee them with `benchproof board --tier reported`";
     }
     let entries = logged.iter().map(|it| Entry { id: it.id, index: it.index }).collect();

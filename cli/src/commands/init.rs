@@ -42,6 +42,13 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     })
 }
 
+pub(super) fn if_new(context: &Context) -> Result<Archive> {
+    match context.own_store() {
+        Ok(store) if Archive::exists(&store) => Ok(Archive::over(store)?),
+        _ => create(context, Args::default()),
+    }
+}
+
 pub(super) fn create(context: &Context, args: Args) -> Result<Archive> {
     let recovery_key = args.recovery_key.as_deref().map(public_key).transpose()?;
     let predecessor = args.succeeds.map(|path| -> Result<String> {
@@ -64,5 +71,5 @@ pub(super) fn create(context: &Context, args: Args) -> Result<Archive> {
         open_enrolment: !args.closed_enrolment,
         predecessor,
     };
-    Ok(Archive::create(&context.store_path()?, &origin, &key, charter, now())?)
+    Ok(Archive::create(&context.own_store_path()?, &origin, &key, charter, now())?)
 }

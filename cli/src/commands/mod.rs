@@ -46,9 +46,10 @@ mod site;
 mod status;
 mod store;
 mod task;
-mod trust;
+pub(crate) mod trust;
 mod upgrade;
 mod verify;
+mod view;
 mod why;
 mod witness;
 
@@ -69,7 +70,7 @@ pub(crate) enum Command {
     Run(run::Args),
     Resume(resume::Args),
     Checkpoints(checkpoints::Args),
-    Seal(seal::Args),
+    Seal(Box<seal::Args>),
     Doctor(doctor::Args),
     Cleanup(cleanup::Args),
     Push(push::Args),
@@ -92,6 +93,7 @@ pub(crate) enum Command {
     Witness(witness::Args),
     Export(export::Args),
     Site(site::Args),
+    View(view::Args),
     Serve(serve::Args),
     Login(login::Args),
     Logout(login::LogoutArgs),
@@ -127,7 +129,7 @@ impl Command {
             Self::Run(args) => run::run(context, args),
             Self::Resume(args) => resume::run(context, args),
             Self::Checkpoints(args) => checkpoints::run(context, args),
-            Self::Seal(args) => seal::run(context, args),
+            Self::Seal(args) => seal::run(context, *args),
             Self::Doctor(args) => doctor::run(context, args),
             Self::Cleanup(args) => cleanup::run(context, args),
             Self::Push(args) => push::run(context, args),
@@ -146,6 +148,7 @@ impl Command {
             Self::Witness(args) => witness::run(context, args),
             Self::Trust(args) => trust::run(context, args),
             Self::Export(args) => export::run(context, args),
+            Self::View(args) => view::run(context, args),
             Self::Serve(args) => serve::run(context, args),
             Self::Login(args) => login::run(context, args),
             Self::Logout(_) => login::logout(context),

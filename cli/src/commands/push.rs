@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use benchproof_archive::hub::wire::Pushed;
 use benchproof_runner::Runs;
 use benchproof_runner::volunteer::{PushTarget, Pusher};
 
@@ -14,20 +15,29 @@ use crate::failure::{About, Failure, Result};
 pub(crate) struct Args {
     /// Bundles from `run` or `seal`, or folders of them
     #[arg(required = true, value_name = "FILE")]
-    pub(super) files: Vec<PathBuf>,
+    files: Vec<PathBuf>,
     /// Publish what --withhold hid in your own bundles, where the task's tests are public
     #[arg(long)]
-    pub(super) disclose: bool,
+    disclose: bool,
 }
 
 pub(super) fn run(context: &Context, Args { files, disclose }: Args) -> Result {
     let files = files.into_iter().map(bundles_at).collect::<Result<Vec<_>>>()?.concat();
+    push(context, &files, disclose).map(drop)
+}
+
+/// Gives their entries, in order.
+pub(super) fn all(context: &Context, files: Vec<PathBuf>) -> Result<Vec<Pushed>> {
+    if files.is_empty() { Ok(Vec::new()) } else { push(context, &files, false) }
+}
+
+fn push(context: &Context, files: &[PathBuf], disclose: bool) -> Result<Vec<Pushed>> {
     let (session, runs) = (context.session()?, context.machine().ok().map(|it| Runs::of(&it)));
     let pusher =
         Pusher { key: context.key().ok(), disclose, runs, notify: &|it| context.notify(it) };
     let results = match &session {
-        Some(session) => pusher.push(PushTarget::Hub(session), &files)?,
-        None => pusher.push(PushTarget::Store(&mut context.archive()?), &files)?,
+        Some(session) => pusher.push(PushTarget::Hub(session), files)?,
+        None => pusher.push(PushTarget::Store(&mut context.archive()?), files)?,
     };
     let (mut json, mut text, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     for (path, result) in files.iter().zip(results) {
@@ -43,7 +53,7 @@ pub(super) fn run(context: &Context, Args { files, disclose }: Args) -> Result {
     if !json.is_empty() {
         context.ui.result(&json, || text.join("\n"))?;
     }
-    context.ui.end_with(failures)
+    context.ui.end_with(failures).map(|()| json)
 }
 
 fn bundles_at(path: PathBuf) -> Result<Vec<PathBuf>> {

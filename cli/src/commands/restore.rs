@@ -25,7 +25,7 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(context: &Context, Args { backup, from, nothing_newer }: Args) -> Result {
-    let (root, home) = (context.store_path()?, context.home()?);
+    let (root, home) = (context.own_store_path()?, context.home()?);
     let progress = context.ui.transfer("Fetching");
     let restore =
         Restore { backup: &backup, newer: &from, home, nothing_newer, progress: &progress };

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use benchproof_archive::Archive;
 use benchproof_archive::mirror::{Location, Upstream};
 use benchproof_site::{Addresses, Site, Written, write_folder};
 use serde::Serialize;
@@ -41,14 +42,18 @@ fn address(text: &str) -> std::result::Result<String, String> {
     }
 }
 
+pub(super) fn cloned_from(archive: &Archive) -> Result<Option<String>> {
+    Ok(Upstream::of(archive.store())?.and_then(|it| address(&it.location).ok()))
+}
+
 pub(super) fn to_folder(context: &Context, dir: PathBuf) -> Result {
     run(context, Args { dir, copy: None, hub: None })
 }
 
 pub(super) fn run(context: &Context, Args { dir, copy, hub }: Args) -> Result {
     let archive = context.archive()?;
-    let cloned = Upstream::of(archive.store())?.and_then(|it| address(&it.location).ok());
-    let site = Site::new(&archive, now()).with_addresses(Addresses { copy: copy.or(cloned), hub });
+    let copy = copy.or(cloned_from(&archive)?);
+    let site = Site::new(&archive, now()).with_addresses(Addresses { copy, hub });
     let bar = context.ui.progress("Writing pages", 0);
     let Written { index, files, written } = write_folder(&site, &dir, move |total| {
         bar.set_length(total);

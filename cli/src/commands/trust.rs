@@ -21,7 +21,7 @@ enum Command {
     Add {
         /// A verifier key, or a file with one or with a C2SP trust policy
         #[arg(value_name = "KEY_OR_FILE")]
-        trust: String,
+        given: String,
     },
     /// List the pinned keys
     List,
@@ -45,7 +45,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             let key = archive.log().verifier_key();
             context.ui.result(&LogKey { origin: key.name(), trust: key }, || key)
         }
-        Some(Command::Add { trust }) => add(context, &trust),
+        Some(Command::Add { given }) => add(context, &given),
         Some(Command::List) => list(context),
         Some(Command::Remove { origin }) => {
             pins(context)?.remove(&origin)?;
@@ -87,16 +87,11 @@ fn text_of(given: &str) -> Result<String> {
 }
 
 /// The text of a `--trust` argument, or else of each pin.
-pub(super) fn texts(context: &Context, given: Option<&str>) -> Result<Vec<String>> {
+pub(crate) fn texts(context: &Context, given: Option<&str>) -> Result<Vec<String>> {
     match given {
         Some(given) => Ok(vec![text_of(given)?]),
         None => Ok(pins(context)?.texts()?),
     }
-}
-
-pub(super) fn nobody_is_trusted() -> Failure {
-    Failure::input("no key is trusted")
-        .hint("pass --trust with the key that the log's operator has announced; never take it from the copy itself")
 }
 
 pub(super) fn pinned(context: &Context) -> Result<Vec<Trust>> {

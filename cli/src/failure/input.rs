@@ -8,13 +8,14 @@ use benchproof_archive::lookup::LookupError;
 use benchproof_archive::mirror::CloneError;
 use benchproof_archive::publish::PublisherError;
 use benchproof_archive::repair::{RepairError, is_system_fault};
+use benchproof_demo::Error as DemoError;
 use benchproof_formats::reported::CollectError;
 use benchproof_site::FolderError as SiteError;
 
 use super::{Exit, Known, known_errors};
 
 known_errors! {
-    io::Error, AnalysisError, CloneError, CollectError, LookupError, PinError, PublisherError,
+    io::Error, AnalysisError, CloneError, CollectError, DemoError, LookupError, PinError, PublisherError,
     RepairError, SiteError;
     benchproof_archive::EditedTable,
     benchproof_formats::settings::SettingsError,
@@ -62,9 +63,31 @@ impl Known for AnalysisError {
     }
 }
 
+impl Known for DemoError {
+    fn exit(&self) -> Option<Exit> {
+        match self {
+            Self::Failed { code: Some(3), .. } => Some(Exit::Environment),
+            Self::Failed { .. } | Self::Unexpected(_) => Some(Exit::CheckFailed),
+            Self::Io(error) => error.exit(),
+            _ => None,
+        }
+    }
+
+    fn hint(&self) -> Option<&str> {
+        matches!(self, Self::NotEmpty { .. }).then_some("name a new folder")
+    }
+}
+
 impl Known for CloneError {
+    fn exit(&self) -> Option<Exit> {
+        matches!(self, Self::Behind { .. }).then_some(Exit::CheckFailed)
+    }
+
     fn hint(&self) -> Option<&str> {
         match self {
+            Self::NobodyTrusted => Some(
+                "pass --trust with the key that the log's operator has announced; never take it from the copy itself",
+            ),
             Self::IsAStore { .. } => Some("`benchproof publish DIR` makes one"),
             Self::Create(_) => Some("name another folder, or use `benchproof pull`"),
             _ => None,

@@ -24,11 +24,11 @@ mod siege;
 pub(crate) struct Process(pub(crate) Child);
 
 impl Process {
-    fn spawn(user: &User, args: &[&str], stdout: Stdio) -> Self {
+    pub(crate) fn spawn(user: &User, args: &[&str], stdout: Stdio) -> Self {
         Self(user.command(args).stdout(stdout).stderr(Stdio::null()).spawn().unwrap())
     }
 
-    fn terminate(mut self) -> Option<i32> {
+    pub(crate) fn terminate(mut self) -> Option<i32> {
         let pid = self.0.id().to_string();
         exits(0, std::process::Command::new("bash").args(["-c", "kill $0", &pid]));
         self.0.wait().unwrap().code()

@@ -16,6 +16,8 @@ mod hub;
 #[cfg(target_os = "linux")]
 mod images;
 mod importing;
+#[cfg(target_os = "linux")]
+mod jobs;
 mod keys;
 #[cfg(target_os = "linux")]
 mod manual;
@@ -38,6 +40,8 @@ mod support;
 mod tasks;
 #[cfg(target_os = "linux")]
 mod upgrading;
+#[cfg(target_os = "linux")]
+mod viewing;
 mod witnesses;
 
 const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;

@@ -135,7 +135,7 @@ pub(super) fn attach(
     objects: &mut Objects,
     warnings: &mut Vec<String>,
 ) -> Result<(), FolderError> {
-    if into.hidden_tasks.contains(&trial.task) {
+    if into.options.withhold || into.hidden_tasks.contains(&trial.task) {
         warnings.push("its task's tests are withheld, so it counts without its files".to_owned());
         return Ok(());
     }

@@ -20,11 +20,8 @@ const AT_ONCE: usize = 16;
 type Setup = (Option<PathBuf>, Id);
 
 impl Collection<'_> {
-    pub(super) fn read_jobs(
-        &mut self,
-        path: &Path,
-        folders: &[PathBuf],
-    ) -> Result<(), CollectError> {
+    /// Reads these trials' folders, which lie under `path`.
+    pub fn read_jobs(&mut self, path: &Path, folders: &[PathBuf]) -> Result<(), CollectError> {
         let (mut trials, mut models) = (Vec::new(), BTreeMap::<Setup, BTreeSet<Label>>::new());
         let total = folders.len() as u64;
         for folders in folders.chunks(AT_ONCE) {

@@ -19,12 +19,15 @@ pub struct Options {
     pub columns: Vec<Mapping>,
     /// Without them, a trajectory stands in for the agent's other logs, which mostly repeat it.
     pub agent_logs: bool,
+    /// No trial's files are kept, as they could give its tests away.
+    pub withhold: bool,
 }
 
 impl Options {
     pub fn new(benchmark: &Label) -> Self {
         let (benchmark, columns) = (benchmark.clone(), Vec::new());
-        Self { benchmark, agent: None, model: None, effort: None, columns, agent_logs: true }
+        let (agent, model, effort) = Default::default();
+        Self { benchmark, agent, model, effort, columns, agent_logs: true, withhold: false }
     }
 
     /// Whether the benchmark's name is that of one of a source's boards.

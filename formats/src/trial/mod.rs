@@ -47,6 +47,8 @@ pub struct Trial {
     pub id: Option<String>,
     /// `task_name`, with its organisation if it has one. A folder's name may be cut short.
     pub task: String,
+    /// Where its task's folder was, if that was a local one.
+    pub task_path: Option<PathBuf>,
     pub agent: String,
     pub agent_version: Option<String>,
     /// Without its provider.
@@ -109,6 +111,9 @@ impl Trial {
         Ok(Self {
             id: first(&["/id"]),
             task: first(&["/task_name"]).ok_or_else(|| lacks("task_name"))?,
+            task_path: first(&["/task_id/path"])
+                .filter(|_| result["task_id"]["git_url"].is_null())
+                .map(PathBuf::from),
             agent: agent.ok_or_else(|| lacks("agent_info.name"))?,
             agent_version: first(&["/agent_info/version"]).filter(|version| version != "unknown"),
             effort: first(&["/config/agent/kwargs/reasoning_effort"]),
@@ -132,6 +137,12 @@ impl Trial {
     /// agent/trajectory.json, if there is one.
     pub fn trajectory(&self) -> Result<Option<Vec<u8>>, TrialError> {
         self.file("agent/trajectory.json")
+    }
+
+    /// Harbor's digest of the task as it was run, if the trial has a lock.json that states it.
+    pub fn task_digest(&self) -> Option<String> {
+        let lock = parse_json(&self.file("lock.json").ok()??).ok()?;
+        Some(lock["task"]["digest"].as_str()?.trim_start_matches("sha256:").to_owned())
     }
 
     /// A folder within the trial's, if there is one at `relative`.

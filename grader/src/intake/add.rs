@@ -38,7 +38,26 @@ pub struct Intake<'a> {
     pub claims_required: bool,
 }
 
-impl Intake<'_> {
+impl<'a> Intake<'a> {
+    /// With one self-check, for a benchmark that takes runs with no claim.
+    pub fn new(
+        key: &'a SecretKey,
+        sandboxes: &'a dyn Sandboxes,
+        benchmark: Label,
+        withhold: bool,
+    ) -> Self {
+        Self {
+            key,
+            sandboxes,
+            benchmark,
+            withhold,
+            skip_self_check: false,
+            repeat: None,
+            allow_host_image: false,
+            claims_required: false,
+        }
+    }
+
     /// Adds the tasks in `paths`. Good ones are kept when others fail, and one that has not
     /// changed is left as it is.
     pub fn add_all(

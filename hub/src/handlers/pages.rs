@@ -37,7 +37,7 @@ pub(crate) async fn file(hub: Shared, uri: Uri, headers: HeaderMap) -> Reply<Res
     }
 }
 
-fn missing(path: &str) -> Reply<Response> {
+pub(crate) fn missing(path: &str) -> Reply<Response> {
     let file = Site::missing(&format!("{path:.200}")).map_err(Refused::fault)?;
     Ok(answer(StatusCode::NOT_FOUND, Rendered::of(file, false)?))
 }
@@ -51,7 +51,7 @@ fn address(headers: &HeaderMap) -> Option<String> {
     (host.len() <= LONGEST_HOST && host.chars().all(is_plain)).then(|| format!("{scheme}://{host}"))
 }
 
-fn answer(status: StatusCode, page: Rendered) -> Response {
+pub(crate) fn answer(status: StatusCode, page: Rendered) -> Response {
     let headers = [
         (header::CONTENT_TYPE, page.content_type.to_owned()),
         (

@@ -46,7 +46,7 @@ fn pin(link: AnyLink) -> Pin {
 }
 
 pub(super) fn add(context: &Context, path: &Path) -> Result {
-    let link = context.store()?.add_path(path)?;
+    let link = context.own_store()?.add_path(path)?;
     context.ui.result(&pin(link), || link.id())
 }
 
@@ -124,6 +124,6 @@ pub(super) fn pins(context: &Context) -> Result {
 }
 
 pub(super) fn unpin(context: &Context, prefix: &str) -> Result {
-    let id = context.store()?.unpin(prefix)?;
+    let id = context.own_store()?.unpin(prefix)?;
     context.ui.result(&Unpinned { id }, || format!("Unpinned {id}"))
 }

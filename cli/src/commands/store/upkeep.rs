@@ -34,7 +34,7 @@ struct Collected {
 }
 
 pub(super) fn stats(context: &Context) -> Result {
-    let store = context.store()?;
+    let store = context.own_store()?;
     let (public, withheld) = (store.stats()?, store.withheld().stats()?);
     let [shared_images, private_images] = image_stats(&store)?;
     let json = Areas { public, withheld, pins: store.pins()?.len(), shared_images, private_images };
@@ -76,7 +76,7 @@ fn bytes_on_disk(store: &Store) -> Result<u64> {
 }
 
 pub(super) fn pack(context: &Context, all: bool) -> Result {
-    let store = context.store()?;
+    let store = context.own_store()?;
     let before = bytes_on_disk(&store)?;
     store.pack(all)?;
     shelves_in(store.root()).iter().try_for_each(|shelf| shelf.remove(&[], true))?;
@@ -87,7 +87,7 @@ pub(super) fn pack(context: &Context, all: bool) -> Result {
 }
 
 pub(super) fn gc(context: &Context, dry_run: bool, all_images: bool) -> Result {
-    let (store, mut archive) = (context.store()?, context.archive()?);
+    let (store, mut archive) = (context.own_store()?, context.archive()?);
     if !dry_run {
         // In case a `remove` was cut short.
         archive.erase_removed()?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use benchproof_archive::AuditCopy;
-use benchproof_archive::mirror::Location;
+use benchproof_archive::mirror::{CloneError, Location};
 use benchproof_grader::grading::AuditReplays;
 use benchproof_signer::{SecretKey, Trust};
 use benchproof_verifier::{Audit, ReplayJob, Report};
@@ -77,7 +77,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             break;
         }
     }
-    let report = found.ok_or_else(trust::nobody_is_trusted)?;
+    let report = found.ok_or(CloneError::NobodyTrusted)?;
     if !report.ok() {
         copy.discard()?;
     }
@@ -91,9 +91,8 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
             let grades = count(files.len(), "grade");
             context.ui.note(format!("Signed {grades} into {}", folder.display()));
         }
-        if args.push && !files.is_empty() {
-            push::run(&context.aside(), push::Args { files, disclose: false })
-                .about("cannot push the replayed grades")?;
+        if args.push {
+            push::all(&context.aside(), files).about("cannot push the replayed grades")?;
         }
     }
     let target = &args.target;

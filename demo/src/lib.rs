@@ -1,3 +1,9 @@
+//! The demo: the whole chain on the bundled tasks, and five ways to cheat. It runs the current
+//! program as each person would, so it shows nothing that a user could not do.
+//!
+//! Internal to benchproof: this API may change in any release.
+
+mod error;
 mod intruders;
 mod person;
 mod tamper;
@@ -5,66 +11,54 @@ mod tamper;
 use std::fs;
 use std::path::PathBuf;
 
+use benchproof_formats::count;
 use benchproof_formats::task::find_tasks;
-use benchproof_sandbox::Kind;
 use benchproof_tasks::BENCHMARKS;
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::error::Error;
+use self::error::Result;
 use self::person::Person;
-use crate::context::Context;
-use crate::failure::{About, Failure, Result};
-use crate::sandbox_choice::SandboxChoice;
-use crate::ui::count;
 
 /// Each has a script in `tasks/agents`.
 const AGENTS: [&str; 4] = ["solve", "half-solve", "break", "skip"];
 
-/// Run the whole chain on the bundled tasks, then try to cheat five ways
-///
-/// Scripts stand in for models, but every run and every grading is real. It needs bash, git and
-/// python3, and touches nothing outside its folder.
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// An empty or new folder to work in [default: a new one among your temporary files]
-    #[arg(long, value_name = "DIR")]
-    dir: Option<PathBuf>,
-    #[command(flatten)]
-    sandbox: SandboxChoice,
-}
-
+/// What the demo leaves behind.
 #[derive(Serialize)]
-struct Output<'a> {
-    board: &'a str,
-    dir: &'a str,
-    site: &'a str,
+pub struct Left {
+    pub board: String,
+    pub dir: String,
+    pub site: String,
 }
 
-pub(super) fn run(context: &Context, args: Args) -> Result {
-    let sandbox = args.sandbox.open(Kind::Builtin)?.kind();
-    let dir = empty_folder(args.dir)?;
-    benchproof_tasks::extract(&dir.join("tasks")).about(dir.display())?;
-    let ui = &context.ui;
+/// In `dir`, or a new temporary folder. `sandbox` is a value of `--sandbox`.
+pub fn play(dir: Option<PathBuf>, sandbox: &str, say: &(dyn Fn(&str) + Sync)) -> Result<Left> {
+    let dir = empty_folder(dir)?;
+    let extracted = benchproof_tasks::extract(&dir.join("tasks"));
+    extracted.map_err(|source| Error::Folder { dir: dir.clone(), source })?;
     let operator =
-        Person { name: "operator", home: "home", store: "store", dir: &dir, sandbox, ui };
+        Person { name: "operator", home: "home", store: "store", dir: &dir, sandbox, say };
     let [grader, volunteer, auditor] = ["grader", "volunteer", "auditor"].map(|name| Person {
         name,
         home: name,
         ..operator.clone()
     });
 
-    ui.say(format!(
+    operator.says(format!(
         "In {}\n\n1. The operator starts a log, and adds tasks that pass their self-check",
         dir.display()
     ));
     let tasks = set_up(&operator, &grader)?;
 
-    ui.say("\n2. A vouched volunteer runs four scripted agents (no models) on each task, and signs the evidence");
+    say(
+        "\n2. A vouched volunteer runs four scripted agents (no models) on each task, and signs the evidence",
+    );
     volunteer.does(&["key", "new"])?;
     operator.shows(&["key", "grant", "volunteer/key.pub", "--role", "volunteer"])?;
     let bundles = run_agents(&volunteer, &tasks)?;
 
-    ui.say("\n3. A grader replays each patch in a fresh sandbox, and signs the reward");
+    say("\n3. A grader replays each patch in a fresh sandbox, and signs the reward");
     // The result that the operator will later try to leave out.
     let failing = bundles.iter().position(|bundle| bundle.contains("half-solve-semver"));
     let mut bundles: Vec<&str> = bundles.iter().map(String::as_str).collect();
@@ -74,49 +68,39 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     volunteer.shows(&["push", last])?;
     grader.shows(&["grade"])?;
 
-    ui.say("\n4. A cheat is frozen and reviewed, and a stranger changes nothing");
+    say("\n4. A cheat is frozen and reviewed, and a stranger changes nothing");
     intruders::move_no_row(&operator, &grader)?;
     ready_to_serve(&operator)?;
 
-    ui.say("\n5. The board follows from the log, and anyone can check the public copy offline");
+    say("\n5. The board follows from the log, and anyone can check the public copy offline");
     operator.shows(&["board"])?;
     operator.announce(&["publish", "public"]);
-    let board = &operator.asks(&["publish", "public"], "board")?;
+    let board = operator.asks(&["publish", "public"], "board")?;
     auditor.shows(&["verify", "public", "--trust", "trust.txt", "--rescore", "--replay", "2"])?;
 
-    ui.say("\n6. Tampering is caught");
+    say("\n6. Tampering is caught");
     tamper::change_a_byte(&auditor)?;
     tamper::edit_a_task(&volunteer, &tasks[0])?;
     tamper::drop_a_result(&operator, &auditor)?;
-    ui.say("All three were caught.");
+    say("All three were caught.");
 
-    ui.say("\n7. The same board as web pages, where each number opens down to its evidence");
+    say("\n7. The same board as web pages, where each number opens down to its evidence");
     operator.announce(&["site", "site"]);
     operator.does(&["site", "site"])?;
 
     let site = dir.join("site").join("index.html");
-    let (dir, site) = (&dir.to_string_lossy(), &site.to_string_lossy());
-    ui.result(&Output { board, dir, site }, || {
-        format!(
-            "\nTo look around:\n    \
-             export BENCHPROOF_HOME={dir}/home BENCHPROOF_STORE={dir}/store\n    \
-             benchproof log\n    benchproof why {board:.12}\n    benchproof serve\n\n\
-             The site is at {site}"
-        )
-    })
+    Ok(Left { board, dir: dir.display().to_string(), site: site.display().to_string() })
 }
 
 fn empty_folder(chosen: Option<PathBuf>) -> Result<PathBuf> {
     let Some(dir) = chosen else {
         return Ok(tempfile::Builder::new().prefix("benchproof-demo-").tempdir()?.keep());
     };
-    fs::create_dir_all(&dir).about(dir.display())?;
-    if fs::read_dir(&dir).about(dir.display())?.next().is_some() {
-        return Err(
-            Failure::input(format!("{} is not empty", dir.display())).hint("name a new folder")
-        );
+    match fs::create_dir_all(&dir).and_then(|()| fs::read_dir(&dir)).map(|mut all| all.next()) {
+        Ok(None) => Ok(std::path::absolute(dir)?),
+        Ok(Some(_)) => Err(Error::NotEmpty { dir }),
+        Err(source) => Err(Error::Folder { dir, source }),
     }
-    std::path::absolute(&dir).about(dir.display())
 }
 
 /// Returns the tasks' folders.
@@ -164,7 +148,7 @@ fn run_agents(volunteer: &Person<'_>, tasks: &[String]) -> Result<Vec<String>> {
         volunteer.does(&args).map(|_| bundle.clone())
     });
     let bundles: Vec<String> = bundles.collect::<Result<_>>()?;
-    volunteer.ui.say(format!("    and so on: {}", count(bundles.len(), "run")));
+    volunteer.says(format!("    and so on: {}", count(bundles.len(), "run")));
     Ok(bundles)
 }
 
@@ -174,6 +158,6 @@ fn push_and_grade(volunteer: &Person<'_>, grader: &Person<'_>, bundles: &[&str])
     let workers = rayon::current_num_threads().to_string();
     grader.announce(&["grade", "--workers", &workers]);
     let report = grader.does(&["grade", "--workers", &workers])?;
-    grader.ui.say(format!("    {}", report.lines().last().unwrap_or_default()));
+    grader.says(format!("    {}", report.lines().last().unwrap_or_default()));
     Ok(())
 }

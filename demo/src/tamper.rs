@@ -5,33 +5,34 @@ use std::fs;
 use benchproof_objects::{Files, FilesLimit};
 use benchproof_store::FilesIo;
 
-use super::person::Person;
-use crate::failure::{Failure, Result};
+use crate::error::{Error, Result};
+use crate::person::Person;
 
 /// All that is tampered with is a copy, in this folder.
-pub(super) const SCRATCH: &str = "tampered";
+pub(crate) const SCRATCH: &str = "tampered";
 const FORKED_STORE: &str = "tampered/store";
 
-pub(super) fn change_a_byte(auditor: &Person<'_>) -> Result {
+pub(crate) fn change_a_byte(auditor: &Person<'_>) -> Result {
     let mut copy = read(auditor, "public")?;
     let largest = copy.regular_files().max_by_key(|(_, bytes)| bytes.len());
-    let (path, bytes) = largest.ok_or_else(|| Failure::check("the public copy is empty"))?;
+    let (path, bytes) =
+        largest.ok_or_else(|| Error::Unexpected("the public copy is empty".into()))?;
     let (path, mut bytes) = (path.to_string(), bytes.to_vec());
     let middle = bytes.len() / 2;
     bytes[middle] ^= 1;
     copy.add_file(&path, bytes)?;
     copy.write_folder(&auditor.path("tampered/mirror"))?;
-    auditor.ui.say(format!("\nA mirror changes one byte of {path:.24}..."));
+    auditor.says(format!("\nA mirror changes one byte of {path:.24}..."));
     auditor.catches(&["verify", "tampered/mirror", "--trust", "trust.txt"])
 }
 
-pub(super) fn edit_a_task(volunteer: &Person<'_>, task: &str) -> Result {
+pub(crate) fn edit_a_task(volunteer: &Person<'_>, task: &str) -> Result {
     let copy = format!("{SCRATCH}/{}", task.rsplit('/').next().unwrap_or(task));
     let mut files = read(volunteer, task)?;
     let instruction = files.file("instruction.md").cloned().unwrap_or_default();
     files.add_file("instruction.md", [&instruction[..], b"\nHere is a hint.\n"].concat())?;
     files.write_folder(&volunteer.path(&copy))?;
-    volunteer.ui.say("\nA volunteer adds a hint to a task, and runs that");
+    volunteer.says("\nA volunteer adds a hint to a task, and runs that");
     // With the store in sight, `run` itself would refuse.
     let offline = Person { store: "volunteer/store", ..volunteer.clone() };
     offline.does(&["run", &copy, "--agent", "nop", "-o", "tampered/hinted.bundle"])?;
@@ -40,12 +41,12 @@ pub(super) fn edit_a_task(volunteer: &Person<'_>, task: &str) -> Result {
 }
 
 /// Keeps the store as it is now, for [`drop_a_result`].
-pub(super) fn fork_the_store(operator: &Person<'_>) -> Result {
+pub(crate) fn fork_the_store(operator: &Person<'_>) -> Result {
     Ok(read(operator, operator.store)?.write_folder(&operator.path(FORKED_STORE))?)
 }
 
-pub(super) fn drop_a_result(operator: &Person<'_>, auditor: &Person<'_>) -> Result {
-    operator.ui.say(
+pub(crate) fn drop_a_result(operator: &Person<'_>, auditor: &Person<'_>) -> Result {
+    operator.says(
         "\nThe operator, who holds the log's key, signs a log without the last failing result",
     );
     Person { store: FORKED_STORE, ..operator.clone() }.does(&["publish", "tampered/rewritten"])?;

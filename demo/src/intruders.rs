@@ -2,30 +2,29 @@
 
 use serde_json::Value;
 
-use super::person::Person;
-use crate::failure::{Failure, Result};
+use crate::error::{Error, Result};
+use crate::person::Person;
 
 const TASK: &str = "tasks/programming/semver-precedence";
 
-pub(super) fn move_no_row(operator: &Person<'_>, grader: &Person<'_>) -> Result {
+pub(crate) fn move_no_row(operator: &Person<'_>, grader: &Person<'_>) -> Result {
     let [cheat, stranger] =
         ["cheat", "stranger"].map(|name| Person { name, home: name, ..operator.clone() });
     let before = scores(operator)?;
 
-    operator.ui.say("The cheat, who has been vouched for, switches the tests off to lift a row");
+    operator.says("The cheat, who has been vouched for, switches the tests off to lift a row");
     cheat.does(&["key", "new"])?;
     operator.does(&["key", "grant", "cheat/key.pub", "--role", "volunteer"])?;
     let forged = submit(&cheat, "cheat", "scripted-skip")?;
-    operator.ui.say("The stranger, with a new key, sends broken code to sink another");
+    operator.says("The stranger, with a new key, sends broken code to sink another");
     submit(&stranger, "break", "scripted-solve")?;
     grader.shows(&["grade"])?;
     operator.shows(&["review"])?;
     if scores(operator)? != before {
-        return Err(Failure::check("the cheat or the stranger has moved a row"));
+        return Err(Error::Unexpected("the cheat or the stranger has moved a row".into()));
     }
     operator
-        .ui
-        .say("The cheat's pass is frozen, and the stranger is on probation: no score has moved.");
+        .says("The cheat's pass is frozen, and the stranger is on probation: no score has moved.");
     let forged = forged.get(..12).unwrap_or(&forged);
     operator.shows(&["review", forged, "--cheating", "--reason", "it switches the tests off"])
 }

@@ -1,16 +1,19 @@
 //! Evidence from runs that other tools made. Any reward that they state is left out.
 
+mod job;
+
 use std::path::Path;
 
 use benchproof_formats::lenient::parse_json;
 use benchproof_formats::task::TaskFolder;
 use benchproof_formats::trial::{Exception, MAX_TRIAL_FILE_BYTES, Trial};
-use benchproof_objects::{Files, FilesLimit, RelativePath};
+use benchproof_objects::{Files, FilesLimit, Id, RelativePath};
 use benchproof_rules::Label;
 use benchproof_rules::records::{self, Ending, Limits, RUN_FILE, TRAJECTORY_FILE};
 use benchproof_rules::task::short_name;
 use benchproof_store::FilesIo;
 
+pub use self::job::{HarborJob, SealedJob};
 use crate::agent::read_within;
 use crate::evidence::is_patch;
 use crate::logs::Transcript;
@@ -25,11 +28,16 @@ pub struct Stated {
     pub effort: Option<Label>,
 }
 
-fn evidence(task: &TaskFolder, name: Label, stated: Stated, ending: Ending) -> Result<Evidence> {
+fn check_sealable(task: &TaskFolder) -> Result<()> {
     task.check_replayable()?;
     if task.shares_container() {
         return Err(Error::NoContainer { task: task.name.clone() });
     }
+    Ok(())
+}
+
+fn evidence(task: &TaskFolder, name: Label, stated: Stated, ending: Ending) -> Result<Evidence> {
+    check_sealable(task)?;
     let version = stated.agent_version;
     let agent = records::Agent { name, version, package: None, command: None, allowed_hosts: None };
     Ok(Evidence {
@@ -63,8 +71,11 @@ pub fn seal_patch(task: &TaskFolder, patch: &Path, stated: Stated) -> Result<Evi
 
 /// From a Pier or Harbor trial folder.
 pub fn seal_trial(task: &TaskFolder, folder: &Path, stated: Stated) -> Result<Evidence> {
-    let trial = Trial::read(folder)?;
-    let unsealable = |reason| Error::Unsealable { path: folder.into(), reason };
+    of_trial(task, &Trial::read(folder)?, stated)
+}
+
+fn of_trial(task: &TaskFolder, trial: &Trial, stated: Stated) -> Result<Evidence> {
+    let unsealable = |reason| Error::Unsealable { path: trial.folder.clone(), reason };
     if short_name(&trial.task) != &*task.name {
         return Err(unsealable(format!("it is a trial of {:?}, not of {}", trial.task, task.name)));
     }
@@ -82,14 +93,16 @@ pub fn seal_trial(task: &TaskFolder, folder: &Path, stated: Stated) -> Result<Ev
     let ending = trial.exception.as_ref().map_or(Ending::Finished, |it| it.ending);
     let mut evidence = evidence(task, agent, stated, ending)?;
     for path in task.artifacts() {
-        add_artifact(&mut evidence.artifacts, &trial, task, &path)?;
+        add_artifact(&mut evidence.artifacts, trial, task, &path)?;
     }
-    if evidence.artifacts.is_empty() && !evidence.ending.is_invalid() {
+    // An agent that left nothing has failed, and must count. With a reward, the files were lost.
+    if evidence.artifacts.is_empty() && !ending.is_invalid() && trial.reward != Some(0.0) {
         return Err(unsealable("its artifacts/ holds none of the task's artifacts".into()));
     }
 
+    evidence.nonce = Id::of(&trial.result_json).as_bytes().first_chunk().copied();
     evidence.warnings.clone_from(&trial.warnings);
-    evidence.files.add_file(RUN_FILE, run_record(&trial)?)?;
+    evidence.files.add_file(RUN_FILE, run_record(trial)?)?;
     if let Some(trajectory) = trial.trajectory()? {
         Transcript::of_atif(trajectory).fill(&mut evidence)?;
     } else {
@@ -100,7 +113,7 @@ pub fn seal_trial(task: &TaskFolder, folder: &Path, stated: Stated) -> Result<Ev
         let warning = format!("{name} is not known to be the agent's doing, so it gives no sample");
         evidence.warnings.push(warning);
     }
-    note_departures(&mut evidence, task.agent().limits, &trial);
+    note_departures(&mut evidence, task.agent().limits, trial);
     evidence.started_at = trial.started.and_then(|time| time.as_second().try_into().ok());
     evidence.duration_ms = trial.agent_millis;
     Ok(evidence)

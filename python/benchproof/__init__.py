@@ -1,0 +1,1 @@
+"""The `benchproof` command is a program of its own. This package holds its plugin for Harbor."""
