@@ -1,7 +1,7 @@
 //! Runs inside a sandbox, and does what the image's own programs cannot be relied on for.
 //! `build.rs` links it statically, so it needs nothing from the image, and takes no crate.
 
-#![cfg(unix)]
+#![cfg(target_os = "linux")]
 
 mod apply;
 #[path = "../src/forward/frame.rs"]
@@ -26,7 +26,7 @@ use std::process::ExitCode;
 const UNFIT: u8 = 3;
 const BUFFER_BYTES: usize = 256 << 10;
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     let job = arguments.next().unwrap_or_default();
     let Err(error) = run(&job.to_string_lossy(), &Vec::from_iter(arguments)) else {

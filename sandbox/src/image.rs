@@ -1,4 +1,6 @@
-use benchproof_images::{Config, Digest};
+#[cfg(target_os = "linux")]
+use benchproof_images::Config;
+use benchproof_images::Digest;
 
 use crate::{Error, Result};
 
@@ -37,6 +39,7 @@ impl Startup {
 }
 
 impl Image {
+    #[cfg(target_os = "linux")]
     pub(crate) fn of(name: &str, config: &Config, registry_digest: Option<String>) -> Self {
         Self {
             name: name.to_owned(),

@@ -4,21 +4,25 @@
 //! unfinished layers of a pull, `unpacked/` layers as folders, and `engine/` what an engine's ids
 //! have turned out to mean.
 
+mod login;
+#[cfg(target_os = "linux")]
+mod names;
+#[cfg(target_os = "linux")]
 mod platform;
+#[cfg(target_os = "linux")]
 mod registry;
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use benchproof_images::{Config, Digest, Shelf, ShelfWriter};
-use benchproof_objects::Id;
+use benchproof_images::{Config, Digest, Shelf};
 use benchproof_store::durable;
 use benchproof_verifier::ReadFiles;
+pub(crate) use login::login_for;
+#[cfg(target_os = "linux")]
 pub(crate) use platform::{can_run, own_platform};
-pub(crate) use registry::login_for;
 use serde::{Deserialize, Serialize};
 
 use crate::forward::locked;
@@ -26,6 +30,7 @@ use crate::{Error, Image, Result};
 
 pub(crate) const NOT_SHARED: &str = "it is in no registry, and not shared where you look. Its operator can \
     run `image share`, or give you the archive of `image save` for `image load`";
+const DOWNLOADS: &str = "downloads";
 
 /// Shows one download. It is told how many bytes are done, and how many there are.
 pub type Meter = Box<dyn Fn(u64, u64) + Sync>;
@@ -69,10 +74,6 @@ impl Depot {
         Ok(Shelf::at(self.home()?.join("shelf")))
     }
 
-    pub(crate) fn writer(&self) -> Result<ShelfWriter> {
-        Ok(self.own()?.writer(false)?)
-    }
-
     /// So that workers who need the same image fetch and unpack it once.
     pub(crate) fn turn(&self) -> MutexGuard<'_, ()> {
         locked(&self.turn)
@@ -112,44 +113,6 @@ impl Depot {
             .map_or(Ok(None), |error| Err(error.into()))
     }
 
-    fn name_file(&self, name: &str) -> Result<PathBuf> {
-        let whole = name.parse::<oci_client::Reference>().map_or(name.to_owned(), |it| it.whole());
-        Ok(self.home()?.join("names").join(Id::of(whole.as_bytes()).to_string()))
-    }
-
-    pub(crate) fn named(&self, name: &str) -> Result<Option<Image>> {
-        let Some(Name { config, registry_digest }) = self.name_file(name).ok().and_then(read_name)
-        else {
-            return Ok(None);
-        };
-        Ok(self.find(config)?.map(|(_, config)| Image::of(name, &config, registry_digest)))
-    }
-
-    pub(crate) fn name(&self, image: &Image) -> Result<()> {
-        let name = Name { config: image.digest()?, registry_digest: image.registry_digest.clone() };
-        let action = format!("name the image {}", image.name);
-        let json = serde_json::to_vec(&name).map_err(Error::during(&action))?;
-        keep(&self.name_file(&image.name)?, &json).map_err(Error::during(action))
-    }
-
-    /// Gives each image once for each of its names. One with none is named by its digest.
-    pub(crate) fn load(&self, archive: impl Read) -> Result<Vec<Image>> {
-        let loaded = self.writer()?.add_archive(archive).map_err(|error| match error {
-            benchproof_images::Error::Invalid { .. } => {
-                Error::BadArchive { message: error.to_string() }
-            }
-            error => error.into(),
-        })?;
-        let mut images = Vec::new();
-        for it in loaded {
-            let unnamed = it.names.is_empty().then(|| String::from(it.config.digest));
-            images.extend(
-                it.names.iter().chain(&unnamed).map(|name| Image::of(name, &it.config, None)),
-            );
-        }
-        images.iter().try_for_each(|image| self.name(image)).map(|()| images)
-    }
-
     /// The configuration's digest for an engine's id, which `learn` is asked for only once.
     pub(crate) fn remembering(
         &self,
@@ -182,7 +145,7 @@ impl Depot {
             let named = Vec::from_iter(names.filter_map(|it| Some(read_name(it.path())?.config)));
             fetched.extend(self.own()?.images()?.into_iter().filter(|it| !named.contains(it)));
             self.own()?.remove(&fetched, false)?;
-            drop(fs::remove_dir_all(home.join(registry::DOWNLOADS)));
+            drop(fs::remove_dir_all(home.join(DOWNLOADS)));
         }
         let counts = [(layers, "unpacked layer"), (fetched.len() as u64, "fetched image")];
         Ok(counts

@@ -5,35 +5,21 @@ use std::io::{self, Read, Seek, Write};
 use std::time::Duration;
 
 use benchproof_images::{Config, Digest, MAX_LAYER_BYTES};
-use docker_credential::DockerCredential;
 use futures_util::StreamExt;
 use oci_client::client::{BlobResponse, ClientConfig, ClientProtocol};
 use oci_client::manifest::{ImageIndexEntry, OciDescriptor, OciImageManifest, OciManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 
-use super::{Depot, can_run, own_platform};
+use super::{DOWNLOADS, Depot, can_run, login_for, own_platform};
 use crate::docker::missing;
 use crate::error::Cause;
 use crate::image::bare;
 use crate::runtime::{self, BlockingReader};
 use crate::{Error, Image, Result};
 
-pub(super) const DOWNLOADS: &str = "downloads";
 const MAX_CONFIG_BYTES: u64 = 4 << 20;
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
-/// The name under which Docker keeps the login for its own registry.
-const DOCKER_HUB: &str = "https://index.docker.io/v1/";
-
-/// From `docker login`, or the credential helper that Docker's settings name.
-pub(crate) fn login_for(reference: &Reference) -> Option<(String, String)> {
-    let server =
-        if reference.registry() == "docker.io" { DOCKER_HUB } else { reference.registry() };
-    match docker_credential::get_credential(server).ok()? {
-        DockerCredential::UsernamePassword(name, password) => Some((name, password)),
-        DockerCredential::IdentityToken(token) => Some(("<token>".into(), token)),
-    }
-}
 
 struct Registry {
     client: Client,

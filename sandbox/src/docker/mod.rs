@@ -20,6 +20,7 @@ use bollard::errors::Error as ApiError;
 use bollard::models::ContainerSummaryStateEnum as State;
 use bollard::query_parameters::{ListContainersOptions, RemoveContainerOptions};
 use endpoint::Endpoint;
+#[cfg(target_os = "linux")]
 pub(crate) use images::{missing, startup};
 use tokio::runtime::Handle;
 

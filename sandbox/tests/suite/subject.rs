@@ -12,6 +12,7 @@ pub(crate) struct Subject {
 }
 
 impl Subject {
+    #[cfg(target_os = "linux")]
     pub(crate) fn builtin() -> Self {
         Self { sandbox: connect(Kind::Builtin).unwrap().into(), root: Root::Host(Files::new()) }
     }
