@@ -19,14 +19,21 @@ fn main() -> Result<(), Box<dyn Error>> {
         // Without a static C library, it still serves the built-in sandbox and similar images.
         (&target, "-Ctarget-feature=-crt-static", linker),
     ];
+    let mut complaints = Vec::new();
     for (target, linking, linker) in attempts.iter().filter(|(target, ..)| target.contains("linux"))
     {
         let mut rustc = Command::new(env::var("RUSTC")?);
         rustc.args(["helper/main.rs", "--edition=2024", "--target", target, linking]).args(linker);
         rustc.args(["-Copt-level=s", "-Cpanic=abort", "-Cstrip=symbols", "-o"]).arg(&program);
-        if rustc.output()?.status.success() {
+        let compiled = rustc.output()?;
+        if compiled.status.success() {
             return Ok(());
         }
+        complaints = compiled.stderr;
+    }
+    // A missing target is only the usual cause.
+    for line in String::from_utf8_lossy(&complaints).lines().take(5).filter(|it| !it.is_empty()) {
+        println!("cargo::warning=the helper: {line}");
     }
     println!(
         "cargo::warning=sandboxes will have no network and no layers: run `rustup target add {musl}`"

@@ -3,6 +3,12 @@ use crate::Kind;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
+/// Docker Desktop comes with its emulators.
+const TO_EMULATE: &str = match cfg!(target_os = "linux") {
+    true => "install qemu-user-static. Docker then also needs",
+    false => "run",
+};
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The machine, engine or cluster failed. Trying again may help.
@@ -18,8 +24,7 @@ pub enum Error {
     MovedImage { name: String, pinned: String, found: String },
     #[error(
         "the image {name} is for {image}, but the engine runs {engine}. To go on under emulation, \
-         which is slow, install qemu-user-static. Docker then also needs `docker pull --platform \
-         PLATFORM {name}`"
+         which is slow, {TO_EMULATE} `docker pull --platform PLATFORM {name}`"
     )]
     Platform { name: String, image: String, engine: String },
     #[error(

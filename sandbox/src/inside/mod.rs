@@ -6,6 +6,7 @@ mod starting;
 #[cfg(target_os = "linux")]
 pub(crate) mod transfer;
 
+use std::env::consts::ARCH;
 use std::io::{self, Read};
 use std::sync::atomic::Ordering;
 
@@ -17,12 +18,19 @@ use crate::backend::Backend;
 use crate::running::{Running, Stdin, as_housekeeping, kill_group};
 use crate::{Command, Error, Result, Session};
 
+/// Empty if the build had no way to compile for Linux.
 pub(crate) const PROGRAM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/helper"));
 pub(crate) const HELPER: &str = "/.benchproof/helper";
 /// Its exit code if this sandbox cannot hold what was asked for, though another could.
 const UNFIT: i32 = 3;
 
 pub(crate) fn files() -> Result<Files> {
+    if PROGRAM.is_empty() {
+        return Err(Error::during("add the helper")(format!(
+            "this benchproof was built without it. Install a released one, or build it again \
+             after `rustup target add {ARCH}-unknown-linux-musl`"
+        )));
+    }
     let mut files = Files::new();
     files.add_executable(&HELPER[1..], PROGRAM).map_err(Error::during("add the helper"))?;
     Ok(files)
@@ -38,10 +46,9 @@ pub(crate) fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Com
 }
 
 pub(crate) fn cannot_run(action: &str, said: &str) -> Error {
-    let arch = std::env::consts::ARCH;
     Error::during(action)(format!(
-        "it needs an engine that runs {arch} programs, and a benchproof built after \
-         `rustup target add {arch}-unknown-linux-musl` or with a static C library. {said}"
+        "it needs an engine that runs {ARCH} programs, and a benchproof built after \
+         `rustup target add {ARCH}-unknown-linux-musl` or with a static C library. {said}"
     ))
 }
 
@@ -93,7 +100,10 @@ impl Session {
 
     /// Like [`Self::copy_in`] to `/`, and puts the helper in place by the way, which saves a call.
     pub fn copy_in_with_helper(&self, files: &Files) -> Result<()> {
-        if self.user.is_some() || self.has_helper.swap(true, Ordering::Relaxed) {
+        if PROGRAM.is_empty()
+            || self.user.is_some()
+            || self.has_helper.swap(true, Ordering::Relaxed)
+        {
             return self.copy_in("/", files);
         }
         let mut all = self::files()?;

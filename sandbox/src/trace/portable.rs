@@ -13,6 +13,10 @@ pub(super) const FOLDER: &str = "/.benchproof-strace";
 /// Returns the words that start it. It brings its own loader and libraries, so it runs in any
 /// image of this machine's architecture.
 pub(super) fn bring_strace(session: &Session) -> Result<Vec<String>> {
+    if !cfg!(target_os = "linux") {
+        let reason = "only Linux has one to lend, so install it in the image";
+        return Err(failure("add strace to an image that lacks it", io::Error::other(reason)));
+    }
     let action = "add strace to an image that lacks it (install it there, or on this machine)";
     let (files, argv) = with_libraries("strace").map_err(|error| failure(action, error))?;
     session.copy_in(FOLDER, &files)?;
