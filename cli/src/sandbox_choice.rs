@@ -65,7 +65,8 @@ impl SandboxChoice {
     }
 
     pub(crate) fn open(&self, usual: Kind) -> benchproof_sandbox::Result<&dyn Sandbox> {
-        let kind = self.kind(usual);
+        // Only Linux has the built-in sandbox.
+        let kind = self.kind(if cfg!(target_os = "linux") { usual } else { Kind::Docker });
         let opened = &self.opened[kind as usize];
         if let Some(sandbox) = opened.get() {
             return Ok(sandbox.as_ref());

@@ -44,4 +44,5 @@ mod upgrading;
 mod viewing;
 mod witnesses;
 
+#[cfg(target_os = "linux")]
 const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;

@@ -9,7 +9,8 @@ use crate::logs::{string, text_of};
 pub(super) fn request(request: &Value) -> Asked {
     // Code Assist, which a Google login uses, wraps both the request and the reply.
     let request = request.get("request").unwrap_or(request);
-    let level = &request["generationConfig"]["thinkingConfig"]["thinkingLevel"];
+    let config = field(field(request, "generationConfig"), "thinkingConfig");
+    let level = field(config, "thinkingLevel");
     let mut asked = Asked { effort: level.as_str().map(str::to_lowercase), ..Asked::default() };
     for (kind, tool) in list(&request["tools"]).iter().filter_map(Value::as_object).flatten() {
         match tool.as_array() {
@@ -19,10 +20,11 @@ pub(super) fn request(request: &Value) -> Asked {
             None => asked.tools.push(kind.clone()),
         }
     }
-    asked.message("system", text_of(&request["systemInstruction"]["parts"]));
+    asked.message("system", text_of(&field(request, "systemInstruction")["parts"]));
     for content in list(&request["contents"]) {
         let parts = list(&content["parts"]);
-        let results = parts.iter().filter_map(|part| part.get("functionResponse"));
+        let results =
+            parts.iter().map(|it| field(it, "functionResponse")).filter(|it| it.is_object());
         let result =
             |it: &Value| Input::ToolResult { call: call_id(it), text: text_of(&it["response"]) };
         asked.inputs.extend(results.map(result));
@@ -32,6 +34,13 @@ pub(super) fn request(request: &Value) -> Asked {
         );
     }
     asked
+}
+
+/// A request may also spell a name as `function_response`, and LiteLLM's do.
+fn field<'a>(object: &'a Value, camel_case: &str) -> &'a Value {
+    let mut members = object.as_object().into_iter().flatten();
+    let is_it = |name: &str| name.replace('_', "").eq_ignore_ascii_case(camel_case);
+    members.find(|(name, _)| is_it(name)).map_or(&Value::Null, |(_, value)| value)
 }
 
 /// Older models give a call no id.

@@ -8,7 +8,8 @@ def tools_of(request):
     items = request.get("input") if isinstance(request.get("input"), list) else []
     more = [tool for item in items for tool in item.get("tools", [])]
     tools = (request.get("tools") or []) + more
-    return [inner for tool in tools for inner in tool.get("functionDeclarations", [tool])]
+    listed = [it.get("functionDeclarations") or it.get("function_declarations") for it in tools]
+    return [inner for tool, within in zip(tools, listed) for inner in within or [tool]]
 
 
 def as_call(reply, request):
