@@ -19,7 +19,7 @@ use std::time::Instant;
 use benchproof_formats::calls::{Call, Outcome};
 use benchproof_formats::lenient::parse_json;
 use benchproof_formats::names::tools_called;
-use benchproof_objects::Files;
+use benchproof_objects::{Files, Id};
 use benchproof_rules::records::Ending;
 use hyper::header::CONTENT_ENCODING;
 use hyper::{HeaderMap, Uri};
@@ -68,6 +68,9 @@ struct Exchange {
     is_aside: bool,
     /// What is new in its conversation.
     inputs: Vec<Input>,
+    /// How many inputs it sent in all, and their hash.
+    #[serde(default)]
+    sent: (usize, String),
     said: Said,
     #[serde(skip)]
     began: Option<Instant>,
@@ -115,9 +118,15 @@ impl Recorder {
         let tools = followed
             .filter(|_| asked.tools.is_empty())
             .map_or(asked.tools, |it| it.call.tools.clone());
-        let goes_on =
-            state.exchanges.iter().rev().any(|it| it.thread.key == thread.key && it.is_a_step());
-        let mut inputs = asked.inputs.split_off(if goes_on { asked.new_from } else { 0 });
+        let last = state.exchanges.iter().rfind(|it| it.thread.key == thread.key && it.is_a_step());
+        let hash = |inputs: &[Input]| Id::of(sorted(&inputs).to_string().as_bytes()).short();
+        // An agent may drop a reply that it cannot use, and so send the same inputs with no turn between.
+        let repeated = last.map(|it| &it.sent).filter(|(count, sent)| {
+            followed.is_none() && asked.inputs.get(..*count).is_some_and(|it| hash(it) == *sent)
+        });
+        let new_from = repeated.map_or(0, |(count, _)| *count).max(asked.new_from);
+        let (goes_on, sent) = (last.is_some(), (asked.inputs.len(), hash(&asked.inputs)));
+        let mut inputs = asked.inputs.split_off(if goes_on { new_from } else { 0 });
         // Some protocols repeat the instructions even where the provider keeps the conversation.
         inputs
             .retain(|input| !(goes_on && followed.is_some() && matches!(input, Input::System(_))));
@@ -134,6 +143,7 @@ impl Recorder {
             thread,
             is_aside,
             inputs,
+            sent,
             began: Some(Instant::now()),
             ..Exchange::default()
         });

@@ -154,3 +154,27 @@ fn conversations_are_told_apart_and_outlast_a_retry_and_a_resume() {
     assert_eq!(main, ["Work.", "Fix it.", "ok", "Go on.", "ok", "Work.", "A summary.", "ok"]);
     assert_eq!(conversations.len(), 3);
 }
+
+#[test]
+fn a_dropped_reply_repeats_no_input_and_a_made_up_id_loses_no_result() {
+    let recorder = Arc::default();
+    let tool = |name| json!({"function": {"name": name, "arguments": "{}"}});
+    let calling = json!({"tool_calls": [tool("first"), tool("second")]});
+    let result = |text| json!({"role": "tool", "tool_call_id": "made-up", "content": text});
+    let mut messages = vec![json!({"role": "user", "content": "Go."})];
+    for (said, next) in [
+        (json!({"content": "Hm."}), vec![json!({"role": "user", "content": "Use a tool."})]),
+        (calling, vec![json!({"role": "assistant"}), result("one"), result("two")]),
+        (json!({"content": "Done."}), vec![]),
+    ] {
+        let reply = json!({"id": "c", "choices": [{"message": said, "finish_reason": "stop"}]});
+        let request = json!({"messages": messages});
+        call(&recorder, "/chat/completions", &request, 200, &reply.to_string());
+        messages.extend(next);
+    }
+    let steps = &threads::conversations(&locked(&recorder.0).exchanges, "agent", None)[0].steps;
+    let said = Vec::from_iter(steps.iter().map(|step| &*step.message));
+    assert_eq!(said, ["Go.", "Hm.", "Use a tool.", "", "Done."]);
+    let results = Vec::from_iter(steps[3].calls.iter().map(|it| it.result.as_deref()));
+    assert_eq!(results, [Some("one"), Some("two")]);
+}
