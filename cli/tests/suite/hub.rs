@@ -7,6 +7,8 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use benchproof_archive::hub::Client;
+use benchproof_objects::{Id, Source};
+use benchproof_store::Store;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -126,6 +128,24 @@ fn go(volunteer: &User, agent: &str, flags: &[&str]) -> Value {
 }
 
 const ONE_TASK: &str = "tasks/programming/semver-precedence";
+
+#[test]
+fn a_new_grader_fetches_no_evidence_but_what_it_grades() {
+    let site = Site::new(ONE_TASK, "");
+    go(&site.volunteer("ann"), "solve", &["--auto", "1"]);
+    site.grader("first").ok(&["grade"]);
+    let script = std::fs::read(checkout("tasks/agents/solve.sh")).unwrap();
+    let late = site.grader("late");
+    let has_fetched = || {
+        let hub = late.path("home/hubs").read_dir().unwrap().next().unwrap().unwrap().path();
+        let mut stores = hub.read_dir().unwrap().flat_map(|it| Store::open(it.unwrap().path()));
+        stores.next().unwrap().contains(Id::of(&script)).unwrap()
+    };
+    assert_eq!(late.json(&["grade"]), json!([]));
+    assert!(!has_fetched());
+    late.ok(&["grade", "--confirm"]);
+    assert!(has_fetched(), "it examines what it signs a grade for");
+}
 
 #[test]
 fn three_volunteers_fill_the_benchmark_and_a_fourth_derives_the_same_offline() {

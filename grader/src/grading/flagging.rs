@@ -86,7 +86,9 @@ impl<'a> Examiner<'a> {
         let is_due = |run: &SubmittedRun<'_>| {
             let submission = run.submission;
             let is_borrowed = |code| !is_raised(ledger, submission, code, Some(own));
-            let is_new = self.unexamined.positions.contains(&submission.index);
+            // What was left to an earlier grader is examined now, by the one who signs.
+            let is_new = self.unexamined.positions.contains(&submission.index)
+                || !self.examined.contains(&submission.index) && !submission.ending.is_invalid();
             (is_new || ledger.open_flags(submission).any(is_borrowed))
                 && (ledger.is_vouched(submission) || !ledger.awaits_examination(run))
         };

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 
 use benchproof_objects::Result;
-use benchproof_rules::Ledger;
 use benchproof_rules::records::Kind;
+use benchproof_rules::{Ledger, LoggedSubmission};
 use benchproof_signer::PublicKey;
 use benchproof_store::Store;
 
@@ -38,7 +38,8 @@ impl Unexamined {
     pub(super) fn catch_up(&mut self, ledger: &Ledger) {
         let new = self.next..ledger.size();
         let submissions = new.clone().filter_map(|index| ledger.submission_at(index));
-        self.positions.extend(submissions.filter(|it| !it.ending.is_invalid()).map(|it| it.index));
+        let is_due = |it: &&LoggedSubmission| !it.ending.is_invalid() && !was_examined(ledger, it);
+        self.positions.extend(submissions.filter(is_due).map(|it| it.index));
         // A revocation can annul the record that a run was examined.
         if new.filter_map(|index| ledger.entry(index)).any(|entry| entry.kind == Kind::Revoke) {
             self.add_awaited(ledger);
@@ -61,5 +62,15 @@ impl Unexamined {
             self.saved = bytes;
         }
         Ok(())
+    }
+}
+
+/// Whether the log shows that a grader has examined it, so that a new one need not fetch all the
+/// evidence that there has ever been. A grade shows that, but not of a repeat, which shares one.
+fn was_examined(ledger: &Ledger, submission: &LoggedSubmission) -> bool {
+    let is_graded = |run| ledger.grades_on(&run).any(|grade| grade.index > submission.index);
+    match submission.repeats {
+        true => ledger.has_flag_record(submission),
+        false => ledger.runs_of(submission).any(is_graded),
     }
 }
