@@ -82,7 +82,9 @@ fn unpack(shelf: &Shelf, layer: Digest, users: &Users, path: &Path) -> Result<Fi
             (sent, _) => Ok(sent.map(|()| lock)?),
         }
     };
-    let named = fill().and_then(|lock| match fs::rename(&draft, path) {
+    // After a power cut, a folder with its name and half its files would be graded in for good.
+    let synced = |lock| rustix::fs::syncfs(&lock).map(|()| lock).map_err(Error::during(action()));
+    let named = fill().and_then(synced).and_then(|lock| match fs::rename(&draft, path) {
         Ok(()) => Ok(lock),
         // Another process was quicker.
         Err(error) => locked(path).ok_or_else(|| Error::during(action())(error)),

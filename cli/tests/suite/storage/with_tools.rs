@@ -8,12 +8,13 @@ use std::process::{Command, Output};
 
 use benchproof_archive::Archive;
 use benchproof_objects::{AnyLink, Files, Source};
+use benchproof_rules::RulesVersion;
 use benchproof_signer::Trust;
 use benchproof_store::FilesIo;
 use benchproof_verifier::Audit;
 
 use super::*;
-use crate::support::printed;
+use crate::support::{exits, printed};
 
 /// The `?` lets strace pass over a call that this architecture lacks.
 const CALLS: &str = "?open,openat,write,writev,pwrite64,fsync,fdatasync,ftruncate,fallocate,\
@@ -45,15 +46,22 @@ fn changes_a_file(call: &str) -> bool {
 
 struct Scene {
     user: User,
-    args: Vec<&'static str>,
+    args: Vec<String>,
     /// What had been acknowledged before the command.
     entries: u64,
     pins: Vec<AnyLink>,
+    /// The store is sound only once the command has succeeded.
+    is_damaged: bool,
 }
 
 impl Scene {
     /// `work/store` has a task, a submission, a pin and garbage. `work/public` is behind it.
-    fn new(args: &[&'static str]) -> Self {
+    fn new(args: &[&str]) -> Self {
+        Self::after(|_| {}, args)
+    }
+
+    /// Likewise, once `change` has had its way with them.
+    fn after(change: impl FnOnce(&User), args: &[&str]) -> Self {
         let user = operator();
         user.ok(&["publish", "work/public"]);
         submit(&user, "one");
@@ -65,13 +73,19 @@ impl Scene {
         user.ok(&["store", "unpin", &both]);
         user.write("new/a/file", "new");
         fs::rename(user.path("home/store"), user.path("work/store")).unwrap();
+        change(&user);
         let archive = Archive::open(&user.path("work/store")).unwrap();
         let (entries, pins) = (archive.log().size(), archive.store().pins().unwrap());
-        Self { user, args: [args, &["--store", "work/store"]].concat(), entries, pins }
+        let args = args.iter().chain(&["--store", "work/store"]).map(ToString::to_string).collect();
+        Self { user, args, entries, pins, is_damaged: false }
+    }
+
+    fn command(&self) -> Command {
+        self.user.command(&Vec::from_iter(self.args.iter().map(String::as_str)))
     }
 
     fn strace(&self, options: &[&str]) -> (Output, String) {
-        let plain = self.user.command(&self.args);
+        let plain = self.command();
         let mut command = Command::new("strace");
         command.args(["-o", "trace"]).args(options).arg(plain.get_program()).args(&self.args);
         command.current_dir(self.user.path("")).env_clear();
@@ -93,11 +107,12 @@ impl Scene {
             if name.starts_with('<') || !changes_a_file(call.trim_start()) {
                 continue;
             }
-            assert_eq!(
-                Some(thread),
-                main,
-                "faults are injected into the first thread alone: {call}"
-            );
+            if Some(thread) != main {
+                // A download is checked before anything rests on it, and the index can be made again.
+                let is_harmless = call.contains("/downloads") || call.contains("/index.");
+                assert!(is_harmless, "faults reach the first thread alone: {call}");
+                continue;
+            }
             let takes_descriptor = rest.starts_with(|first: char| first.is_ascii_digit());
             let files: Vec<_> = match takes_descriptor {
                 true => rest.split(['<', '>']).nth(1).into_iter().collect(),
@@ -155,8 +170,8 @@ impl Scene {
             let output = self.hit(&start, call, fault);
             assert!(matches!(output.status.code(), None | Some(0 | 3)), "{}", printed(&output));
             if !output.status.success() {
-                holds(&self.sound_archive(), false);
-                self.user.ok(&self.args);
+                (!self.is_damaged).then(|| holds(&self.sound_archive(), false));
+                exits(0, &mut self.command());
             }
             holds(&self.sound_archive(), true);
         }
@@ -251,4 +266,81 @@ fn publish_survives_a_crash_anywhere() {
     {
         assert_sequence(&calls, &[("rename", earlier), swap, ("unlink", "public/"), ANSWER]);
     }
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn pull_survives_a_crash_anywhere() {
+    let behind = |user: &User| {
+        user.ok(&["publish", "ahead", "--store", "work/store"]);
+        fs::rename(user.path("work/store"), user.path("original")).unwrap();
+        user.ok(&["clone", "work/public", "work/store", "--trust", "trust.txt"]);
+    };
+    let scene = Scene::after(behind, &["pull", "ahead"]);
+    let whole = Archive::open(&scene.user.path("original")).unwrap().log().size();
+    let calls = scene.crash_everywhere(|archive, done| {
+        let size = archive.log().size();
+        assert!(size == whole || !done && size == scene.entries);
+    });
+    assert_sequence(&calls, &[NEW_PACK, ("rename", "log/checkpoint"), ANSWER]);
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn remove_survives_a_crash_anywhere() {
+    let blob = Id::of(patch("one").as_bytes());
+    let scene = Scene::new(&["remove", &blob.to_string(), "--reason", "it is private"]);
+    let calls = scene.crash_everywhere(|archive, done| {
+        let (is_logged, is_there) =
+            (archive.ledger().removed().contains(&blob), archive.store().get(blob).is_ok());
+        assert!(if done { is_logged && !is_there } else { is_logged || is_there });
+        assert!(archive.log().size() <= scene.entries + 1);
+    });
+    assert_sequence(&calls, &[("rename", "log/checkpoint"), ("unlink", "store/packs/"), ANSWER]);
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn repair_survives_a_crash_anywhere() {
+    let backed_up = |user: &User| drop(user.ok(&["backup", "backup", "--store", "work/store"]));
+    let scene = Scene::after(backed_up, &["store", "repair", "--from", "backup"]);
+    let packs = packs_in(&scene.user.path("work/store/packs"));
+    change_a_byte(packs.iter().max_by_key(|it| it.metadata().unwrap().len()).unwrap());
+    scene.user.fails(1, &["store", "check", "--store", "work/store"]);
+    Scene { is_damaged: true, ..scene }.crash_everywhere(|_, _| {});
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn upgrade_survives_a_crash_anywhere() {
+    let released = |user: &User| {
+        fs::remove_dir_all(user.path("work/store")).unwrap();
+        copy(&checkout("cli/tests/version-1/store"), &user.path("work/store"));
+        fs::copy(checkout("cli/tests/version-1/operator.key"), user.path("home/key")).unwrap();
+    };
+    let scene = Scene::after(released, &["upgrade"]);
+    let rows = |archive: &Archive| archive.leaderboard(&archive.ledger().policy()).rows;
+    let before = rows(&scene.sound_archive());
+    scene.crash_everywhere(|archive, done| {
+        let is_upgraded = archive.ledger().rules() == RulesVersion::NEWEST;
+        assert_eq!(archive.log().size(), scene.entries + u64::from(is_upgraded));
+        assert!((is_upgraded || !done) && rows(archive) == before);
+    });
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn backup_survives_a_crash_anywhere_and_keeps_the_last_one() {
+    let earlier = |user: &User| {
+        user.ok(&["backup", "work/backup", "--store", "work/store"]);
+        user.ok(&["push", "two", "--store", "work/store"]);
+    };
+    let scene = Scene::after(earlier, &["backup", "work/backup"]);
+    scene.crash_everywhere(|_, done| {
+        let mut backup = Archive::open(&scene.user.path("work/backup")).unwrap();
+        let roots = backup.roots().unwrap();
+        assert!(backup.store().check(roots).unwrap().is_clean());
+        assert!(backup.log().size() + u64::from(!done) >= scene.entries);
+        assert!(scene.user.path("work/backup/keys/log").exists());
+    });
 }
