@@ -1,10 +1,12 @@
+use std::io::Write;
+
 use benchproof_formats::atif::Trajectory;
-use benchproof_formats::reported::Table;
+use benchproof_formats::reported::{Collection, Keep, Options, Table};
 use benchproof_formats::scrub::Scrubber;
 use benchproof_formats::task::{TaskFolder, drift};
 use benchproof_objects::Files;
 use benchproof_rules::reports::{Edges, ReportFormat, StatedReward, TestLists};
-use benchproof_rules::{Fraction, ScorerVersion};
+use benchproof_rules::{Fraction, Ledger, ScorerVersion};
 use serde_json::Value;
 
 const TASK_FILES: [&str; 5] =
@@ -85,4 +87,18 @@ pub fn table(input: &[u8]) -> bool {
     let lines = 1..=text.split(['\n', '\r']).count() as u64;
     assert!(table.is_list || table.skipped.iter().all(|(line, _)| lines.contains(line)));
     true
+}
+
+/// Any file that `import` reads, packed or not. Every reward is in range.
+pub fn results(input: &[u8]) -> bool {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(input).unwrap();
+    let (ledger, options) = (Ledger::new("fuzzed"), Options::new(&"fuzzed".parse().unwrap()));
+    let options = Options { model: "m".parse().ok(), ..options };
+    let mut collection = Collection::new(&ledger, &options, Keep::InMemory, &|_| {});
+    let read = collection.read(file.path()).and_then(|()| collection.finish());
+    let Ok(collected) = read else { return false };
+    let trials = collected.offers.iter().flat_map(|offer| &offer.trials);
+    assert!(trials.flat_map(|trial| &trial.reward).all(Fraction::is_reward));
+    collected.trial_count() > 0
 }

@@ -3,8 +3,11 @@
 //!
 //! The fuzz targets and the property tests in `cli/tests/suite/readers.rs` share these checks.
 
+pub mod containers;
 pub mod formats;
-#[cfg(feature = "gate")]
+#[cfg(feature = "engines")]
 pub mod gate;
+#[cfg(feature = "engines")]
+pub mod proxy;
 pub mod signer;
 pub mod store;

@@ -27,6 +27,8 @@ pub mod volunteer;
 mod workers;
 
 pub use agent::{Agent, AgentChoice};
+#[doc(hidden)]
+pub use calls::read_call;
 pub use checkpoint::Checkpoint;
 pub use doctor::{Diagnosis, diagnose};
 pub use egress::{Access, BaseUrl, EGRESS_FILE, TestsNetwork, Traffic, has_apt_index};

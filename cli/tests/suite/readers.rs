@@ -11,8 +11,10 @@ use crate::support::checkout;
 #[allow(unreachable_pub)]
 #[path = "../../../fuzz/src"]
 mod checks {
+    pub(super) mod containers;
     pub(super) mod formats;
     pub(super) mod gate;
+    pub(super) mod proxy;
     pub(super) mod signer;
     pub(super) mod store;
 }
@@ -63,6 +65,8 @@ macro_rules! targets {
 targets! {
     store: bundle, node, pack;
     signer: attestation, note, tile;
-    formats: patch, report, table, task, trajectory;
+    formats: patch, report, results, table, task, trajectory;
+    containers: compose, image, layer;
+    proxy: call;
     gate: source, trace;
 }

@@ -79,6 +79,21 @@ struct Exchange {
     silence: std::time::Duration,
 }
 
+/// For the fuzz target: one call as a line of calls.jsonl, once its trajectory has been made too.
+pub fn read_call<'a>(
+    path: &str,
+    request: &[u8],
+    reply: impl Iterator<Item = &'a [u8]>,
+) -> Option<String> {
+    let (recorder, headers) = (Arc::<Recorder>::default(), HeaderMap::new());
+    let mut call = recorder.begin(Api::at(path)?, &path.parse().ok()?, &headers, request).ok()?;
+    call.begin_reply(200, &headers);
+    reply.for_each(|piece| call.feed(piece));
+    call.end();
+    recorder.conversations("agent", None);
+    Some(sorted(recorder.calls().first()?).to_string())
+}
+
 impl Recorder {
     /// Goes on from what [`Self::to_files`] gave.
     pub(crate) fn resumed(saved: &Files) -> Self {
