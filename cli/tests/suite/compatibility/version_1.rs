@@ -1,37 +1,16 @@
-//! What the first release wrote, every later one reads. Never change the files or the ids here:
-//! add another folder beside `version-1` for a new format.
-
 use std::collections::BTreeSet;
 use std::fs;
 
-use benchproof_objects::{Files, FilesLimit};
-use benchproof_store::FilesIo;
-use serde_json::Value;
-
-use crate::support::{User, checkout};
+use super::{audit, heir_of};
 
 const BOARD: &str = "d77eab2d9cf4ac91512377ffd665084776d9de823da5ebb708264f3964dac0e3";
 const REPORTED_BOARD: &str = "df2092df85c8097cd67e4a2e6ee68e90f1c802e8a8ded0834662f268a76f07dc";
 const LOG_SIZE: u64 = 66;
 
-/// A user with a copy of the files.
-fn heir() -> User {
-    let (user, kept) = (User::new(), checkout("cli/tests/version-1"));
-    let files = Files::read_folder(&kept, FilesLimit::default()).unwrap();
-    files.write_folder(&user.path("")).unwrap();
-    user
-}
-
-fn audit(user: &User, target: &str, flags: &[&str]) -> Value {
-    let report = user.json(&[&["verify", target, "--trust", "trust.txt"], flags].concat());
-    assert_eq!(report["ok"], true, "{report}");
-    report
-}
-
 #[test]
 fn the_store_the_copy_and_the_bundle_verify() {
     for flags in [&[][..], &["--rescore"]] {
-        let user = heir();
+        let user = heir_of(1);
         for target in ["store", "public"] {
             let report = audit(&user, target, flags);
             assert_eq!((&report["board"], &report["log_size"]), (&BOARD.into(), &LOG_SIZE.into()));
@@ -42,7 +21,7 @@ fn the_store_the_copy_and_the_bundle_verify() {
 
 #[test]
 fn they_give_the_same_boards_with_the_index_without_it_and_in_a_clone() {
-    let user = heir();
+    let user = heir_of(1);
     let boards = |store| {
         assert_eq!(user.json(&["board", "--store", store])["id"], BOARD);
         let reported = user.json(&["board", "--store", store, "--tier", "reported"]);
@@ -58,7 +37,7 @@ fn they_give_the_same_boards_with_the_index_without_it_and_in_a_clone() {
 
 #[test]
 fn the_log_holds_every_kind_of_record_that_the_first_release_wrote() {
-    let log = heir().json(&["log", "--store", "store"]);
+    let log = heir_of(1).json(&["log", "--store", "store"]);
     let kinds = log.as_array().unwrap().iter().map(|entry| entry["kind"].as_str().unwrap());
     let written = "benchmark board charter claim flag grade grant import incentives policy prices \
         profile quarantine release remove retire reveal review revoke start submission task";
@@ -67,7 +46,7 @@ fn the_log_holds_every_kind_of_record_that_the_first_release_wrote() {
 
 #[test]
 fn the_store_takes_new_entries_and_extends_its_copy() {
-    let user = heir();
+    let user = heir_of(1);
     let operator =
         |args: &[&str]| user.json(&[args, &["--store", "store", "--key", "operator.key"]].concat());
     audit(&user, "public", &[]);
@@ -79,7 +58,7 @@ fn the_store_takes_new_entries_and_extends_its_copy() {
 
 #[test]
 fn an_auditors_memory_still_holds_the_log_and_its_snapshot_is_not_misread() {
-    let user = heir();
+    let user = heir_of(1);
     fs::create_dir_all(user.path("home")).unwrap();
     fs::rename(user.path("audits"), user.path("home/audits")).unwrap();
     // Without the memory, a bundle's checkpoint would be said to be ahead of all that was seen.

@@ -1,0 +1,3 @@
+#!/bin/bash
+# Prints how many lines of standard input are not blank.
+wc -l
