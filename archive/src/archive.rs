@@ -13,6 +13,7 @@ use crate::{ArchiveError, Draft, Log, Result, Upstream};
 
 /// Replaying fewer entries is quicker than saving a snapshot.
 const SNAPSHOT_AFTER: u64 = 512;
+const FREE_ASIDE_FROM: u64 = 10_000;
 const SNAPSHOT_AFTER_TRIALS: usize = 5000;
 /// Where the store's index caches the ledger, so that a command replays only the newest entries.
 const SNAPSHOT_KEY: &str = concat!("ledger-", env!("CARGO_PKG_VERSION"));
@@ -150,6 +151,16 @@ impl Archive {
             return self.reload();
         }
         replay(&mut self.ledger, &self.store, &self.log, self.log.size())
+    }
+}
+
+impl Drop for Archive {
+    /// Freeing a long ledger takes a tenth as long as a board does, and an exit need not wait for it.
+    fn drop(&mut self) {
+        if self.ledger.size() >= FREE_ASIDE_FROM {
+            let ledger = std::mem::take(&mut self.ledger);
+            drop(std::thread::Builder::new().spawn(move || drop(ledger)));
+        }
     }
 }
 

@@ -18,7 +18,8 @@ impl Location {
     pub fn of_copy(path: &Path) -> Result<Option<Self>, Error> {
         match path.to_str().filter(|text| text.contains("://")) {
             Some(address) => address.parse().map(Some),
-            None => Ok(path.join(CHECKPOINT).is_file().then(|| Self::Folder(path.to_owned()))),
+            None => Ok(Some(Self::Folder(path.to_owned()))
+                .filter(|it| path.join(CHECKPOINT).is_file() && it.as_store().is_none())),
         }
     }
 

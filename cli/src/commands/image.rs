@@ -73,6 +73,9 @@ impl Tasks {
 
 pub(super) fn run(context: &Context, Args { command, sandbox }: Args) -> Result {
     let sandbox = || sandbox.open(Kind::Docker);
+    if matches!(command, Command::Share { .. } | Command::Unshare(_)) {
+        context.own_store_path()?;
+    }
     match command {
         Command::Share { tasks, with_secrets } => {
             let archive = context.archive()?;

@@ -71,7 +71,9 @@ fn a_command_that_reads_gives_the_same_from_a_copy_as_from_its_store() {
             assert_eq!(read, own, "{command:?} of {place}");
         }
     }
-    for command in [&["init"][..], &["store", "add", &trust], &["store", "gc"], &["pull"]] {
+    for command in
+        [&["init"][..], &["store", "add", &trust], &["store", "gc"], &["pull"], &["image", "share"]]
+    {
         let refusal = reader.fails(2, &[command, &["--store", &copy, "--trust", &trust]].concat());
         assert_says(&refusal, "is a public copy, which can only be read");
     }

@@ -71,6 +71,7 @@ pub struct Ledger {
     pub(crate) cells: Cells,
     pub(crate) profiles: Profiles,
     pub(crate) points: Points,
+    #[serde(skip)]
     pub(crate) grades: Grades,
     pub(crate) reviews: Reviews,
     pub(crate) disclosure: Disclosure,

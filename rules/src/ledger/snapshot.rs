@@ -12,7 +12,7 @@ use crate::Ledger;
 /// Raise the number with any change to the ledger's fields: the encoding does not describe itself,
 /// so an older snapshot could be misread.
 const HEADER: &[u8] =
-    concat!("ledger 6 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
+    concat!("ledger 7 of benchproof ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
 
 impl Ledger {
     /// `None` unless it is sound, and of a log that `leaves` begin with.
@@ -22,19 +22,28 @@ impl Ledger {
             return None;
         }
         let content = content.strip_prefix(HEADER)?;
-        let (root, mut ledger): ([u8; 32], Ledger) = postcard::from_bytes(content).ok()?;
+        // The grades stand apart, so that two cores share the work.
+        let ((root, grades), rest): (([u8; 32], &[u8]), _) =
+            postcard::take_from_bytes(content).ok()?;
+        let (ledger, grades) =
+            rayon::join(|| postcard::from_bytes(rest), || postcard::from_bytes(grades));
+        let mut ledger = Ledger { grades: grades.ok()?, ..ledger.ok()? };
         if leaves.tree().root_at(ledger.size()).ok()? != root {
             return None;
         }
-        ledger.positions = ledger.entries.iter().map(|entry| entry.id).zip(0..).collect();
-        ledger.submissions.restore();
+        let Ledger { entries, positions, submissions, .. } = &mut ledger;
+        let index = || *positions = entries.iter().map(|entry| entry.id).zip(0..).collect();
+        rayon::join(index, || submissions.restore());
         Some(ledger)
     }
 
     /// Only the same release can read it back.
     pub fn to_snapshot(&self, leaves: &Leaves) -> Option<Vec<u8>> {
         let root = leaves.tree().root_at(self.size()).ok()?;
-        let mut bytes = postcard::to_extend(&(root, self), HEADER.to_vec()).ok()?;
+        let grades = postcard::to_allocvec(&self.grades).ok()?;
+        let mut bytes = postcard::to_extend(&(root, grades.len()), HEADER.to_vec()).ok()?;
+        bytes.extend(grades);
+        bytes = postcard::to_extend(self, bytes).ok()?;
         bytes.extend(Id::of(&bytes).as_bytes());
         Some(bytes)
     }
