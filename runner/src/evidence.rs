@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use benchproof_archive::hub::wire::UploadLimit;
-use benchproof_archive::{Draft, FinishedRun, TokensUsed, unfolded_bytes};
+use benchproof_archive::{Draft, FinishedRun, TokensUsed, Upload, unfolded_bytes};
 pub(crate) use benchproof_formats::is_patch;
 use benchproof_formats::scrub::Scrubber;
 use benchproof_formats::task::TaskFolder;
 use benchproof_formats::{Bulk, RunFiles, ScrubError, layer};
-use benchproof_objects::{Bundle, Entry, Files, FilesLimit, Source};
+use benchproof_objects::{AnyLink, Bundle, Entry, Files, FilesLimit, Source, closure};
 use benchproof_rules::records::{
     self, ClaimId, Ending, Limits, Network, Observed, Request, SandboxUsed, Statement, Submission,
     SubmissionId, Tokens,
@@ -83,6 +83,23 @@ pub struct Sealed {
     pub left_out: Vec<String>,
 }
 
+impl Sealed {
+    /// As a push would reseal it. Random salts would make another record each time.
+    fn withheld(self, key: &SecretKey) -> Result<Self> {
+        let Bundle { roots, objects, withheld, .. } = self.bundle;
+        let entry = Verified::read(&objects, roots[0])?;
+        let Upload { entry, mut objects, withheld } =
+            Upload { entry, objects, withheld }.withholding(key)?;
+        let public = BTreeSet::from_iter(closure(&objects, [AnyLink::Node(entry.id)])?.ids());
+        objects.retain(|id| id == entry.attestation || public.contains(&id));
+        let id = SubmissionId::new(entry.id);
+        let submission = objects.node(id.link())?.body;
+        let bundle =
+            Bundle { roots: vec![entry.attestation], objects, withheld, ..Bundle::default() };
+        Ok(Self { id, submission, bundle, ..self })
+    }
+}
+
 impl Evidence {
     pub(crate) fn new(task: &TaskFolder, agent: records::Agent, ending: Ending) -> Self {
         Self {
@@ -125,6 +142,11 @@ impl Evidence {
 
     /// Scrubs and signs. A secret that cannot be taken out of an artifact refuses it.
     pub fn sign(&self, key: &SecretKey, destination: &Destination) -> Result<Sealed> {
+        if self.nonce.is_some() && destination.withhold {
+            return self
+                .sign(key, &Destination { withhold: false, ..destination.clone() })?
+                .withheld(key);
+        }
         let layers = self.bulk.bytes()?;
         // If its layers alone are too much for probation, it waits for a vouch with all its logs.
         let limit = UploadLimit::of_hub(destination.on_probation, None);

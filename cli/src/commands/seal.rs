@@ -98,13 +98,12 @@ fn log(
     let (aside, folders) = (&context.aside(), job.task_folders());
     let (added, _) = task::with_progress(aside, |it| intake.add_all(&mut archive, &folders, it))?;
     job.keep_to(&added.done.into_iter().map(|it| it.name).collect());
-    // `push` withholds what the log requires, and does so alike each time.
-    let bundles = tempfile::tempdir()?;
-    let mut sealed = job.seal(stated, intake.key, &Destination::default(), bundles.path())?;
+    let Intake { ref benchmark, withhold, .. } = *intake;
+    let (bundles, to) = (tempfile::tempdir()?, Destination { withhold, ..Destination::default() });
+    let mut sealed = job.seal(stated, intake.key, &to, bundles.path())?;
     let pushed = push::all(quiet, sealed.sealed.iter().map(|it| it.bundle.clone()).collect())?;
     let rest = Vec::from_iter(sealed.unsealed.iter().flat_map(|it| it.trials.clone()));
     let Stated { agent, model, effort, .. } = stated.clone();
-    let Intake { ref benchmark, withhold, .. } = *intake;
     let options = Options { agent, model, effort, withhold, ..Options::new(benchmark) };
     let importing = (!rest.is_empty()).then(|| import::one(aside, options, path, Some(&rest)));
     let grading = grade::waiting(quiet, sandbox, NonZeroUsize::MIN, true);

@@ -100,9 +100,10 @@ fn a_tasks_trials_are_sealed_all_or_none() {
 #[test]
 fn withheld_it_keeps_the_tests_output_of_reported_trials_out_too() {
     let user = with_job();
-    for _ in 0..2 {
-        user.ok(&["seal", "job", "--benchmark", "b", "--withhold"]);
-    }
+    user.ok(&["seal", "job", "--benchmark", "b", "--withhold"]);
+    user.ok(&["seal", "job", "--benchmark", "b"]);
+    user.ok(&["seal", "job", "-o", "bundles", "--withhold"]);
+    user.ok(&["push", "bundles"]);
     let kinds = user.json(&["log", "-n", "100"]).to_string();
     assert_eq!(kinds.matches(r#""submission""#).count(), 3, "{kinds}");
     let output = benchproof_objects::Id::of(b"the tests expect 2").to_string();
@@ -111,4 +112,6 @@ fn withheld_it_keeps_the_tests_output_of_reported_trials_out_too() {
     let open = with_job();
     open.ok(&["seal", "job", "--benchmark", "b"]);
     open.ok(&["store", "cat", &output]);
+    trial(&open, "later", "patched", 0.0, None);
+    assert_says(&open.fails(2, &["seal", "job", "--benchmark", "b", "--withhold"]), "--disclose");
 }
