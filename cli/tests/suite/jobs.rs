@@ -52,7 +52,7 @@ fn a_job_is_regraded_where_it_can_be_and_reported_where_not_and_only_once() {
     let said = user.ok(&["seal", "job", "--benchmark", "b"]);
     assert_says(&said, "3 trials sealed");
     assert_says(&said, "job/c: the job says 1, and the regrade 0");
-    assert_says(&said, "1 trial only reported: stateful is graded on the agent's container");
+    assert_says(&said, "1 trial only reported: the tests ran in the agent's container");
     assert_eq!(said.matches("the job says").count(), 1, "{said}");
     let entries = user.json(&["log"]);
 

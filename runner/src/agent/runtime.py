@@ -36,3 +36,5 @@ async def main(folder: str, prefix: str, platform: str, as_of: str, *specs: str)
 
 
 asyncio.run(main(*sys.argv[1:]))
+# One of rattler's threads can crash the interpreter while it shuts down in the usual way.
+os._exit(0)

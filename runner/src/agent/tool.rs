@@ -37,7 +37,8 @@ impl Tool {
             .map_err(|_| format!("{program} did not finish in {} minutes", TIMEOUT.as_secs() / 60))?
             .map_err(|error| format!("cannot start {program}, which {source}: {error}"))?;
         if !output.status.success() {
-            return Err(format!("{program} failed: {}", last_words(&output.stderr)).into());
+            let (status, said) = (output.status, last_words(&output.stderr));
+            return Err(format!("{program} failed ({status}): {said}").into());
         }
         Ok(String::from_utf8(output.stdout)?)
     }

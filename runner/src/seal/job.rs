@@ -23,6 +23,8 @@ use crate::{Destination, Error, Result};
 /// Harbor prints a reward as a float, and hidden tests round theirs to two places.
 const TOLERANCE: f64 = 1e-6;
 const HIDDEN_TOLERANCE: f64 = 0.01;
+/// It names no task, so that a job of many such tasks is told so once.
+const IN_CONTAINER: &str = "the tests ran in the agent's container, which the job has not kept";
 
 /// A job's trials, by their tasks' names.
 pub struct HarborJob {
@@ -151,7 +153,10 @@ impl HarborJob {
             match refusal {
                 Some(why) => {
                     job.sealed.drain(first..).try_for_each(|sealed| remove(&sealed.bundle))?;
-                    job.unsealed.push(Unsealed { why, trials });
+                    match job.unsealed.iter_mut().find(|it| it.why == why) {
+                        Some(alike) => alike.trials.extend(trials),
+                        None => job.unsealed.push(Unsealed { why, trials }),
+                    }
                 }
                 None => {
                     warnings.into_iter().for_each(|it| *job.warnings.entry(it).or_default() += 1)
@@ -171,7 +176,10 @@ fn sealable_task(
     let path = path.filter(|path| path.is_dir());
     let path = path.ok_or(format!("the folder of {name} was not found; name it with --task"))?;
     let task = TaskFolder::read(&path).map_err(|error| with_causes(&error))?;
-    check_sealable(&task).map_err(|error| with_causes(&error))?;
+    check_sealable(&task).map_err(|error| match error {
+        Error::NoContainer { .. } => IN_CONTAINER.to_owned(),
+        error => with_causes(&error),
+    })?;
     let digest = task.harbor_digest();
     match *task.name == *name && digests.iter().all(|it| *it == digest) {
         true => Ok(path),
