@@ -113,5 +113,7 @@ fn withheld_it_keeps_the_tests_output_of_reported_trials_out_too() {
     open.ok(&["seal", "job", "--benchmark", "b"]);
     open.ok(&["store", "cat", &output]);
     trial(&open, "later", "patched", 0.0, None);
-    assert_says(&open.fails(2, &["seal", "job", "--benchmark", "b", "--withhold"]), "--disclose");
+    open.ok(&["seal", "job", "--benchmark", "b", "--withhold"]);
+    let kinds = open.json(&["log"]).to_string();
+    assert_eq!(kinds.matches(r#""submission""#).count(), 4, "only the new trial enters");
 }
