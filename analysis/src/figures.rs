@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use benchproof_rules::records::{Average, Counts, LeftOut, Row, Tier};
 use benchproof_rules::{Cell, Fraction, Label, RowTally, Run, Status, Tally, mean};
+use rayon::prelude::*;
 
 use crate::number::unit;
 use crate::rank_ranges::RankRanges;
@@ -99,7 +100,7 @@ pub fn figures<'a>(tally: &'a Tally<'_>, k: Option<u64>) -> Vec<Figures<'a>> {
     for rows in by_benchmark(tally) {
         let shared = shared(tally, rows, k);
         let mut both: Vec<_> =
-            rows.iter().map(|row| (figures_of(tally, row, &shared), row)).collect();
+            rows.par_iter().map(|row| (figures_of(tally, row, &shared), row)).collect();
         both.sort_by(|a, b| b.0.score.cmp(&a.0.score));
         let ranked: Vec<_> =
             both.iter().filter(|it| it.0.provisional.is_none()).map(|it| it.1).collect();

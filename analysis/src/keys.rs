@@ -96,7 +96,7 @@ pub struct Banned {
 /// In the order of their bans.
 pub fn banned(archive: &Archive) -> Result<Vec<Banned>> {
     let mut all = Vec::new();
-    for key in known_keys(archive)? {
+    for key in archive.ledger().banned() {
         let listed = |ban| Banned { volunteer: Named::of(archive.ledger(), key), ban };
         all.extend(Ban::of(archive, key)?.map(listed));
     }
@@ -137,7 +137,7 @@ fn known_keys(archive: &Archive) -> Result<BTreeSet<PublicKey>> {
     let ledger = archive.ledger();
     let mut known: BTreeSet<_> = ledger.grants().map(|(key, _)| key).collect();
     known.extend(ledger.claims().iter().map(|claim| claim.volunteer));
-    for (index, entry) in (0..).zip(ledger.entries()) {
+    for (index, entry) in (0..).zip(ledger.entries().iter()) {
         known.insert(entry.signer);
         let may_relay = entry.kind == Kind::Profile && ledger.holds(entry.signer, Role::Gateway);
         if may_relay || entry.kind == Kind::Revoke {
@@ -167,7 +167,7 @@ pub fn key_with_fingerprint(archive: &Archive, start: &str) -> Result<PublicKey,
 
 /// The annulled entries that `key` signed from position `since` on, with their positions.
 pub fn annulled_entries(ledger: &Ledger, key: PublicKey, since: u64) -> Vec<(u64, &Entry)> {
-    let annulled = (0..).zip(ledger.entries()).filter(|(index, entry)| {
+    let annulled = (0..).zip(ledger.entries().iter()).filter(|(index, entry)| {
         *index >= since && entry.signer == key && ledger.is_annulled(*index)
     });
     annulled.collect()

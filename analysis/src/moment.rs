@@ -31,7 +31,7 @@ pub fn ledger_at(archive: &Archive, moment: Option<Moment>) -> Result<Cow<'_, Le
         Some(Moment::Size(size)) => size,
         Some(Moment::Time(time)) => {
             let second = u64::try_from(time.as_second()).unwrap_or(0);
-            let size = ledger.entries().partition_point(|entry| entry.time <= second);
+            let size = ledger.entries().iter().take_while(|entry| entry.time <= second).count();
             if let (0, Some(first)) = (size, ledger.entry(0)) {
                 return Err(Error::BeforeTheLog { start: first.time });
             }

@@ -27,8 +27,12 @@ pub struct Selection {
 
 impl Selection {
     pub fn tally<'a>(&'a self, ledger: &'a Ledger, policy: &Policy) -> Result<Tally<'a>> {
-        let (mut runs, mut said) = (ledger.runs(policy), Vec::new());
-        if self.split(&mut runs) {
+        let may_split = self.by_version || self.versions_in.iter().any(|name| name.contains('@'));
+        if !may_split && self.rows.is_empty() && self.tasks.is_empty() && !self.common_tasks {
+            return Ok(ledger.tally(policy));
+        }
+        let (mut runs, mut said) = (Vec::from_iter(ledger.runs(policy)), Vec::new());
+        if may_split && self.split(&mut runs) {
             said.push("by the agent's version".to_owned());
         }
         if !self.rows.is_empty() {
@@ -60,9 +64,6 @@ impl Selection {
 
     /// Whether any run has moved to a row for its version.
     fn split<'a>(&'a self, runs: &mut [Run<'a>]) -> bool {
-        if !self.by_version && !self.versions_in.iter().any(|name| name.contains('@')) {
-            return false;
-        }
         let versioned = self.versioned.get_or_init(|| {
             let all: BTreeSet<_> =
                 runs.iter().filter_map(|it| Some((it.contestant, it.agent_version?))).collect();

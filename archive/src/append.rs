@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use benchproof_objects::{Id, Layered, Link};
 use benchproof_rules::records::{Board, Kind, Leaderboard};
 use benchproof_signer::{Leaf, SecretKey};
@@ -18,6 +20,8 @@ pub struct Logged {
 struct Batch {
     draft: Draft,
     leaves: Vec<Leaf>,
+    /// Which of them brought each public object. Readers of the log want them in that order.
+    brought_by: HashMap<Id, usize>,
 }
 
 impl Archive {
@@ -95,7 +99,7 @@ impl Archive {
                 self.store.withheld().put(&batch.draft.withheld)?;
             }
             if !batch.draft.objects.is_empty() {
-                self.store.put(&batch.draft.objects)?;
+                self.store.public().put_in_order(&batch.draft.objects, &batch.brought_by)?;
             }
             if !batch.leaves.is_empty() {
                 self.log.append(&lock, &batch.leaves)?;
@@ -165,6 +169,9 @@ impl Archive {
             batch.leaves.push(Leaf { attestation: upload.entry.attestation, time });
             Logged { id, index, new: true }
         };
+        for (id, _) in upload.objects.iter() {
+            batch.brought_by.entry(id).or_insert(batch.leaves.len());
+        }
         batch.draft.objects.merge(upload.objects);
         batch.draft.withheld.merge(upload.withheld);
         Ok(logged)

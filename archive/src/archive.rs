@@ -9,14 +9,10 @@ use benchproof_rules::{Attested, Ledger};
 use benchproof_signer::{KeyUse, SecretKey, VerifierKey};
 use benchproof_store::Store;
 
-use crate::{ArchiveError, Draft, Log, Result, Upstream};
+use crate::{ArchiveError, Draft, Log, Result, Upstream, cache};
 
-/// Replaying fewer entries is quicker than saving a snapshot.
-const SNAPSHOT_AFTER: u64 = 512;
 const FREE_ASIDE_FROM: u64 = 10_000;
-const SNAPSHOT_AFTER_TRIALS: usize = 5000;
-/// Where the store's index caches the ledger, so that a command replays only the newest entries.
-const SNAPSHOT_KEY: &str = concat!("ledger-", env!("CARGO_PKG_VERSION"));
+const CACHE_AFTER_TRIALS: usize = 5000;
 
 pub struct Archive {
     pub(crate) store: Store,
@@ -26,6 +22,9 @@ pub struct Archive {
 }
 
 impl Archive {
+    /// Replaying fewer entries is quicker than writing the cache.
+    pub const CACHE_AFTER: u64 = 512;
+
     /// Makes a store, a log key, and a log whose first entry is `charter`.
     pub fn create(
         dir: &Path,
@@ -61,9 +60,18 @@ impl Archive {
     }
 
     pub fn over(store: Store) -> Result<Self> {
-        let log = Log::open(store.root().join(LOG_FOLDER))?;
-        let mut archive = Self { ledger: Ledger::new(log.origin()), store, log, upstream: None };
-        archive.reload()?;
+        let folder = store.root().join(LOG_FOLDER);
+        let resume = |(leaves, ledger)| Some((Log::open_after(leaves, &folder).ok()?, ledger));
+        let (log, ledger) = match cache::read(store.root()).and_then(resume) {
+            Some(resumed) => resumed,
+            None => {
+                let log = Log::open(&folder)?;
+                let ledger = Ledger::new(log.origin());
+                (log, ledger)
+            }
+        };
+        let mut archive = Self { store, log, ledger, upstream: None };
+        archive.catch_up_and_cache()?;
         Ok(archive)
     }
 
@@ -123,25 +131,38 @@ impl Archive {
         benchproof_formats::Bulk::of(tree, &self.store, self.store.withheld())
     }
 
+    /// Writes the cache, so that whoever opens the store next starts from here.
+    pub fn write_cache(&self) {
+        if self.ledger.size() == self.log.size() {
+            cache::write(self.store.root(), self.log.history(), &self.ledger);
+        }
+    }
+
     /// Forgets the ledger, and derives it from the log again.
     pub(crate) fn reload(&mut self) -> Result<()> {
-        let cached = self.store.cached(SNAPSHOT_KEY).ok().flatten();
-        let snapshot = cached.and_then(|bytes| Ledger::from_snapshot(&bytes, self.log.history()));
-        self.ledger = snapshot.unwrap_or_else(|| Ledger::new(self.log.origin()));
-        let known = self.ledger.entries().len();
+        let tree = self.log.history().tree();
+        let cached = cache::read(self.store.root()).filter(|(leaves, _)| {
+            tree.root_at(leaves.size()).is_ok_and(|root| root == leaves.tree().root())
+        });
+        self.ledger = cached.map_or_else(|| Ledger::new(self.log.origin()), |(_, ledger)| ledger);
+        self.catch_up_and_cache()
+    }
+
+    fn catch_up_and_cache(&mut self) -> Result<()> {
+        let known = self.ledger.size();
+        let month = |ledger: &Ledger| Some(ledger.month_at(ledger.entries().last()?.time));
+        let month_before = month(&self.ledger);
         self.catch_up()?;
-        let replayed = &self.ledger.entries()[known..];
-        // Admitting a board derives it, which costs as much as the whole log is long.
-        let slow = replayed.len() as u64 >= SNAPSHOT_AFTER
-            || replayed.iter().any(|entry| entry.kind == Kind::Board);
-        let imports = self.ledger.imports().filter(|import| import.index >= known as u64);
-        let has_many_trials =
-            imports.flat_map(|it| it.trials()).nth(SNAPSHOT_AFTER_TRIALS).is_some();
-        if (has_many_trials || slow && self.ledger.size() >= SNAPSHOT_AFTER)
-            && let Some(bytes) = self.ledger.to_snapshot(self.log.history())
-        {
-            // A snapshot that cannot be saved costs only time.
-            self.store.cache(SNAPSHOT_KEY, &bytes).ok();
+        let (ledger, size) = (&self.ledger, self.ledger.size());
+        // A board is derived when it is admitted, and a new month's ranks likewise. Both cost as
+        // much as the whole log is long.
+        let was_slow = size - known >= Self::CACHE_AFTER
+            || ledger.entries().since(known as usize).any(|entry| entry.kind == Kind::Board)
+            || month(ledger) != month_before;
+        let imports = ledger.imports().filter(|import| import.index >= known);
+        let has_many_trials = imports.flat_map(|it| it.trials()).nth(CACHE_AFTER_TRIALS).is_some();
+        if has_many_trials || was_slow && size >= Self::CACHE_AFTER {
+            self.write_cache();
         }
         Ok(())
     }

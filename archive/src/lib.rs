@@ -6,6 +6,7 @@
 mod append;
 mod archive;
 mod audit_copy;
+mod cache;
 mod error;
 pub mod export;
 pub mod hub;

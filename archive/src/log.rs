@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use benchproof_signer::log_layout::{CHECKPOINT, KEY, LEAVES, LOCK, VERIFIER_KEY};
 use benchproof_signer::merkle::Tree;
 use benchproof_signer::{
-    Checkpoint, Conflict, Error, KeyUse, Leaf, Result, SecretKey, SignedCheckpoint, SignedLog,
-    VerifierKey,
+    Checkpoint, Conflict, Error, KeyUse, Leaf, Leaves, Result, SecretKey, SignedCheckpoint,
+    SignedLog, VerifierKey,
 };
 use benchproof_store::durable;
 
@@ -69,10 +69,14 @@ impl Log {
 
     /// Reads the log, and checks it against its checkpoint. The log key need not be there.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        let dir = dir.as_ref();
+        Self::open_after(Leaves::default(), dir.as_ref())
+    }
+
+    /// Reads only the leaves that follow the `known` ones. Together they must give the checkpoint.
+    pub(crate) fn open_after(known: Leaves, dir: &Path) -> Result<Self> {
         let (verifier_key, checkpoint) = (read_verifier_key(dir)?, read_checkpoint(dir)?);
-        let leaves = read_leaves(dir, &verifier_key, 0, &checkpoint)?;
-        let signed = SignedLog::new(verifier_key, &leaves, &checkpoint);
+        let leaves = read_leaves(dir, &verifier_key, known.size(), &checkpoint)?;
+        let signed = SignedLog::after(known, verifier_key, &leaves, &checkpoint);
         Ok(Self { dir: dir.to_owned(), signed: signed.map_err(Error::file(&dir.join(LEAVES)))? })
     }
 
@@ -196,6 +200,9 @@ fn read_leaves(
     let (path, mut bytes) = (dir.join(LEAVES), Vec::new());
     let mut read = || -> io::Result<usize> {
         let mut file = File::open(&path)?;
+        if file.metadata()?.len() < offset(first) {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
         file.seek(SeekFrom::Start(offset(first)))?;
         file.take(offset(size.saturating_sub(first))).read_to_end(&mut bytes)
     };

@@ -67,7 +67,7 @@ pub fn repair(
             let unfetched =
                 |source| RepairError::FetchLeaves { location: from.to_string(), source };
             let leaves = match &backup {
-                Some(backup) => open_log(backup)?.leaves().to_vec(),
+                Some(backup) => open_log(backup)?.leaves().iter().copied().collect(),
                 None => from.open()?.leaves().map_err(unfetched)?,
             };
             on_damaged_log();
@@ -110,5 +110,6 @@ fn readable_roots(log: &Log, sources: &[&dyn Source]) -> Vec<AnyLink> {
         let record = envelope.and_then(|it| Attestation::parse(&it).ok().map(|it| it.subject()));
         record.map(AnyLink::Node).into_iter().chain([AnyLink::Blob(attestation)])
     };
-    log.leaves().par_iter().flat_map_iter(|leaf| roots_of(leaf.attestation)).collect()
+    let (leaves, all) = (log.leaves(), 0..log.leaves().len());
+    all.into_par_iter().flat_map_iter(|at| roots_of(leaves[at].attestation)).collect()
 }

@@ -114,7 +114,7 @@ fn hidden_trees(archive: &Archive, tasks: &[&TaskVersion]) -> crate::Result<BTre
             .is_some_and(|submission| submission.slots().all(|slot| slots.contains(&slot)))
     };
     let mut trees: BTreeSet<Held> = tasks.iter().map(|version| version.tests_files).collect();
-    for (index, entry) in (0..).zip(ledger.entries()) {
+    for (index, entry) in (0..).zip(ledger.entries().iter()) {
         if !matches!(entry.kind, Kind::Submission | Kind::Grade | Kind::Flag) {
             continue;
         }

@@ -21,6 +21,13 @@ impl Archive {
         Ok(Self { store, log: self.log.clone(), ledger: self.ledger.clone(), upstream: None })
     }
 
+    /// For a detached archive: takes in what `original` has gained since, with no replay.
+    pub fn keep_up_with(&mut self, original: &Self) {
+        if self.log.checkpoint() != original.log.checkpoint() {
+            (self.log, self.ledger) = (original.log.clone(), original.ledger.clone());
+        }
+    }
+
     pub(crate) fn known_roots(&self) -> impl Iterator<Item = AnyLink> {
         let attestations = self.log.leaves().iter().map(|leaf| AnyLink::Blob(leaf.attestation));
         attestations.chain(self.ledger.entries().iter().map(|entry| AnyLink::Node(entry.id)))

@@ -1,7 +1,8 @@
 //! The two halves of `bench/hub.sh`.
 //!
-//! `generate` fills a store with 100,000 entries and signs 20,000 more submissions; it prints the
-//! store's folder. `push PORT STORE` sends those to a hub on loopback, from 64 connections.
+//! `generate RULES` fills a store with 100,000 entries and signs 20,000 more submissions; it prints
+//! the store's folder. `push PORT STORE READERS` sends those to a hub on loopback, from 64
+//! connections, while so many readers ask for one page after another.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 #[allow(dead_code)]
@@ -12,29 +13,37 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::path::Path;
-use std::time::{Instant, SystemTime};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread::sleep;
+use std::time::{Duration, Instant, SystemTime};
 
 use benchproof_archive::hub::wire::{Cells, Pushed};
 use benchproof_archive::{Draft, Log, Upload};
 use benchproof_formats::settings::PricesFile;
 use benchproof_objects::{Bundle, Files, Id};
+use benchproof_rules::RulesVersion;
 use benchproof_rules::records::*;
 use benchproof_rules::task::PATCH_ARTIFACT;
 use serde_json::json;
 
 use self::bench::*;
 
-const BENCH_RULES: benchproof_rules::RulesVersion = benchproof_rules::RulesVersion::NEWEST;
+const BENCH_RULES: RulesVersion = RulesVersion::NEWEST;
 const TASKS: usize = 200;
 const MODELS: usize = 100;
 const CLIENTS: usize = 64;
+const PAGES: [&str; 2] = ["index.html", "log.html"];
+const READERS_PAUSE: Duration = Duration::from_millis(100);
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["generate"] => generate(),
-        ["push", port, store] => push(port.parse().unwrap(), Path::new(store)),
-        _ => panic!("usage: hub_load generate | push PORT STORE"),
+        ["generate", rules] => generate(RulesVersion::from_number(rules.parse().unwrap()).unwrap()),
+        ["push", port, store, readers] => {
+            push(port.parse().unwrap(), Path::new(store), readers.parse().unwrap())
+        }
+        _ => panic!("usage: hub_load generate RULES | push PORT STORE READERS"),
     }
 }
 
@@ -98,8 +107,8 @@ fn set_up(bench: &mut Bench) {
 }
 
 /// Each cell gets a claim, a start, a submission and a grade, and then a second claim.
-fn generate() {
-    let mut bench = Bench::new();
+fn generate(rules: RulesVersion) {
+    let mut bench = Bench::under(rules, |_| {});
     bench.now = bench.now.max(SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs());
     set_up(&mut bench);
     let waiting = bench.dir.path().join("waiting");
@@ -163,24 +172,35 @@ impl Connection {
     }
 }
 
-fn push(port: u16, store: &Path) {
+/// Returns how many pages it was given.
+fn read_pages(port: u16, is_done: &AtomicBool) -> usize {
+    let (mut hub, pages) = (Connection::new(port), PAGES.iter().cycle());
+    let wanted = pages.take_while(|_| !is_done.load(Relaxed));
+    wanted.map(|page| (hub.ask(&format!("GET /{page}"), b""), sleep(READERS_PAUSE))).count()
+}
+
+fn push(port: u16, store: &Path, readers: usize) {
     let log = Log::open(store.join("log")).unwrap();
     let read = |entry: fs::DirEntry| (entry.file_name(), fs::read(entry.path()).unwrap());
     let bundles: Vec<_> =
         fs::read_dir(store.join("waiting")).unwrap().flatten().map(read).collect();
     time_table(port, log.size());
 
-    let began = Instant::now();
-    let answers: Vec<_> = std::thread::scope(|scope| {
+    let (began, is_done) = (Instant::now(), &AtomicBool::new(false));
+    let (answers, seconds, pages) = std::thread::scope(|scope| {
+        let readers =
+            Vec::from_iter((0..readers).map(|_| scope.spawn(|| read_pages(port, is_done))));
         let client = |share: &[(_, Vec<u8>)]| -> Vec<_> {
             let mut hub = Connection::new(port);
             share.iter().map(|(_, bundle)| hub.ask("POST /v1/push", bundle)).collect()
         };
         let shares = bundles.chunks(bundles.len().div_ceil(CLIENTS));
         let clients: Vec<_> = shares.map(|share| scope.spawn(move || client(share))).collect();
-        clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
+        let answers = Vec::from_iter(clients.into_iter().flat_map(|it| it.join().unwrap()));
+        let seconds = began.elapsed().as_secs_f64();
+        is_done.store(true, Relaxed);
+        (answers, seconds, readers.into_iter().map(|it| it.join().unwrap()).sum::<usize>())
     });
-    let seconds = began.elapsed().as_secs_f64();
     for ((attestation, _), answer) in bundles.iter().zip(&answers) {
         let Pushed { new, receipt, .. } = serde_json::from_slice(answer).unwrap();
         receipt.verify(log.verifier_key()).unwrap();
@@ -188,6 +208,7 @@ fn push(port: u16, store: &Path) {
     }
     let rate = answers.len() as f64 / seconds;
     println!("{} submissions in {seconds:.1} s: {rate:.0} a second, all receipted", answers.len());
+    println!("{pages} pages were read meanwhile");
     time_table(port, log.size() + answers.len() as u64);
 }
 

@@ -1,9 +1,11 @@
 //! The hub's chores. None is needed for a push to be durable, so a failure is only logged.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use benchproof_archive::Archive;
 use benchproof_archive::mirror::Location;
 use benchproof_images::Shelf;
 use benchproof_signer::SignedCheckpoint;
@@ -19,6 +21,8 @@ use crate::state::now;
 
 const TICK: Duration = Duration::from_millis(500);
 const HOUR: Duration = Duration::from_secs(60 * 60);
+/// While entries keep coming, the cache is written after this many. A start replays at most those.
+const CACHE_WHEN_BUSY: u64 = 32 << 10;
 
 /// Does `chore` at once, then at intervals, and a last time when the sender of `stop` is dropped.
 fn repeat(stop: &Receiver<()>, interval: Duration, mut chore: impl FnMut()) {
@@ -29,9 +33,21 @@ fn repeat(stop: &Receiver<()>, interval: Duration, mut chore: impl FnMut()) {
     chore();
 }
 
+/// Reads the whole ledger while the hub already answers, so that the first volunteer need not wait
+/// for it. A hub that is stopping does not wait for this.
+pub(crate) fn warm_up(hub: &Arc<Hub>) -> Result<(), Error> {
+    let hub = Arc::clone(hub);
+    let read = move || {
+        hub.intake.probation.logged_bytes(&hub.archive);
+        drop(hub.cells.of(&hub.archive, None, None));
+    };
+    std::thread::Builder::new().spawn(read).map(drop).map_err(Error::Runtime)
+}
+
 pub(crate) fn keep_house(hub: &Hub, checkpoint_file: &Path, stop: &Receiver<()>) {
     let (mut noted, mut swept, mut forgotten) = (String::new(), Instant::now(), 0);
     let (mut clock, mut eraser) = (NoteTaker::new(hub.archive.store().root()), Eraser::default());
+    let mut cached = hub.read().log().size();
     hub.intake.staging.expire();
     repeat(stop, TICK, || {
         // The operator may append with commands on this machine.
@@ -45,6 +61,8 @@ pub(crate) fn keep_house(hub: &Hub, checkpoint_file: &Path, stop: &Receiver<()>)
             (noted, swept) = (String::new(), Instant::now());
         }
         let checkpoint = hub.read().log().checkpoint().to_string();
+        let due = if checkpoint == noted { Archive::CACHE_AFTER } else { CACHE_WHEN_BUSY };
+        report(write_cache(hub, &mut cached, due));
         if checkpoint != noted {
             let written = last_checkpoint::note(checkpoint_file, &checkpoint);
             report(written.map(|()| noted = checkpoint));
@@ -56,6 +74,17 @@ pub(crate) fn keep_house(hub: &Hub, checkpoint_file: &Path, stop: &Receiver<()>)
         report(eraser.tick(&hub.archive));
     });
     report(eraser.finish(&hub.archive));
+    report(write_cache(hub, &mut cached, Archive::CACHE_AFTER));
+}
+
+/// If the log has grown by `due` entries since it had the size `cached`.
+fn write_cache(hub: &Hub, cached: &mut u64, due: u64) -> Result<(), Error> {
+    if hub.read().log().size() >= *cached + due {
+        let archive = hub.read().detached()?;
+        archive.write_cache();
+        *cached = archive.log().size();
+    }
+    Ok(())
 }
 
 fn report(outcome: Result<(), Error>) {

@@ -13,10 +13,12 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
 use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
+use crate::error::Error;
 use crate::services::limits::subscriber;
 
 /// The usual limit on open files is 1,024, and the store needs some.
@@ -26,6 +28,17 @@ const MAX_HEAD_BYTES: usize = 64 << 10;
 /// client that never reads its answer cannot keep it in memory for good.
 const LIFETIME: Duration = Duration::from_secs(15 * 60);
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
+
+/// With the address that it got, since port 0 asks for any.
+pub(crate) fn listen(
+    runtime: &Runtime,
+    address: SocketAddr,
+) -> Result<(TcpListener, SocketAddr), Error> {
+    let cannot_listen = |source| Error::Listen { address, source };
+    let listener = runtime.block_on(TcpListener::bind(address)).map_err(cannot_listen)?;
+    let bound = listener.local_addr().map_err(cannot_listen)?;
+    Ok((listener, bound))
+}
 
 /// Serves until the sender of `stop` is dropped, and then answers the requests under way.
 pub(crate) async fn serve(

@@ -24,6 +24,7 @@ use crate::services::bodies::Bodies;
 use crate::services::github::GitHub;
 use crate::services::intake::Intake;
 use crate::services::limits::Limits;
+use crate::services::pages::Pages;
 use crate::services::policy::{NEEDS_UPGRADE, needs_upgrade};
 use crate::services::probation::Probation;
 use crate::services::public_copy::PublicCopy;
@@ -100,7 +101,7 @@ impl Server {
         let public_copy =
             PublicCopy::new(folder.join("public"), archive.log(), options.witnesses.clone());
         let gateway = Gateway::open(&gateway_key_path(&options.store), archive.ledger())?;
-        let probation = Probation::new(&archive, options.probation_bytes, options.rate);
+        let probation = Probation::new(options.probation_bytes, options.rate);
         let hub = Arc::new(Hub {
             origin: archive.log().origin().to_owned(),
             archive: Arc::new(SharedArchive::new(archive, store)),
@@ -117,7 +118,7 @@ impl Server {
             public_objects: Default::default(),
             large_objects: Default::default(),
             public_copy,
-            pages: Default::default(),
+            pages: Pages::new()?,
             graders: Default::default(),
             cells: Default::default(),
             points: Default::default(),
@@ -125,17 +126,10 @@ impl Server {
             bodies: Bodies::new(options.patience),
             metrics: Default::default(),
         });
-        // Works out the runs' costs, so that the first volunteer need not wait for them.
-        drop(hub.cells.of(&hub.archive, None, None));
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.max_blocking_threads(BLOCKING_THREADS).enable_all().build();
         let runtime = runtime.map_err(Error::Runtime)?;
-        let listen = |address| -> Result<_, Error> {
-            let cannot_listen = |source| Error::Listen { address, source };
-            let listener = runtime.block_on(TcpListener::bind(address)).map_err(cannot_listen)?;
-            let bound = listener.local_addr().map_err(cannot_listen)?;
-            Ok((listener, bound))
-        };
+        let listen = |address| connections::listen(&runtime, address);
         let (listener, address) = listen(options.listen)?;
         let metrics = options.metrics.map(listen).transpose()?;
         Ok(Self {
@@ -195,6 +189,7 @@ impl Server {
             drop(serve(listener, routes::for_metrics(&hub)));
         }
 
+        chores::warm_up(&hub)?;
         let (hub, checkpoint_file, targets) = (&*hub, &checkpoint_file, &options.publish);
         std::thread::scope(|scope| {
             let [(stop_keeping, kept), (stop_publishing, published)] =

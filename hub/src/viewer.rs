@@ -40,11 +40,9 @@ struct Shown {
 impl Viewer {
     /// Port 0 takes any free one.
     pub fn open(archive: Archive, addresses: Addresses, port: u16) -> Result<Self, Error> {
-        let (runtime, address) =
-            (Runtime::new().map_err(Error::Runtime)?, (Ipv4Addr::LOCALHOST, port).into());
-        let cannot_listen = |source| Error::Listen { address, source };
-        let listener = runtime.block_on(TcpListener::bind(address)).map_err(cannot_listen)?;
-        let address = listener.local_addr().map_err(cannot_listen)?;
+        let runtime = Runtime::new().map_err(Error::Runtime)?;
+        let (listener, address) =
+            connections::listen(&runtime, (Ipv4Addr::LOCALHOST, port).into())?;
         let shown = Shown { archive: archive.into(), addresses }.into();
         Ok(Self { shown, runtime, listener, address })
     }

@@ -177,6 +177,8 @@ impl FromStr for Fraction {
 
     fn from_str(text: &str) -> Result<Self, BadNumber> {
         let fraction = match text.split_once('/') {
+            // Most rewards, and there is only one way to spell them.
+            None if text == "0" || text == "1" => return Ok(u64::from(text == "1").into()),
             None => digits(text).map(|whole| Self(whole.into())),
             Some((above, below)) => digits(above)
                 .zip(digits(below).filter(|below| !below.is_zero()))

@@ -1,17 +1,23 @@
 use std::borrow::Borrow;
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 const MAX_BYTES: usize = 200;
+const RECENT_LABELS: usize = 4096;
+
+thread_local! {
+    /// A log repeats a few names millions of times, and each is kept once.
+    static RECENT: RefCell<Vec<Option<Label>>> = RefCell::new(vec![None; RECENT_LABELS]);
+}
 
 /// The name of a benchmark, task, agent, model or the like: one short line, safe to print.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Label(Arc<str>);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Label(Arc<String>);
 
 #[derive(Debug, thiserror::Error)]
 #[error("the name {text:?} is refused: {reason}")]
@@ -34,7 +40,7 @@ impl FromStr for Label {
         } else if text.chars().any(|c| c.is_control() || reorders(c)) {
             "it holds a control character"
         } else {
-            return Ok(Self(text.into()));
+            return Ok(Self(text.to_owned().into()));
         };
         Err(BadLabel { text: text.chars().take(60).collect(), reason })
     }
@@ -45,6 +51,30 @@ impl TryFrom<String> for Label {
 
     fn try_from(text: String) -> Result<Self, BadLabel> {
         text.parse()
+    }
+}
+
+impl<'de> Deserialize<'de> for Label {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_str(LabelVisitor)
+    }
+}
+
+struct LabelVisitor;
+
+impl de::Visitor<'_> for LabelVisitor {
+    type Value = Label;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Label, E> {
+        let slot = text.bytes().fold(0, |slot, byte| (slot * 31 + byte as usize) % RECENT_LABELS);
+        RECENT.with_borrow_mut(|recent| match &mut recent[slot] {
+            Some(known) if **known == *text => Ok(known.clone()),
+            other => Ok(other.insert(text.parse().map_err(E::custom)?).clone()),
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-use benchproof_objects::Id;
+use benchproof_objects::{AnyPage, Id, Paged};
+use serde::{Deserialize, Serialize};
 
 use crate::merkle::{self, Hash, Tree};
 use crate::{Checkpoint, Error, Receipt, Result, SignedCheckpoint};
@@ -6,7 +7,7 @@ use crate::{Checkpoint, Error, Receipt, Result, SignedCheckpoint};
 const VERSION: u8 = 1;
 
 /// One entry of the log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Leaf {
     pub attestation: Id,
     /// Unix seconds, by the clock of the log's operator.
@@ -42,8 +43,8 @@ impl Leaf {
         bytes.chunks_exact(Self::BYTES).map(Self::decode).collect()
     }
 
-    pub fn encode_all(leaves: &[Self]) -> Vec<u8> {
-        leaves.iter().flat_map(Self::encode).collect()
+    pub fn encode_all<'a>(leaves: impl IntoIterator<Item = &'a Self>) -> Vec<u8> {
+        leaves.into_iter().flat_map(Self::encode).collect()
     }
 
     pub fn hash(&self) -> Hash {
@@ -51,16 +52,20 @@ impl Leaf {
     }
 }
 
-/// A log's entries in memory, with their tree. Their times never go back.
-#[derive(Clone, Debug, Default)]
+/// A log's entries, with their tree. Their times never go back.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Leaves {
-    leaves: Vec<Leaf>,
+    leaves: Paged<Leaf>,
     tree: Tree,
 }
 
 impl Leaves {
-    pub fn as_slice(&self) -> &[Leaf] {
+    pub fn all(&self) -> &Paged<Leaf> {
         &self.leaves
+    }
+
+    pub fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {
+        self.leaves.pages().chain(self.tree.pages())
     }
 
     pub fn size(&self) -> u64 {

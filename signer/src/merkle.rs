@@ -1,5 +1,7 @@
 //! The Merkle tree of RFC 6962, over SHA-256.
 
+use benchproof_objects::{AnyPage, Paged};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
@@ -20,27 +22,27 @@ fn split(start: u64, end: u64) -> u64 {
 }
 
 /// The hash of every complete subtree, so that any root or proof costs a few hashes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tree {
     /// `levels[h][i]` covers the 2^h leaves from `i * 2^h`.
-    levels: Vec<Vec<Hash>>,
+    levels: Vec<Paged<Hash>>,
 }
 
 impl Tree {
     pub fn size(&self) -> u64 {
-        self.level(0).len() as u64
+        self.level(0).map_or(0, Paged::len) as u64
     }
 
     pub fn push(&mut self, leaf_hash: Hash) {
         let mut hash = leaf_hash;
         for level in &mut self.levels {
             level.push(hash);
-            match level.as_slice() {
-                [.., left, right] if level.len() % 2 == 0 => hash = node_hash(left, right),
-                _ => return,
+            if level.len() % 2 == 1 {
+                return;
             }
+            hash = node_hash(&level[level.len() - 2], &hash);
         }
-        self.levels.push(vec![hash]);
+        self.levels.push_mut(Paged::default()).push(hash);
     }
 
     pub(crate) fn truncate(&mut self, size: usize) {
@@ -49,8 +51,12 @@ impl Tree {
         }
     }
 
-    pub(crate) fn level(&self, height: usize) -> &[Hash] {
-        self.levels.get(height).map_or(&[], Vec::as_slice)
+    pub(crate) fn level(&self, height: usize) -> Option<&Paged<Hash>> {
+        self.levels.get(height)
+    }
+
+    pub(crate) fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {
+        self.levels.iter().flat_map(Paged::pages)
     }
 
     pub fn root(&self) -> Hash {
@@ -103,7 +109,7 @@ impl Tree {
         match end - start {
             0 => Sha256::digest([]).into(),
             width if width.is_power_of_two() => {
-                self.level(width.ilog2() as usize)[(start / width) as usize]
+                self.levels[width.ilog2() as usize][(start / width) as usize]
             }
             _ => {
                 let middle = split(start, end);

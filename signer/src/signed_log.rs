@@ -1,3 +1,5 @@
+use benchproof_objects::Paged;
+
 use crate::merkle::Hash;
 use crate::{Error, Leaf, Leaves, Receipt, Result, SignedCheckpoint, VerifierKey};
 
@@ -15,8 +17,17 @@ impl SignedLog {
         leaves: &[Leaf],
         checkpoint: &SignedCheckpoint,
     ) -> Result<Self> {
-        let mut log =
-            Self { verifier_key, checkpoint: checkpoint.clone(), leaves: Leaves::default() };
+        Self::after(Leaves::default(), verifier_key, leaves, checkpoint)
+    }
+
+    /// The log in which `leaves` follow the `known` ones.
+    pub fn after(
+        known: Leaves,
+        verifier_key: VerifierKey,
+        leaves: &[Leaf],
+        checkpoint: &SignedCheckpoint,
+    ) -> Result<Self> {
+        let mut log = Self { verifier_key, checkpoint: checkpoint.clone(), leaves: known };
         log.extend(leaves, checkpoint)?;
         Ok(log)
     }
@@ -42,8 +53,8 @@ impl SignedLog {
         self.leaves.size()
     }
 
-    pub fn leaves(&self) -> &[Leaf] {
-        self.leaves.as_slice()
+    pub fn leaves(&self) -> &Paged<Leaf> {
+        self.leaves.all()
     }
 
     /// The leaves with their tree, for tiles and for proofs against earlier checkpoints.

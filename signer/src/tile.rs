@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use benchproof_objects::{Item, Paged};
+
 use crate::merkle::Tree;
 use crate::text::serde_as_text;
 use crate::{Error, Leaf, Leaves, Result};
@@ -60,7 +62,7 @@ impl Tile {
             return self.hashes(leaves.tree());
         }
         let mut bundle = Vec::new();
-        for leaf in self.within(leaves.as_slice())? {
+        for leaf in self.within(Some(leaves.all()))? {
             bundle.extend((Leaf::BYTES as u16).to_be_bytes());
             bundle.extend(leaf.encode());
         }
@@ -70,13 +72,13 @@ impl Tile {
     /// The content of a hash tile, whatever the leaves are.
     pub fn hashes(&self, tree: &Tree) -> Result<Vec<u8>> {
         let height = usize::from(self.level.unwrap_or(0) * HEIGHT);
-        Ok(self.within(tree.level(height))?.as_flattened().to_vec())
+        Ok(self.within(tree.level(height))?.concat())
     }
 
-    fn within<'a, T>(&self, row: &'a [T]) -> Result<&'a [T]> {
-        let Range { start, end } = self.span();
-        row.get(start as usize..end as usize)
-            .ok_or(Error::TooShort { size: row.len() as u64, wanted: end })
+    fn within<T: Item>(&self, row: Option<&Paged<T>>) -> Result<Vec<T>> {
+        let items = self.span().map(|at| row?.get(at as usize).cloned());
+        let size = row.map_or(0, Paged::len) as u64;
+        items.collect::<Option<_>>().ok_or(Error::TooShort { size, wanted: self.span().end })
     }
 }
 

@@ -75,8 +75,12 @@ impl Plan {
         let program = (env!("CARGO_PKG_VERSION"), TEMPLATES);
         let common =
             digest((program, last_upheaval, &cache.settings.addresses, cache.settings.lies_at));
-        // Before the parts that share them are planned side by side.
-        TIERS.iter().try_for_each(|tier| cache.runs(*tier).map(drop))?;
+        // Before the parts that share them are planned side by side. A thread that waits for help
+        // with one of them takes up other work, which could then wait for the same one.
+        for tier in TIERS {
+            cache.sheets(tier);
+            cache.runs(tier)?;
+        }
 
         let planners: [fn(&Cache<'_>, &mut Self) -> Result<()>; 3] =
             [board::plan, ledger::plan, run::plan];

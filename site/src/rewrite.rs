@@ -52,7 +52,7 @@ fn rewrite_bucket(site: &Site<'_>, place: &Location) -> Result<(), FolderError> 
 /// A bucket is not listed. Of the files that no longer hold, only these can show a blob.
 fn paths_of_annulled_tasks(archive: &Archive) -> crate::Result<Vec<String>> {
     let (ledger, mut paths) = (archive.ledger(), Vec::new());
-    for (index, entry) in (0..).zip(ledger.entries()) {
+    for (index, entry) in (0..).zip(ledger.entries().iter()) {
         if entry.kind == Kind::Task
             && ledger.is_annulled(index)
             && let Body::Task(task) = archive.entry(index)?.record.body

@@ -118,7 +118,7 @@ fn tallied<'a>(cache: &Cache<'a>, tier: Tier) -> Vec<Listed<'a>> {
 fn add_untallied<'a>(cache: &Cache<'a>, all: &mut Vec<Listed<'a>>) {
     all.sort_by_key(|run| run.place);
     let (tallied, mut next) = (all.len(), 0);
-    for submission in cache.ledger.submissions() {
+    for submission in cache.ledger.submissions().iter() {
         next += all[next..tallied].iter().take_while(|run| run.place.0 < submission.index).count();
         let own =
             all[next..tallied].iter().take_while(|run| run.place.0 == submission.index).count();

@@ -113,7 +113,7 @@ impl Derived for Site<'_> {
             return Ok(imports);
         }
         let (ledger, mut imports) = (self.archive.ledger(), BTreeMap::new());
-        for (index, entry) in (0..).zip(ledger.entries()) {
+        for (index, entry) in (0..).zip(ledger.entries().iter()) {
             if entry.kind == Kind::Import
                 && ledger.is_void(index)
                 && let Body::Import(import) = self.archive.entry(index)?.record.body

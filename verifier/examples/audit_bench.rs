@@ -1,9 +1,10 @@
 //! The parts of `bench/audit.py` that need the libraries.
 //!
-//!     audit_bench generate STORE TRIALS TRAJECTORY_BYTES    (also writes the key STORE.key)
+//!     audit_bench generate STORE TRIALS TRAJECTORY_BYTES RULES    (also writes the key STORE.key)
 //!     audit_bench floor PUBLIC_COPY
 #![allow(clippy::unwrap_used)]
 
+#[allow(dead_code)]
 #[path = "../tests/suite/records.rs"]
 mod records;
 
@@ -11,11 +12,12 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::hint::black_box;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use benchproof_archive::{Archive, Draft, Upload, write_new_key};
 use benchproof_objects::{Id, outline};
-use benchproof_rules::records::{Grant, Price, Prices, Record, RecordBody, Role};
+use benchproof_rules::RulesVersion;
+use benchproof_rules::records::{Charter, Grant, Price, Prices, Record, RecordBody, Role};
 use benchproof_signer::{Attestation, Leaves, SecretKey};
 use benchproof_store::pack;
 use benchproof_verifier::Folder;
@@ -31,20 +33,18 @@ const TASKS: usize = 113;
 const MODELS: usize = 40;
 const VOLUNTEERS: usize = 1000;
 const PATCH_BYTES: usize = 2000;
-const TRIALS_PER_APPEND: usize = 500;
+const TRIALS_PER_APPEND: usize = 40_000;
 const SECONDS_PER_TRIAL: u64 = 60;
 
 fn main() -> Result {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match &args[..] {
-        [verb, store, trials, bytes] if verb == "generate" => {
-            generate(store.as_ref(), trials.parse()?, bytes.parse()?)
+        [verb, store, trials, bytes, rules] if verb == "generate" => {
+            let rules = RulesVersion::from_number(rules.parse()?).ok_or("no such rules")?;
+            generate(store.as_ref(), trials.parse()?, bytes.parse()?, rules)
         }
         [verb, copy] if verb == "floor" => floor(copy.as_ref()),
-        _ => {
-            Err("usage: audit_bench generate STORE TRIALS TRAJECTORY_BYTES | floor PUBLIC_COPY"
-                .into())
-        }
+        _ => Err("usage: audit_bench generate STORE TRIALS BYTES RULES | floor PUBLIC_COPY".into()),
     }
 }
 
@@ -73,8 +73,9 @@ fn prices() -> Result<Prices> {
     Ok(Prices { models: (0..MODELS).map(price).collect::<Result<_>>()?, since: None })
 }
 
-fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
-    let mut archive = Archive::create(store, ORIGIN, &operator(), records::charter(), 1)?;
+fn generate(store: &Path, trials: usize, trajectory_bytes: usize, rules: RulesVersion) -> Result {
+    let charter = Charter { rules: rules.number(), ..records::charter() };
+    let mut archive = Archive::create(store, ORIGIN, &operator(), charter, 1)?;
     write_new_key(&operator(), store.with_added_extension("key"))?;
     let tasks: Vec<Made> =
         (0..TASKS).map(|number| records::task(&format!("task-{number}"), false)).collect();
@@ -103,14 +104,16 @@ fn generate(store: &Path, trials: usize, trajectory_bytes: usize) -> Result {
             &text(2 * number, PATCH_BYTES),
             &text(2 * number + 1, trajectory_bytes),
         );
-        let grade = task.grade(submission.0.artifacts, !number.is_multiple_of(3));
+        let grade = task.grade_under(rules, submission.0.artifacts, !number.is_multiple_of(3));
         [sign(&volunteers[number % VOLUNTEERS], submission), sign(&grader, grade)]
     };
+    let began = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() - trials as u64 * SECONDS_PER_TRIAL;
     for first in (0..trials).step_by(TRIALS_PER_APPEND) {
         let batch = first..trials.min(first + TRIALS_PER_APPEND);
-        let now = 1 + first as u64 * SECONDS_PER_TRIAL;
+        let now = began + first as u64 * SECONDS_PER_TRIAL;
         archive.append_all(batch.into_par_iter().flat_map_iter(trial).collect(), now)?;
     }
+    archive.write_cache();
     Ok(())
 }
 

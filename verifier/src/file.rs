@@ -7,7 +7,7 @@ use benchproof_objects::{Bundle, Id};
 use benchproof_signer::{Conflict, Receipt, SignedCheckpoint, VerifierKey};
 
 use crate::memory::Memory;
-use crate::spill::{Spill, scratch_failed};
+use crate::spill::Spill;
 use crate::{Audit, Error, Failure, Report, Result, Warning, bundle};
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -26,8 +26,8 @@ pub(crate) fn audit(
         let spill = Spill::default();
         let bundle = Bundle::read_keeping(start.chain(file), Bundle::LARGEST, &mut |all, bytes| {
             let (id, size) = (Id::of(&bytes), bytes.len());
-            let kept = spill.put(bytes.into()).map_err(scratch_failed)?;
-            all.put_deferred(id, size as u64, move || kept.read(0, size).map_err(scratch_failed));
+            let kept = spill.put(bytes.into())?;
+            all.put_deferred(id, size as u64, move || kept.read(0, size));
             Ok(id)
         });
         let bundle = bundle.map_err(Error::bad(&name))?;

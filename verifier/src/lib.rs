@@ -32,6 +32,7 @@ mod file;
 mod links;
 mod local;
 mod log;
+mod marks;
 mod memory;
 mod opened;
 mod packs;

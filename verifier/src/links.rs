@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use benchproof_objects::{AnyLink, Error, Id, Result};
+use benchproof_objects::{AnyLink, Error, Id, Result, Source, outline};
+use rayon::prelude::*;
 
-use crate::packs::{Lead, Packs};
+use crate::packs::Packs;
 
 /// A removed blob lies below this node.
 pub(crate) const REMOVED: u8 = 1;
@@ -26,13 +27,13 @@ pub(crate) struct Links<'a> {
 
 struct Visit {
     place: usize,
-    leads: Vec<Lead>,
+    links: Vec<AnyLink>,
     gaps: u8,
 }
 
 impl<'a> Links<'a> {
     pub(crate) fn new(packs: &'a Packs, removed: &'a BTreeSet<Id>, records_only: bool) -> Self {
-        let marks = (0..packs.places()).map(|_| AtomicU8::new(0)).collect();
+        let marks = (0..packs.marks.places()).map(|_| AtomicU8::new(0)).collect();
         Self { packs, removed, records_only, marks }
     }
 
@@ -40,16 +41,16 @@ impl<'a> Links<'a> {
     pub(crate) fn walk(&self, attestation: Id, record: Id) -> Result<u8> {
         self.marks[self.place(attestation)?].fetch_or(LINKED, Relaxed);
         // Not recursion: a stranger decides how deep the links go.
-        let mut path = vec![self.visit(self.place(record)?)?];
+        let mut path = vec![self.visit(record)?];
         let mut gaps_below = 0;
         while let Some(visit) = path.last_mut() {
             visit.gaps |= std::mem::take(&mut gaps_below);
-            match visit.leads.pop() {
-                Some(Lead::Absent(link)) => visit.gaps |= self.excuse(link)?,
-                Some(Lead::Blob(place)) => visit.gaps |= self.blob(place),
-                Some(Lead::Node(place)) => match self.marks[place].load(Relaxed) {
+            match visit.links.pop() {
+                Some(AnyLink::Withheld(_)) => {}
+                Some(AnyLink::Blob(id)) => visit.gaps |= self.blob(id)?,
+                Some(AnyLink::Node(id)) => match self.marks[self.place(id)?].load(Relaxed) {
                     mark if mark & WALKED != 0 => visit.gaps |= mark & GAPS,
-                    _ => path.push(self.visit(place)?),
+                    _ => path.push(self.visit(id)?),
                 },
                 None => {
                     self.marks[visit.place].fetch_or(visit.gaps | WALKED, Relaxed);
@@ -61,35 +62,34 @@ impl<'a> Links<'a> {
         Ok(gaps_below)
     }
 
-    /// The objects that no walk has reached.
-    pub(crate) fn strays(&self) -> impl Iterator<Item = Id> {
-        let unmarked = (0..self.marks.len()).filter(|place| self.marks[*place].load(Relaxed) == 0);
-        let objects = unmarked.map(|place| (place, self.packs.object_at(place).0));
-        objects.filter(|(place, id)| self.packs.place(*id) == Some(*place)).map(|(_, id)| id)
+    /// Of the objects that no walk has reached: those that were removed, and the others' places.
+    pub(crate) fn strays(&self) -> (Vec<Id>, BTreeSet<usize>) {
+        let unmarked = |place: &usize| self.marks[*place].load(Relaxed) == 0;
+        let mut strays: BTreeSet<_> = self.packs.places.all().filter(unmarked).collect();
+        let is_kept = |id: &Id| self.packs.places.of(*id).is_some_and(|at| strays.remove(&at));
+        (self.removed.iter().copied().filter(is_kept).collect(), strays)
     }
 
     fn place(&self, id: Id) -> Result<usize> {
-        self.packs.place(id).ok_or(Error::Missing { id })
+        self.packs.places.of(id).ok_or(Error::Missing { id })
     }
 
-    fn visit(&self, place: usize) -> Result<Visit> {
-        Ok(Visit { place, leads: self.packs.leads(place)?, gaps: 0 })
+    /// The node must be canonical.
+    fn visit(&self, id: Id) -> Result<Visit> {
+        let bytes = self.packs.get(id)?;
+        let links = outline(&bytes).map_err(|source| Error::BadNode { id, source })?.links;
+        Ok(Visit { place: self.place(id)?, links, gaps: 0 })
     }
 
-    /// A removed blob that is still here stays unmarked, and so shows among the strays.
-    fn blob(&self, place: usize) -> u8 {
-        if !self.removed.is_empty() && self.removed.contains(&self.packs.object_at(place).0) {
-            return REMOVED;
-        }
-        self.marks[place].fetch_or(LINKED, Relaxed);
-        0
-    }
-
-    fn excuse(&self, absent: AnyLink) -> Result<u8> {
-        match absent {
-            AnyLink::Blob(id) if self.removed.contains(&id) => Ok(REMOVED),
-            AnyLink::Blob(_) if self.records_only => Ok(LEFT_BEHIND),
-            link => Err(Error::Missing { id: link.id() }),
+    fn blob(&self, id: Id) -> Result<u8> {
+        match self.place(id) {
+            // If it is still here it stays unmarked, and so shows among the strays.
+            _ if self.removed.contains(&id) => Ok(REMOVED),
+            Err(_) if self.records_only => Ok(LEFT_BEHIND),
+            place => {
+                self.marks[place?].fetch_or(LINKED, Relaxed);
+                Ok(0)
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_objects::{Id, Objects};
+use benchproof_objects::{AnyLink, Id, Objects};
 use benchproof_rules::Ledger;
 use benchproof_rules::records::{GradeId, Kind, TaskId};
 use benchproof_signer::Leaves;
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::links::{LEFT_BEHIND, Links, REMOVED};
 use crate::memory::{Memory, Progress};
 use crate::opened::{Form, Opened};
-use crate::packs::Packs;
+use crate::packs::{NamedPack, Packs};
 use crate::replay::{Candidate, blames_patch};
 use crate::report::EntryFlaw;
 use crate::rescore::rescore;
@@ -24,11 +24,11 @@ pub(crate) fn audit(audit: &mut Audit<'_>, target: Opened, report: &mut Report) 
         memory.meet(&target, report)?;
     }
 
-    let Opened { key, leaves, packs, form, .. } = target;
+    let Opened { key, leaves, packs, spill, form, .. } = target;
     let resumed = memory.as_ref().filter(|_| audit.incremental).and_then(|m| m.resume(&leaves));
     let (progress, ledger) =
         resumed.unwrap_or_else(|| (Progress::default(), Ledger::new(key.name())));
-    let packs = Packs::new(packs);
+    let packs = Packs::new(packs, spill)?;
     let mut stages = Stages { leaves: &leaves, packs: &packs, form, first: ledger.size(), ledger };
     report.unseen.earlier_entries = stages.first;
 
@@ -70,7 +70,7 @@ pub(crate) fn audit(audit: &mut Audit<'_>, target: Opened, report: &mut Report) 
         let names = packs.all().iter().map(|pack| pack.name).collect();
         let ledger = stages.ledger;
         drop(packs);
-        memory.save(Progress { packs: names, rescored, ..progress }, &ledger, &leaves)?;
+        memory.save(Progress { packs: names, rescored }, &ledger, &leaves)?;
     }
     Ok(())
 }
@@ -90,8 +90,8 @@ impl Stages<'_> {
             report.note::<()>(Err(Error::bad(&pack.file)(error)))?;
         }
         let hashed = self.packs.all().iter().filter(|pack| !known.contains(&pack.name));
-        for (_, size) in hashed.flat_map(|named| named.pack.objects()) {
-            report.checked.objects += 1;
+        for (objects, size) in hashed.flat_map(NamedPack::sizes) {
+            report.checked.objects += objects;
             report.checked.bytes = report.checked.bytes.saturating_add(size);
         }
         Ok(())
@@ -106,32 +106,54 @@ impl Stages<'_> {
     }
 
     fn follow_links(&mut self, report: &mut Report) -> Result<()> {
+        if !self.is_plainly_whole() && !self.walk_links(report)? {
+            return Ok(());
+        }
         let ledger = &self.ledger;
-        // A removal reaches back to entries that were whole when they were audited.
-        let from = if self.has_since(Kind::Remove, self.first) { 0 } else { self.first as usize };
-        let links = Links::new(self.packs, ledger.removed(), self.form.is_records_only());
-        let entries =
-            self.leaves.as_slice().par_iter().zip(ledger.entries()).enumerate().skip(from);
-        let walked: Result<Vec<u8>, _> = entries
-            .map(|(index, (leaf, entry))| {
-                links.walk(leaf.attestation, entry.id).map_err(|e| (index, e))
-            })
-            .collect();
-        let gaps = match walked {
-            Ok(gaps) => gaps,
-            Err((index, error)) => return report.note_entry(index as u64, error),
-        };
         report.checked.entries = ledger.size() - self.first;
-        let unseen = &mut report.unseen;
-        unseen.entries_without_blobs =
-            gaps.iter().filter(|gaps| *gaps & LEFT_BEHIND != 0).count() as u64;
         let hidden =
             ledger.submissions().iter().filter(|submission| ledger.is_hidden(submission.artifacts));
-        unseen.withheld = hidden.count() as u64;
+        report.unseen.withheld = hidden.count() as u64;
         let unexplained = ledger.grades_hidden_in_public().filter_map(|index| ledger.entry(index));
         report
             .warnings
             .extend(unexplained.map(|entry| Warning::WithheldOnPublicTask { grade: entry.id }));
+        Ok(())
+    }
+
+    /// Each entry from `first` on: its position, its attestation and its record.
+    fn roots(&self, first: usize) -> impl ParallelIterator<Item = (usize, Id, Id)> {
+        let (leaves, entries) = (self.leaves.all(), self.ledger.entries());
+        let positions = (first..entries.len()).into_par_iter();
+        positions.map(|index| (index, leaves[index].attestation, entries[index].id))
+    }
+
+    fn is_plainly_whole(&self) -> bool {
+        let Packs { marks, places, .. } = self.packs;
+        if self.first > 0 || !self.ledger.removed().is_empty() {
+            return false;
+        }
+        self.roots(0).for_each(|(_, attestation, record)| {
+            marks.note_link(AnyLink::Blob(attestation), places);
+            marks.note_link(AnyLink::Node(record), places);
+        });
+        marks.show_whole(places, !matches!(self.form, Form::Copy))
+    }
+
+    /// False if an entry's closure does not hold.
+    fn walk_links(&self, report: &mut Report) -> Result<bool> {
+        let ledger = &self.ledger;
+        // A removal reaches back to entries that were whole when they were audited.
+        let from = if self.has_since(Kind::Remove, self.first) { 0 } else { self.first as usize };
+        let links = Links::new(self.packs, ledger.removed(), self.form.is_records_only());
+        let walk = |(index, attestation, id)| links.walk(attestation, id).map_err(|e| (index, e));
+        let gaps: Vec<u8> = match self.roots(from).map(walk).collect() {
+            Ok(gaps) => gaps,
+            Err((index, error)) => return report.note_entry(index as u64, error).map(|()| false),
+        };
+        let unseen = &mut report.unseen;
+        unseen.entries_without_blobs =
+            gaps.iter().filter(|gaps| *gaps & LEFT_BEHIND != 0).count() as u64;
 
         if !ledger.removed().is_empty() {
             let lost = |index: u64| {
@@ -147,15 +169,14 @@ impl Stages<'_> {
         }
         // A store may also hold what is pinned, or waits for `gc`.
         if matches!(self.form, Form::Copy) && from == 0 {
-            let (kept, strays): (Vec<_>, Vec<_>) =
-                links.strays().partition(|id| ledger.removed().contains(id));
+            let (kept, strays) = links.strays();
             report.failures.extend(kept.into_iter().map(|blob| Failure::NotRemoved { blob }));
-            let count = strays.len() as u64;
-            report
-                .warnings
-                .extend(strays.first().map(|&example| Warning::Strays { count, example }));
+            if let Some(place) = strays.first() {
+                let (count, example) = (strays.len() as u64, self.packs.id_at(*place)?);
+                report.warnings.push(Warning::Strays { count, example });
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn derive_board(&mut self, report: &mut Report) -> Result<()> {
@@ -168,13 +189,13 @@ impl Stages<'_> {
     }
 
     fn has_since(&self, kind: Kind, index: u64) -> bool {
-        self.ledger.entries().iter().skip(index as usize).any(|entry| entry.kind == kind)
+        self.ledger.entries().since(index as usize).any(|entry| entry.kind == kind)
     }
 
     /// The positions and ids of the records of one kind that still count. Voiding a false grade
     /// is how an operator mends it, so that must also mend the audit.
     fn standing<I>(&self, kind: Kind, typed: fn(Id) -> I, from: u64) -> Vec<(u64, I)> {
-        let entries = (0..).zip(self.ledger.entries()).skip(from as usize);
+        let entries = (from..).zip(self.ledger.entries().since(from as usize));
         let standing =
             entries.filter(|(index, entry)| entry.kind == kind && !self.ledger.is_void(*index));
         standing.map(|(index, entry)| (index, typed(entry.id))).collect()

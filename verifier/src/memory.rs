@@ -5,12 +5,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use benchproof_objects::Id;
 use benchproof_objects::store_layout::LOG_FOLDER;
-use benchproof_objects::{Id, Node, decode, encode};
 use benchproof_rules::Ledger;
+use benchproof_signer::merkle::Hash;
 use benchproof_signer::{
     Conflict, Leaf, Leaves, SignedCheckpoint, SignedLog, VerifierKey, log_layout,
 };
@@ -26,17 +27,11 @@ pub(crate) struct Memory(PathBuf);
 
 /// Where an audit left off. It is only a short cut: one that does not fit is ignored.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Progress {
-    pub(crate) release: String,
     /// The packs that were hashed.
     pub(crate) packs: BTreeSet<Id>,
     /// Grades before this position have been rescored.
     pub(crate) rescored: u64,
-}
-
-impl Node for Progress {
-    const KIND: &'static str = "audit_progress";
 }
 
 impl Memory {
@@ -87,7 +82,7 @@ impl Memory {
     /// The checkpoint goes last, since it says how many of the leaves count.
     fn remember(&self, Opened { key, checkpoint, leaves, .. }: &Opened) -> Result<()> {
         replace(&self.in_log(log_layout::VERIFIER_KEY), format!("{key}\n").as_bytes())?;
-        replace(&self.in_log(log_layout::LEAVES), &Leaf::encode_all(leaves.as_slice()))?;
+        replace(&self.in_log(log_layout::LEAVES), &Leaf::encode_all(leaves.all().iter()))?;
         replace(&self.in_log(log_layout::CHECKPOINT), checkpoint.to_string().as_bytes())
     }
 
@@ -110,30 +105,37 @@ impl Memory {
 
     pub(crate) fn resume(&self, leaves: &Leaves) -> Option<(Progress, Ledger)> {
         let bytes = fs::read(self.0.join(PROGRESS)).ok()?;
-        let (progress, snapshot) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n')?);
-        let progress = decode::<Progress>(progress).ok().filter(|p| p.release == RELEASE)?;
-        Some((progress, Ledger::from_snapshot(&snapshot[1..], leaves)?))
+        let (content, checksum) = bytes.split_last_chunk()?;
+        let content = Some(content).filter(|it| Id::of(it).as_bytes() == checksum)?;
+        let (root, progress, ledger): (Hash, Progress, Ledger) =
+            postcard::from_bytes(content.strip_prefix(Ledger::SNAPSHOT_FORMAT.as_bytes())?).ok()?;
+        (leaves.tree().root_at(ledger.size()).ok()? == root).then_some((progress, ledger))
     }
 
+    /// `ledger` is that of all the `leaves`.
     pub(crate) fn save(&self, progress: Progress, ledger: &Ledger, leaves: &Leaves) -> Result<()> {
-        let progress = encode(&Progress { release: RELEASE.to_owned(), ..progress }).ok();
-        if let Some((progress, mut bytes)) = progress.zip(ledger.to_snapshot(leaves)) {
-            bytes.splice(..0, progress.into_iter().chain(*b"\n"));
-            replace(&self.0.join(PROGRESS), &bytes)?;
-        }
-        Ok(())
+        replace_with(&self.0.join(PROGRESS), |mut file| {
+            let mut out = BufWriter::with_capacity(1 << 20, file);
+            out.write_all(Ledger::SNAPSHOT_FORMAT.as_bytes())?;
+            let written = postcard::to_io(&(leaves.tree().root(), progress, ledger), &mut out);
+            written.map_err(io::Error::other)?.flush()?;
+            file.rewind()?;
+            file.write_all(blake3::Hasher::new().update_reader(file)?.finalize().as_bytes())
+        })
     }
 }
 
-const RELEASE: &str = env!("CARGO_PKG_VERSION");
+fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(path, |mut file| file.write_all(bytes))
+}
 
 /// Writes a file whole or not at all, and returns once it is durable.
-fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+fn replace_with(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let write = || {
         // The default would be a private file, and a proof of conflict is for sharing.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.as_file_mut().write_all(bytes)?;
+        let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        fill(file.as_file())?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }

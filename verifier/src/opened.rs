@@ -12,6 +12,7 @@ use rayon::prelude::*;
 
 use crate::copy::{self, CHECKPOINT, MAX_CHECKPOINT_BYTES, Snapshot};
 use crate::packs::NamedPack;
+use crate::spill::Spill;
 use crate::{Error, Flaw, ReadFiles, Report, Result, Target};
 
 /// A log whose entries match a checkpoint that a trusted key has signed, and its packs.
@@ -20,6 +21,7 @@ pub(crate) struct Opened {
     pub(crate) checkpoint: SignedCheckpoint,
     pub(crate) leaves: Leaves,
     pub(crate) packs: Vec<NamedPack>,
+    pub(crate) spill: Spill,
     pub(crate) form: Form,
 }
 
@@ -54,16 +56,17 @@ impl Opened {
         let name_of = |file: &String| file.strip_suffix(pack::SUFFIX)?.parse().ok();
         let mut names: Vec<Id> = files.iter().filter_map(name_of).collect();
         names.sort_unstable();
+        let spill = Spill::default();
         let open = |name: Id| {
             let file = format!("{PACKS_FOLDER}/{}", pack::file_name(name));
             let size = store.size_of(&file).map_err(Error::io("read", &file))?;
             let size = size.ok_or(Flaw::Missing).map_err(Error::bad(&file))?;
             let pack = store.open_pack(&file, size).map_err(Error::bad(&file))?;
-            Ok(NamedPack { name, file, pack })
+            Ok(NamedPack::new(name, file, pack, &spill)?)
         };
         let packs = sound(names.into_par_iter().map(open).collect(), report)?;
         let (key, checkpoint) = (key.clone(), log.checkpoint().clone());
-        Ok(Self { key, checkpoint, leaves: log.into_history(), packs, form })
+        Ok(Self { key, checkpoint, leaves: log.into_history(), packs, spill, form })
     }
 
     pub(crate) fn copy(files: &impl Target, trust: &Trust, report: &mut Report) -> Result<Self> {
@@ -72,8 +75,9 @@ impl Opened {
         let snapshot = Snapshot::read(files, checkpoint.clone())?;
         let manifest = snapshot.manifest();
 
+        let spill = Spill::default();
         let open = |file: &copy::PackFile| {
-            Ok(NamedPack { name: file.name, file: file.path(), pack: file.open(files)? })
+            Ok(NamedPack::new(file.name, file.path(), file.open(files)?, &spill)?)
         };
         let packs = sound(manifest.packs.par_iter().map(open).collect(), report)?;
 
@@ -86,7 +90,7 @@ impl Opened {
             _ => Err(Error::bad(file.path)(Flaw::NotOfCheckpoint)),
         };
         sound(manifest.tiles.par_iter().map(check_tile).collect(), report)?;
-        Ok(Self { key, checkpoint, leaves, packs, form: Form::Copy })
+        Ok(Self { key, checkpoint, leaves, packs, spill, form: Form::Copy })
     }
 }
 

@@ -1,24 +1,26 @@
 //! Objects read straight from packs, with no index on disk.
 //!
 //! An audit reads nodes in the order of the log, and packs may hold them in any other. So each
-//! frame is unpacked and hashed once, and its nodes and attestations are kept for later.
-//! The nodes' links are looked up at the same time, so that following them reads nothing again.
+//! frame is unpacked and hashed once, and its nodes and attestations are put aside for later, as
+//! the packs' tables are. The nodes' links are marked at the same time.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use benchproof_objects::pack::{Frame, Pack};
-use benchproof_objects::{AnyLink, Error, Id, Result, Source, outline};
+use benchproof_objects::pack::{Effort, Frame, Pack, Span};
+use benchproof_objects::{Error, Id, Result, Source, outline};
 use benchproof_signer::Attestation;
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use rayon::prelude::*;
 
-use crate::places::Places;
-use crate::spill::{Spill, Spilled, scratch_failed};
+use crate::marks::Marks;
+use crate::places::{Keys, Places};
+use crate::spill::{Spill, Spilled};
 
 /// How much of the latest frames is kept whole, for reading blobs.
 const RECENT_BYTES: u64 = 64 << 20;
-const NOT_KEPT: u32 = u32::MAX;
+/// An id and a size.
+const ROW_BYTES: usize = 40;
 
 type Unpacked = Arc<Vec<(Id, Bytes)>>;
 
@@ -26,65 +28,82 @@ pub(crate) struct NamedPack {
     pub(crate) name: Id,
     /// As failures name it.
     pub(crate) file: String,
-    pub(crate) pack: Pack,
+    pack: Pack,
+    frames: Vec<FrameState>,
+}
+
+struct FrameState {
+    span: Span,
+    objects: usize,
+    table: Spilled,
+    kept: OnceLock<Kept>,
+}
+
+/// A frame's nodes and attestations.
+struct Kept {
+    spilled: Spilled,
+    /// Where each object starts among them, then the end. Other objects take no room.
+    bounds: Vec<u32>,
+}
+
+impl NamedPack {
+    pub(crate) fn new(name: Id, file: String, mut pack: Pack, spill: &Spill) -> Result<Self> {
+        let put_aside = |Frame { span, objects, .. }| {
+            let mut table = Vec::with_capacity(objects.len() * ROW_BYTES);
+            for (id, size) in &objects {
+                table.extend(id.as_bytes());
+                table.extend(u64::to_le_bytes(*size));
+            }
+            let table = spill.put(table)?;
+            Ok(FrameState { span, objects: objects.len(), table, kept: OnceLock::new() })
+        };
+        let frames = pack.take_frames().into_iter().map(put_aside).collect::<Result<_>>()?;
+        Ok(Self { name, file, pack, frames })
+    }
+
+    /// The number of objects and the bytes of each frame.
+    pub(crate) fn sizes(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.frames.iter().map(|frame| (frame.objects as u64, frame.span.unpacked))
+    }
+}
+
+impl FrameState {
+    fn content(&self) -> Result<Frame> {
+        let table = self.table.read(0, self.objects * ROW_BYTES)?;
+        let rows = table.as_chunks::<ROW_BYTES>().0.iter();
+        let row = |row: &[u8; ROW_BYTES]| {
+            (Id::from_bytes(std::array::from_fn(|at| row[at])), (&row[32..]).get_u64_le())
+        };
+        Ok(Frame { span: self.span, effort: Effort::Small, objects: rows.map(row).collect() })
+    }
 }
 
 pub(crate) struct Packs {
     packs: Vec<NamedPack>,
-    frames: Vec<FrameState>,
-    places: Places,
+    /// For each frame: the place of its first object, its pack, and its position in that.
+    frames: Vec<(usize, usize, usize)>,
+    pub(crate) places: Places,
+    pub(crate) marks: Marks,
     spill: Spill,
     recent: Mutex<VecDeque<(usize, Unpacked)>>,
 }
 
-struct FrameState {
-    pack: usize,
-    index: usize,
-    kept: OnceLock<Kept>,
-}
-
-/// What is kept of a frame.
-struct Kept {
-    spilled: Spilled,
-    /// For each object: where it lies among the kept ones, and where its links start.
-    starts: Vec<[u32; 2]>,
-    /// For each node whose links all lead somewhere: their number, then each as twice its place,
-    /// plus one if it is to a node.
-    links: Vec<u32>,
-}
-
-/// Where a link leads.
-#[derive(Clone, Copy)]
-pub(crate) enum Lead {
-    Node(usize),
-    Blob(usize),
-    Absent(AnyLink),
-}
-
-impl Lead {
-    fn shrink(self) -> Option<u32> {
-        match self {
-            Self::Node(place) => (2 * place + 1).try_into().ok(),
-            Self::Blob(place) => (2 * place).try_into().ok(),
-            Self::Absent(_) => None,
-        }
-    }
-
-    fn expand(link: &u32) -> Self {
-        let place = *link as usize / 2;
-        if link % 2 == 1 { Self::Node(place) } else { Self::Blob(place) }
-    }
-}
-
 impl Packs {
-    pub(crate) fn new(packs: Vec<NamedPack>) -> Self {
-        let mut frames = Vec::new();
+    pub(crate) fn new(packs: Vec<NamedPack>, spill: Spill) -> Result<Self> {
+        let (mut frames, mut rows, keys) = (Vec::new(), Vec::new(), Keys::default());
         for (pack, named) in packs.iter().enumerate() {
-            let state = |index| FrameState { pack, index, kept: OnceLock::new() };
-            frames.extend((0..named.pack.frames().len()).map(state));
+            for (position, frame) in named.frames.iter().enumerate() {
+                frames.push((rows.len(), pack, position));
+                let ids = frame.content()?.objects.into_iter().zip(rows.len()..);
+                rows.extend(ids.map(|((id, _), place)| keys.row(id, place)));
+            }
         }
-        let places = Places::new(packs.iter().flat_map(|named| named.pack.frames()));
-        Self { packs, frames, places, spill: Spill::default(), recent: Mutex::default() }
+        if u32::try_from(rows.len()).is_err() {
+            let (what, limit) = ("what is audited".to_owned(), u32::MAX.into());
+            return Err(Error::PastLimit { what, limit, unit: "objects" });
+        }
+        let (marks, places) = (Marks::new(rows.len()), Places::new(keys, rows));
+        Ok(Self { packs, frames, places, marks, spill, recent: Mutex::default() })
     }
 
     pub(crate) fn all(&self) -> &[NamedPack] {
@@ -94,119 +113,71 @@ impl Packs {
     /// Hashes the chosen packs and every object in them. Returns those that fail, and why.
     pub(crate) fn check(&self, chosen: impl Fn(Id) -> bool + Sync) -> Vec<(&NamedPack, Error)> {
         let check_pack = |(position, named): (usize, &NamedPack)| {
-            let frames = self.frames.partition_point(|frame| frame.pack < position)..;
-            let frames = frames.start..frames.start + named.pack.frames().len();
+            let first = self.frames.partition_point(|(_, pack, _)| *pack < position);
             named.pack.check_name(named.name)?;
-            frames.into_par_iter().try_for_each(|frame| match self.frame(frame) {
-                (pack, content) if content.span.is_large() => pack.check_frame(content),
-                _ => self.kept(frame).map(drop),
+            let frames = named.frames.par_iter().enumerate();
+            frames.try_for_each(|(at, frame)| match frame.span.is_large() {
+                true => named.pack.check_frame(&frame.content()?),
+                false => self.kept(first + at).map(drop),
             })
         };
         let packs = self.packs.par_iter().enumerate().filter(|(_, named)| chosen(named.name));
         packs.filter_map(|pack| Some((pack.1, check_pack(pack).err()?))).collect()
     }
 
-    /// Every place is below this.
-    pub(crate) fn places(&self) -> usize {
-        self.places.count()
-    }
-
-    pub(crate) fn place(&self, id: Id) -> Option<usize> {
-        self.places.candidates(id).find(|place| self.object_at(*place).0 == id)
-    }
-
     pub(crate) fn frame_of(&self, id: Id) -> Option<u32> {
-        Some(self.places.at(self.place(id)?).0 as u32)
+        Some(self.at(self.places.of(id)?).0 as u32)
     }
 
-    /// An object's id and size.
-    pub(crate) fn object_at(&self, place: usize) -> (Id, u64) {
-        let (frame, position) = self.places.at(place);
-        self.frame(frame).1.objects[position]
+    pub(crate) fn id_at(&self, place: usize) -> Result<Id> {
+        let (frame, position) = self.at(place);
+        Ok(self.frame(frame).1.content()?.objects[position].0)
     }
 
-    fn frame(&self, frame: usize) -> (&Pack, &Frame) {
-        let FrameState { pack, index, .. } = self.frames[frame];
-        let pack = &self.packs[pack].pack;
-        (pack, &pack.frames()[index])
+    /// The frame, and the position within it.
+    fn at(&self, place: usize) -> (usize, usize) {
+        let frame = self.frames.partition_point(|(first, ..)| *first <= place) - 1;
+        (frame, place - self.frames[frame].0)
+    }
+
+    fn frame(&self, frame: usize) -> (&Pack, &FrameState) {
+        let (_, pack, position) = self.frames[frame];
+        (&self.packs[pack].pack, &self.packs[pack].frames[position])
     }
 
     fn read(&self, place: usize) -> Result<Bytes> {
-        if let Some((kept, [offset, _])) = self.kept_of(place)?
-            && offset != NOT_KEPT
-        {
-            let size = self.object_at(place).1 as usize;
-            return kept.spilled.read(offset as usize, size).map_err(scratch_failed);
+        let (frame, position) = self.at(place);
+        // Nothing is kept of a large frame.
+        if !self.frame(frame).1.span.is_large() {
+            let Kept { spilled, bounds } = self.kept(frame)?;
+            let (start, end) = (bounds[position] as usize, bounds[position + 1] as usize);
+            if start < end {
+                return spilled.read(start, end - start);
+            }
         }
-        let (frame, position) = self.places.at(place);
         // A copy, or a small object that is kept would keep its whole frame in memory.
         Ok(Bytes::copy_from_slice(&self.unpacked(frame)?[position].1))
     }
 
-    /// Where the links of a node lead, but for the withheld ones. It must be canonical.
-    pub(crate) fn leads(&self, place: usize) -> Result<Vec<Lead>> {
-        if let Some((kept, [_, start])) = self.kept_of(place)?
-            && start != NOT_KEPT
-        {
-            let (count, links) = (kept.links[start as usize], &kept.links[start as usize + 1..]);
-            return Ok(links[..count as usize].iter().map(Lead::expand).collect());
-        }
-        let (id, bytes) = (self.object_at(place).0, self.read(place)?);
-        let node = outline(&bytes).map_err(|source| Error::BadNode { id, source })?;
-        Ok(node.links.into_iter().filter_map(|link| self.lead(link)).collect())
-    }
-
-    fn lead(&self, link: AnyLink) -> Option<Lead> {
-        let found = match link {
-            AnyLink::Withheld(_) => return None,
-            AnyLink::Node(id) => self.place(id).map(Lead::Node),
-            AnyLink::Blob(id) => self.place(id).map(Lead::Blob),
-        };
-        Some(found.unwrap_or(Lead::Absent(link)))
-    }
-
-    /// Nothing is kept of a large frame.
-    fn kept_of(&self, place: usize) -> Result<Option<(&Kept, [u32; 2])>> {
-        let (frame, position) = self.places.at(place);
-        let kept = (!self.frame(frame).1.span.is_large()).then(|| self.kept(frame)).transpose()?;
-        Ok(kept.map(|kept| (kept, kept.starts[position])))
-    }
-
     fn kept(&self, frame: usize) -> Result<&Kept> {
-        let cell = &self.frames[frame].kept;
-        if let Some(kept) = cell.get() {
+        let (pack, state) = self.frame(frame);
+        if let Some(kept) = state.kept.get() {
             return Ok(kept);
         }
-        let (pack, content) = self.frame(frame);
-        let (mut spilled, mut links) = (Vec::new(), Vec::new());
-        let mut keep = |(_, bytes): (Id, Bytes)| {
-            let is_envelope = Attestation::resembles(&bytes);
-            let may_be_node = !is_envelope && bytes.starts_with(b"{\"");
-            let node = may_be_node.then(|| outline(&bytes).ok()).flatten();
-            let mut starts = [NOT_KEPT; 2];
-            if is_envelope || node.is_some() {
-                starts[0] = spilled.len() as u32;
+        let (mut spilled, mut bounds) = (Vec::new(), Vec::with_capacity(state.objects + 1));
+        let places = self.frames[frame].0..;
+        for (place, (_, bytes)) in places.zip(pack.read_frame(&state.content()?)?) {
+            bounds.push(spilled.len() as u32);
+            if Attestation::resembles(&bytes) {
+                spilled.extend_from_slice(&bytes);
+            } else if let Some(Ok(node)) = bytes.starts_with(b"{\"").then(|| outline(&bytes)) {
+                self.marks.note_node(place, &node.links, &self.places);
                 spilled.extend_from_slice(&bytes);
             }
-            let found: Option<Vec<u32>> = node.and_then(|node| {
-                node.links
-                    .into_iter()
-                    .filter_map(|link| self.lead(link))
-                    .map(Lead::shrink)
-                    .collect()
-            });
-            if let Some(found) = found {
-                starts[1] = links.len() as u32;
-                links.push(found.len() as u32);
-                links.extend(found);
-            }
-            starts
-        };
-        let mut starts: Vec<_> = pack.read_frame(content)?.into_iter().map(&mut keep).collect();
-        starts.shrink_to_fit();
-        links.shrink_to_fit();
-        let spilled = self.spill.put(spilled).map_err(scratch_failed)?;
-        Ok(cell.get_or_init(|| Kept { spilled, starts, links }))
+        }
+        bounds.push(spilled.len() as u32);
+        let spilled = self.spill.put(spilled)?;
+        Ok(state.kept.get_or_init(|| Kept { spilled, bounds }))
     }
 
     fn unpacked(&self, frame: usize) -> Result<Unpacked> {
@@ -214,8 +185,8 @@ impl Packs {
         if let Some((_, objects)) = recent().iter().find(|(known, _)| *known == frame) {
             return Ok(objects.clone());
         }
-        let (pack, content) = self.frame(frame);
-        let objects = Arc::new(pack.read_frame(content)?);
+        let (pack, state) = self.frame(frame);
+        let objects = Arc::new(pack.read_frame(&state.content()?)?);
         let mut recent = recent();
         recent.push_front((frame, objects.clone()));
         let mut bytes = 0;
@@ -229,10 +200,10 @@ impl Packs {
 
 impl Source for Packs {
     fn get(&self, id: Id) -> Result<Bytes> {
-        self.read(self.place(id).ok_or(Error::Missing { id })?)
+        self.read(self.places.of(id).ok_or(Error::Missing { id })?)
     }
 
     fn contains(&self, id: Id) -> Result<bool> {
-        Ok(self.place(id).is_some())
+        Ok(self.places.of(id).is_some())
     }
 }

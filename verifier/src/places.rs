@@ -1,71 +1,64 @@
-//! Where each object lies among all the packs of an audit. A place is a number that only one
-//! object has.
+//! Where each object lies among all the packs of an audit. Its place is its number, counting
+//! through the packs' tables in order.
+//!
+//! Whole ids would be most of an audit's memory. So each is known by 80 bits or more of a hash whose
+//! key is drawn for this audit, which nobody can aim at. Among 15 million objects, two are taken for
+//! each other in fewer than one audit of 2^38.
+
+use std::hash::{BuildHasher, RandomState};
 
 use benchproof_objects::Id;
-use benchproof_objects::pack::Frame;
 use rayon::prelude::*;
 
 /// About as many as fit in a cache line.
 const ROWS_PER_BUCKET: usize = 4;
+const FEWEST_BUCKETS: usize = 1 << 16;
+
+#[derive(Default)]
+pub(crate) struct Keys([RandomState; 2]);
+
+impl Keys {
+    /// An object's print, then its place.
+    pub(crate) fn row(&self, id: Id, place: usize) -> [u32; 4] {
+        let [high, low] = self.0.each_ref().map(|key| key.hash_one(id));
+        [high as u32, (low >> 32) as u32, low as u32, place as u32]
+    }
+}
 
 pub(crate) struct Places {
-    /// Sorted.
-    rows: Vec<Row>,
-    /// Where the rows start for each value of a prefix's first bits.
+    keys: Keys,
+    /// Sorted, and without the part of the print that chose the bucket.
+    rows: Vec<[u32; 3]>,
+    /// Where the rows start for each value of a print's first bits.
     buckets: Vec<u32>,
     shift: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
-    prefix: u64,
-    frame: u32,
-    position: u32,
-}
-
-fn prefix(id: Id) -> u64 {
-    u64::from_be_bytes(id.as_bytes().first_chunk().copied().unwrap_or_default())
-}
-
 impl Places {
-    pub(crate) fn new<'a>(frames: impl Iterator<Item = &'a Frame> + Clone) -> Self {
-        let mut rows = Vec::with_capacity(frames.clone().map(|frame| frame.objects.len()).sum());
-        for (frame, content) in (0..).zip(frames) {
-            let objects = (0..).zip(&content.objects);
-            rows.extend(objects.map(|(position, (id, _))| Row {
-                prefix: prefix(*id),
-                frame,
-                position,
-            }));
-        }
-        rows.par_sort_unstable();
+    /// Of an object that is in several packs, only the first place is kept.
+    pub(crate) fn new(keys: Keys, mut rows: Vec<[u32; 4]>) -> Self {
+        rows.par_sort_unstable_by_key(|row| row.iter().fold(0, |all, it| all << 32 | *it as u128));
+        rows.dedup_by_key(|[high, middle, low, _]| [*high, *middle, *low]);
 
-        let count = (rows.len() / ROWS_PER_BUCKET).next_power_of_two().max(2);
-        let (shift, mut buckets) = (u64::BITS - count.ilog2(), Vec::with_capacity(count + 1));
-        for (place, row) in (0..).zip(&rows) {
-            buckets.resize((row.prefix >> shift) as usize + 1, place);
+        let count = (rows.len() / ROWS_PER_BUCKET).next_power_of_two().max(FEWEST_BUCKETS);
+        let (shift, mut buckets) = (u32::BITS - count.ilog2(), Vec::with_capacity(count + 1));
+        for (at, row) in (0..).zip(&rows) {
+            buckets.resize((row[0] >> shift) as usize + 1, at);
         }
         buckets.resize(count + 1, rows.len() as u32);
-        Self { rows, buckets, shift }
+        let rows = rows.iter().map(|[_, rest @ ..]| *rest).collect();
+        Self { keys, rows, buckets, shift }
     }
 
-    /// Every place is below this.
-    pub(crate) fn count(&self) -> usize {
-        self.rows.len()
+    pub(crate) fn of(&self, id: Id) -> Option<usize> {
+        let [high, middle, low, _] = self.keys.row(id, 0);
+        let bucket = (high >> self.shift) as usize;
+        let rows = &self.rows[self.buckets[bucket] as usize..self.buckets[bucket + 1] as usize];
+        rows.iter().find(|row| (row[0], row[1]) == (middle, low)).map(|row| row[2] as usize)
     }
 
-    /// The places of the objects whose ids begin as this one does.
-    pub(crate) fn candidates(&self, id: Id) -> impl Iterator<Item = usize> {
-        let prefix = prefix(id);
-        let bucket = (prefix >> self.shift) as usize;
-        let (start, end) = (self.buckets[bucket] as usize, self.buckets[bucket + 1] as usize);
-        let first = start + self.rows[start..end].partition_point(|row| row.prefix < prefix);
-        (first..end).take_while(move |place| self.rows[*place].prefix == prefix)
-    }
-
-    /// The frame, and the position within it.
-    pub(crate) fn at(&self, place: usize) -> (usize, usize) {
-        let Row { frame, position, .. } = self.rows[place];
-        (frame as usize, position as usize)
+    /// One for each object, in no order.
+    pub(crate) fn all(&self) -> impl ParallelIterator<Item = usize> {
+        self.rows.par_iter().map(|row| row[2] as usize)
     }
 }

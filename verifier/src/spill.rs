@@ -1,4 +1,4 @@
-//! Scratch space for unpacked nodes: memory at first, then a temporary file.
+//! Scratch space for tables and unpacked nodes: memory at first, then a temporary file.
 
 #![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "it has a scratch file")]
 
@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use benchproof_objects::Error;
+use benchproof_objects::{Error, Result};
 use bytes::Bytes;
 
 const MEMORY_BYTES: usize = 32 << 20;
@@ -26,7 +26,11 @@ pub(crate) enum Spilled {
 }
 
 impl Spill {
-    pub(crate) fn put(&self, bytes: Vec<u8>) -> io::Result<Spilled> {
+    pub(crate) fn put(&self, bytes: Vec<u8>) -> Result<Spilled> {
+        self.write(bytes).map_err(scratch_failed)
+    }
+
+    fn write(&self, bytes: Vec<u8>) -> io::Result<Spilled> {
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if state.in_memory + bytes.len() <= MEMORY_BYTES {
             state.in_memory += bytes.len();
@@ -50,19 +54,19 @@ impl Spill {
 }
 
 impl Spilled {
-    pub(crate) fn read(&self, offset: usize, length: usize) -> io::Result<Bytes> {
+    pub(crate) fn read(&self, offset: usize, length: usize) -> Result<Bytes> {
         match self {
             Self::Memory(bytes) => Ok(bytes.slice(offset..offset + length)),
             Self::File { file, start } => {
                 let mut bytes = vec![0; length];
-                read_at(file, &mut bytes, start + offset as u64)?;
+                read_at(file, &mut bytes, start + offset as u64).map_err(scratch_failed)?;
                 Ok(bytes.into())
             }
         }
     }
 }
 
-pub(crate) fn scratch_failed(source: io::Error) -> Error {
+fn scratch_failed(source: io::Error) -> Error {
     Error::Io { action: "use a temporary file in", path: std::env::temp_dir(), source }
 }
 

@@ -1,7 +1,6 @@
 //! A local copy of the hub's log, for those who sign by it: operators, graders and reviewers.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::Path;
 
 use benchproof_images::{Digest, Shelf};
@@ -10,7 +9,7 @@ use benchproof_objects::{AnyLink, Held, Id};
 use benchproof_rules::Verified;
 use benchproof_rules::records::Body;
 use benchproof_signer::{Leaf, SignedCheckpoint};
-use benchproof_store::{Store, durable};
+use benchproof_store::{Hold, Store, durable};
 use rayon::prelude::*;
 
 use super::objects::{Area, absent};
@@ -25,9 +24,7 @@ impl Client {
     pub fn replica(&self, dir: &Path) -> Result<Archive> {
         let log = dir.join(LOG_FOLDER);
         durable::create_folder(dir.parent().unwrap_or(dir))?;
-        let path = dir.with_extension("lock");
-        let lock = File::create(&path).and_then(|file| file.lock().map(|()| file));
-        let lock = lock.map_err(HubError::io("lock", &path))?;
+        let lock = Hold::exclusive(&dir.with_extension("lock"))?;
         if !log.join(CHECKPOINT_FILE).exists() {
             let store = Store::open(dir).or_else(|_| Store::create(dir))?;
             let (leaves, checkpoint) = self.entries_from(0, &store)?;

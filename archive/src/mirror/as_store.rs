@@ -3,11 +3,10 @@
 //! Its records are cloned into a cache, with every signature and rule checked, and each blob is
 //! fetched when it is first read. The copy itself is never written to.
 
-use std::fs::File;
 use std::path::Path;
 
 use benchproof_objects::Id;
-use benchproof_store::{Store, durable};
+use benchproof_store::{Hold, Store, durable};
 use benchproof_verifier::copy::CHECKPOINT;
 
 use super::clone::{absolute, first_to_accept};
@@ -34,16 +33,12 @@ impl Location {
         let source = absolute(self)?;
         let location = source.to_string();
         let at_source = |source| CloneError::Source { location: location.clone(), source };
-        let (text, _) = first_to_accept(trusted, &source)?;
+        let (text, trust) = first_to_accept(trusted, &source)?;
         let root =
             caches.join(format!("store-{:.32}", Id::of(format!("{location} {text}").as_bytes())));
         durable::create_folder(caches).map_err(CloneError::Create)?;
-        let lock = root.with_extension("lock");
-        let _alone = File::create(&lock)
-            .and_then(|file| file.lock().map(|()| file))
-            .map_err(|error| CloneError::Note(Error::io("lock", &lock)(error)))?;
-
-        let NewClone { source, trust, .. } = NewClone::start(source, vec![text], &root, true)?;
+        let _alone = Hold::exclusive(&root.with_extension("lock")).map_err(CloneError::Create)?;
+        let NewClone { source, trust, .. } = NewClone::under(source, (text, trust), &root, true)?;
         let mirror = &source.open().map_err(at_source)?;
         let pull = Pull { mirror, trust: &trust, complete: false, progress };
         if pull.run(&root).map_err(at_source)?.behind {

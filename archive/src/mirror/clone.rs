@@ -50,8 +50,17 @@ impl NewClone {
     ) -> Result<Self, CloneError> {
         let source = absolute(source)?;
         // Before the store is made, so that a wrong address or key leaves nothing behind.
-        let (text, trust) = first_to_accept(trusted, &source)?;
+        let accepting = first_to_accept(trusted, &source)?;
+        Self::under(source, accepting, root, records_only)
+    }
 
+    /// With what [`first_to_accept`] has found.
+    pub(super) fn under(
+        source: Location,
+        (text, trust): (String, Trust),
+        root: &Path,
+        records_only: bool,
+    ) -> Result<Self, CloneError> {
         let upstream = Upstream { location: source.to_string(), trust: text };
         let store = match Store::open(root) {
             Ok(store) if !Archive::exists(&store) => store,

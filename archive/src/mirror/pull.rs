@@ -2,7 +2,7 @@
 //! has an entry that was not checked, or whose objects it lacks.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use benchproof_objects::pack::Pack;
@@ -10,7 +10,7 @@ use benchproof_objects::store_layout::LOG_FOLDER;
 use benchproof_objects::{AnyLink, Id, Source, closure};
 use benchproof_rules::Ledger;
 use benchproof_signer::{Conflict, Leaf, Leaves, SignedCheckpoint, Trust};
-use benchproof_store::{self as store, Store, durable, pack};
+use benchproof_store::{self as store, Hold, Store, durable, pack};
 use benchproof_verifier::copy::{self, CHECKPOINT, PackFile, PackKind, Snapshot};
 use benchproof_verifier::{Flaw, ReadFiles};
 use rayon::prelude::*;
@@ -65,10 +65,7 @@ impl Pull<'_> {
     pub fn run(&self, root: &Path) -> Result<Pulled> {
         // Opened here, so that nothing is fetched on demand behind the checks' backs.
         let store = Store::open(root)?;
-        let path = root.join("pull.lock");
-        let _alone = File::create(&path)
-            .and_then(|file| file.lock().map(|()| file))
-            .map_err(Error::io("lock", &path))?;
+        let _alone = Hold::exclusive(&root.join("pull.lock"))?;
         let pulled = self.mirror.at_rest(|| self.try_once(&store))?;
         let downloads = root.join(DOWNLOADS);
         if downloads.exists() {
@@ -116,7 +113,7 @@ impl Pull<'_> {
         let first_unchecked = if completing { 0 } else { known };
         require_closure(&ledger, first_unchecked, !is_partial || completing, store)?;
 
-        let new = &leaves.as_slice()[known as usize..];
+        let new = &Vec::from_iter(leaves.all().since(known as usize).copied());
         match log.cloned() {
             None => drop(Log::create_copy(&log_folder, key, new, &checkpoint)?),
             Some(mut log) => {
@@ -226,7 +223,7 @@ fn refuse_fork(
 }
 
 fn require_closure(ledger: &Ledger, first: u64, with_blobs: bool, store: &Store) -> Result<()> {
-    let records = ledger.entries().iter().skip(first as usize).map(|it| AnyLink::Node(it.id));
+    let records = ledger.entries().since(first as usize).map(|it| AnyLink::Node(it.id));
     let linked = closure(store, records).map_err(Error::Incomplete)?;
     for id in linked.blobs.difference(ledger.removed()).filter(|_| with_blobs) {
         if !store.contains(*id)? {

@@ -179,7 +179,7 @@ impl<'a, S: Source> Publication<'a, S> {
         drop(tables);
 
         let mut blobs = Vec::new();
-        for (index, leaf) in (0..).zip(self.log.leaves()).skip(first as usize) {
+        for (index, leaf) in (first..).zip(self.log.leaves().since(first as usize)) {
             blobs.extend(self.add_entry(&mut packer, index, leaf.attestation)?);
         }
         self.objects.sort_for_reading(&mut blobs);

@@ -185,8 +185,8 @@ impl QueueClient {
 
     /// Grades and flags put nothing new in the queue, so a long backlog is searched for only once.
     fn is_stale(&self, ledger: &Ledger) -> bool {
-        let since = self.searched.and_then(|size| ledger.entries().get(size..));
-        since.is_none_or(|new| new.iter().any(|it| !matches!(it.kind, Kind::Grade | Kind::Flag)))
+        let since = self.searched.map(|size| ledger.entries().since(size));
+        since.is_none_or(|mut new| new.any(|it| !matches!(it.kind, Kind::Grade | Kind::Flag)))
     }
 
     fn search(&mut self, ledger: &Ledger, in_hand: &HashSet<Derivation>) {

@@ -25,7 +25,7 @@ fn every_proof_of_a_small_tree_holds_and_no_neighbour_does() {
     let head = |size| (size, all.tree().root_at(size).unwrap());
     for size in 1..=34 {
         for index in 0..size {
-            let hash = all.as_slice()[index as usize].hash();
+            let hash = all.all()[index as usize].hash();
             let proof = all.tree().inclusion(index, size).unwrap();
             verify_inclusion(hash, index, head(size), &proof).unwrap();
             assert!(verify_inclusion(hash, index + 1, head(size), &proof).is_err());
@@ -105,7 +105,7 @@ fn a_refused_or_failed_append_changes_nothing() {
 
     append(&mut log, &leaves(5..9)).unwrap();
     assert_eq!(log.root_at(9), history(&leaves(0..9)).0.tree().root());
-    assert_eq!(Log::open(dir.path()).unwrap().leaves(), leaves(0..9));
+    assert!(Log::open(dir.path()).unwrap().leaves().iter().eq(&leaves(0..9)));
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn what_a_crash_left_past_the_checkpoint_never_counts() {
     let path = dir.path().join("leaves");
     fs::write(&path, [fs::read(&path).unwrap(), vec![0xff; 100]].concat()).unwrap();
     append(&mut Log::open(dir.path()).unwrap(), &leaves(3..4)).unwrap();
-    assert_eq!(Log::open(dir.path()).unwrap().leaves(), leaves(0..4));
+    assert!(Log::open(dir.path()).unwrap().leaves().iter().eq(&leaves(0..4)));
 }
 
 #[test]
@@ -146,8 +146,13 @@ fn a_copy_adopts_only_what_the_log_key_signed() {
     let dir = tempfile::tempdir().unwrap();
     let mut log = log_of(&dir.path().join("log"), 2);
     let place = dir.path().join("copy");
-    let mut copy =
-        Log::create_copy(&place, log.verifier_key(), log.leaves(), log.checkpoint()).unwrap();
+    let mut copy = Log::create_copy(
+        &place,
+        log.verifier_key(),
+        &Vec::from_iter(log.leaves().iter().copied()),
+        log.checkpoint(),
+    )
+    .unwrap();
     let older = log.checkpoint().clone();
     append(&mut log, &leaves(2..6)).unwrap();
 

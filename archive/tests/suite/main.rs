@@ -3,6 +3,7 @@
 #[allow(dead_code, reason = "the ledger's own tests use the rest")]
 #[path = "../../../rules/tests/suite/bench.rs"]
 mod bench;
+mod cache;
 mod log;
 mod queue;
 mod submissions;

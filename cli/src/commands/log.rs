@@ -35,15 +35,14 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let archive = context.archive()?;
     let ledger = archive.ledger();
     let kind = args.kind.map(|kind| serde_json::from_value(kind.into())).transpose()?;
-    let all = (0..).zip(ledger.entries().iter().zip(archive.log().leaves()));
-    let all: Vec<_> =
-        all.filter(|(_, (entry, _))| kind.is_none_or(|kind| entry.kind == kind)).collect();
-    let shown = &all[all.len().saturating_sub(args.last.unwrap_or(usize::MAX))..];
+    let newest_first = (0..ledger.entries().len()).rev().map(|at| (at, ledger.entries()[at]));
+    let wanted = newest_first.filter(|(_, entry)| kind.is_none_or(|kind| entry.kind == kind));
+    let shown: Vec<_> = wanted.take(args.last.unwrap_or(usize::MAX)).collect();
 
     let (mut json, mut table) =
         (Vec::new(), Table::new(&[">#", "Time", "Kind", "Id", "Signer", "Says"]));
-    for (index, (entry, leaf)) in shown {
-        let (Entry { kind, id, .. }, index) = (**entry, *index);
+    for (at, entry) in shown.into_iter().rev() {
+        let (Entry { kind, id, .. }, index, leaf) = (entry, at as u64, archive.log().leaves()[at]);
         let (time, signer) = (timestamp(entry.time), entry.signer.fingerprint());
         let (attestation, void) = (leaf.attestation, ledger.is_void(index));
         if context.ui.is_json() {

@@ -73,9 +73,9 @@ impl Inspector {
 
 /// A run that repeats a layer shares its grade, so it gets what that grading raised.
 fn found_in_grading(ledger: &Ledger, submission: &LoggedSubmission) -> Doubts {
-    let all = if submission.repeats { ledger.submissions() } else { &[] };
-    let same =
-        all.iter().filter(|it| it.artifacts == submission.artifacts && it.index < submission.index);
+    let all = ledger.submissions().iter();
+    let earlier = all.take_while(|it| submission.repeats && it.index < submission.index);
+    let same = earlier.filter(|it| it.artifacts == submission.artifacts);
     let raised = same.flat_map(|same| ledger.flags(same).map(move |(_, code)| (code, same.id)));
     let of_layer =
         raised.filter(|(code, _)| matches!(code, FlagCode::ShadowsTools | FlagCode::TouchesTests));

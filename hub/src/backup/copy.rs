@@ -45,15 +45,16 @@ pub(super) fn copy_store(from: &Store, to: &Store) -> Result<()> {
     }
     to.copy_from(from)?;
     copy_images(from, to).map_err(ArchiveError::from)?;
+    let leaves_from = |first| Vec::from_iter(log.leaves().since(first).copied());
     match known {
         None => {
             let folder = to.root().join(LOG_FOLDER);
-            Log::create_copy(folder, log.verifier_key(), log.leaves(), log.checkpoint())?;
+            Log::create_copy(folder, log.verifier_key(), &leaves_from(0), log.checkpoint())?;
         }
         Some(mut known) => {
             let lock = known.lock()?;
-            if let Some(new) = log.leaves().get(known.leaves().len()..) {
-                known.adopt(&lock, new, log.checkpoint())?;
+            if known.size() <= log.size() {
+                known.adopt(&lock, &leaves_from(known.leaves().len()), log.checkpoint())?;
             }
         }
     }

@@ -37,7 +37,7 @@ pub(super) fn check(store: Store, gateway_key: bool) -> Result<Checked> {
 
 fn name(archive: &Archive, mut missing: BTreeSet<Id>) -> Vec<Lost> {
     let (store, mut lost, mut seen) = (archive.store(), Vec::new(), HashSet::new());
-    for (index, entry) in (0..).zip(archive.ledger().entries()) {
+    for (index, entry) in (0..).zip(archive.ledger().entries().iter()) {
         let mut waiting = vec![(false, AnyLink::Node(entry.id))];
         while let Some((withheld, link)) = waiting.pop().filter(|_| !missing.is_empty()) {
             let (id, withheld) = (link.id(), withheld || matches!(link, AnyLink::Withheld(_)));

@@ -1,5 +1,7 @@
 //! Pushing a signed record, and uploading the blobs that it lacks.
 
+use std::ops::ControlFlow::{Break, Continue};
+
 use axum::body::Bytes;
 use axum::extract::Path;
 use axum::http::StatusCode;
@@ -11,7 +13,11 @@ use benchproof_objects::Id;
 use super::guard::ByVouched;
 use crate::hub::{Hub, Shared};
 use crate::problem::{Refused, Reply};
-use crate::services::intake::Received;
+use crate::services::intake::{Received, Standing};
+
+const SMALL_UPLOAD_BYTES: u64 = 128 << 10;
+/// What even an empty object takes in memory.
+const OBJECT_BYTES: u64 = 128;
 
 /// Push a signed record
 ///
@@ -24,7 +30,7 @@ use crate::services::intake::Received;
         (status = "4XX", body = Problem, description = "It is refused"),
     ))]
 pub(crate) async fn push(hub: Shared, body: Bytes) -> Reply<Response> {
-    Ok(match hub.blocking(move |hub| hub.intake.receive(&hub.archive, &body)).await? {
+    Ok(match receive(&hub, body).await? {
         Received::Lacks(ids) => (StatusCode::ACCEPTED, Json(Ids { ids })).into_response(),
         Received::Known(pushed) => Json(pushed).into_response(),
         Received::Whole(upload) => {
@@ -42,6 +48,25 @@ pub(crate) async fn push(hub: Shared, body: Bytes) -> Reply<Response> {
             ((is_first && pushed.new).then_some(Extension(ByVouched)), Json(pushed)).into_response()
         }
     })
+}
+
+/// A thread that waits out a commit checks nothing meanwhile, and there are few of them. So a small
+/// upload waits without one. A large one keeps its thread, since their number bounds the memory.
+async fn receive(hub: &Shared, body: Bytes) -> Reply<Received> {
+    let unpack = move |hub: &Hub| {
+        let upload = hub.intake.unpack(&hub.archive, &body)?;
+        let sizes = upload.objects.sizes().chain(upload.withheld.sizes());
+        if sizes.map(|(_, size)| size + OBJECT_BYTES).sum::<u64>() <= SMALL_UPLOAD_BYTES {
+            return Ok(Continue(upload));
+        }
+        hub.intake.receive(&hub.archive, upload, None).map(Break)
+    };
+    let upload = match hub.blocking(unpack).await? {
+        Continue(small) => small,
+        Break(received) => return Ok(received),
+    };
+    let standing = hub.archive.between_commits(|it| Standing::of(it, &upload).ok()).await.flatten();
+    hub.blocking(move |hub| hub.intake.receive(&hub.archive, upload, standing)).await
 }
 
 /// Upload one blob that a push was asked for

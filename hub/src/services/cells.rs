@@ -25,8 +25,7 @@ impl CellTable {
         volunteer: Option<PublicKey>,
     ) -> Reply<Cells> {
         let mut costs = locked(&self.costs);
-        let archive = archive.read();
-        let ledger = archive.ledger();
+        let ledger = &archive.ledger();
         if let Some(name) = name.filter(|name| ledger.benchmark(name).is_none()) {
             return Err(Refused::not_found(format_args!("benchmark {name}")));
         }

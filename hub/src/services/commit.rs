@@ -79,14 +79,15 @@ fn busy<E>(_: E) -> Refused {
 
 pub(crate) fn run(shared: &SharedArchive, metrics: &Metrics, jobs: &Jobs) -> Result<(), Error> {
     while let Ok(Some(first)) = jobs.recv() {
-        let mut archive = shared.write();
-        let (mut batch, mut stopping) = (vec![first], false);
-        for job in jobs.try_iter().take(MAX_BATCH - 1) {
-            stopping |= job.is_none();
-            batch.extend(job);
-        }
-        let now = crate::clock::time_to_sign()?;
-        commit(&mut archive, metrics, batch, now);
+        let stopping = shared.commit(|archive| {
+            let (mut batch, mut stopping) = (vec![first], false);
+            for job in jobs.try_iter().take(MAX_BATCH - 1) {
+                stopping |= job.is_none();
+                batch.extend(job);
+            }
+            commit(archive, metrics, batch, crate::clock::time_to_sign()?);
+            Ok::<_, Error>(stopping)
+        })?;
         if stopping {
             break;
         }

@@ -1,16 +1,12 @@
 //! Taking a signed record. A whole upload is checked without the archive's lock, so that checking
 //! goes on while the batch before it is being synced.
 
-use std::fs;
 use std::sync::Mutex;
 
-use benchproof_archive::hub::wire::{Code, MAX_MANIFEST_BYTES, Pushed};
-use benchproof_archive::{Logged, Scanned, Upload};
-use benchproof_objects::store_layout::LOG_FOLDER;
+use benchproof_archive::hub::wire::{Code, MAX_MANIFEST_BYTES, Pushed, UploadLimit};
+use benchproof_archive::{Archive, Logged, Scanned, Upload};
 use benchproof_objects::{AnyLink, Bundle, Error, FilesLimit, Id, Layered, Source, closure};
-use benchproof_rules::records::{Body, Kind};
-use benchproof_signer::SignedCheckpoint;
-use benchproof_signer::log_layout::CHECKPOINT;
+use benchproof_rules::records::{Body, Kind, Submission};
 use benchproof_store::Store;
 
 use super::commit::{Checked, receipted};
@@ -43,10 +39,18 @@ pub(crate) enum Received {
 }
 
 impl Intake {
-    pub(crate) fn receive(&self, shared: &SharedArchive, body: &[u8]) -> Reply<Received> {
-        let upload = self.unpack(shared, body)?;
+    /// `standing` is that of the upload, if it has been asked for already.
+    pub(crate) fn receive(
+        &self,
+        shared: &SharedArchive,
+        upload: Upload,
+        standing: Option<Standing>,
+    ) -> Reply<Received> {
         let id = upload.entry.id;
-        let received = self.check(shared, upload);
+        let received = match standing {
+            Some(standing) => self.check_files(shared, upload, standing),
+            None => self.check(shared, upload),
+        };
         if received.as_ref().is_err_and(Refused::is_for_good) {
             self.staging.discard(id);
         }
@@ -64,13 +68,13 @@ impl Intake {
             Sender::Vouched => None,
             Sender::OnProbation(_) => {
                 let (size, staged) = (bytes.len() as u64, self.staging.probation_bytes(None));
-                Some(self.probation.reserve(&shared.read(), Kind::Submission, size, staged)?)
+                Some(self.probation.reserve(shared, Kind::Submission, size, staged)?)
             }
         };
         self.staging.accept(record, object, bytes)
     }
 
-    fn unpack(&self, shared: &SharedArchive, body: &[u8]) -> Reply<Upload> {
+    pub(crate) fn unpack(&self, shared: &SharedArchive, body: &[u8]) -> Reply<Upload> {
         let bytes = MAX_MANIFEST_BYTES.min(FREE_UNPACKING + MAX_UNPACKING * body.len() as u64);
         match Bundle::read_within(body, FilesLimit { bytes, ..MANIFEST_LIMIT }) {
             Err(Error::PastLimit { .. }) if bytes < MAX_MANIFEST_BYTES => {}
@@ -90,12 +94,21 @@ impl Intake {
     }
 
     /// For a record from the gateway too, which is always whole.
-    pub(crate) fn check(&self, shared: &SharedArchive, mut upload: Upload) -> Reply<Received> {
+    pub(crate) fn check(&self, shared: &SharedArchive, upload: Upload) -> Reply<Received> {
+        let ask = || Standing::of(&shared.read(), &upload);
+        let standing = ask().or_else(|_| shared.catch_up().and_then(|()| ask()))?;
+        self.check_files(shared, upload, standing)
+    }
+
+    fn check_files(
+        &self,
+        shared: &SharedArchive,
+        mut upload: Upload,
+        standing: Standing,
+    ) -> Reply<Received> {
         let (id, kind, store) = (upload.entry.id, upload.entry.record.body.kind(), shared.store());
-        let standing = standing(shared, &upload)
-            .or_else(|_| catch_up(shared).and_then(|()| standing(shared, &upload)));
-        let sender = match standing? {
-            Standing::New(sender) => sender,
+        let (sender, submission) = match standing {
+            Standing::New(sender, submission) => (sender, submission.map(|it| *it)),
             // Storing its objects again heals any that are damaged or lost.
             Standing::Known(_) if brings_all(&upload) => {
                 let scanned = Scanned::new(upload, store)?;
@@ -107,14 +120,6 @@ impl Intake {
         };
         let is_first = sender == Sender::Vouched;
         let _turn = if is_first { None } else { self.probation.turn(kind)? };
-        let submission = match &upload.entry.record.body {
-            Body::Submission(it) => {
-                let archive = shared.read();
-                let limit = sender.limit(policy::cap_mb(archive.ledger(), it));
-                Some((policy::own_part(archive.ledger(), it), limit))
-            }
-            _ => None,
-        };
         let measure = |upload: &Upload| {
             submission
                 .as_ref()
@@ -135,7 +140,7 @@ impl Intake {
         }
         let reserve = || {
             let staged = self.staging.probation_bytes(Some(id));
-            self.probation.reserve(&shared.read(), kind, bytes + upload.entry.size as u64, staged)
+            self.probation.reserve(shared, kind, bytes + upload.entry.size as u64, staged)
         };
         let room = (!is_first).then(reserve).transpose()?;
         let mut scanned = Scanned::new(upload, store)?;
@@ -150,32 +155,26 @@ impl Intake {
     }
 }
 
-enum Standing {
-    New(Sender),
+/// All that the ledger has to say before an upload's files are read.
+pub(crate) enum Standing {
+    /// For a submission, with its volunteer's own part and the limit on that.
+    New(Sender, Option<Box<(Submission, UploadLimit)>>),
     Known(Box<Pushed>),
 }
 
-fn standing(shared: &SharedArchive, upload: &Upload) -> Reply<Standing> {
-    let (archive, id) = (shared.read(), upload.entry.id);
-    Ok(match archive.ledger().position(id) {
-        Some(index) => {
-            Standing::Known(receipted(&archive, Logged { id, index, new: false })?.into())
+impl Standing {
+    pub(crate) fn of(archive: &Archive, upload: &Upload) -> Reply<Self> {
+        let (ledger, id) = (archive.ledger(), upload.entry.id);
+        if let Some(index) = ledger.position(id) {
+            return Ok(Self::Known(receipted(archive, Logged { id, index, new: false })?.into()));
         }
-        None => Standing::New(policy::check(archive.ledger(), &upload.entry.record)?),
-    })
-}
-
-/// Takes in what a command on this machine has just appended, such as a grant. It takes the write
-/// lock only if there is something, since anyone can have a push refused.
-fn catch_up(shared: &SharedArchive) -> Reply<()> {
-    let known = shared.read().log().size();
-    let stored = fs::read(shared.store().root().join(LOG_FOLDER).join(CHECKPOINT));
-    let stored =
-        SignedCheckpoint::parse(&stored.map_err(Refused::fault)?).map_err(Refused::fault)?;
-    if stored.unverified().size > known {
-        shared.write().refresh().map_err(Refused::fault)?;
+        let sender = policy::check(ledger, &upload.entry.record)?;
+        let Body::Submission(it) = &upload.entry.record.body else {
+            return Ok(Self::New(sender, None));
+        };
+        let limit = sender.limit(policy::cap_mb(ledger, it));
+        Ok(Self::New(sender, Some((policy::own_part(ledger, it), limit).into())))
     }
-    Ok(())
 }
 
 /// Anyone can replay a record, and the hub must not read its files for one who has not sent them.

@@ -37,8 +37,7 @@ impl Metrics {
     }
 
     pub(crate) fn render(&self, archive: &SharedArchive, probation: &Probation) -> String {
-        let archive = archive.read();
-        let ledger = archive.ledger();
+        let ledger = &archive.ledger();
         let (policy, now) = (ledger.policy(), now(ledger));
         let waiting = ledger
             .submitted_runs()
@@ -60,12 +59,11 @@ impl Metrics {
             (
                 "probation_bytes",
                 "What volunteers on probation have logged",
-                probation.logged_bytes(&archive),
+                probation.logged_bytes(archive),
             ),
             ("appended_total", "Entries that this process appended", self.entries.load(Relaxed)),
             ("commits_total", "Batches that it synced them in", self.commits.load(Relaxed)),
         ];
-        drop(archive);
 
         let mut lines = Vec::new();
         for (name, help, value) in plain {

@@ -50,7 +50,7 @@ struct Page {
 /// A bundle of as many entries as fit, with their leaves and the checkpoint.
 pub(crate) fn page_of_entries(shared: &SharedArchive, from: usize) -> Reply<Vec<u8>> {
     let archive = shared.read();
-    let leaves = archive.log().leaves().iter().skip(from).take(PAGE_ENTRIES);
+    let leaves = archive.log().leaves().since(from).take(PAGE_ENTRIES);
     let leaves: Vec<Leaf> = leaves.copied().collect();
     let checkpoint = archive.log().checkpoint().to_string();
     drop(archive);

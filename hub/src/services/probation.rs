@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, Once};
 use std::time::Duration;
 
 use benchproof_archive::Archive;
@@ -16,7 +16,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::limits::Pace;
 use super::policy::{Sender, own_part, stored_bytes};
 use crate::problem::{Refused, Reply};
-use crate::state::locked;
+use crate::state::{SharedArchive, locked};
 
 /// An entry's record, attestation and leaf, in a pack of their own.
 const ENTRY_BYTES: u64 = 4096;
@@ -33,6 +33,7 @@ pub(crate) struct Probation {
     paces: Mutex<[Pace; 2]>,
     checks: Semaphore,
     used: Arc<Mutex<Used>>,
+    first_count: Once,
 }
 
 #[derive(Default)]
@@ -61,15 +62,14 @@ fn begins_something(kind: Kind) -> bool {
 }
 
 impl Probation {
-    pub(crate) fn new(archive: &Archive, share: u64, rate: NonZeroU32) -> Self {
-        let mut used = Used::default();
-        used.catch_up(archive);
+    pub(crate) fn new(share: u64, rate: NonZeroU32) -> Self {
         Self {
             share,
             interval: Duration::from_secs(1) * SHARE_OF_RATE / rate.get(),
             paces: Mutex::default(),
             checks: Semaphore::new(CHECKS_AT_ONCE),
-            used: Arc::new(Mutex::new(used)),
+            used: Arc::default(),
+            first_count: Once::new(),
         }
     }
 
@@ -91,15 +91,14 @@ impl Probation {
     /// `bytes` are those of the files, and `staged` all else that probation has waiting on disk.
     pub(crate) fn reserve(
         &self,
-        archive: &Archive,
+        archive: &SharedArchive,
         kind: Kind,
         bytes: u64,
         staged: u64,
     ) -> Reply<Room> {
         // The last quarter is for runs that were claimed while there was room.
         let share = if begins_something(kind) { self.share / 4 * 3 } else { self.share };
-        let (mut used, bytes) = (locked(&self.used), bytes + ENTRY_BYTES);
-        used.catch_up(archive);
+        let (mut used, bytes) = (self.used_now(archive), bytes + ENTRY_BYTES);
         if used.logged + used.reserved + staged + bytes > share {
             let code =
                 if kind == Kind::Claim { Code::ClaimLimitReached } else { Code::Unavailable };
@@ -111,10 +110,20 @@ impl Probation {
         Ok(Room { used: Arc::clone(&self.used), bytes })
     }
 
-    pub(crate) fn logged_bytes(&self, archive: &Archive) -> u64 {
+    pub(crate) fn logged_bytes(&self, archive: &SharedArchive) -> u64 {
+        self.used_now(archive).logged
+    }
+
+    fn used_now(&self, shared: &SharedArchive) -> MutexGuard<'_, Used> {
+        // The first count reads the whole log, and commits must not wait for it.
+        self.first_count.call_once(|| {
+            let detached = shared.read().detached();
+            detached.iter().for_each(|archive| locked(&self.used).catch_up(archive));
+        });
+        let archive = shared.read();
         let mut used = locked(&self.used);
-        used.catch_up(archive);
-        used.logged
+        used.catch_up(&archive);
+        used
     }
 }
 

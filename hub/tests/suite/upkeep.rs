@@ -3,10 +3,11 @@
 use std::fs;
 use std::time::Duration;
 
+use benchproof_archive::Archive;
 use benchproof_archive::mirror::Location;
 use benchproof_objects::{Files, Id, Source};
 use benchproof_rules::RulesVersion;
-use benchproof_rules::records::{Remove, SubmissionId};
+use benchproof_rules::records::{Enrolment, Remove, SubmissionId};
 use benchproof_site::{Site, write_folder};
 use reqwest::Method;
 use tempfile::TempDir;
@@ -103,4 +104,17 @@ fn a_page_leaves_out_what_would_swell_it() {
     let hub = Hub::over(&bench);
     assert!(page(&hub, folders).contains("too many files"));
     assert!([steps, lines].iter().all(|run| page(&hub, *run).contains("too long to show")));
+}
+
+#[test]
+fn a_hub_that_stops_leaves_a_cache_for_the_next_start() {
+    let mut bench = Bench::new();
+    let hub = Hub::over(&bench);
+    hub.say(OPERATOR, Enrolment { open: false }).unwrap();
+    let uploads = (0..600).map(|n| Bench::upload("t", &format!("patch {n}"))).collect();
+    bench.archive.append_all(uploads, bench.now).unwrap();
+    drop(hub);
+    // With no record left to replay, only a cache can give the ledger.
+    fs::remove_dir_all(bench.dir.path().join("packs")).unwrap();
+    assert!(Archive::open(bench.dir.path()).unwrap().ledger() == bench.ledger());
 }

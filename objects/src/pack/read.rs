@@ -70,6 +70,11 @@ impl Pack {
         &self.frames
     }
 
+    /// For a reader that keeps the table elsewhere. It can still have each of them read.
+    pub fn take_frames(&mut self) -> Vec<Frame> {
+        std::mem::take(&mut self.frames)
+    }
+
     /// Every object's id and size, as the table states them.
     pub fn objects(&self) -> impl Iterator<Item = (Id, u64)> + '_ {
         self.frames.iter().flat_map(|frame| frame.objects.iter().copied())

@@ -3,9 +3,10 @@
 mod composite;
 mod runs;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use benchproof_objects::Objects;
+use rayon::prelude::*;
 
 pub use self::runs::{Run, Status};
 use crate::records::{
@@ -38,31 +39,64 @@ pub struct Cell<'a> {
     pub samples: u64,
 }
 
+/// A row's cells, while runs are being added to them.
+#[derive(Default)]
+struct Counting<'a> {
+    cells: HashMap<&'a Label, Cell<'a>>,
+    left_out: LeftOut,
+    makes_row: bool,
+}
+
 impl Ledger {
     pub fn tally(&self, policy: &Policy) -> Tally<'_> {
         self.tally_of(policy, self.runs(policy))
     }
 
-    pub fn tally_of<'a>(&'a self, policy: &Policy, runs: Vec<Run<'a>>) -> Tally<'a> {
-        let mut rows: BTreeMap<(&Label, &Contestant), BTreeMap<_, Cell<'_>>> = BTreeMap::new();
-        for run in runs {
-            let cells = rows.entry((run.benchmark, run.contestant)).or_default();
-            cells.entry(run.task).or_default().runs.push(run);
-        }
-        // Or anyone could write on the board, by naming a model.
-        rows.retain(|(benchmark, contestant), cells| {
-            cells.values().flat_map(|cell| &cell.runs).any(|run| run.makes_row)
-                || self.benchmark(benchmark).is_some_and(|it| it.lineup.contains(contestant))
+    /// `runs` are some of [`Self::runs`], in that order.
+    pub fn tally_of<'a>(
+        &'a self,
+        policy: &Policy,
+        runs: impl IntoIterator<Item = Run<'a>>,
+    ) -> Tally<'a> {
+        let mut tally = self.count(policy, runs, |cell, run| cell.runs.push(run));
+        tally.rows.par_iter_mut().flat_map_iter(|row| row.cells.values_mut()).for_each(|cell| {
+            cell.runs.reverse();
+            cell.runs.sort_by_key(Run::place);
         });
-        let rows = rows.into_iter().map(|((benchmark, contestant), mut cells)| {
-            cells.values_mut().for_each(|cell| cell.apply_window(policy.window));
-            RowTally { row: self.row(benchmark, contestant, &cells, policy), cells }
-        });
-        Tally { ledger: self, policy: policy.clone(), rows: rows.collect(), selection: None }
+        tally
     }
 
+    /// It keeps no run, so it takes little memory however long the log is.
     pub fn leaderboard(&self, policy: &Policy, roots: Roots<'_>) -> Leaderboard {
-        self.tally(policy).leaderboard(roots)
+        self.count(policy, self.runs(policy), |_, _| {}).leaderboard(roots)
+    }
+
+    fn count<'a>(
+        &'a self,
+        policy: &Policy,
+        runs: impl IntoIterator<Item = Run<'a>>,
+        keep: impl Fn(&mut Cell<'a>, Run<'a>),
+    ) -> Tally<'a> {
+        let mut rows: HashMap<(&Label, &Contestant), Counting<'_>> = HashMap::new();
+        for mut run in runs {
+            let row = rows.entry((run.benchmark, run.contestant)).or_default();
+            let cell = row.cells.entry(run.task).or_default();
+            cell.count_older(&mut run, policy.window);
+            count_left_out(&mut row.left_out, run.status);
+            row.makes_row |= run.makes_row;
+            keep(cell, run);
+        }
+        // Or anyone could write on the board, by naming a model.
+        rows.retain(|(benchmark, contestant), row| {
+            row.makes_row
+                || self.benchmark(benchmark).is_some_and(|it| it.lineup.contains(contestant))
+        });
+        // Sorted, so that no result depends on the order of a hash map.
+        let rows = BTreeMap::from_iter(rows).into_iter().map(|((benchmark, contestant), row)| {
+            let cells = BTreeMap::from_iter(row.cells);
+            RowTally { row: self.row(benchmark, contestant, &cells, row.left_out, policy), cells }
+        });
+        Tally { ledger: self, policy: policy.clone(), rows: rows.collect(), selection: None }
     }
 
     fn row(
@@ -70,6 +104,7 @@ impl Ledger {
         benchmark: &Label,
         contestant: &Contestant,
         cells: &BTreeMap<&Label, Cell<'_>>,
+        left_out: LeftOut,
         policy: &Policy,
     ) -> Row {
         let measure = self.benchmark(benchmark).map_or(Measure::Iq, |found| found.measure);
@@ -84,7 +119,7 @@ impl Ledger {
             reward_sum: sums().map(|(sum, _)| sum).sum(),
             samples: sums().map(|(_, samples)| samples).sum(),
             tasks: sums().filter(|(_, samples)| *samples > 0).count() as u64,
-            left_out: left_out(cells.values().flat_map(|cell| &cell.runs)),
+            left_out,
         }
     }
 
@@ -140,16 +175,14 @@ impl<'a> Cell<'a> {
         self.runs.iter().filter(|run| run.status == Status::Sample)
     }
 
-    fn apply_window(&mut self, window: Option<u32>) {
-        self.runs.sort_by_key(Run::place);
-        for run in self.runs.iter_mut().rev() {
-            match run.reward {
-                None => {}
-                Some(_) if !is_in_window(window, self.samples) => run.status = Status::Superseded,
-                Some(reward) => {
-                    self.reward_sum = &self.reward_sum + reward;
-                    self.samples += 1;
-                }
+    /// Takes in a run that is older than its samples so far.
+    fn count_older(&mut self, run: &mut Run<'_>, window: Option<u32>) {
+        match run.reward {
+            None => {}
+            Some(_) if !is_in_window(window, self.samples) => run.status = Status::Superseded,
+            Some(reward) => {
+                self.reward_sum = &self.reward_sum + reward;
+                self.samples += 1;
             }
         }
     }
@@ -185,20 +218,16 @@ pub fn mean<'a>(
     sum.checked_div(&count.into())
 }
 
-fn left_out<'a>(runs: impl Iterator<Item = &'a Run<'a>>) -> LeftOut {
-    let mut counts = LeftOut::default();
-    for run in runs {
-        match run.status {
-            Status::Sample | Status::Superseded => {}
-            Status::Waiting => counts.waiting += 1,
-            Status::Error => counts.errors += 1,
-            Status::Abandoned => counts.abandoned += 1,
-            Status::Frozen => counts.frozen += 1,
-            Status::NotComparable => counts.not_comparable += 1,
-            Status::Disputed => counts.disputed += 1,
-            Status::Void => counts.void += 1,
-            Status::Probation => counts.probation += 1,
-        }
+fn count_left_out(counts: &mut LeftOut, status: Status) {
+    match status {
+        Status::Sample | Status::Superseded => {}
+        Status::Waiting => counts.waiting += 1,
+        Status::Error => counts.errors += 1,
+        Status::Abandoned => counts.abandoned += 1,
+        Status::Frozen => counts.frozen += 1,
+        Status::NotComparable => counts.not_comparable += 1,
+        Status::Disputed => counts.disputed += 1,
+        Status::Void => counts.void += 1,
+        Status::Probation => counts.probation += 1,
     }
-    counts
 }

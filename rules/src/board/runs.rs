@@ -1,12 +1,19 @@
 //! Submissions and reported trials, in the one form that a board reads.
 
+use std::iter::from_fn;
+use std::ops::Range;
+
 use benchproof_objects::Id;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::ledger::cost::{Bill, TimedTokens};
 use crate::ledger::imports::LoggedTrial;
 use crate::records::{Contestant, Policy, ReportedTrial, Tier, Usage};
 use crate::{Fraction, Label, Ledger, LoggedClaim, LoggedGrade, Standing, SubmittedRun};
+
+/// Enough to keep every core busy, while few runs are in memory.
+const PAGES_AT_ONCE: usize = 32;
 
 /// One run of one task, whether submitted, reported or abandoned, and what became of it under a
 /// policy.
@@ -94,16 +101,24 @@ impl<'a> Run<'a> {
 }
 
 impl Ledger {
-    /// The runs of the policy's tier, before the window is applied.
-    pub fn runs(&self, policy: &Policy) -> Vec<Run<'_>> {
-        match policy.tier {
-            Tier::Regraded => {
-                let submitted =
-                    self.submitted_runs().filter_map(|run| self.regraded_run(&run, policy));
-                submitted.chain(self.abandoned_claims(policy).map(Run::abandoned)).collect()
-            }
-            Tier::Reported => self.reported_runs(policy.comparable_only).collect(),
+    /// The runs of the policy's tier, before the window is applied. Those that can be samples
+    /// come newest first.
+    pub fn runs<'a>(&'a self, policy: &Policy) -> Box<dyn Iterator<Item = Run<'a>> + 'a> {
+        if policy.tier == Tier::Reported {
+            return Box::new(self.reported_runs(policy.comparable_only).rev());
         }
+        let (all, abandoned) = (self.submissions(), self.abandoned_claims(policy));
+        let (mut spans, policy) = (all.spans(), policy.clone());
+        let some_pages = move || {
+            let runs_in = |span: Range<usize>| -> Vec<_> {
+                let runs = span.flat_map(|at| self.runs_of(&all[at])).rev();
+                runs.filter_map(|run| self.regraded_run(&run, &policy)).collect()
+            };
+            let newest = spans.split_off(spans.len().saturating_sub(PAGES_AT_ONCE));
+            let runs: Vec<_> = newest.into_par_iter().rev().map(runs_in).collect();
+            (!runs.is_empty()).then_some(runs)
+        };
+        Box::new(from_fn(some_pages).flatten().flatten().chain(abandoned.map(Run::abandoned)))
     }
 
     fn regraded_run<'a>(&'a self, run: &SubmittedRun<'a>, policy: &Policy) -> Option<Run<'a>> {
@@ -142,10 +157,10 @@ impl Ledger {
         })
     }
 
-    fn reported_runs(&self, comparable_only: bool) -> impl Iterator<Item = Run<'_>> {
+    fn reported_runs(&self, comparable_only: bool) -> impl DoubleEndedIterator<Item = Run<'_>> {
         let imports = self.imports().filter(|import| self.benchmark(&import.benchmark).is_some());
         imports.flat_map(move |import| {
-            import.trials.get().iter().enumerate().map(
+            import.trials.iter().enumerate().map(
                 move |(part, LoggedTrial(trial, tokens_by_time))| {
                     let status = match trial.reward {
                         _ if comparable_only && !trial.comparable => Status::NotComparable,

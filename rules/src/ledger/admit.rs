@@ -186,6 +186,11 @@ impl Ledger {
     fn apply(&mut self, at: NewEntry, kind: Kind, effect: Effect<'_>) {
         // First, since a month's ranks follow from the log as it stood before this entry.
         self.turn_month(at.time);
+        let number = match kind {
+            Kind::Submission => self.submissions().len() as u32,
+            Kind::Claim => self.claims().len() as u32,
+            _ => 0,
+        };
         match effect {
             Effect::Charter(charter, version) => {
                 self.rules.push((0, version));
@@ -215,8 +220,8 @@ impl Ledger {
             Effect::Remove { blob } => self.disclosure.remove(blob),
             Effect::Nothing => {}
         }
-        self.entries.push(Entry { kind, id: at.id, signer: at.signer, time: at.time });
-        self.positions.insert(at.id, at.index);
+        self.entries.push(Entry { kind, id: at.id, signer: at.signer, time: at.time, number });
+        self.positions.insert(at.id, at.index as usize);
     }
 
     fn check_origin(&self, entry: &Attested) -> Result<(), Refusal> {

@@ -4,7 +4,7 @@
 use std::ops::Deref;
 
 use benchproof_objects::{Id, Source};
-use benchproof_signer::{Leaf, Leaves};
+use benchproof_signer::Leaves;
 use rayon::prelude::*;
 
 use crate::{AttestationError, Attested, Ledger, Refusal, Verified};
@@ -49,11 +49,12 @@ impl Ledger {
         read: impl Fn(Id) -> Result<E, AttestationError> + Sync,
     ) -> Result<(), EntryError> {
         let roots = |size| log.tree().root_at(size).unwrap_or_default();
-        let read = |leaves: &[Leaf]| -> Vec<_> {
-            leaves.par_iter().map(|leaf| (leaf.time, read(leaf.attestation))).collect()
+        let end = size.min(log.size()) as usize;
+        let read = |first: usize| -> Vec<_> {
+            let leaves = (first..end.min(first + READ_AHEAD)).into_par_iter();
+            leaves.map(|at| log.all()[at]).map(|it| (it.time, read(it.attestation))).collect()
         };
-        let new = log.as_slice().get(self.entries.len()..size as usize).unwrap_or_default();
-        let mut chunks = new.chunks(READ_AHEAD);
+        let mut chunks = (self.entries.len()..end).step_by(READ_AHEAD);
         let mut ready = chunks.next().map(read);
         while let Some(entries) = ready.take() {
             let admit = || -> Result<(), EntryError> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use benchproof_objects::Link;
+use benchproof_objects::{AnyPage, Link, Page};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,9 @@ use crate::{
 
 /// Keyed by statement too, so that a task with a new statement starts with empty cells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Cells(BTreeMap<(Slot, Link<Statement>), BTreeMap<Contestant, CellHistory>>);
+pub(crate) struct Cells(BTreeMap<(Slot, Link<Statement>), Page<CellsOfTask>>);
+
+type CellsOfTask = BTreeMap<Contestant, CellHistory>;
 
 /// What has happened in one cell, as places in the ledger's lists of claims and submissions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,8 +37,12 @@ impl Cells {
         self.0.entry((slot, statement)).or_default().entry(contestant.clone()).or_default()
     }
 
-    fn of(&self, task: &TaskVersion) -> Option<&BTreeMap<Contestant, CellHistory>> {
-        self.0.get(&(task.slot, task.task.statement))
+    fn of(&self, task: &TaskVersion) -> Option<&CellsOfTask> {
+        self.0.get(&(task.slot, task.task.statement)).map(|page| &**page)
+    }
+
+    pub(crate) fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {
+        self.0.values().map(|page| page as _)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use benchproof_objects::Link;
+use benchproof_objects::{AnyPage, Link, Page, Paged};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::ledger::admit::NewEntry;
 use crate::ledger::refusal::require;
@@ -20,13 +21,19 @@ const UNLIMITED_RUN_SECONDS: u64 = 3 * 60 * 60;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Claims {
     /// In log order. A claim's number is its place here.
-    pub(crate) all: Vec<LoggedClaim>,
-    by_volunteer: BTreeMap<PublicKey, Vec<usize>>,
+    pub(crate) all: Paged<LoggedClaim>,
+    by_volunteer: Page<BTreeMap<PublicKey, Vec<usize>>>,
     /// The claims that had not ended when their volunteer last claimed. Checking a limit reads
     /// only these, not all that the volunteer ever claimed.
     recent: BTreeMap<PublicKey, Vec<usize>>,
     /// Those that were made on probation, and had not ended when the last of them was made.
     pub(crate) on_probation: Vec<usize>,
+}
+
+impl Claims {
+    pub(crate) fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {
+        self.all.pages().chain([&self.by_volunteer as _])
+    }
 }
 
 /// What the rules keep of a claim.
@@ -46,7 +53,7 @@ pub struct LoggedClaim {
     pub contestant: Contestant,
     pub multiplier: Fraction,
     /// The time of each `start` entry.
-    pub starts: Vec<u64>,
+    pub starts: SmallVec<[u64; 2]>,
     /// When it lapses, in Unix seconds.
     pub expires: u64,
     pub released: bool,
@@ -76,7 +83,7 @@ impl LoggedClaim {
 
 impl Ledger {
     /// Every claim, in log order.
-    pub fn claims(&self) -> &[LoggedClaim] {
+    pub fn claims(&self) -> &Paged<LoggedClaim> {
         &self.claims.all
     }
 
@@ -137,8 +144,7 @@ impl Ledger {
     }
 
     fn claim_number(&self, claim: ClaimId) -> Option<usize> {
-        let index = self.position(claim)?;
-        self.claims.all.binary_search_by_key(&index, |logged| logged.index).ok()
+        self.number_as(Kind::Claim, self.position(claim)?)
     }
 
     /// The claim that an entry speaks of, if it is the signer's own and has no submission yet.
@@ -193,7 +199,7 @@ impl Ledger {
             task_id: cell.task.id,
             contestant: claim.contestant.clone(),
             multiplier: cell.multiplier(at.time.saturating_sub(since)),
-            starts: Vec::new(),
+            starts: SmallVec::new(),
             expires: at.time.saturating_add(terms.start_within_seconds.into()),
             released: false,
             submission: None,

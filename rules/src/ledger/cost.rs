@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use benchproof_objects::{Node, Source};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::refusal::require;
 use super::snapshot::as_json;
@@ -22,7 +23,7 @@ pub(crate) struct PriceBook(#[serde(with = "as_json")] BTreeMap<Label, History<(
 
 /// A run's tokens, summed wherever no price can tell them apart.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct TimedTokens(Vec<(Tariff, Counted)>);
+pub(crate) struct TimedTokens(SmallVec<[(Tariff, Counted); 1]>);
 
 /// All that decides which rates a request takes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -49,7 +50,7 @@ pub struct Cost {
 
 /// Tokens with their rates. Bills add up as whole numbers, which is far quicker than as money.
 #[derive(Clone, Debug, Default)]
-pub struct Bill<'a>(Vec<(Rates<'a>, Counted)>);
+pub struct Bill<'a>(SmallVec<[(Rates<'a>, Counted); 1]>);
 
 #[derive(Clone, Copy, Debug)]
 struct Rates<'a> {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use benchproof_objects::{Held, Id, Source};
+use benchproof_objects::{AnyPage, Held, Id, Lookup, Paged, Source};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::refusal::require;
@@ -12,20 +12,32 @@ use crate::{Ledger, Refusal};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Disclosure {
-    committed: BTreeSet<Id>,
+    committed: Paged<Id>,
+    places: Lookup,
     revealed: BTreeSet<Id>,
     removed: BTreeSet<Id>,
 }
 
 impl Disclosure {
     pub(crate) fn commit(&mut self, trees: impl IntoIterator<Item = Held>) {
-        self.committed.extend(trees.into_iter().filter(|tree| tree.is_withheld()).map(Held::id));
+        for id in trees.into_iter().filter(|tree| tree.is_withheld()).map(Held::id) {
+            self.places.insert(id, self.committed.len());
+            self.committed.push(id);
+        }
+    }
+
+    fn is_committed(&self, id: Id) -> bool {
+        self.places.candidates(id).any(|at| self.committed[at] == id)
+    }
+
+    pub(crate) fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {
+        self.committed.pages().chain(self.places.pages())
     }
 
     /// Commitments are public. If one could be used twice, anyone could submit a hidden solution,
     /// or another's hidden patch, without having seen it.
     pub(crate) fn check_fresh<const N: usize>(&self, trees: [Held; N]) -> Result<(), Refusal> {
-        let is_used = |tree: &Held| tree.is_withheld() && self.committed.contains(&tree.id());
+        let is_used = |tree: &Held| tree.is_withheld() && self.is_committed(tree.id());
         require(!trees.iter().any(is_used), Refusal::CommitmentReused)
     }
 
@@ -52,7 +64,7 @@ impl Ledger {
     pub(crate) fn check_reveal(&self, reveal: &Reveal, nodes: &impl Source) -> Result<(), Refusal> {
         require(!reveal.openings.is_empty(), Refusal::EmptyReveal)?;
         for opening in &reveal.openings {
-            if !self.disclosure.committed.contains(&opening.id()) {
+            if !self.disclosure.is_committed(opening.id()) {
                 return Err(Refusal::UnknownCommitment(*opening));
             }
             nodes.node(*opening)?;

@@ -1,21 +1,49 @@
 //! Grades, by derivation.
 
-use std::collections::HashMap;
-
-use benchproof_objects::{Held, Source};
+use benchproof_objects::{AnyPage, Held, Id, Lookup, Paged, Source};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::admit::NewEntry;
 use crate::ledger::refusal::require;
 use crate::records::{Derivation, Grade, GradeId, Outcome};
-use crate::{Ledger, Refusal, ScorerVersion};
+use crate::{Ledger, Refusal, ScorerVersion, TaskVersion};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Grades {
-    by_derivation: HashMap<Derivation, Vec<LoggedGrade>>,
+    /// In log order.
+    all: Paged<(Graded, LoggedGrade)>,
+    places: Lookup,
     /// The position and output of each grade that was withheld although its tests were public.
     withheld_in_public: Vec<(u64, Held)>,
+}
+
+/// A derivation, in half the bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Graded {
+    /// The position of the first task to have its tests and image.
+    task: u64,
+    artifacts: Held,
+    scorer_version: u32,
+}
+
+impl Graded {
+    fn of(&Derivation { artifacts, scorer_version, .. }: &Derivation, first: &TaskVersion) -> Self {
+        Self { task: first.index, artifacts, scorer_version }
+    }
+
+    /// Mixes the task in, since an empty patch is graded on every task.
+    fn key(self) -> Id {
+        let mut key = *self.artifacts.id().as_bytes();
+        key.iter_mut().zip(self.task.to_be_bytes()).for_each(|(byte, other)| *byte ^= other);
+        Id::from_bytes(key)
+    }
+}
+
+impl Grades {
+    pub(crate) fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {
+        self.all.pages().chain(self.places.pages())
+    }
 }
 
 /// What the rules keep of a grade.
@@ -30,6 +58,7 @@ pub struct LoggedGrade {
 
 pub(crate) struct CheckedGrade {
     derivation: Derivation,
+    graded: Graded,
     output: Held,
     logged: LoggedGrade,
 }
@@ -37,8 +66,12 @@ pub(crate) struct CheckedGrade {
 impl Ledger {
     /// Every grade of a derivation that is neither void nor annulled, in log order.
     pub fn grades(&self, derivation: &Derivation) -> impl Iterator<Item = &LoggedGrade> + use<'_> {
-        let all = self.grades.by_derivation.get(derivation).into_iter().flatten();
-        all.filter(|grade| !self.is_void(grade.index))
+        let wanted = self.task_graded_by(derivation).map(|first| Graded::of(derivation, first));
+        let Grades { all, places, .. } = &self.grades;
+        let found =
+            wanted.into_iter().flat_map(|it| places.candidates(it.key())).map(|at| &all[at]);
+        let same = found.filter(move |(graded, _)| Some(*graded) == wanted).map(|(_, grade)| grade);
+        same.filter(|grade| !self.is_void(grade.index))
     }
 
     /// The positions of the grades that count, and hide their output although their tests are
@@ -76,21 +109,19 @@ impl Ledger {
             outcome: grade.outcome.clone(),
             host_image: grade.sandbox.as_ref().is_some_and(|sandbox| sandbox.host_image),
         };
-        Ok(CheckedGrade { derivation, output: grade.output, logged })
+        let graded = Graded::of(&derivation, version);
+        Ok(CheckedGrade { derivation, graded, output: grade.output, logged })
     }
 
     pub(crate) fn apply_grade(
         &mut self,
-        CheckedGrade { derivation, output, logged }: CheckedGrade,
+        CheckedGrade { derivation, graded, output, logged }: CheckedGrade,
     ) {
         self.disclosure.commit([output]);
         if output.is_withheld() && !self.hides_output(&derivation) {
             self.grades.withheld_in_public.push((logged.index, output));
         }
-        self.grades
-            .by_derivation
-            .entry(derivation)
-            .or_insert_with(|| Vec::with_capacity(1))
-            .push(logged);
+        self.grades.places.insert(graded.key(), self.grades.all.len());
+        self.grades.all.push((graded, logged));
     }
 }

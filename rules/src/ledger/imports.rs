@@ -1,12 +1,11 @@
 //! Reported trials.
 
-use benchproof_objects::{Id, Link, Source, Tree};
+use benchproof_objects::{Id, Link, Page, Source, Tree};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::admit::NewEntry;
 use crate::ledger::cost::TimedTokens;
 use crate::ledger::refusal::require;
-use crate::ledger::snapshot::Lazy;
 use crate::records::{Contestant, Import, ImportId, Redaction, ReportedTrial, Usage};
 use crate::{Fraction, Label, Ledger, Refusal};
 
@@ -18,7 +17,7 @@ pub struct LoggedImport {
     pub time: u64,
     pub benchmark: Label,
     pub source: Option<Id>,
-    pub(crate) trials: Lazy<LoggedTrial>,
+    pub(crate) trials: Page<Vec<LoggedTrial>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,13 +47,13 @@ struct EveryField {
 
 impl LoggedImport {
     pub fn trials(&self) -> impl Iterator<Item = &ReportedTrial> {
-        self.trials.get().iter().map(|it| &it.0)
+        self.trials.iter().map(|it| &it.0)
     }
 }
 
 impl Ledger {
     /// The imports that are not void, in log order.
-    pub fn imports(&self) -> impl Iterator<Item = &LoggedImport> {
+    pub fn imports(&self) -> impl DoubleEndedIterator<Item = &LoggedImport> {
         self.imports.iter().filter(|import| !self.is_void(import.index))
     }
 
@@ -84,7 +83,7 @@ impl Ledger {
             let trial = ReportedTrial { redactions: Vec::new(), ..trial.clone() };
             trials.push(LoggedTrial(trial, tokens_by_time));
         }
-        let trials = Lazy::new(trials);
+        let trials = Page::new(trials);
         let (benchmark, source) = (import.benchmark.clone(), import.source);
         let NewEntry { index, id, time, .. } = at;
         Ok(LoggedImport { index, id: ImportId::new(id), time, benchmark, source, trials })

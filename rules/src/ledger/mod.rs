@@ -23,9 +23,7 @@ pub(crate) mod snapshot;
 pub(crate) mod standing;
 pub(crate) mod submissions;
 
-use std::collections::HashMap;
-
-use benchproof_objects::Id;
+use benchproof_objects::{Id, Lookup, Paged};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
@@ -48,16 +46,15 @@ use crate::records::{Kind, Policy};
 
 /// What a log says, so far. It changes only through [`Ledger::admit`].
 ///
-/// Its hash maps serve look-ups and are never iterated, so no result depends on their order.
+/// What grows with the log is in pages, which clones share. So a clone is cheap.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     pub(crate) origin: String,
     /// Each version that has been in force, with the first position that it governs. Annulling
     /// an entry does not change it, since later entries were admitted under it.
     pub(crate) rules: Vec<(u64, RulesVersion)>,
-    pub(crate) entries: Vec<Entry>,
-    #[serde(skip)]
-    pub(crate) positions: HashMap<Id, u64>,
+    pub(crate) entries: Paged<Entry>,
+    pub(crate) positions: Lookup,
     pub(crate) annulled: Annulled,
     pub(crate) roster: Roster,
     pub(crate) catalogue: Catalogue,
@@ -71,7 +68,6 @@ pub struct Ledger {
     pub(crate) cells: Cells,
     pub(crate) profiles: Profiles,
     pub(crate) points: Points,
-    #[serde(skip)]
     pub(crate) grades: Grades,
     pub(crate) reviews: Reviews,
     pub(crate) disclosure: Disclosure,
@@ -84,6 +80,8 @@ pub struct Entry {
     pub id: Id,
     pub signer: PublicKey,
     pub time: u64,
+    /// For a submission or a claim: its place among those of its kind.
+    pub(crate) number: u32,
 }
 
 impl Ledger {
@@ -100,7 +98,7 @@ impl Ledger {
         self.entries.len() as u64
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &Paged<Entry> {
         &self.entries
     }
 
@@ -110,7 +108,13 @@ impl Ledger {
 
     /// Where a record is in the log.
     pub fn position(&self, record: impl Into<Id>) -> Option<u64> {
-        self.positions.get(&record.into()).copied()
+        let id = record.into();
+        self.positions.candidates(id).find(|at| self.entries[*at].id == id).map(|at| at as u64)
+    }
+
+    /// The place of the entry at `index` among those of its kind, if that is `kind`.
+    pub(crate) fn number_as(&self, kind: Kind, index: u64) -> Option<usize> {
+        self.entry(index).filter(|entry| entry.kind == kind).map(|entry| entry.number as usize)
     }
 
     /// The rules that govern the entry at `index`.

@@ -11,7 +11,7 @@ use crate::ledger::admit::NewEntry;
 use crate::ledger::history::History;
 use crate::ledger::refusal::require;
 use crate::records::{Incentives, Policy};
-use crate::{Fraction, Ledger, LoggedSubmission, Refusal, Standing, SubmittedRun};
+use crate::{Fraction, Ledger, LoggedClaim, LoggedSubmission, Refusal, Standing, SubmittedRun};
 
 const DAY_SECONDS: i64 = 24 * 60 * 60;
 const MAX_OFFSET_MINUTES: u16 = 14 * 60;
@@ -114,8 +114,8 @@ impl Ledger {
         let sampling = self.sampling();
         let mut streaks: BTreeMap<PublicKey, (i64, u32)> = BTreeMap::new();
         let mut balances: BTreeMap<PublicKey, Balance> = BTreeMap::new();
-        for submission in self.submissions() {
-            let Some(earning) = self.earning(submission, &sampling) else { continue };
+        for submission in self.submissions().iter() {
+            let Some(claim) = self.paid_claim(submission, &sampling) else { continue };
             let incentives = self.incentives_at(submission.index);
             let time = local(submission.time, incentives);
             let day = time.div_euclid(DAY_SECONDS);
@@ -130,7 +130,7 @@ impl Ledger {
             }
             let balance = balances.entry(submission.volunteer);
             let balance = balance.or_insert_with(|| Balance::new(submission.volunteer));
-            balance.add_run(&earning, *streak);
+            balance.add_run(&self.pay(submission, claim), *streak);
             if let Some(incentives) = incentives.filter(|_| is_new_day) {
                 balance.add_day(incentives);
             }
@@ -141,6 +141,10 @@ impl Ledger {
     /// `None` unless it is a claimed sample, by a volunteer who is not banned. `sampling` is
     /// [`Self::sampling`].
     pub fn earning(&self, submission: &LoggedSubmission, sampling: &Policy) -> Option<Earning> {
+        Some(self.pay(submission, self.paid_claim(submission, sampling)?))
+    }
+
+    fn paid_claim(&self, submission: &LoggedSubmission, sampling: &Policy) -> Option<&LoggedClaim> {
         let claim = self.claim_of(submission).filter(|claim| !self.is_banned(claim.volunteer))?;
         let claimed = (claim.slot, claim.statement);
         let target = submission.targets.iter().find(|it| (it.slot, it.statement) == claimed)?;
@@ -152,14 +156,17 @@ impl Ledger {
             .filter(|version| version.task.statement == target.statement)
             .map(|task| SubmittedRun { submission, task, benchmark, comparable });
         runs.find(|run| matches!(self.standing_on_merit(run, sampling), Standing::Sample { .. }))?;
+        Some(claim)
+    }
 
+    fn pay(&self, submission: &LoggedSubmission, claim: &LoggedClaim) -> Earning {
         let cost = self.cost(submission).filter(|cost| cost.complete);
         let points = match (&cost, self.incentives_at(submission.index)) {
             (Some(cost), _) => &cost.usd * &claim.multiplier,
             (None, Some(incentives)) => &incentives.fallback_usd * &claim.multiplier,
             (None, None) => Fraction::zero(),
         };
-        Some(Earning { points, estimated: cost.is_none() })
+        Earning { points, estimated: cost.is_none() }
     }
 
     fn incentives_at(&self, index: u64) -> Option<&Incentives> {

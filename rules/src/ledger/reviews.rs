@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use benchproof_objects::{AnyPage, Page};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
 
@@ -14,10 +15,16 @@ use crate::{Ledger, LoggedSubmission, Refusal};
 /// Flags and decisions, each under the position of the entry that it is about.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Reviews {
-    flags: BTreeMap<u64, History<BTreeSet<FlagCode>>>,
+    flags: Page<BTreeMap<u64, History<BTreeSet<FlagCode>>>>,
     decisions: BTreeMap<u64, History<Decision>>,
     /// For each volunteer, its submissions that a review has ever found to cheat.
-    accused: BTreeMap<PublicKey, BTreeSet<u64>>,
+    pub(crate) accused: BTreeMap<PublicKey, BTreeSet<u64>>,
+}
+
+impl Reviews {
+    pub(crate) fn page(&self) -> &dyn AnyPage {
+        &self.flags
+    }
 }
 
 pub(crate) struct CheckedReview {

@@ -87,6 +87,11 @@ impl Ledger {
         }
     }
 
+    pub fn banned(&self) -> BTreeSet<PublicKey> {
+        let keys = self.roster.changes.keys().map(|(key, _)| key);
+        keys.chain(self.reviews.accused.keys()).copied().filter(|it| self.is_banned(*it)).collect()
+    }
+
     /// Every role that has been granted and not revoked.
     pub fn grants(&self) -> impl Iterator<Item = (PublicKey, Role)> {
         self.roster.granted(&self.annulled)

@@ -1,11 +1,12 @@
 //! Submissions, and the tasks that they count for.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use benchproof_objects::{Held, Link, Node, Source, decode};
+use benchproof_objects::{AnyPage, Held, Link, Lookup, Node, Page, Paged, Source, decode};
 use benchproof_signer::PublicKey;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::ledger::admit::NewEntry;
 use crate::ledger::cost::TimedTokens;
@@ -23,12 +24,11 @@ pub const MAX_LIST_NODE_BYTES: usize = 1 << 20;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Submissions {
     /// In log order.
-    all: Vec<LoggedSubmission>,
-    /// All artifacts that were submitted, each with the scorer that was in force then.
-    #[serde(skip)]
-    artifacts: HashSet<(Held, ScorerVersion)>,
+    all: Paged<LoggedSubmission>,
+    /// By its artifacts, the first submission of them under each scorer.
+    by_artifacts: Lookup,
     /// For each volunteer, the places of its submissions in `all`.
-    by_volunteer: BTreeMap<PublicKey, Vec<usize>>,
+    by_volunteer: Page<BTreeMap<PublicKey, Vec<usize>>>,
     /// Many submissions share these nodes, so each that is within its size limit is read once.
     agents: BTreeMap<Link<Agent>, AgentName>,
     images: BTreeMap<Link<Image>, Image>,
@@ -51,12 +51,12 @@ pub(crate) struct CheckedSubmission {
 impl Submissions {
     /// Whether these artifacts were submitted while `scorer` was in force.
     pub(crate) fn has_artifacts(&self, artifacts: Held, scorer: ScorerVersion) -> bool {
-        self.artifacts.contains(&(artifacts, scorer))
+        let mut found = self.by_artifacts.candidates(artifacts.id()).map(|at| &self.all[at]);
+        found.any(|it| it.artifacts == artifacts && it.rules.scorer() == scorer)
     }
 
-    /// Rebuilds what a snapshot leaves out.
-    pub(crate) fn restore(&mut self) {
-        self.artifacts = self.all.iter().map(|it| (it.artifacts, it.rules.scorer())).collect();
+    pub(crate) fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {
+        self.all.pages().chain(self.by_artifacts.pages()).chain([&self.by_volunteer as _])
     }
 }
 
@@ -93,7 +93,7 @@ pub struct LoggedSubmission {
     /// An earlier submission has the same artifacts.
     pub repeats: bool,
     /// The tasks that it counts for: one, unless several benchmarks share the task.
-    pub(crate) targets: Vec<Target>,
+    pub(crate) targets: SmallVec<[Target; 1]>,
 }
 
 impl LoggedSubmission {
@@ -118,7 +118,7 @@ pub(crate) struct Target {
 
 impl Ledger {
     /// Every submission, in log order.
-    pub fn submissions(&self) -> &[LoggedSubmission] {
+    pub fn submissions(&self) -> &Paged<LoggedSubmission> {
         &self.submissions.all
     }
 
@@ -128,8 +128,7 @@ impl Ledger {
 
     /// `None` if the entry at `index` is of another kind.
     pub fn submission_at(&self, index: u64) -> Option<&LoggedSubmission> {
-        let found = self.submissions.all.binary_search_by_key(&index, |logged| logged.index);
-        self.submissions.all.get(found.ok()?)
+        self.submissions.all.get(self.number_as(Kind::Submission, index)?)
     }
 
     /// All that a volunteer has submitted, in log order.
@@ -201,7 +200,7 @@ impl Ledger {
         let (number, claim) = self.claim_answered(at, submission, &contestant)?.unzip();
         let agent_version = submission.observed.agent_version.clone().or(agent.version.clone());
 
-        let mut targets = Vec::new();
+        let mut targets = SmallVec::new();
         for version in self.tasks_for(submission)? {
             let task = &version.task;
             if let Replay::Refused { reason } = &task.replay {
@@ -278,7 +277,8 @@ impl Ledger {
         if let Some(number) = logged.claim {
             self.claims.all[number].submission = Some(logged.id);
         }
-        let Submissions { all, artifacts, by_volunteer, agents, images } = &mut self.submissions;
+        let is_known = self.submissions.has_artifacts(logged.artifacts, logged.rules.scorer());
+        let Submissions { all, by_artifacts, by_volunteer, agents, images } = &mut self.submissions;
         let could_count = !logged.ending.is_invalid() && !logged.redteam;
         for target in logged.targets.iter().filter(|target| target.faithful && could_count) {
             let cell = self.cells.entry(target.slot, target.statement, &logged.contestant);
@@ -287,7 +287,9 @@ impl Ledger {
         by_volunteer.entry(logged.volunteer).or_default().push(all.len());
         agents.extend(new_agent);
         images.extend(new_image);
-        artifacts.insert((logged.artifacts, logged.rules.scorer()));
+        if !is_known {
+            by_artifacts.insert(logged.artifacts.id(), all.len());
+        }
         all.push(logged);
     }
 }

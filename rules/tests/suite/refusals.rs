@@ -308,8 +308,8 @@ fn a_refused_entry_leaves_the_ledger_exactly_as_it_was() {
         let mut audited = Ledger::new(ORIGIN);
         audited.verify_entries(&trail.leaves, &trail.objects).unwrap();
         prop_assert!(audited == trail.ledger);
-        let snapshot = trail.ledger.to_snapshot(&trail.leaves).unwrap();
-        prop_assert!(Ledger::from_snapshot(&snapshot, &trail.leaves) == Some(audited));
+        let snapshot = postcard::to_allocvec(&trail.ledger).unwrap();
+        prop_assert!(postcard::from_bytes(&snapshot) == Ok(audited));
 
         admitted.borrow_mut().extend(trail.admitted);
         refused.borrow_mut().extend(trail.refused);

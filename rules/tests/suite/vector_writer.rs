@@ -35,7 +35,7 @@ pub(super) fn write(folder: &Path, archive: &Archive, refused: &[(u64, u64, Uplo
             "refused": refusal, "boards": boards,
         }));
     };
-    for (index, leaf) in (0..).zip(log.leaves()) {
+    for (index, leaf) in (0..).zip(log.leaves().iter()) {
         offer(&archive.entry(index).unwrap(), leaf.time, &Objects::new());
         for (_, time, upload) in refused.iter().filter(|(size, ..)| *size == index + 1) {
             offer(&upload.entry, leaf.time.max(*time), &upload.objects);

@@ -103,7 +103,8 @@ pub(crate) fn page(cache: &Cache<'_>, part: usize) -> Result<Option<Page>> {
 
 pub(crate) fn by_id(cache: &Cache<'_>, part: usize) -> Option<Page> {
     let (ledger, digits) = (cache.ledger, digits(cache.ledger));
-    let own = (0..).zip(ledger.entries()).filter(|(_, entry)| part_of(entry.id, digits) == part);
+    let own =
+        (0..).zip(ledger.entries().iter()).filter(|(_, entry)| part_of(entry.id, digits) == part);
     let mut own: Vec<(Id, u64)> = own.map(|(index, entry)| (entry.id, index)).collect();
     let title = if digits == 0 {
         "Entries by id".to_owned()

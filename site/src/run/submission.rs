@@ -83,7 +83,8 @@ fn chain(
 }
 
 pub(super) fn plan(cache: &Cache<'_>, plan: &mut Plan) -> Result<()> {
-    let stamps = cache.ledger.submissions().par_iter().map(|submission| {
+    let all = cache.ledger.submissions();
+    let stamps = (0..all.len()).into_par_iter().map(|at| &all[at]).map(|submission| {
         let counted = Counted::all(cache, submission);
         let entries = digest_of_entries(cache.ledger, chain(cache, submission, &counted)?);
         let fates: Vec<Fate> = counted.iter().map(|it| it.fate).collect();

@@ -1,6 +1,8 @@
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use benchproof_objects::pack::{MAX_SHARED_FRAME_BYTES, PackBytes};
@@ -24,23 +26,33 @@ pub struct Area {
     pub(super) removed: PathBuf,
     pub(super) index: Index,
     frames: FrameCache,
+    /// Each with its time of change, so that this does not hide damage.
+    sound_tables: Mutex<HashSet<(Id, Option<SystemTime>)>>,
 }
 
 impl Area {
     pub(super) fn new(root: &Path, removed: PathBuf) -> Self {
         let packs = root.join(PACKS_FOLDER);
         let index = Index::new(root.join("index.sqlite"), packs.clone());
-        Self { root: root.to_owned(), packs, removed, index, frames: FrameCache::default() }
+        let (frames, sound_tables) = Default::default();
+        Self { root: root.to_owned(), packs, removed, index, frames, sound_tables }
     }
 
     /// Stores the objects durably. Those that are here and sound are skipped, and damaged ones are
     /// written again. If one of them was removed from the store, none is stored.
     pub fn put(&self, objects: &Objects) -> Result<()> {
+        self.put_in_order(objects, &HashMap::new())
+    }
+
+    /// Like [`Self::put`]. Objects of one rank lie together, so that they can be read together.
+    pub fn put_in_order(&self, objects: &Objects, ranks: &HashMap<Id, usize>) -> Result<()> {
         if objects.is_empty() {
             return Ok(());
         }
         let mut intake = Intake::new(self)?;
-        intake.add(objects.iter().map(|(id, bytes)| (id, bytes.clone())))?;
+        let mut held = Vec::from_iter(objects.iter().map(|(id, bytes)| (id, bytes.clone())));
+        held.sort_by_cached_key(|(id, _)| ranks.get(id).copied());
+        intake.add(held)?;
         let deferred = Vec::from_iter(objects.deferred());
         for batch in pack::runs(&deferred, MAX_SHARED_FRAME_BYTES, |(_, size)| *size) {
             let read = batch.iter().map(|(id, _)| Ok((*id, objects.get(*id)?)));
@@ -121,6 +133,14 @@ impl Area {
             Bytes::copy_from_slice(part.unwrap_or_default())
         };
         if Id::of(&bytes) == at.id { Ok(bytes) } else { Err(packed.damaged(at.id)) }
+    }
+
+    /// Whether this copy would still be found without the index.
+    pub(super) fn has_sound_table(&self, at: &Location) -> bool {
+        let Ok((_, modified)) = self.open_at(at) else { return false };
+        let mut sound = self.sound_tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (at.pack, modified);
+        sound.contains(&key) || self.open_pack(at.pack).is_ok() && sound.insert(key)
     }
 
     /// Checks one copy, in bounded memory.

@@ -1,6 +1,6 @@
 //! Writing new packs into an area.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io::BufWriter;
 
@@ -45,7 +45,7 @@ impl<'a> Filler<'a> {
             pack.size() > FULL_PACK_BYTES || pack.table_bytes() > FULL_TABLE_BYTES
         };
         if let Some(full) = self.open.take_if(is_full) {
-            self.commit(full)?;
+            self.commit(full, false)?;
         }
         let pack = match self.open.take() {
             Some(pack) => pack,
@@ -77,19 +77,19 @@ impl<'a> Filler<'a> {
     }
 
     /// Two syncs: the file's, then the folder's.
-    fn commit(&mut self, (pack, path): (NewPack, TempPath)) -> Result<()> {
+    fn commit(&mut self, (pack, path): (NewPack, TempPath), is_last: bool) -> Result<()> {
         let Finished { name, size, frames, out } = pack.finish()?;
         let (flushed, _) = out.into_parts();
         durable::commit(NamedTempFile::from_parts(flushed, path), &self.area.path_of(name))?;
         durable::sync_folder(&self.area.packs)?;
         self.written.push(name);
-        self.area.index.add(name, size, &frames, &std::mem::take(&mut self.origins))
+        self.area.index.add(name, size, &frames, &std::mem::take(&mut self.origins), is_last)
     }
 
     /// The names of the packs, which are durable and indexed.
     pub(super) fn finish(mut self) -> Result<Vec<Id>> {
         if let Some(last) = self.open.take() {
-            self.commit(last)?;
+            self.commit(last, true)?;
         }
         Ok(self.written)
     }
@@ -101,7 +101,6 @@ pub(super) struct Intake<'a> {
     filler: Filler<'a>,
     removed: Vec<Id>,
     seen: HashSet<Id>,
-    table_is_sound: HashMap<Id, bool>,
     damaged_packs: BTreeSet<Id>,
 }
 
@@ -112,7 +111,6 @@ impl<'a> Intake<'a> {
             filler: Filler::new(area),
             removed: list_ids(&area.removed, "")?,
             seen: HashSet::new(),
-            table_is_sound: HashMap::new(),
             damaged_packs: BTreeSet::new(),
         })
     }
@@ -129,13 +127,9 @@ impl<'a> Intake<'a> {
         Ok(self.seen.insert(id))
     }
 
-    /// A copy counts only if it reads well, and would still be found without the index.
     fn has_sound_copy(&mut self, id: Id) -> Result<bool> {
         for at in self.area.index.locate(id)? {
-            let open = || self.area.open_pack(at.pack).is_ok();
-            if *self.table_is_sound.entry(at.pack).or_insert_with(open)
-                && self.area.verify(&at).is_ok()
-            {
+            if self.area.has_sound_table(&at) && self.area.verify(&at).is_ok() {
                 return Ok(true);
             }
             self.damaged_packs.insert(at.pack);

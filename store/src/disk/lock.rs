@@ -24,13 +24,16 @@ impl Hold {
         Ok(hold)
     }
 
-    pub(super) fn exclusive(path: &Path) -> Result<Self> {
+    /// Makes the file if need be, and waits for it.
+    #[doc(hidden)]
+    pub fn exclusive(path: &Path) -> Result<Self> {
         let hold = Self::unlocked(path)?;
         hold.0.lock().map_err(Error::io("lock", path))?;
         Ok(hold)
     }
 
-    pub(super) fn try_exclusive(path: &Path) -> Result<Option<Self>> {
+    #[doc(hidden)]
+    pub fn try_exclusive(path: &Path) -> Result<Option<Self>> {
         let hold = Self::unlocked(path)?;
         match hold.0.try_lock() {
             Ok(()) => Ok(Some(hold)),

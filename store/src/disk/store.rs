@@ -80,7 +80,7 @@ impl Store {
         Ok(Self { root, public, withheld, fallback: OnceLock::new(), serving: None })
     }
 
-    /// For a server: spends up to 128 MiB of memory, and as much disk, on quicker small writes.
+    /// For a server: spends up to 128 MiB of memory on quicker small writes.
     #[must_use]
     #[doc(hidden)]
     pub fn expecting_many_writes(mut self) -> Self {

@@ -125,7 +125,7 @@ fn check_rebuilds_an_index_that_is_valid_but_wrong() {
     let (_folder, store) = new_store();
     store.put(&blobs(["one"])).unwrap();
     let index = rusqlite::Connection::open(store.root().join("index.sqlite")).unwrap();
-    index.execute("DELETE FROM objects", []).unwrap();
+    index.execute("DELETE FROM unsorted", []).unwrap();
     assert!(store.check(vec![]).unwrap().is_clean());
     assert_eq!(store.get(Id::of(b"one")).unwrap(), "one");
 }
@@ -135,10 +135,36 @@ fn a_pack_that_a_broken_off_merge_left_without_frames_is_entered_again() {
     let (_folder, store) = new_store();
     store.put(&blobs(["one"])).unwrap();
     let index = rusqlite::Connection::open(store.root().join("index.sqlite")).unwrap();
-    index.execute_batch("DELETE FROM objects; DELETE FROM frames").unwrap();
+    index.execute_batch("DELETE FROM unsorted; DELETE FROM frames").unwrap();
     store.put(&blobs(["one"])).unwrap();
     assert_eq!(packs(store.root()).len(), 1);
     assert_eq!(store.get(Id::of(b"one")).unwrap(), "one");
+}
+
+#[test]
+fn objects_are_found_before_and_after_another_process_sorts_their_rows() {
+    let (_folder, store) = new_store();
+    let (other, one) = (Store::open(store.root()).unwrap(), Id::of(b"one"));
+    let index = rusqlite::Connection::open(store.root().join("index.sqlite")).unwrap();
+    let sorted = || index.query_row("SELECT count(*) FROM objects", [], |row| row.get(0));
+    let finds = |id: Id| {
+        assert_eq!(Id::of(&store.get(id).unwrap()), id);
+        assert_eq!(store.resolve(&id.short()).unwrap(), id);
+    };
+    other.put(&blobs(["one"])).unwrap();
+    finds(one);
+    assert_eq!(sorted(), Ok(0));
+
+    other.put(&blobs((0..33_000).map(|n| n.to_string()))).unwrap();
+    other.put(&blobs(["two"])).unwrap();
+    assert_eq!(sorted(), Ok(33_001));
+    [one, Id::of(b"32999"), Id::of(b"two")].into_iter().for_each(finds);
+    assert!(store.check(vec![]).unwrap().is_clean());
+    assert_eq!(sorted(), Ok(33_001));
+
+    other.remove(&[one, Id::of(b"two")].into()).unwrap();
+    assert!(!store.contains(one).unwrap() && !store.contains(Id::of(b"two")).unwrap());
+    finds(Id::of(b"32999"));
 }
 
 #[test]

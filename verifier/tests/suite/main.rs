@@ -7,6 +7,7 @@ mod documented_api;
 mod publishing;
 mod records;
 mod remembering;
+mod strays;
 mod unchecked;
 mod unseen;
 mod with_tools;

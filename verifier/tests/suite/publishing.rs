@@ -57,8 +57,12 @@ fn a_mirror_republishes_without_the_log_key() {
     world.trial("patch", true);
     world.publish();
     let (log, board) = (world.archive.log(), world.audit("public").board);
-    let mirror =
-        Log::create_copy(world.path("mirror"), log.verifier_key(), log.leaves(), log.checkpoint());
+    let mirror = Log::create_copy(
+        world.path("mirror"),
+        log.verifier_key(),
+        &Vec::from_iter(log.leaves().iter().copied()),
+        log.checkpoint(),
+    );
     fs::remove_dir_all(world.path("public")).unwrap();
     world.write_copy(&mirror.unwrap());
     assert_eq!(passed(world.audit("public")).board, board);

@@ -153,6 +153,15 @@ impl Made {
 
     /// An honest grade of reports in which the listed failure is mended, or not.
     pub(crate) fn grade(&self, artifacts: Held, passes: bool) -> (Grade, Draft) {
+        self.grade_under(RulesVersion::NEWEST, artifacts, passes)
+    }
+
+    pub(crate) fn grade_under(
+        &self,
+        rules: RulesVersion,
+        artifacts: Held,
+        passes: bool,
+    ) -> (Grade, Draft) {
         let run = artifacts.id().short();
         let failure = if passes { "" } else { "<failure message=\"not mended\"/>" };
         let junit = format!(
@@ -162,7 +171,7 @@ impl Made {
         let reports =
             files(&[("junit.xml", &junit), ("reward.txt", if passes { "1" } else { "0" })]);
         let scoring = scorers::score(
-            RulesVersion::NEWEST.scorer(),
+            rules.scorer(),
             &self.tests,
             self.folder.tests_files(),
             &Files::new(),
@@ -173,12 +182,8 @@ impl Made {
 
         let mut draft = Draft::default();
         let (tests, image): (_, Link<Image>) = (self.task.tests, self.task.image.unwrap());
-        let derivation = Derivation {
-            tests,
-            image,
-            artifacts,
-            scorer_version: RulesVersion::NEWEST.scorer().number(),
-        };
+        let derivation =
+            Derivation { tests, image, artifacts, scorer_version: rules.scorer().number() };
         let grade = Grade {
             derivation: draft.objects.put_node(&derivation).unwrap(),
             sandbox: None,

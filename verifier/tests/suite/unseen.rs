@@ -94,8 +94,13 @@ fn only_a_store_that_was_copied_without_blobs_may_lack_them() {
         .unwrap();
     let clone = Store::create(world.path("clone")).unwrap();
     clone.put(&objects).unwrap();
-    Log::create_copy(world.path("clone/log"), log.verifier_key(), log.leaves(), log.checkpoint())
-        .unwrap();
+    Log::create_copy(
+        world.path("clone/log"),
+        log.verifier_key(),
+        &Vec::from_iter(log.leaves().iter().copied()),
+        log.checkpoint(),
+    )
+    .unwrap();
     assert_fails(&world.audit("clone"), "is missing");
 
     clone.set_promisor(Some("elsewhere")).unwrap();

@@ -51,7 +51,7 @@ fn they_give_the_same_boards_with_the_index_without_it_and_from_the_copy() {
 fn it_holds_every_kind_of_record_and_node() {
     let user = heir_of(2);
     let mut archive = Archive::open(&user.path("store")).unwrap();
-    let new = archive.ledger().entries()[UPGRADED_AT..].iter().map(|it| it.kind.to_string());
+    let new = archive.ledger().entries().since(UPGRADED_AT).map(|it| it.kind.to_string());
     let written = "benchmark board claim enrolment flag grade grant import incentives policy prices \
         profile quarantine release remove retire reveal review revoke rules start submission task";
     assert_eq!(BTreeSet::from_iter(new), written.split(' ').map(str::to_owned).collect());

@@ -190,7 +190,7 @@ fn strangers_and_a_vouched_cheat_change_no_row_and_stall_no_one() {
     let (honest, cheat) = ([key(&solver), key(&idler)], key(&cheat));
     let mut ledger = Ledger::new(archive.log().origin());
     let mut is_reviewed = false;
-    for (index, leaf) in (0..).zip(archive.log().leaves()) {
+    for (index, leaf) in (0..).zip(archive.log().leaves().iter()) {
         let entry = archive.entry(index).unwrap();
         ledger
             .admit(&entry, leaf.time, archive.store(), &|size| archive.log().root_at(size))

@@ -5,8 +5,11 @@
 
 mod rows;
 mod session;
+mod unsorted;
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -18,20 +21,15 @@ use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
 pub(super) use self::rows::Origins;
 use self::rows::{delete, insert};
 use self::session::{Access, Fault, Session};
+use self::unsorted::{Spot, Unsorted};
 use super::location::{Location, Opened};
 use super::remove_if_present;
 use crate::pack::{self};
 
-/// The columns that [`location`] reads. `CROSS` makes SQLite start from the objects.
-macro_rules! select_locations {
-    ($rest:literal) => {
-        concat!(
-            "SELECT id, name, packs.size, start, packed, unpacked, skip, objects.size FROM objects
-             CROSS JOIN frames ON frames.number = frame CROSS JOIN packs ON packs.number = pack ",
-            $rest
-        )
-    };
-}
+/// A command reads the unsorted rows when it starts, so a writer leaves at most this many.
+const UNSORTED_AT_REST: u64 = 32 << 10;
+/// A writer that goes on holds this many in memory.
+const UNSORTED_AT_MOST: u64 = 1 << 20;
 
 #[derive(Debug)]
 pub(super) struct Index {
@@ -53,30 +51,41 @@ impl Index {
 
     /// The newest copy comes first.
     pub(super) fn locate(&self, id: Id) -> Result<Vec<Location>> {
-        self.with(Access::Read, |db| {
-            let mut query =
-                db.prepare_cached(select_locations!("WHERE id = ? ORDER BY frame DESC"))?;
-            Ok(query.query_map([id.as_bytes()], location)?.collect::<Result<_, _>>()?)
+        self.with_unsorted(|db, unsorted| {
+            let mut spots = spots_of(db, unsorted, id)?;
+            spots.sort_by_key(|spot| Reverse(spot.frame));
+            spots.dedup_by_key(|spot| spot.frame);
+            spots.into_iter().filter_map(|spot| location(db, id, spot).transpose()).collect()
         })
     }
 
-    /// Whether each is listed. One transaction, since its locks cost far more than a lookup.
+    /// False for each that is surely not here.
     pub(super) fn lists_each(&self, ids: &[Id]) -> Result<Vec<bool>> {
-        self.with(Access::Read, |db| {
-            let transaction = db.transaction()?;
-            let mut query = transaction.prepare_cached("SELECT 1 FROM objects WHERE id = ?")?;
-            Ok(ids.iter().map(|id| query.exists([id.as_bytes()])).collect::<Result<_, _>>()?)
+        self.with_unsorted(|db, unsorted| {
+            ids.iter().map(|id| Ok(!spots_of(db, unsorted, *id)?.is_empty())).collect()
         })
     }
 
     /// Folds every row into one value.
     pub(super) fn fold<T: Default>(&self, visit: impl Fn(&mut T, Location)) -> Result<T> {
         self.with(Access::Read, |db| {
-            let mut query = db.prepare(select_locations!(""))?;
-            let mut folded = T::default();
-            for row in query.query_map([], location)? {
-                visit(&mut folded, row?);
+            let (db, mut folded, mut frames) = (db.transaction()?, T::default(), HashMap::new());
+            let mut take = |id: Id, spot: Spot| {
+                let frame = match frames.entry(spot.frame) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(new) => *new.insert(location(&db, id, spot)?),
+                };
+                let (skip, size) = (spot.skip, spot.size);
+                frame
+                    .into_iter()
+                    .for_each(|at| visit(&mut folded, Location { id, skip, size, ..at }));
+                Ok(())
+            };
+            let mut query = db.prepare("SELECT frame, skip, size, id FROM objects")?;
+            for row in query.query_map([], |row| Ok((row.get(3)?, Spot::of(row)?)))? {
+                row.and_then(|(id, spot)| take(Id::from_bytes(id), spot))?;
             }
+            unsorted::each(&db, 0, take)?;
             Ok(folded)
         })
     }
@@ -93,24 +102,34 @@ impl Index {
     /// The first few ids from `low` to `high`.
     pub(super) fn between(&self, low: Id, high: Id) -> Result<Vec<Id>> {
         self.with(Access::Read, |db| {
+            let db = db.transaction()?;
             let mut query = db.prepare_cached(
                 "SELECT DISTINCT id FROM objects WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 5",
             )?;
             let rows = query.query_map([low.as_bytes(), high.as_bytes()], first_id)?;
-            Ok(rows.collect::<Result<_, _>>()?)
+            let mut found: BTreeSet<Id> = rows.collect::<Result<_, _>>()?;
+            unsorted::each(&db, 0, |id, _| {
+                found.extend((low..=high).contains(&id).then_some(id));
+                Ok(())
+            })?;
+            Ok(found.into_iter().take(5).collect())
         })
     }
 
+    /// `is_last` if its writer has no more packs to add.
     pub(super) fn add(
         &self,
         name: Id,
         size: u64,
         frames: &[Frame],
         origins: &Origins,
+        is_last: bool,
     ) -> Result<()> {
         self.with(Access::Write, |db| {
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             insert(&transaction, name, size, frames, origins)?;
+            let most = if is_last { UNSORTED_AT_REST } else { UNSORTED_AT_MOST };
+            unsorted::sort_if_over(&transaction, most)?;
             Ok(transaction.commit()?)
         })
     }
@@ -196,23 +215,35 @@ impl Index {
         if forgotten > 0 {
             transaction.execute_batch(
                 "DELETE FROM frames WHERE pack NOT IN (SELECT number FROM packs);
+                 DELETE FROM unsorted WHERE frame NOT IN (SELECT number FROM frames);
                  DELETE FROM objects WHERE frame NOT IN (SELECT number FROM frames)",
             )?;
         }
+        unsorted::sort_if_over(&transaction, UNSORTED_AT_REST)?;
         Ok(transaction.commit()?)
     }
 }
 
-fn location(row: &Row) -> rusqlite::Result<Location> {
-    let number = |column| row.get(column).map(i64::cast_unsigned);
-    Ok(Location {
-        id: first_id(row)?,
-        pack: row.get(1).map(Id::from_bytes)?,
-        pack_size: number(2)?,
-        frame: Span { start: number(3)?, packed: number(4)?, unpacked: number(5)? },
-        skip: number(6)?,
-        size: number(7)?,
-    })
+/// A frame may be named twice, or be gone.
+fn spots_of(db: &Connection, unsorted: &Unsorted, id: Id) -> rusqlite::Result<Vec<Spot>> {
+    let mut query = db.prepare_cached("SELECT frame, skip, size FROM objects WHERE id = ?")?;
+    let sorted = query.query_map([id.as_bytes()], Spot::of)?;
+    sorted.chain(unsorted.spots_of(id).map(Ok)).collect()
+}
+
+/// `None` if its frame is gone.
+fn location(db: &Connection, id: Id, spot: Spot) -> rusqlite::Result<Option<Location>> {
+    let mut query = db.prepare_cached(
+        "SELECT name, size, start, packed, unpacked FROM frames
+         JOIN packs ON packs.number = pack WHERE frames.number = ?",
+    )?;
+    let read = |row: &Row| {
+        let number = |column| row.get(column).map(i64::cast_unsigned);
+        let frame = Span { start: number(2)?, packed: number(3)?, unpacked: number(4)? };
+        let (pack, pack_size) = (first_id(row)?, number(1)?);
+        Ok(Location { id, pack, pack_size, frame, skip: spot.skip, size: spot.size })
+    };
+    query.query_row([spot.frame], read).optional()
 }
 
 fn first_id(row: &Row) -> rusqlite::Result<Id> {

@@ -1,13 +1,14 @@
 //! Entering a pack into the index, and taking it out.
 //!
-//! Ids are random, so each object's row costs a page. That row names only a frame, and so stays as
-//! it is when the frame is copied into another pack.
+//! An object's row names only a frame, and so stays as it is when the frame is copied into another pack.
 
 use std::collections::HashMap;
 
 use benchproof_objects::Id;
 use benchproof_objects::pack::Frame;
 use rusqlite::{Connection, OptionalExtension, Result, params};
+
+use super::unsorted;
 
 /// For the frames of a new pack that were copied whole, by their start: the pack that each came
 /// from, which is about to be deleted, and its start there.
@@ -32,7 +33,6 @@ pub(super) fn insert(
     )?;
     let mut add_frame =
         db.prepare_cached("INSERT OR IGNORE INTO frames VALUES (NULL, ?, ?, ?, ?)")?;
-    let mut add_object = db.prepare_cached("INSERT OR REPLACE INTO objects VALUES (?, ?, ?, ?)")?;
 
     for Frame { span, objects, .. } in frames {
         let [start, packed, unpacked] =
@@ -40,14 +40,8 @@ pub(super) fn insert(
         if let Some((old, at)) = origins.get(&span.start) {
             move_frame.execute(params![pack, start, old.as_bytes(), at.cast_signed()])?;
         }
-        if add_frame.execute([pack, start, packed, unpacked])? == 0 {
-            continue;
-        }
-        let (frame, mut skip) = (db.last_insert_rowid(), 0);
-        for (id, size) in objects {
-            let size = size.cast_signed();
-            add_object.execute(params![id.as_bytes(), frame, skip, size])?;
-            skip += size;
+        if add_frame.execute([pack, start, packed, unpacked])? > 0 {
+            unsorted::add(db, db.last_insert_rowid(), objects)?;
         }
     }
     Ok(())
@@ -65,6 +59,9 @@ pub(super) fn delete(db: &Connection, name: Id, frames: &[Frame]) -> Result<()> 
         let place = [pack, span.start.cast_signed()];
         let frame = delete_frame.query_row(place, |row| row.get::<_, i64>(0));
         let Some(frame) = frame.optional()? else { continue };
+        if unsorted::remove(db, frame)? {
+            continue;
+        }
         for (id, _) in objects {
             delete_object.execute(params![id.as_bytes(), frame])?;
         }

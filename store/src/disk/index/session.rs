@@ -9,26 +9,29 @@ use benchproof_objects::{Error, Result};
 use rusqlite::{Connection, ErrorCode};
 
 use super::Index;
+use super::unsorted::Unsorted;
 use crate::disk::{Hold, remove_if_present};
 
-const SCHEMA_VERSION: i64 = 2;
+const SCHEMA_VERSION: i64 = 3;
 const SCHEMA: &str = "
     BEGIN;
     CREATE TABLE packs (number INTEGER PRIMARY KEY, name BLOB UNIQUE, size INTEGER);
     CREATE TABLE frames (
-        number INTEGER PRIMARY KEY, pack INTEGER, start INTEGER, packed INTEGER, unpacked INTEGER,
-        UNIQUE (pack, start)
+        number INTEGER PRIMARY KEY AUTOINCREMENT, pack INTEGER, start INTEGER, packed INTEGER,
+        unpacked INTEGER, UNIQUE (pack, start)
     );
     CREATE TABLE objects (
         id BLOB, frame INTEGER, skip INTEGER, size INTEGER, PRIMARY KEY (id, frame)
     ) WITHOUT ROWID;
+    CREATE TABLE unsorted (frame INTEGER PRIMARY KEY, objects BLOB);
     CREATE TABLE cache (key TEXT PRIMARY KEY, hash BLOB, value BLOB);
-    PRAGMA user_version = 2;
+    PRAGMA user_version = 3;
     COMMIT;";
 
 #[derive(Debug)]
 pub(super) struct Session {
     db: Connection,
+    unsorted: Unsorted,
     /// Which file is open. `None` in memory, where a store that cannot be written is indexed.
     file: Option<u64>,
     /// In memory: the folder's time of change, when it was last listed and had come to rest.
@@ -71,12 +74,34 @@ impl Fault {
 }
 
 impl Index {
-    /// Runs `work` on a current connection. A corrupt index is rebuilt. Readers who cannot use the
-    /// file make do with memory, but a writer must fail: others would not see its pack.
     pub(super) fn with<T>(
         &self,
         access: Access,
         work: impl Fn(&mut Connection) -> Result<T, Fault>,
+    ) -> Result<T> {
+        self.with_session(access, |session| work(&mut session.db))
+    }
+
+    /// For questions about ids. One transaction, since its locks cost far more than a lookup.
+    pub(super) fn with_unsorted<T>(
+        &self,
+        work: impl Fn(&Connection, &Unsorted) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        self.with_session(Access::Read, |Session { db, unsorted, .. }| {
+            db.prepare_cached("BEGIN")?.execute([])?;
+            unsorted.catch_up(db)?;
+            let value = work(db, unsorted)?;
+            db.prepare_cached("COMMIT")?.execute([])?;
+            Ok(value)
+        })
+    }
+
+    /// Runs `work` on a current connection. A corrupt index is rebuilt. Readers who cannot use the
+    /// file make do with memory, but a writer must fail: others would not see its pack.
+    fn with_session<T>(
+        &self,
+        access: Access,
+        work: impl Fn(&mut Session) -> Result<T, Fault>,
     ) -> Result<T> {
         let mut slot = self.session.lock().unwrap_or_else(PoisonError::into_inner);
         let mut attempt = |connect: &dyn Fn() -> Result<Session, Fault>| {
@@ -94,7 +119,7 @@ impl Index {
                 }
                 _ => connect()?,
             };
-            let value = work(&mut session.db)?;
+            let value = work(&mut session)?;
             *slot = Some(session);
             Ok::<T, Fault>(value)
         };
@@ -130,27 +155,24 @@ impl Index {
         // A commit needs no sync in this mode: a power cut may undo it, but breaks nothing.
         db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304")?;
         if self.is_busy {
-            // Ids are random, so each new one dirties a page of its own. With the usual sizes,
-            // every few writes would read those pages in again, and copy and sync them.
-            db.execute_batch(
-                "PRAGMA cache_size = -131072; PRAGMA wal_autocheckpoint = 32768;
-                 PRAGMA journal_size_limit = 150000000",
-            )?;
+            // Ids are random, so lookups read pages from all over the file.
+            db.execute_batch("PRAGMA cache_size = -131072")?;
         }
+        db.set_prepared_statement_cache_capacity(32);
         match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
             SCHEMA_VERSION => {}
             0 => db.execute_batch(&format!("PRAGMA journal_mode = WAL; {SCHEMA}"))?,
             _ => return Err(rusqlite::Error::InvalidQuery.into()),
         }
         self.reconcile(&mut db)?;
-        Ok(Session { db, file: identity(&self.path), listed: None })
+        Ok(Session { db, unsorted: Unsorted::default(), file: identity(&self.path), listed: None })
     }
 
     fn connect_in_memory(&self) -> Result<Session, Fault> {
         let mut db = Connection::open_in_memory()?;
         db.execute_batch(SCHEMA)?;
         self.reconcile(&mut db)?;
-        Ok(Session { db, file: None, listed: None })
+        Ok(Session { db, unsorted: Unsorted::default(), file: None, listed: None })
     }
 }
 
