@@ -75,10 +75,14 @@ impl Context {
         self.globals.store.clone().map_or_else(|| Ok(self.home()?.join("store")), Ok)
     }
 
+    /// The public copy that stands in for the store, if one does.
+    pub(crate) fn copy(&self) -> Result<Option<Location>> {
+        Ok(self.globals.store.as_deref().map(Location::of_copy).transpose()?.flatten())
+    }
+
     /// For a command that writes there.
     pub(crate) fn own_store_path(&self) -> Result<PathBuf> {
-        let path = self.store_path()?;
-        let Some(copy) = Location::of_copy(&path)? else { return Ok(path) };
+        let Some(copy) = self.copy()? else { return self.store_path() };
         Err(Failure::input(format!("{copy} is a public copy, which can only be read"))
             .hint("`benchproof clone` makes a store from it"))
     }
@@ -88,7 +92,7 @@ impl Context {
         if let Some(session) = self.session()? {
             return Ok(session.replica_store()?);
         }
-        match Location::of_copy(&self.store_path()?)? {
+        match self.copy()? {
             Some(copy) => {
                 let trusted = trust::texts(self, self.globals.trust.as_deref())?;
                 let progress = self.ui.transfer("Fetching");

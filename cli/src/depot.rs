@@ -31,7 +31,7 @@ fn of(context: &'static Context) -> Depot {
     let meter = || Box::new(context.ui.transfer("Fetching an image")) as Meter;
     let depot = Depot::new(context.home().ok().map(|home| home.join("images")), shelves, meter);
     let cloned_from = store.and_then(|it| Upstream::of(&it).ok()?).map(|it| it.location);
-    let copy = context.store_path().ok().and_then(|path| Location::of_copy(&path).ok()?);
+    let copy = context.copy().ok().flatten();
     copy.into_iter().for_each(|copy| depot.also_from(Arc::new(copy)));
     for address in cloned_from.into_iter().chain(session.map(|it| it.hub.url().to_owned())) {
         address.parse::<Location>().into_iter().for_each(|copy| depot.also_from(Arc::new(copy)));

@@ -91,11 +91,15 @@ pub(crate) struct Terminal<'a> {
     machine: Machine,
     pub(crate) sandbox: SandboxChoice,
     bars: MultiProgress,
+    copy: Option<PathBuf>,
 }
 
 impl<'a> Terminal<'a> {
     pub(crate) fn new(context: &'a Context, sandbox: SandboxChoice) -> Result<Self> {
-        Ok(Self { context, machine: context.machine()?, sandbox, bars: MultiProgress::new() })
+        // Read now, so that no run goes unchecked because the copy is away or not trusted.
+        let copy = context.copy()?.map(|_| context.store()).transpose()?;
+        let copy = copy.map(|store| store.root().to_owned());
+        Ok(Self { context, copy, machine: context.machine()?, sandbox, bars: MultiProgress::new() })
     }
 
     /// For printing while the spinners turn.
@@ -126,7 +130,7 @@ impl Host for Terminal<'_> {
     }
 
     fn archive(&self) -> volunteer::Result<Option<Archive>> {
-        archive_if_any(self.context)
+        archive_if_any(self.context, self.copy.as_deref())
     }
 
     fn notify(&self, notice: Notice) {

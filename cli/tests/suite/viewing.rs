@@ -99,6 +99,18 @@ fn a_copy_is_read_only_under_a_trusted_key_and_followed_only_forwards() {
 }
 
 #[test]
+fn no_run_starts_if_the_copy_that_it_is_held_to_cannot_be_read() {
+    let ((owner, copy, trust), reader) = (evaluated(), User::operator());
+    let task = owner.path("tasks/one").display().to_string();
+    let run = ["run", &task, "--agent", "nop", "-o", "run.bundle", "--store", &copy, "--trust"];
+    reader.fails(1, &[&run[..], &[reader.ok(&["trust"]).trim()]].concat());
+    assert!(!reader.path("run.bundle").exists());
+
+    std::fs::write(owner.path("tasks/one/instruction.md"), "Something else").unwrap();
+    assert_says(&reader.fails(1, &[&run[..], &[&trust]].concat()), "--allow-task-drift");
+}
+
+#[test]
 fn view_shows_a_store_a_copy_and_a_url_to_this_machine_alone() {
     let (owner, copy, trust) = evaluated();
     let (_hub, hub_url) = serve(&owner, &["--store", "out/store"]);
