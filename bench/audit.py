@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `verify` against its floor, and `board`, on generated logs.
+"""Times `verify` against its floor, on generated logs.
 
 cargo build --release --bins --example audit_bench && bench/audit.py
 """
@@ -7,49 +7,22 @@ cargo build --release --bins --example audit_bench && bench/audit.py
 import argparse
 import json
 import os
-import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    cpu: float
-    peak_mb: float
-    output: str
+from logs import add_options, generated, run
 
 
-def run(home: Path, *command: str | int | Path) -> Run:
-    environment = os.environ | {"BENCHPROOF_HOME": str(home)}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [str(word) for word in command], env=environment, stdout=subprocess.PIPE, text=True
-    ) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{command} exited with {process.returncode}")
-    cpu = usage.ru_utime + usage.ru_stime
-    return Run(time.perf_counter() - start, cpu, usage.ru_maxrss * 1024 / 1e6, output)
-
-
-def measure(args: argparse.Namespace, work: Path, scratch: Path, trials: int) -> dict[str, float]:
+def measure(args: argparse.Namespace, scratch: Path, trials: int) -> dict[str, float]:
     """The least time of each kind over the rounds, and the most memory."""
     benchproof, helper = args.build / "benchproof", args.build / "examples/audit_bench"
+    work = generated(args, scratch, trials)
     store, public = work / "store", work / "public"
-    if not store.exists():
-        run(work, helper, "generate", store, trials, args.trajectory_kb * 1000)
     published = run(work, benchproof, "--json", "--key", f"{store}.key", "publish", public)
     trust, board = (json.loads(published.output)[field] for field in ("trust", "board"))
-    run(work, benchproof, "board")
 
     seconds: dict[str, list[float]] = {}
-    peak_mb = 0.0
+    peaks: dict[str, float] = {}
     for number in range(args.rounds):
         floor = float(run(work, helper, "floor", public).output)
         seconds.setdefault("floor", []).append(floor)
@@ -73,28 +46,21 @@ def measure(args: argparse.Namespace, work: Path, scratch: Path, trials: int) ->
             assert json.loads(audit.output)["board"] == board
             seconds.setdefault(str(name), []).append(audit.seconds)
             seconds.setdefault(f"{name}_cpu", []).append(audit.cpu)
-            peak_mb = max(peak_mb, audit.peak_mb)
-        derived = run(work, benchproof, "board")
-        seconds.setdefault("board", []).append(derived.seconds)
-        seconds.setdefault("board_cpu", []).append(derived.cpu)
+            peaks[f"{name}_mb"] = max(peaks.get(f"{name}_mb", 0), audit.peak_mb)
     least = {name: min(times) for name, times in seconds.items()}
-    return least | {"peak_mb": peak_mb, "ratio": least["verify"] / least["floor"]}
+    return least | peaks | {"ratio": least["verify"] / least["floor"]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("target/release"))
-    parser.add_argument("--trials", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--trajectory-kb", type=int, default=8)
+    add_options(parser)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--keep", type=Path, help="keep the generated logs here, and reuse them")
     args = parser.parse_args()
 
     rows = []
     for trials in args.trials:
         with tempfile.TemporaryDirectory() as scratch:
-            work = (args.keep or Path(scratch)) / f"{trials}-{args.trajectory_kb}"
-            rows.append(measure(args, work, Path(scratch), trials))
+            rows.append(measure(args, Path(scratch), trials))
 
     print("| Graded trials |", " | ".join(f"{trials:,}" for trials in args.trials), "|")
     print("|---" * (len(rows) + 1) + "|")
@@ -106,9 +72,10 @@ def main() -> None:
         ("store", "`verify` of the store", "{:.2f} s"),
         ("rescore", "`verify --rescore`", "{:.2f} s"),
         ("incremental", "`verify --incremental`, with nothing new", "{:.2f} s"),
-        ("peak_mb", "Peak memory of any of those", "{:.0f} MB"),
-        ("board", "`board`, with a current index", "{:.2f} s"),
-        ("board_cpu", "The same, in CPU time", "{:.2f} s"),
+        ("verify_mb", "Peak memory of `verify`", "{:.0f} MB"),
+        ("store_mb", "Of the store", "{:.0f} MB"),
+        ("rescore_mb", "With `--rescore`", "{:.0f} MB"),
+        ("incremental_mb", "With `--incremental`", "{:.0f} MB"),
     ]:
         print(f"| {title} |", " | ".join(form.format(row[key]) for row in rows), "|")
     growth = rows[-1]["verify"] / rows[0]["verify"]
