@@ -2,6 +2,8 @@
 """Give each reader of outside data inputs of size n and 10n, then inputs past its limits."""
 
 import argparse
+import gzip
+import hashlib
 import io
 import json
 import os
@@ -11,6 +13,7 @@ import struct
 import subprocess
 import tarfile
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -38,11 +41,7 @@ def each(template: str, count: int) -> str:
 
 def bundle(names: Iterable[str], roots: str = "[]") -> str:
     manifest = f'{{"kind":"bundle","roots":{roots},"version":1}}'.encode()
-    with tarfile.open("in.tar", "w", format=tarfile.GNU_FORMAT) as archive:
-        for name, content in [("bundle.json", manifest), *((name, b"") for name in names)]:
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
+    write("in.tar", tar_of([("bundle.json", manifest), *((name, b"") for name in names)]))
     subprocess.run(["zstd", "-q", "--rm", "in.tar"], check=True)
     return "verify in.tar.zst --trust trust.txt"
 
@@ -122,6 +121,61 @@ def connect(piece: str, count: int) -> str:
     return gate(f"7 connect(3, <{piece * count}>, 16) = 0\n")
 
 
+def compose(content: str) -> str:
+    files = {"environment/docker-compose.yaml": content, "environment/Dockerfile": "FROM a"}
+    return task(files={**files, "task.toml": "[environment]"})
+
+
+def tar_of(members: Iterable[tuple[str, bytes]]) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for name, content in members:
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def image(layers: int, files: int) -> str:
+    tars = [tar_of((f"{at}/{i}", b"%d" % i) for i in range(files)) for at in range(layers)]
+    digests = [f"sha256:{hashlib.sha256(tar).hexdigest()}" for tar in tars]
+    root = {"type": "layers", "diff_ids": digests}
+    config = json.dumps({"architecture": "amd64", "os": "linux", "rootfs": root}).encode()
+    names = [f"{at}/layer.tar" for at in range(layers)]
+    manifest = json.dumps([{"Config": "config.json", "RepoTags": ["a:b"], "Layers": names}])
+    index = [("config.json", config), ("manifest.json", manifest.encode())]
+    write("in.tar", tar_of([*zip(names, tars, strict=True), *index]))
+    return "image load in.tar --sandbox builtin"
+
+
+def layer(changes: int) -> str:
+    run("task new task --form container")
+    write("agent.sh", f"mkdir /app/new && cd /app/new && seq {changes} | xargs touch")
+    return "run task --agent command --script agent.sh --sandbox builtin -o out.bundle"
+
+
+def leaderboard(rows: int, tasks: int) -> str:
+    details = {str(task): {"resolved": task % 2 == 0} for task in range(tasks)}
+    row = {"resolved": 50, "per_instance_details": details}
+    results = [{"name": f"m{i}", "folder": f"m{i}", **row} for i in range(rows)]
+    write("in.json", json.dumps({"leaderboards": [{"name": "b", "results": results}]}))
+    return "import in.json --benchmark b"
+
+
+def zipped_trials(count: int) -> str:
+    with zipfile.ZipFile("in.zip", "w") as archive:
+        for number in range(count):
+            archive.writestr(f"job/{number}/result.json", RESULT.replace('"t"', f'"t{number}"'))
+    return "import in.zip --benchmark b"
+
+
+def gzipped(content: bytes, times: int) -> str:
+    for _ in range(times):
+        content = gzip.compress(content, compresslevel=1)
+    write("in.gz", content)
+    return "import in.gz --benchmark b"
+
+
 GROWING: dict[str, tuple[int, Case]] = {
     "bundle: members": (10_000, lambda n: bundle(f"attachments/{i}" for i in range(n))),
     "bundle: deep paths": (100, lambda n: bundle(f"attachments/{i}{'/a' * 120}" for i in range(n))),
@@ -178,6 +232,15 @@ GROWING: dict[str, tuple[int, Case]] = {
     "trace: calls": (30_000, lambda n: gate(each('7 creat("/tmp/#", 0666) = 3\n', n))),
     "trace: open string": (2_000, lambda n: connect('\\"{sa_family=A ', n)),
     "trace: addresses": (2_000, lambda n: connect("{sa_family=A, sin_port=htons(1)", n)),
+    "compose: variables": (
+        3_000,
+        lambda n: compose("services:\n main:\n  environment:\n" + each("   V#: a\n", n)),
+    ),
+    "image: files": (10_000, lambda n: image(1, n)),
+    "image: layers": (20, lambda n: image(n, 200)),
+    "layer: changes": (10_000, layer),
+    "results: rows": (25, lambda n: leaderboard(n, 500)),
+    "results: zipped trials": (1_000, zipped_trials),
 }
 
 DEEP = 1_000_000
@@ -204,6 +267,17 @@ PAST_LIMITS: dict[str, Callable[[], str]] = {
     "trace: symlink loop": lambda: gate(
         f'7 symlink("/l{"/a" * 20 * DEEP}", "/l") = 0\n7 open("/l", O_RDONLY) = 3\n'
     ),
+    "compose: services": lambda: compose("services:\n" + each(" s#: {image: a}\n", 160)),
+    "compose: size": lambda: compose("#" * 10 * DEEP),
+    "compose: aliases": lambda: compose(
+        "x-0: &a0 [a]\n"
+        + "".join(f"x-{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(30))
+        + "services: {main: {command: *a30}}"
+    ),
+    "image: layers": lambda: image(2_560, 1),
+    "layer: changes": lambda: layer(510_000),
+    "results: nesting": lambda: gzipped(b"task,model,reward\nt,m,1\n", 40),
+    "results: size": lambda: gzipped(b"a" * 1_000 * DEEP, 2),
 }
 
 
