@@ -1,13 +1,15 @@
 //! What a volunteer needs in order to run a cell's agent.
 
 /// Those that `go` runs by name. A test holds this to the runner's agent files.
-pub const BUILT_IN_AGENTS: [&str; 8] = [
+pub const BUILT_IN_AGENTS: [&str; 10] = [
     "claude-code",
     "codex",
     "codex-deepseek",
     "dsh",
+    "gemini-cli",
     "grok-build",
     "kimi-code",
+    "mini-swe-agent",
     "opencode",
     "zcode",
 ];

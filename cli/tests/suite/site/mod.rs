@@ -209,3 +209,12 @@ fn another_site_is_not_overwritten_and_stale_pages_of_ours_go() {
     user.write("site/runs/old.html", SAID);
     assert!(!mentions(&user, SAID));
 }
+
+#[test]
+fn the_cells_ask_for_no_script_where_the_agent_is_shipped() {
+    let files = fs::read_dir(crate::support::checkout("runner/agents")).unwrap();
+    let stem = |file: fs::DirEntry| file.path().file_stem().unwrap().to_str().unwrap().to_owned();
+    let mut shipped = Vec::from_iter(files.flatten().map(stem));
+    shipped.sort();
+    assert_eq!(shipped, benchproof_site::BUILT_IN_AGENTS);
+}
