@@ -55,15 +55,21 @@ impl ShelfWriter {
             texts.insert(path, start);
         }
         let (names, mut images) = (names_in(&texts), Vec::new());
-        for config in texts.into_values().flat_map(Config::parse) {
+        let mut fault = invalid("it holds no whole image");
+        for text in texts.into_values().filter(|text| is_config(text)) {
+            let Ok(config) = Config::parse(text).map_err(|error| fault = error) else { continue };
             if config.layers.iter().all(|layer| self.shelf.has_layer(*layer)) {
                 self.add_config(&config)?;
                 let own = names.iter().filter(|(digest, _)| *digest == config.digest);
                 images.push(Named { names: own.map(|(_, name)| name.clone()).collect(), config });
             }
         }
-        if images.is_empty() { Err(invalid("it holds no whole image")) } else { Ok(images) }
+        if images.is_empty() { Err(fault) } else { Ok(images) }
     }
+}
+
+fn is_config(json: &[u8]) -> bool {
+    serde_json::from_slice::<Value>(json).is_ok_and(|it| it.get("rootfs").is_some())
 }
 
 fn names_in(texts: &BTreeMap<String, Vec<u8>>) -> BTreeSet<(Digest, String)> {

@@ -220,3 +220,14 @@ fn a_credential_is_found_even_if_a_later_layer_deletes_it() {
         ["/app/deploy.sh", "/root/.npmrc"]
     );
 }
+
+#[test]
+fn an_archive_whose_image_has_too_many_layers_is_refused_for_that() {
+    let layers = vec![Digest::of(b"layer"); 257];
+    let root = serde_json::json!({"diff_ids": layers});
+    let config = serde_json::json!({"os": "linux", "architecture": "amd64", "rootfs": root});
+    let archive = tar_of(&[("config.json", config.to_string().as_bytes())]);
+    let folder = TempDir::new().unwrap();
+    let loaded = Shelf::at(folder.path()).writer(false).unwrap().add_archive(&archive[..]);
+    assert!(loaded.unwrap_err().to_string().contains("from 1 to 256 layers"));
+}
