@@ -1,9 +1,9 @@
 //! Writing a public copy. Until its checkpoint is swapped, readers see the copy as it was.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use benchproof_objects::{AnyLink, Id, Source, outline};
-use benchproof_signer::{Attestation, SignedCheckpoint, Tile};
+use benchproof_signer::{Attestation, Leaf, SignedCheckpoint, Tile};
 use benchproof_verifier::copy::{
     CHECKPOINT, MAX_CHECKPOINT_BYTES, Manifest, PackFile, PackKind, Snapshot, TileFile,
 };
@@ -147,10 +147,7 @@ impl<'a, S: Source> Publication<'a, S> {
         old: &[PackFile],
     ) -> Result<Vec<PackFile>> {
         let target = writer.target;
-        let tables = old
-            .par_iter()
-            .map(|pack| target.objects_in(pack))
-            .collect::<benchproof_verifier::Result<Vec<_>>>()?;
+        let linked = if old.is_empty() { HashSet::new() } else { self.linked_since(first) };
         let mut packer =
             Packer { writer, packs: Vec::new(), records: Part::default(), blobs: Part::default() };
 
@@ -161,10 +158,22 @@ impl<'a, S: Source> Publication<'a, S> {
             .into_iter()
             .filter(|kind| crowded(*kind))
             .collect();
-        for (pack, ids) in old.iter().zip(&tables) {
-            let is_gone = |id: &Id| pack.holds == PackKind::Blobs && self.removed.contains(id);
-            if ids.iter().any(is_gone) || crowded.iter().any(|kind| is_small(pack, *kind)) {
-                let mut kept: Vec<Id> = ids.iter().copied().filter(|id| !is_gone(id)).collect();
+        let is_gone =
+            |pack: &PackFile, id: &Id| pack.holds == PackKind::Blobs && self.removed.contains(id);
+        // The ids of a whole copy would take gigabytes, so only those that will be asked for stay.
+        let read_table = |pack: &PackFile| -> Result<_> {
+            let mut ids = target.objects_in(pack)?;
+            let is_replaced = ids.iter().any(|id| is_gone(pack, id))
+                || crowded.iter().any(|kind| is_small(pack, *kind));
+            ids.retain(|id| is_replaced || linked.contains(id));
+            ids.shrink_to_fit();
+            Ok((is_replaced, ids))
+        };
+        let tables = old.par_iter().map(read_table).collect::<Result<Vec<_>>>()?;
+        for (pack, (is_replaced, ids)) in old.iter().zip(&tables) {
+            if *is_replaced {
+                let mut kept: Vec<Id> =
+                    ids.iter().copied().filter(|id| !is_gone(pack, id)).collect();
                 self.objects.sort_for_reading(&mut kept);
                 for id in kept {
                     packer.add(pack.holds, id, self.objects.get(id)?, pack.log_size)?;
@@ -188,6 +197,27 @@ impl<'a, S: Source> Publication<'a, S> {
         }
         packer.flush_both()?;
         Ok(packer.packs)
+    }
+
+    /// All that the entries from `first` on lead to, as far as it can be read. A node that cannot
+    /// is no fault if it is published already.
+    fn linked_since(&self, first: u64) -> HashSet<Id> {
+        let record_of = |leaf: &Leaf| {
+            Attestation::parse(&self.objects.get(leaf.attestation).ok()?)
+                .ok()
+                .map(|it| it.subject())
+        };
+        let records = self.log.leaves().since(first as usize).filter_map(record_of);
+        let (mut waiting, mut links) = (Vec::from_iter(records.map(AnyLink::Node)), HashSet::new());
+        while let Some(link) = waiting.pop() {
+            if links.insert(link)
+                && let AnyLink::Node(id) = link
+                && let Ok(bytes) = self.objects.get(id)
+            {
+                waiting.extend(outline(&bytes).into_iter().flat_map(|node| node.links));
+            }
+        }
+        links.into_iter().map(AnyLink::id).collect()
     }
 
     /// Adds the nodes of one entry's closure that are not published yet, and returns such blobs.
