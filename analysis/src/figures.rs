@@ -132,12 +132,6 @@ fn rank(figures: &mut [Figures<'_>], ranked: &[&RowTally<'_>]) {
     }
 }
 
-/// One row's, without the work of finding its rank and the frontier.
-pub fn figures_alone<'a>(tally: &Tally<'_>, row: &'a RowTally<'a>) -> Figures<'a> {
-    let rows = by_benchmark(tally).find(|rows| rows[0].row.benchmark == row.row.benchmark);
-    figures_of(tally, row, &shared(tally, rows.unwrap_or_default(), None))
-}
-
 fn by_benchmark<'a>(tally: &'a Tally<'a>) -> impl Iterator<Item = &'a [RowTally<'a>]> {
     tally.rows.chunk_by(|a, b| a.row.benchmark == b.row.benchmark)
 }

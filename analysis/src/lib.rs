@@ -48,7 +48,7 @@ pub use diff::{Change, Diff, RunChange, Step, diff};
 pub use error::Error;
 pub use explain::{Explanation, explain, flags_on};
 pub use export::{Export, Field, Paper, every_eval_ever, policy_fields};
-pub use figures::{Figures, Ranked, figures, figures_alone};
+pub use figures::{Figures, Ranked, figures};
 pub use flaky::{Flaky, flaky_tasks};
 pub use history::{PeriodEnd, RowHistory, histories};
 pub use keys::{

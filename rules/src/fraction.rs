@@ -80,7 +80,7 @@ impl Fraction {
     }
 
     /// A reward at the nearest hundredth, with a half rounded up. Only 1 gives 1.
-    pub fn to_hundredths(&self) -> Self {
+    pub(crate) fn to_hundredths(&self) -> Self {
         let nearest = (self.0.numer() * 200_u8 + self.0.denom()) / (self.0.denom() * 2_u8);
         let most = BigUint::from(if self.is_one() { 100_u8 } else { 99 });
         Self(Ratio::new(nearest.min(most), 100_u8.into()))

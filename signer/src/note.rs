@@ -42,7 +42,7 @@ impl VerifierKey {
         &self.name
     }
 
-    pub fn key_use(&self) -> KeyUse {
+    pub(crate) fn key_use(&self) -> KeyUse {
         self.key_use
     }
 

@@ -73,7 +73,11 @@ impl Client {
     }
 
     /// Whether the hub can prove that `checkpoint` covers the entry that `receipt` is for.
-    pub fn is_under(&self, receipt: &Receipt, checkpoint: &SignedCheckpoint) -> Result<bool> {
+    pub(crate) fn is_under(
+        &self,
+        receipt: &Receipt,
+        checkpoint: &SignedCheckpoint,
+    ) -> Result<bool> {
         let head @ (size, _) = checkpoint.verify(&self.trust).map_err(HubError::Untrue)?.head();
         if size <= receipt.index {
             return Ok(false);

@@ -49,7 +49,7 @@ impl Sensitive {
         }
     }
 
-    pub fn is_credential(self) -> bool {
+    pub(crate) fn is_credential(self) -> bool {
         !matches!(self, Self::Email | Self::HomePath | Self::Image)
     }
 }

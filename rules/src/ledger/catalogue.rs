@@ -133,7 +133,7 @@ impl Ledger {
     }
 
     /// A task, current or not, that has the derivation's tests and image.
-    pub fn task_graded_by(&self, derivation: &Derivation) -> Option<&TaskVersion> {
+    pub(crate) fn task_graded_by(&self, derivation: &Derivation) -> Option<&TaskVersion> {
         self.catalogue.gradable.get(&(derivation.tests, derivation.image))
     }
 

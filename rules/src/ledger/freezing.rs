@@ -32,7 +32,7 @@ impl Ledger {
     ///
     /// A 0 stays, or earning a flag would be a way to hide one. But a run of another model or
     /// effort is not this contestant's at all.
-    pub fn freezing_flags<'a>(
+    pub(crate) fn freezing_flags<'a>(
         &'a self,
         run: &SubmittedRun<'a>,
         reward: Option<&Fraction>,

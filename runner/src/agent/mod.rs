@@ -139,7 +139,7 @@ impl Agent {
     }
 
     /// Whether a run is worth keeping: `oracle` and `nop` can be run again for nothing.
-    pub fn does_work(&self) -> bool {
+    pub(crate) fn does_work(&self) -> bool {
         self.role == Role::Worker
     }
 
@@ -158,7 +158,7 @@ impl Agent {
     }
 
     /// Fails if the agent needs a login, and this machine has none.
-    pub fn check_login(&self, model: Option<&Label>) -> Result<()> {
+    pub(crate) fn check_login(&self, model: Option<&Label>) -> Result<()> {
         FoundLogin::first(self, model).map(drop)
     }
 

@@ -69,8 +69,7 @@ struct Exchange {
     /// What is new in its conversation.
     inputs: Vec<Input>,
     /// How many inputs it sent in all, and their hash.
-    #[serde(default)]
-    sent: (usize, String),
+    sent: Option<(usize, Id)>,
     said: Said,
     #[serde(skip)]
     began: Option<Instant>,
@@ -120,6 +119,7 @@ impl Recorder {
         let request = parse_json(&unpacked(headers, body)?).unwrap_or_default();
         let mut asked = api.request(&request);
         asked.tools.truncate(MAX_TOOLS);
+        let hashes = running_hashes(&asked.inputs);
         let mut state = locked(&self.0);
         if state.exchanges.len() >= MAX_CALLS {
             return Err(io::Error::other(format!("a run may make {MAX_CALLS} calls")));
@@ -134,13 +134,12 @@ impl Recorder {
             .filter(|_| asked.tools.is_empty())
             .map_or(asked.tools, |it| it.call.tools.clone());
         let last = state.exchanges.iter().rfind(|it| it.thread.key == thread.key && it.is_a_step());
-        let hash = |inputs: &[Input]| Id::of(sorted(&inputs).to_string().as_bytes()).short();
         // An agent may drop a reply that it cannot use, and so send the same inputs with no turn between.
-        let repeated = last.map(|it| &it.sent).filter(|(count, sent)| {
-            followed.is_none() && asked.inputs.get(..*count).is_some_and(|it| hash(it) == *sent)
-        });
-        let new_from = repeated.map_or(0, |(count, _)| *count).max(asked.new_from);
-        let (goes_on, sent) = (last.is_some(), (asked.inputs.len(), hash(&asked.inputs)));
+        let repeated = last.and_then(|it| it.sent);
+        let repeated =
+            repeated.filter(|(count, sent)| followed.is_none() && hashes.get(*count) == Some(sent));
+        let new_from = repeated.map_or(0, |(count, _)| count).max(asked.new_from);
+        let (goes_on, sent) = (last.is_some(), hashes.last().map(|all| (asked.inputs.len(), *all)));
         let mut inputs = asked.inputs.split_off(if goes_on { new_from } else { 0 });
         // Some protocols repeat the instructions even where the provider keeps the conversation.
         inputs
@@ -247,6 +246,17 @@ impl Recorder {
     pub(crate) fn conversations(&self, agent: &str, version: Option<&str>) -> Vec<Conversation> {
         threads::conversations(&locked(&self.0).exchanges, agent, version)
     }
+}
+
+/// Of none of the inputs, of the first, of the first two, and so on.
+fn running_hashes(inputs: &[Input]) -> Vec<Id> {
+    let (mut hash, mut hashes) = (Id::of(b""), Vec::new());
+    for input in inputs {
+        hashes.push(hash);
+        hash = Id::of(format!("{hash}{}", sorted(input)).as_bytes());
+    }
+    hashes.push(hash);
+    hashes
 }
 
 impl Exchange {

@@ -193,15 +193,6 @@ impl Store {
         }
     }
 
-    /// The public packs' files, for a reader that does not trust the index. None of them is
-    /// merged away or deleted while the hold lasts.
-    #[doc(hidden)]
-    pub fn pack_files(&self) -> Result<(Hold, Vec<(Id, PathBuf)>)> {
-        let hold = Hold::shared(&self.public.packs_lock())?;
-        let names = crate::pack::list(&self.public.packs)?.into_iter();
-        Ok((hold, names.map(|name| (name, self.public.path_of(name))).collect()))
-    }
-
     /// What [`cache`](Self::cache) last kept under `key`, unless the index was lost since.
     #[doc(hidden)]
     pub fn cached(&self, key: &str) -> Result<Option<Vec<u8>>> {
