@@ -44,7 +44,8 @@ impl Shelf {
                 let (path, mut bytes) = (change.path.to_string(), Vec::new());
                 let is_login = LOGIN_FILES.iter().any(|it| path.ends_with(it)) || path.contains("/.ssh/");
                 let is_own = !change.is_installed() || path.ends_with("/.git/config");
-                if is_own || is_login && path.contains("/.cargo/") {
+                let is_among_tools = path.contains("/.cargo/") || path.ends_with("/huggingface/token");
+                if is_own || is_login && is_among_tools {
                     content.take(MAX_SCANNED_BYTES).read_to_end(&mut bytes)?;
                 }
                 let holds_one = match is_login {

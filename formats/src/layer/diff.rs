@@ -27,8 +27,8 @@ const TOOLS_FOLDERS: [&str; 10] = [
     "site-packages",
     "target",
 ];
-const SYSTEM_FOLDERS: [&str; 7] =
-    ["usr/include", "usr/lib", "usr/share", "usr/src", "var/cache", "var/lib", "var/log"];
+const SYSTEM_FOLDERS: [&str; 6] =
+    ["usr/include", "usr/lib", "usr/share", "var/cache", "var/lib", "var/log"];
 
 impl Change {
     /// Whether a tool most likely wrote it, and not the agent.

@@ -222,6 +222,16 @@ fn a_credential_is_found_even_if_a_later_layer_deletes_it() {
 }
 
 #[test]
+fn a_project_in_usr_src_and_a_login_in_a_cache_are_scanned() {
+    let token = format!("hf_{}", "aBcdEfgHijKlmNopQrsTuvWxyZacFgiLmo");
+    let paths = ["root/.cache/huggingface/token", "usr/src/app/.env"];
+    let folder = TempDir::new().unwrap();
+    let shelf = Shelf::at(folder.path());
+    let image = add(&shelf, &[&tar_of(&paths.map(|path| (path, token.as_bytes())))]);
+    assert_eq!(Vec::from_iter(shelf.secrets_in(&image).unwrap()), paths.map(|it| format!("/{it}")));
+}
+
+#[test]
 fn an_archive_whose_image_has_too_many_layers_is_refused_for_that() {
     let layers = vec![Digest::of(b"layer"); 257];
     let root = serde_json::json!({"diff_ids": layers});
