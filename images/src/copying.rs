@@ -133,14 +133,22 @@ impl Shelf {
         Ok(packs.into_iter().map(file_name).chain(layers).chain(configs).collect())
     }
 
-    /// Adds all its images to another shelf.
-    pub fn copy_to(&self, other: &Self) -> Result<()> {
+    /// Adds its images to another shelf, and gives those that it left out as damaged.
+    pub fn copy_to(&self, other: &Self) -> Result<Vec<Digest>> {
         let _hold = self.exists().then(|| self.hold()).transpose()?;
-        let mut names = self.files_of(&self.images()?)?.into_iter();
-        names.try_for_each(|name| match other.folder.join(&name).exists() {
-            true => Ok(()),
-            false => other.receive(&name, &self.require(&name)?),
-        })
+        let copy = |images: &[Digest]| {
+            let names = self.files_of(images)?.into_iter();
+            let mut lacking = names.filter(|name| !other.folder.join(name).exists());
+            lacking.try_for_each(|name| other.receive(&name, &self.require(&name)?))
+        };
+        let (mut images, mut damaged) = (self.images()?, Vec::new());
+        // Checking reads every byte, so it waits for a reason.
+        if copy(&images).is_err() {
+            damaged.extend(self.check()?.into_iter().map(|(image, _)| image));
+            images.retain(|image| !damaged.contains(image));
+            copy(&images)?;
+        }
+        Ok(damaged)
     }
 
     /// Makes a public copy's images the same as its own. `change` writes a file, or with no bytes

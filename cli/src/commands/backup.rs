@@ -30,6 +30,7 @@ pub(super) fn report(context: &Context, checked: &Checked, done: &str) -> Result
         if let Some(more @ 1..) = checked.lost.len().checked_sub(MOST_LISTED) {
             text += &format!("and {more} more, which --json lists\n");
         }
+        text.extend(checked.lost_images.iter().map(|image| format!("lost: the image {image}\n")));
         let keys =
             if checked.gateway_key { "the log's and gateway's keys" } else { "the log's key" };
         let (entries, objects) =
@@ -38,6 +39,11 @@ pub(super) fn report(context: &Context, checked: &Checked, done: &str) -> Result
     })?;
     if checked.ok {
         return Ok(());
+    }
+    if checked.lost.is_empty() {
+        let images = count(checked.lost_images.len(), "image");
+        return Err(Failure::check(format!("all else is there, but it lacks {images}"))
+            .hint("after `store repair`, `task add` or `image share` stores an image again"));
     }
     Err(Failure::check(format!(
         "all else is there, but it lacks {}",

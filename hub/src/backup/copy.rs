@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use benchproof_archive::{Archive, ArchiveError, Log, shelves_in, write_new_key};
+use benchproof_images::Digest;
 use benchproof_objects::store_layout::LOG_FOLDER;
 use benchproof_signer::{KeyUse, SecretKey, VerifierKey};
 use benchproof_store::{Store, durable};
@@ -32,8 +33,8 @@ pub(super) fn check_extends(longer: &Log, shorter: &Log) -> benchproof_signer::R
 }
 
 /// Objects first and the log last, so that `to` never has an entry without them. If `to` is
-/// ahead, its log stays as it is.
-pub(super) fn copy_store(from: &Store, to: &Store) -> Result<()> {
+/// ahead, its log stays as it is. Gives the images that are damaged in `from`.
+pub(super) fn copy_store(from: &Store, to: &Store) -> Result<Vec<Digest>> {
     // Before the log is read: a blob that is erased by then has its `remove` in the log.
     let _in_place = from.keep_packs()?;
     let (log, known) = (open_log(from)?, log_of(to)?);
@@ -44,7 +45,7 @@ pub(super) fn copy_store(from: &Store, to: &Store) -> Result<()> {
             .map_err(|source| BackupError::OtherHistory { path: from.root().into(), source })?;
     }
     to.copy_from(from)?;
-    copy_images(from, to).map_err(ArchiveError::from)?;
+    let damaged = copy_images(from, to).map_err(ArchiveError::from)?;
     let leaves_from = |first| Vec::from_iter(log.leaves().since(first).copied());
     match known {
         None => {
@@ -58,19 +59,22 @@ pub(super) fn copy_store(from: &Store, to: &Store) -> Result<()> {
             }
         }
     }
-    Ok(())
+    Ok(damaged)
 }
 
 /// An image that is no longer shared must not be so again after a restore.
-fn copy_images(from: &Store, to: &Store) -> benchproof_images::Result<()> {
+fn copy_images(from: &Store, to: &Store) -> benchproof_images::Result<Vec<Digest>> {
     let ([shared, private], [to_shared, to_private]) =
         (shelves_in(from.root()), shelves_in(to.root()));
-    shared.copy_to(&to_shared).and_then(|()| private.copy_to(&to_private))?;
+    // Copying passes over what is there, so what is damaged goes first.
+    to_shared.drop_damaged().and_then(|_| to_private.drop_damaged())?;
+    let damaged = [shared.copy_to(&to_shared)?, private.copy_to(&to_private)?].concat();
     let (still, mut withdrawn) = (shared.images()?, to_shared.images()?);
     withdrawn.retain(|image| {
         !still.contains(image) && private.images().is_ok_and(|it| it.contains(image))
     });
-    (!withdrawn.is_empty()).then(|| to_shared.remove(&withdrawn, false)).transpose().map(drop)
+    (!withdrawn.is_empty()).then(|| to_shared.remove(&withdrawn, false)).transpose()?;
+    Ok(damaged)
 }
 
 pub(super) fn read_log_key(path: &Path, log: &Log) -> Result<SecretKey> {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use benchproof_archive::{Archive, repair};
+use benchproof_archive::{Archive, ArchiveError, repair, shelves_in};
+use benchproof_images::Digest;
 use benchproof_objects::{AnyLink, Id, Objects, Source, outline};
 use benchproof_rules::records::Kind;
 use benchproof_store::Store;
@@ -20,7 +21,16 @@ pub struct Lost {
 }
 
 /// Erases what the log has removed, and then reads every byte and follows every link.
-pub(super) fn check(store: Store, gateway_key: bool) -> Result<Checked> {
+/// `lost_images` could not be copied, but it may have them from elsewhere.
+pub(super) fn check(
+    store: Store,
+    gateway_key: bool,
+    mut lost_images: Vec<Digest>,
+) -> Result<Checked> {
+    for shelf in shelves_in(store.root()) {
+        let there = shelf.images().map_err(ArchiveError::from)?;
+        lost_images.retain(|image| !there.contains(image));
+    }
     let (mut check, _) = repair::check(&store)?;
     if !check.damaged.is_empty() {
         // Copying has made up for these packs as far as it could. They would stop the erasing.
@@ -32,7 +42,8 @@ pub(super) fn check(store: Store, gateway_key: bool) -> Result<Checked> {
     check.missing.retain(|id| !archive.store().is_removed(*id));
     let lost = name(&archive, check.missing);
     let (log_size, objects) = (archive.log().size(), check.objects);
-    Ok(Checked { ok: lost.is_empty(), log_size, objects, gateway_key, lost })
+    let ok = lost.is_empty() && lost_images.is_empty();
+    Ok(Checked { ok, log_size, objects, gateway_key, lost, lost_images })
 }
 
 fn name(archive: &Archive, mut missing: BTreeSet<Id>) -> Vec<Lost> {

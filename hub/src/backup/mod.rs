@@ -10,6 +10,7 @@ mod restore;
 
 use std::path::{self, Path};
 
+use benchproof_images::Digest;
 use benchproof_objects::store_layout::LOG_FOLDER;
 use benchproof_signer::log_layout::KEY;
 use benchproof_store::{Store, durable};
@@ -36,6 +37,7 @@ pub struct Checked {
     pub objects: u64,
     pub gateway_key: bool,
     pub lost: Vec<Lost>,
+    pub lost_images: Vec<Digest>,
 }
 
 /// Makes a backup of `store` in `folder`, or brings one up to date. Pushes carry on meanwhile.
@@ -57,11 +59,11 @@ pub fn back_up(store: &Store, folder: &Path) -> Result<Checked> {
 
     copy::write_key(&key, &folder.join(LOG_KEY))?;
     let gateway_key = copy_key(&gateway_key_path(store.root()), &folder.join(GATEWAY_KEY))?;
-    copy_store(store, &backup)?;
+    let damaged = copy_store(store, &backup)?;
     // Only the store's own pins are kept, so that a restore brings back none that was taken out.
     let pins = store.pins()?;
     for pin in backup.pins()?.into_iter().filter(|pin| !pins.contains(pin)) {
         backup.unpin(&pin.id().to_string())?;
     }
-    loss::check(backup, gateway_key)
+    loss::check(backup, gateway_key, damaged)
 }

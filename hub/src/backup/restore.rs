@@ -43,10 +43,10 @@ impl Restore<'_> {
             !key_path.exists() && !root.join(MARK).exists() && matches!(store.promisor(), Ok(None))
         })?;
 
-        copy_store(&backup, &store)?;
+        let damaged = copy_store(&backup, &store)?;
         self.newer.iter().try_for_each(|place| self.catch_up(&store, place))?;
         let (log, gateway_key) = (open_log(&store)?, self.backup.join(GATEWAY_KEY));
-        let checked = loss::check(store, gateway_key.exists())?;
+        let checked = loss::check(store, gateway_key.exists(), damaged)?;
 
         refuse_second_signer(original.into(), &key)?;
         self.confirm_newest(&log)?;
@@ -58,7 +58,7 @@ impl Restore<'_> {
 
     fn catch_up(&self, store: &Store, place: &Location) -> Result<()> {
         if let Some(old) = place.as_store() {
-            return copy_store(&old, store);
+            return copy_store(&old, store).map(drop);
         }
         let trust: Trust = open_log(store)?.verifier_key().clone().into();
         let pulled = place.open().and_then(|mirror| {

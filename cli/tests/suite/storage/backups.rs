@@ -3,9 +3,12 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use benchproof_images::{Config, Shelf};
+use serde_json::json;
+
 use super::{add_task, files_in, operator, submit};
 use crate::hub::serve;
-use crate::support::{User, assert_says};
+use crate::support::{User, assert_says, checkout};
 
 fn mode(user: &User, path: &str) -> u32 {
     fs::metadata(user.path(path)).unwrap().permissions().mode() & 0o777
@@ -106,4 +109,38 @@ fn a_backup_overwrites_nothing_else() {
     assert_says(&user.fails(2, &["backup", "home/store"]), "holds another store");
     assert_says(&user.fails(2, &["backup", "task"]), "empty");
     assert_says(&user.fails(2, &["restore", "task", "--store", "new"]), "not a backup");
+}
+
+#[test]
+fn a_damaged_image_is_named_and_stops_no_restore_and_the_next_backup_mends_it() {
+    let user = operator();
+    let mut layer = tar::Builder::new(Vec::new());
+    layer.append_path_with_name(checkout("Cargo.lock"), "file").unwrap();
+    let shelf = Shelf::shared_in(&user.path("home/store"));
+    let mut writer = shelf.writer(false).unwrap();
+    let root = json!({"diff_ids": [writer.add_layer(&layer.into_inner().unwrap()[..]).unwrap()]});
+    let config = json!({"os": "linux", "architecture": "amd64", "rootfs": root});
+    writer.add_config(&Config::parse(config.to_string().into()).unwrap()).unwrap();
+    drop(writer);
+
+    let copy = Shelf::shared_in(&user.path("backup"));
+    let damage = || {
+        let files = user.path("backup/images").read_dir().unwrap().map(|it| it.unwrap().path());
+        let largest = files.max_by_key(|path| path.metadata().unwrap().len()).unwrap();
+        let mut bytes = fs::read(&largest).unwrap();
+        bytes[100] ^= 1;
+        fs::remove_file(&largest).and_then(|()| fs::write(&largest, bytes)).unwrap();
+        assert_eq!(copy.check().unwrap().len(), 1);
+    };
+    user.ok(&["backup", "backup"]);
+    damage();
+    user.ok(&["backup", "backup"]);
+    assert_eq!((copy.images().unwrap().len(), copy.check().unwrap().len()), (1, 0));
+
+    damage();
+    let image = shelf.images().unwrap()[0];
+    lose_store(&user);
+    let said = user.fails(1, &["restore", "backup", "--nothing-newer"]);
+    assert_says(&said, &format!("lost: the image {image}"));
+    assert!(can_sign(&user));
 }
