@@ -61,6 +61,18 @@ fn the_harness_and_swe_bench_pro_name_their_models_by_path() {
 }
 
 #[test]
+fn each_run_of_the_harness_counts_once_even_if_its_result_equals_anothers() {
+    let user = User::operator();
+    for (run, resolved) in [("first", true), ("second", true), ("third", false)] {
+        let report = json!({"t": {"resolved": resolved}}).to_string();
+        user.write(&format!("logs/{run}/m/t/report.json"), report);
+        import(&user, &format!("logs/{run}"), "b", &[]);
+    }
+    assert_eq!(user.json(&["import", "logs", "--benchmark", "b"])["added"], 0);
+    assert_eq!(user.json(&["board", "--tier", "reported"])["rows"][0]["iq"], "100");
+}
+
+#[test]
 fn terminal_bench_gives_a_0_only_for_the_models_own_failure() {
     let (user, run) = (User::operator(), "results/20250906_goose_big-model/run-1");
     let result = |task: &str, resolved: Value, mode: &str| json!({"task_id": task, "trial_name": format!("{task}.1"), "is_resolved": resolved, "failure_mode": mode});

@@ -162,8 +162,16 @@ pub(super) fn read_instances(
     };
     let contestant = contestant_named(into, path, named.as_deref())?;
     let results = json.as_object().into_iter().flatten();
-    let trials =
+    let mut trials: Vec<_> =
         results.filter_map(|(task, it)| trial(into, path, task, &contestant, it)).collect();
+    // One result equals another run's by chance, so it is known by the folder of its run.
+    if shown.ends_with("report.json") {
+        let run = shown.ancestors().nth(3).and_then(Path::file_name);
+        trials.retain_mut(|it| {
+            it.id = derived_id((run, contestant.to_string(), &*it.task));
+            into.admit(path, it)
+        });
+    }
     into.offer(path, Offer { source: Some(into.source_of(path)), trials, is_in_order: false });
     Ok(())
 }
