@@ -128,8 +128,12 @@ impl<'a> Inputs<'a> {
         depths.any(|depth| match entry {
             // A link out of the artifact could pass one of the tests' own files off as the answer.
             Entry::Symlink { target } => {
+                let parts = || target.split('/');
+                // After a name, which may be another link, `..` could lead anywhere.
+                let mut later = parts().skip_while(|part| matches!(*part, ".." | "." | ""));
                 !target.starts_with('/')
-                    && target.split('/').filter(|part| *part == "..").count() < depth
+                    && parts().filter(|part| *part == "..").count() < depth
+                    && !(self.scorer.replaces_folders() && later.any(|part| part == ".."))
             }
             _ => true,
         })

@@ -103,6 +103,19 @@ fn a_link_cannot_pass_a_file_of_the_tests_off_as_the_answer() {
 }
 
 #[test]
+fn nor_can_two_links_of_which_each_seems_to_stay_within() {
+    let mut artifacts = Files::new();
+    for (path, target) in [("app/a/b/c/up", "../../.."), ("app/a/b/c/out", "up/../tests/test.sh")] {
+        let link = Entry::Symlink { target: target.into() };
+        artifacts.insert(RelativePath::new(path).unwrap(), link).unwrap();
+    }
+    let mut inputs = inputs("find /app -type l", artifacts);
+    inputs.scorer = ScorerVersion::V2;
+    inputs.tests.artifacts = vec![RelativePath::new("app").unwrap()];
+    assert_eq!(printed(&inputs), "/app/a/b/c/up\n");
+}
+
+#[test]
 fn an_error_is_the_patchs_only_if_the_reference_passes() {
     let broken = inputs(OBEY, patch("echo -1 >/logs/verifier/reward.txt; exit"));
     let sandbox = builtin();
