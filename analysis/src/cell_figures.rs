@@ -19,9 +19,13 @@ pub struct CellFigures {
     pub usd: Option<f64>,
 }
 
-/// Each submission's cost in dollars, by its position in one log. A cost never changes.
+/// Each submission's cost in dollars, by its position in one log.
 #[derive(Default)]
-pub struct CostCache(HashMap<u64, f64>);
+pub struct CostCache {
+    costs: HashMap<u64, f64>,
+    /// The positions of the prices that were in force. A correction changes costs.
+    prices: Vec<u64>,
+}
 
 /// In the order of [`Ledger::cells`].
 pub fn cell_figures<'a>(
@@ -29,7 +33,10 @@ pub fn cell_figures<'a>(
     benchmark: &'a Benchmark,
     costs: &mut CostCache,
 ) -> Vec<(LiveCell<'a>, CellFigures)> {
-    let sampling = ledger.sampling();
+    let (sampling, prices) = (ledger.sampling(), Vec::from_iter(ledger.prices().map(|it| it.0)));
+    if costs.prices != prices {
+        *costs = CostCache { costs: HashMap::new(), prices };
+    }
     let with_figures = |cell| (cell, own_figures(ledger, &cell, &sampling, costs));
     let mut cells: Vec<_> = ledger.cells(benchmark).map(with_figures).collect();
 
@@ -73,9 +80,9 @@ fn rounded_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 
 impl CostCache {
     fn of(&mut self, ledger: &Ledger, submission: &LoggedSubmission) -> Option<f64> {
-        self.0.get(&submission.index).copied().or_else(|| {
+        self.costs.get(&submission.index).copied().or_else(|| {
             let usd = ledger.cost(submission)?.usd.to_f64();
-            Some(*self.0.entry(submission.index).or_insert(usd))
+            Some(*self.costs.entry(submission.index).or_insert(usd))
         })
     }
 }

@@ -1,16 +1,17 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use benchproof_archive::Archive;
 use benchproof_archive::hub::wire::State;
 use benchproof_archive::hub::{Client, HubError};
 use benchproof_archive::mirror::Location;
+use benchproof_archive::{Archive, Draft};
 use benchproof_hub::{Error, Options, Server};
 use benchproof_objects::{Files, FilesLimit};
 use benchproof_rules::RulesVersion;
 use benchproof_rules::records::*;
 use benchproof_store::FilesIo;
 use reqwest::Method;
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::bench::*;
@@ -92,10 +93,30 @@ fn the_table_favours_thin_cells_and_rolls_its_pass_rate() {
     }
     bench.open_cells(Terms { cooldown_seconds: 0, ..Terms::default() });
     let hub = Hub::over(&bench);
-    let [t, u] = &hub.client().cells(None).unwrap().cells[..] else { panic!() };
+    let [t, u] = &hub.client().cells_for(None, None).unwrap().cells[..] else { panic!() };
     assert_eq!((t.state, t.samples, t.pass_rate), (State::Open, 4, Some(0.3333)));
     assert_eq!((u.samples, u.pass_rate, u.minutes), (0, None, Some(1.5)));
     assert!(u.priority > t.priority);
+}
+
+#[test]
+fn the_table_follows_a_correction_of_prices() {
+    let prices = |usd: u64, since| {
+        let rates = json!({"input": usd.to_string(), "cache_read": "0", "cache_write": "0", "output": "0", "model": "model"});
+        Prices { models: vec![serde_json::from_value(rates).unwrap()], since }
+    };
+    let mut bench = Bench::new();
+    bench.say(OPERATOR, prices(100, None));
+    let total = Tokens { input: 1_000_000, ..Tokens::default() };
+    let usage = Some(Usage { total, complete: true, requests: None });
+    let id = bench.submit_changed("t", "patch", |run, _| run.usage = usage);
+    bench.grade(GRADER, id, scored("1"));
+    bench.open_cells(Terms::default());
+    let hub = Hub::over(&bench);
+    let cost = || hub.client().cells_for(None, None).unwrap().cells[0].cost_usd;
+    assert_eq!(cost(), Some(100.0));
+    hub.push(OPERATOR, (prices(1, bench.ledger().position(id)), Draft::default())).unwrap();
+    assert_eq!(cost(), Some(1.0));
 }
 
 #[test]
