@@ -4,6 +4,7 @@ use benchproof_analysis::{Decline, Figures};
 use benchproof_formats::count;
 use benchproof_formats::reported::NO_AGENT;
 use benchproof_objects::Id;
+use benchproof_rules::Fraction;
 use benchproof_rules::records::{Contestant, Policy, Volunteers};
 use jiff::Timestamp;
 
@@ -84,10 +85,33 @@ pub(crate) fn samples(figures: &Figures<'_>) -> String {
     figures.full_samples.map_or(samples.to_string(), |full| format!("{samples}/{full}"))
 }
 
-pub(crate) fn decline(decline @ Decline { as_of, hours, fall, .. }: &Decline<'_>) -> String {
+pub(crate) fn decline(
+    decline @ Decline { as_of, hours, fall, .. }: &Decline<'_>,
+    unit: &Fraction,
+) -> String {
     format!(
-        "Declining: {fall:.1} below its mean over {hours} hours, as of {}. {}",
+        "Declining: {} below its mean over {hours} hours, as of {}. {}",
+        crate::numbers::estimate(*fall, unit),
         moment(*as_of),
         decline.reading()
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fall_keeps_its_digits_where_the_best_score_is_1() {
+        let (version, earlier_version) = (None, None);
+        let fall = Decline {
+            as_of: 0,
+            hours: 24,
+            fall: 0.04,
+            is_beyond_noise: true,
+            version,
+            earlier_version,
+        };
+        assert!(decline(&fall, &1.into()).starts_with("Declining: 0.040 below"));
+    }
 }

@@ -170,8 +170,11 @@ fn add_rows(page: &mut Page, sheet: &Sheet<'_>, rows: &[SheetRow<'_>]) {
     add_tables(page, ranked, provisional, why);
     for row in rows {
         if let Some(decline) = &row.figures.decline {
-            let alert =
-                format!("{}: {}", words::contestant(row.contestant()), words::decline(decline));
+            let alert = format!(
+                "{}: {}",
+                words::contestant(row.contestant()),
+                words::decline(decline, &sheet.unit)
+            );
             page.add(Block::Paragraph(vec![styled("bad", alert)]));
         }
     }

@@ -40,7 +40,7 @@ pub(crate) fn page(cache: &Cache<'_>, tier: Tier, key: Key, part: usize) -> Resu
     page.note_tier(tier);
     page.facts(facts(sheet, row));
     if let Some(decline) = &row.figures.decline {
-        page.add(Block::Paragraph(vec![styled("bad", words::decline(decline))]));
+        page.add(Block::Paragraph(vec![styled("bad", words::decline(decline, &sheet.unit))]));
     }
     let mut terms = vec![terms::RANK, terms::INTERVAL, terms::SAMPLES, terms::REWARD];
     terms.extend(row.figures.spending.cost_index.map(|_| terms::COST_INDEX));
