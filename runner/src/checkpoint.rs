@@ -83,7 +83,7 @@ impl Checkpoint {
         self.identity.get(AGENT_VERSION).map(String::as_str)
     }
 
-    /// Whether the run used the built-in sandbox, and not an image.
+    /// Whether the run used the host's programs, and not an image.
     pub fn is_on_host(&self) -> bool {
         self.image.is_none()
     }

@@ -18,10 +18,8 @@ use crate::{Agent, AgentChoice, Error, Machine, Workers};
 
 /// An agent's build, a session's files and a few checkpoints. Images need more, in the engine.
 const MIN_FREE_MB: u64 = 4096;
-/// Prints what is missing of that which collecting and checkpoints use.
-const TOOLS: &str = "git --version >/dev/null || echo git
-tar --version | grep -q GNU || echo 'GNU tar'
-find / -maxdepth 0 -printf '' || echo 'GNU find'";
+/// Prints what is missing of that which collect scripts use.
+const TOOLS: &str = "git --version >/dev/null || echo git";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {

@@ -17,7 +17,7 @@ pub enum Error {
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("cannot read {}", path.display())]
     Input { path: PathBuf, source: Cause },
-    #[error("there is no agent {name:?}; there are {}", known.join(", "))]
+    #[error("there is no agent {name:?}; there are {}. A script needs --script FILE", known.join(", "))]
     UnknownAgent { name: String, known: Vec<String> },
     #[error("the agent file {file} is not valid")]
     AgentFile { file: String, source: Cause },

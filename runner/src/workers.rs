@@ -68,7 +68,7 @@ pub fn in_parallel<T: Sync, R: Send>(
                 let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                 for (index, item) in indexes.map_while(|index| Some((index, items.get(index)?))) {
                     let result = work(item);
-                    done.lock().unwrap_or_else(|it| it.into_inner()).push((index, result));
+                    crate::machine::locked(&done).push((index, result));
                 }
             });
         }

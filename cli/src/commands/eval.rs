@@ -142,6 +142,9 @@ fn set_window(context: &Context, archive: &mut Archive, asked: Option<u32>) -> R
     let policy = archive.ledger().policy();
     let in_force = policy.window.filter(|_| archive.ledger().policy_entry().is_some());
     let k = asked.or(in_force).unwrap_or(1);
+    if in_force > Some(k) {
+        context.ui.warn(format!("every row now counts only its latest {}", count(k, "run")));
+    }
     if in_force != Some(k) {
         let policy = Policy { name: format!("equal-latest-{k}"), window: Some(k), ..policy };
         context.sign(archive, Draft::default(), policy)?;
@@ -163,7 +166,7 @@ fn run_and_grade(
         false => grade::waiting(quiet, &terminal.sandbox, workers, retry_errors),
     };
     context.ui.note(format!("{} to go, {workers} at a time", count(total, "run")));
-    let (mut grading, mut pushed, mut worst) = (grade(true), 0, None);
+    let (mut grading, mut pushed, mut stopped, mut worst) = (grade(true), 0, 0, None);
     let (tell, ended) = mpsc::channel();
     std::thread::scope(|scope| {
         scope.spawn(move || evaluation.run(runner, |trial, it| drop(tell.send((trial, it)))));
@@ -173,6 +176,7 @@ fn run_and_grade(
                 let title = format!("{}, {}", trial.task, trial.contestant);
                 let pushing = result.map_err(Failure::from).and_then(|written| {
                     push::all(quiet, vec![written.bundle.clone()])?;
+                    stopped += usize::from(written.ending.is_invalid());
                     Ok(std::fs::remove_file(written.bundle).map(|()| written.id)?)
                 });
                 match pushing.about(&title) {
@@ -194,11 +198,12 @@ fn run_and_grade(
             }
         }
     });
-    if pushed == total {
+    let missing = total - pushed + stopped;
+    if missing == 0 {
         return grading;
     }
-    let failure = Failure::check(format!("{} still missing", count(total - pushed, "run")));
-    let hint = match evaluation.is_over_budget() {
+    let failure = Failure::check(format!("{} still missing", count(missing, "run")));
+    let hint = match evaluation.is_over_budget() || stopped > 0 {
         true => "the budget is spent. With a larger one, the same command goes on from here",
         false => GO_ON,
     };

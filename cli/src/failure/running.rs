@@ -48,7 +48,7 @@ impl From<Error> for Failure {
         use Error::*;
         let (input, check) = (Self::input(&error), Self::check(&error));
         match error {
-            NotLoggedIn | EvaluationInUse => input,
+            NotLoggedIn | EvaluationInUse | OtherScript { .. } => input,
             OtherLogKey { .. } => {
                 check.hint("if its operator has announced that key elsewhere, pass it with --trust")
             }

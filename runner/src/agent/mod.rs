@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex};
 use benchproof_formats::task::TaskFolder;
 use benchproof_objects::{Files, Id};
 use benchproof_rules::{Label, records};
+use benchproof_sandbox::{Ending, Output};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::build::Build;
@@ -119,6 +120,9 @@ impl Agent {
         }
         match (&agent.script, script) {
             (Some(_), None) => Err(agent.unsuited("needs --script FILE or --command TEXT")),
+            (Some(_), Some(script)) if has_windows_line_ends(&script) => {
+                Err(agent.unsuited("cannot run a script with Windows line ends; save it with LF"))
+            }
             (None, Some(_)) => Err(agent.unsuited("takes no script; the agent `command` does")),
             (None, _) if choice.name.is_some() => Err(agent.unsuited("cannot be given a --name")),
             _ if choice.version.is_some() && agent.file.build.is_none() => {
@@ -175,9 +179,26 @@ impl Agent {
         Error::Unsuited { agent: self.name().clone(), problem: problem.into() }
     }
 
+    /// The id of its script, if it is one.
+    pub(crate) fn script_id(&self) -> Option<Id> {
+        self.script.as_deref().map(Id::of)
+    }
+
+    /// Whether it is a script whose interpreter is missing, so that not a line of it has run.
+    pub(crate) fn failed_to_start(&self, output: &Output) -> bool {
+        let said = String::from_utf8_lossy(&output.stderr);
+        let first = said.lines().next().unwrap_or_default();
+        let of_script = first.split_once(&format!("{PROGRAM}/script: ")).map(|(_, rest)| rest);
+        let is_of_bash = of_script.is_some_and(|it| !it.starts_with("line "));
+        self.script.is_some()
+            && matches!(output.ending, Ending::Exited(126 | 127))
+            && output.stdout.is_empty()
+            && (is_of_bash || first.starts_with("/usr/bin/env: "))
+    }
+
     /// Fetches the build for an OCI architecture, such as `amd64`, unless this machine has it.
     pub(crate) fn build(&self, architecture: &str) -> Result<Arc<Build>> {
-        let mut builds = self.builds.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut builds = crate::machine::locked(&self.builds);
         if let Some(build) = builds.get(architecture) {
             return Ok(build.clone());
         }
@@ -187,7 +208,7 @@ impl Agent {
         };
         if let Some(script) = &self.script {
             build.files.add_executable("script", script.clone())?;
-            build.id = Some(Id::of(script));
+            build.id = self.script_id();
         }
         Ok(builds.entry(architecture.to_owned()).or_insert(Arc::new(build)).clone())
     }
@@ -232,4 +253,9 @@ pub(crate) fn read_within(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
         return Err(Error::input(path)(format!("it is past the limit of {max_bytes} bytes")));
     }
     Ok(bytes)
+}
+
+fn has_windows_line_ends(script: &[u8]) -> bool {
+    let first_line = script.split_inclusive(|byte| *byte == b'\n').next();
+    !script.contains(&0) && first_line.is_some_and(|line| line.ends_with(b"\r\n"))
 }

@@ -19,8 +19,8 @@ use crate::agent::Vault;
 use crate::calls::{Api, Recording};
 use crate::error::Cause;
 
-/// A login goes nowhere else. A server may repeat any other part of a request in a changed form,
-/// which no mask would catch.
+/// A login goes nowhere else, but for Gemini's `key` parameter. A server may repeat any other part of
+/// a request in a changed form, which no mask would catch.
 const LOGIN_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 /// Those between the agent and the proxy, and those that would hide what a message means.
 const NOT_PASSED_ON: [&str; 7] = [

@@ -128,7 +128,7 @@ async fn tasks_own(
     let is_tls = first.first() == Some(&TLS_HANDSHAKE);
     let is_http = memchr::memmem::find(first, b" HTTP/1.").is_some();
     let must_be_read = shared.downloads.is_some() || shared.reach.bars(&endpoint.host, None);
-    if !is_tls && !is_http && !must_be_read && endpoint.port % 1000 != 443 && endpoint.port != 80 {
+    if !is_tls && !is_http && !must_be_read && !endpoint.is_for_tls() && endpoint.port != 80 {
         let connected = shared.route.connect_publicly(&endpoint).await;
         if let Ok(mut server) = traffic::noted(&shared, &endpoint, connected) {
             tokio::io::copy_bidirectional(&mut stream, &mut server).await?;

@@ -92,8 +92,7 @@ impl Collector<'_> {
             Ok(own) => add_agent_logs(evidence, &own)?,
             Err(why) => evidence.warnings.push(format!("/logs/agent is left out: {why}")),
         }
-        let repository = self.repository.filter(|_| !task.shares_container());
-        repository.map_or(Ok(()), |repository| repository.survey(main, self.job, evidence))
+        self.repository.map_or(Ok(()), |repository| repository.survey(main, self.job, evidence))
     }
 
     /// One artifact, by its path from the root. `None` if it has become a layer.

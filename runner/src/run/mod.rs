@@ -246,8 +246,8 @@ pub fn run(sandbox: &dyn Sandbox, job: &Job) -> Result<Evidence> {
         provider: watch.outside.calls.report(),
     };
     let scrubber = watch.outside.login.scrubber();
-    let ending = end.ending().ok_or_else(|| Error::NotStarted {
-        log: outcome::not_started(&scrubber, &output, &egress),
+    let ending = end.ending().filter(|_| !agent.failed_to_start(&output)).ok_or_else(|| {
+        Error::NotStarted { log: outcome::not_started(&scrubber, &output, &egress) }
     })?;
     if ending.is_invalid() {
         watch.save_checkpoint();

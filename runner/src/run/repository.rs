@@ -29,9 +29,13 @@ pub(super) struct Repository {
 }
 
 impl Repository {
-    /// `None` if the task has no collect script, or the agent does no work.
+    /// `None` if the task has no collect script, or the agent does no work. Also if the tests look
+    /// at the container, where git's settings may be the very work.
     pub(super) fn note(session: &Session, job: &Job) -> Result<Option<Self>> {
-        if !job.agent.does_work() || job.task.collect.iter().all(|it| it.service.is_some()) {
+        if !job.agent.does_work()
+            || job.task.shares_container()
+            || job.task.collect.iter().all(|it| it.service.is_some())
+        {
             return Ok(None);
         }
         let noted = session.exec(&git(include_str!("note_repository.sh"), &[]))?.stdout;

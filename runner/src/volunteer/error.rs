@@ -49,6 +49,8 @@ pub enum Error {
     NoPrice { model: Option<Label> },
     #[error("another `eval` is using it")]
     EvaluationInUse,
+    #[error("the row {name} was run with another script; give this one another --name")]
+    OtherScript { name: Label },
     #[error("{task} was not started")]
     NotStarted { task: Label },
     #[error("the run {run} has no checkpoint")]

@@ -120,6 +120,35 @@ fn one_budget_holds_for_all_runs_and_all_starts() {
 }
 
 #[test]
+fn a_run_that_its_own_budget_stops_shows_as_a_gap_until_a_larger_one_fills_it() {
+    let (user, model) = user_with(&[say("hold"), say("Go on.")]);
+    let limited = |more: &str| eval(&user, &model, &format!("--model good --workers 1 {more}"));
+    assert_says(&printed(&exits(1, &mut limited("--max-time 8s"))), "1 run still missing");
+    let row = &user.json(&["board", "--store", "out/store"])["rows"][0];
+    assert_eq!([&row["samples"], &row["abandoned"]], [1, 1], "{row}");
+    assert_eq!(rows(0, &mut limited("--max-time 10m")), json!({"good": [2, "150"]}));
+}
+
+#[test]
+fn a_script_that_cannot_start_gets_no_score_and_a_row_keeps_to_one_script() {
+    let (user, _model) = user_with(&[]);
+    let eval = |code, script: &str| {
+        user.write("agent.sh", script);
+        user.fails(
+            code,
+            &["eval", "tasks/one", "--agent", "command", "--script", "agent.sh", "-o", "out"],
+        )
+    };
+    assert_says(&eval(2, "#!/bin/bash\r\ntrue\r\n"), "Windows line ends");
+    for missing in ["#!/no/such/shell\n", "#!/usr/bin/env no-such-shell\n"] {
+        assert_says(&eval(3, missing), "1 run still missing");
+    }
+    assert_eq!(user.json(&["log", "--kind", "submission", "--store", "out/store"]), json!([]));
+    assert_says(&eval(0, "#!/bin/bash\nno-such-program\n"), "reward 0");
+    assert_says(&eval(2, "#!/bin/bash\ntrue\n"), "was run with another script");
+}
+
+#[test]
 fn what_a_provider_spoils_is_tried_again_and_a_refused_login_is_not() {
     let error = |status, kind| json!({"status": status, "error": {"type": kind, "message": "No."}});
     let replies =

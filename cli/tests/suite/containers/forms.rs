@@ -168,3 +168,14 @@ mod with_docker {
         lab.add(&[]);
     }
 }
+
+#[test]
+fn settings_of_git_can_be_the_work_even_if_the_task_collects_something() {
+    let settings = format!("{CLOSED}[[verifier.collect]]\ncommand = 'true'\n");
+    let solution = "git -C /app config core.autocrlf input";
+    let lab = Lab::new("builtin", &settings, solution, "git -C /app config core.autocrlf");
+    let commit = "git -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m Start";
+    lab.write("environment/setup.sh", &format!("git init -q /app && cd /app && {commit}\n"));
+    lab.add(&[]);
+    assert_eq!(lab.grade(solution)["reward"], "1");
+}

@@ -12,8 +12,9 @@ use std::time::Duration;
 
 use benchproof_archive::Archive;
 use benchproof_formats::task::{TaskFolder, find_tasks};
+use benchproof_objects::Source;
 use benchproof_rules::records::{Contestant, Ending};
-use benchproof_rules::{Label, Ledger, Standing};
+use benchproof_rules::{Label, Ledger, LoggedSubmission, Standing};
 use benchproof_store::{Hold, durable};
 
 use self::meter::Meter;
@@ -65,6 +66,21 @@ impl Lineup {
             }
         }
         Ok(Self { choice, agent, contestants })
+    }
+
+    /// One row must not hold the runs of two programs.
+    fn check_script(&self, archive: &Archive, benchmark: &Label) -> Result<()> {
+        let (ledger, name) = (archive.ledger(), self.agent.name());
+        let latest = ledger.submitted_runs().rfind(|run| {
+            let LoggedSubmission { contestant, index, .. } = run.submission;
+            run.benchmark.name == *benchmark && contestant.agent == *name && !ledger.is_void(*index)
+        });
+        let Some((script, run)) = self.agent.script_id().zip(latest) else { return Ok(()) };
+        let agent = archive.store().node(run.submission.id.link())?.body.agent;
+        match archive.store().node(agent)?.package == Some(script) {
+            true => Ok(()),
+            false => Err(Error::OtherScript { name: name.clone() }),
+        }
     }
 }
 
@@ -144,6 +160,7 @@ impl<'a> Evaluation<'a> {
                 tasks.insert(name, (absolute(path)?, KnownTask::new(task, Some(archive))?));
             }
         }
+        lineup.check_script(archive, &request.benchmark)?;
         let prices = PriceList::of(archive.ledger());
         let meter = Meter::open(workspace.folder.join("spent"), request.totals.clone(), prices)?;
         lineup.contestants.iter().try_for_each(|it| meter.check_price(it.model.as_ref()))?;
@@ -186,7 +203,8 @@ impl<'a> Evaluation<'a> {
         self.meter.is_spent()
     }
 
-    /// Tells of each trial that was started, as it ends. A run that was cut short is an error.
+    /// Tells of each trial that was started, as it ends. A run that was cut short is an error,
+    /// unless by its own budget.
     pub fn run<'s>(
         &'s self,
         runner: &Runner,
@@ -208,7 +226,8 @@ impl<'a> Evaluation<'a> {
                 None => self.begin(runner, trial)?,
             };
             let ending = written.ending;
-            if !ending.is_invalid() {
+            // A run that its own budget has stopped is logged, or the board would not show the gap.
+            if !ending.is_invalid() || ending == Ending::BudgetSpent && !self.meter.is_spent() {
                 return Ok(written);
             }
             // The run's own folder has it too.

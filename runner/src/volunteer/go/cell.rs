@@ -1,7 +1,7 @@
 //! One cell, from its start to its receipt.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use benchproof_archive::hub::wire::{CellName, Code, HeldClaim, UploadLimit};
@@ -210,7 +210,7 @@ impl<'a> CellRunner<'a> {
     }
 
     fn agent_for(&self, cell: &CellName, choice: AgentChoice) -> Result<Arc<Agent>> {
-        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut agents = crate::machine::locked(&self.agents);
         let agent = match agents.get(&choice) {
             Some(agent) => Arc::clone(agent),
             None => Arc::new(Agent::load(self.runner.host.machine(), &choice)?),

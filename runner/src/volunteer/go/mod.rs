@@ -33,7 +33,7 @@ pub fn go(runner: &Runner, session: &Session, request: &GoRequest) -> Result<GoR
     let workers = workers.inspect_err(|_| schedule.give_back())?;
 
     let shared = Mutex::new(schedule);
-    let schedule = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+    let schedule = || crate::machine::locked(&shared);
     let work = || {
         let mut submitted = Vec::new();
         // Not `while let`, which would keep the schedule locked during the run.
