@@ -1,7 +1,7 @@
 use benchproof_archive::Archive;
 use benchproof_objects::{Id, Objects, Result};
-use benchproof_rules::Tally;
-use benchproof_rules::records::Leaderboard;
+use benchproof_rules::records::{Leaderboard, Policy, Tier};
+use benchproof_rules::{Label, Ledger, RowTally, Status, Tally};
 
 /// A board with its id. Deriving one stores nothing.
 pub struct Board {
@@ -27,4 +27,13 @@ impl Board {
 /// The board's node, without the work of finding its id.
 pub fn leaderboard(archive: &Archive, tally: &Tally<'_>) -> Leaderboard {
     tally.leaderboard(&|size| archive.log().root_at(size))
+}
+
+/// The policy's window, and how many of a benchmark's reported trials newer ones push out of it.
+pub fn outside_window(ledger: &Ledger, benchmark: &Label) -> Option<(u32, usize)> {
+    let policy = Policy { tier: Tier::Reported, ..ledger.policy() };
+    let tally =
+        ledger.tally_of(&policy, ledger.runs(&policy).filter(|it| it.benchmark == benchmark));
+    let runs = tally.rows.iter().flat_map(RowTally::runs);
+    Some((policy.window?, runs.filter(|run| run.status == Status::Superseded).count()))
 }

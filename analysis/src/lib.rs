@@ -39,7 +39,7 @@ mod view;
 mod why;
 pub mod words;
 
-pub use board::{Board, leaderboard};
+pub use board::{Board, leaderboard, outside_window};
 pub use cell_figures::{CellFigures, CostCache, cell_figures};
 pub use chain::{chain_of, volunteers_part};
 pub use compare::{Compared, Comparison, TaskMeans, compare};

@@ -26,6 +26,11 @@ impl<'a> View<'a> {
         self.tally.rows.iter().filter(|it| self.shows(&it.row.benchmark))
     }
 
+    /// In any one cell.
+    pub fn most_samples(&self) -> u64 {
+        self.rows().flat_map(|row| row.cells.values()).map(|cell| cell.samples).max().unwrap_or(0)
+    }
+
     /// [`figures`] of the rows that are shown.
     pub fn figures(&self, k: Option<u64>) -> Vec<Figures<'_>> {
         let mut figures = figures(&self.tally, k);

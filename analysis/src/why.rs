@@ -223,7 +223,7 @@ impl Chains<'_> {
             match entry.item {
                 _ if files.len() > FILES_SHOWN || *folders == 0 => break,
                 TreeItem::File(blob) | TreeItem::Executable(blob) => {
-                    let kind = if path.ends_with(".patch") { "patch" } else { "file" };
+                    let kind = if benchproof_formats::is_patch(&path) { "patch" } else { "file" };
                     files.push(ChainLink::new(kind, Some(blob.id()), path));
                 }
                 TreeItem::Folder(below) => {

@@ -25,6 +25,11 @@ struct Batch {
 }
 
 impl Archive {
+    /// For a command that has much to do before it appends.
+    pub fn check_writable(&self) -> Result<()> {
+        if self.log.has_key() || self.is_replica() { Ok(()) } else { Err(ArchiveError::ReadOnly) }
+    }
+
     /// Returns once the entry is durable. Appending a record again gives its first entry.
     pub fn append(&mut self, upload: Upload, now: u64) -> Result<Logged> {
         if self.is_replica() {

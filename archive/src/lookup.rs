@@ -13,6 +13,8 @@ pub enum LookupError {
     NotARecord { id: Id },
     #[error("{id} is no import with a trial {part:?}")]
     NotATrial { id: Id, part: String },
+    #[error("{number} could be a position in the log; name the record by more digits of its id")]
+    MayBePosition { number: u64 },
     #[error(transparent)]
     Archive(#[from] ArchiveError),
 }
@@ -34,6 +36,7 @@ pub fn position(archive: &Archive, id: Id) -> Option<u64> {
 
 /// The logged record that a unique prefix names, with its position.
 pub fn entry(archive: &Archive, prefix: &str) -> Result<(u64, Attested), LookupError> {
+    refuse_position(archive, prefix)?;
     let id = archive.store().resolve(prefix).map_err(ArchiveError::Store)?;
     let index = position(archive, id).ok_or(LookupError::NotARecord { id })?;
     Ok((index, archive.entry(index)?))
@@ -49,7 +52,22 @@ pub fn trial(archive: &Archive, name: &str) -> Result<Option<(u64, ReportedTrial
 }
 
 /// Any public object. The current board is found too, although only `publish` stores it.
-pub fn object(archive: &Archive, prefix: &str) -> benchproof_objects::Result<(Id, Vec<u8>)> {
+pub fn object(archive: &Archive, prefix: &str) -> Result<(Id, Vec<u8>), LookupError> {
+    refuse_position(archive, prefix)?;
+    Ok(stored_or_board(archive, prefix).map_err(ArchiveError::Store)?)
+}
+
+/// Taken as the start of an id, a position would name some other object.
+fn refuse_position(archive: &Archive, prefix: &str) -> Result<(), LookupError> {
+    match prefix.parse() {
+        Ok(number) if !prefix.starts_with('0') && number < archive.log().size() => {
+            Err(LookupError::MayBePosition { number })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn stored_or_board(archive: &Archive, prefix: &str) -> benchproof_objects::Result<(Id, Vec<u8>)> {
     match resolve(archive.store(), prefix) {
         Ok(id) => Ok((id, archive.store().get(id)?.into())),
         Err(unknown @ benchproof_objects::Error::UnknownPrefix { .. }) => {

@@ -16,6 +16,16 @@ impl Archive {
         }
     }
 
+    /// A replica may still have what its hub has lost, as in a restore from a backup.
+    pub fn is_lost_upstream(&self, tree: Held) -> Result<bool> {
+        let upstream = self.upstream.as_ref().filter(|_| self.ledger.is_hidden(tree));
+        let is_there = upstream.map_or(Ok(true), |it| it.has_opening(tree.id()));
+        match is_there.map_err(ArchiveError::Upstream) {
+            Err(error) if is_loss(&error) => Ok(true),
+            is_there => Ok(!is_there?),
+        }
+    }
+
     /// Like [`Self::fetch`], but what the hub lacks is left to be found missing when it is read.
     pub fn fetch_unless_lost(&self, trees: &[Held]) -> Result<()> {
         match self.fetch(trees) {

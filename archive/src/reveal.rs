@@ -17,6 +17,8 @@ pub enum RevealError {
     AmbiguousTask(String),
     #[error("that benchmark has no tasks")]
     NoTasks,
+    #[error("the same tests are hidden for {task} in {benchmark}, and would be open there too")]
+    Shared { benchmark: Label, task: Label },
     #[error("the store's withheld content is not whole")]
     NotWhole(#[source] benchproof_objects::Error),
     #[error(transparent)]
@@ -34,13 +36,25 @@ pub struct PreparedReveal {
 }
 
 impl Archive {
-    /// `tasks` are names or ids. If there are none, it is for all of the benchmark's.
+    /// `tasks` are names or ids. If there are none, it is for all of the benchmark's. Other
+    /// tasks that have the same hidden tests are revealed `with_shared`, and else stop it.
     pub fn prepare_reveal(
         &self,
         benchmark: Option<&Label>,
         tasks: &[String],
+        with_shared: bool,
     ) -> Result<PreparedReveal, RevealError> {
-        let versions = versions_named(self, benchmark, tasks)?;
+        let mut versions = versions_named(self, benchmark, tasks)?;
+        let slots = BTreeSet::from_iter(versions.iter().map(|it| it.slot));
+        let tests = BTreeSet::from_iter(versions.iter().map(|it| it.tests_files));
+        for other in self.ledger.tasks().filter(|it| !slots.contains(&it.slot)) {
+            if tests.contains(&other.tests_files) && self.ledger.is_hidden(other.tests_files) {
+                let (benchmark, task) = (other.task.benchmark.clone(), other.task.name.clone());
+                versions.push(
+                    with_shared.then_some(other).ok_or(RevealError::Shared { benchmark, task })?,
+                );
+            }
+        }
         let hidden = Vec::from_iter(hidden_trees(self, &versions)?);
         self.fetch_unless_lost(&hidden)?;
         let (mut draft, mut openings, mut lost) = (Draft::default(), Vec::new(), Vec::new());

@@ -23,7 +23,9 @@ impl Archive {
 
     /// For a detached archive: takes in what `original` has gained since, with no replay.
     pub fn keep_up_with(&mut self, original: &Self) {
-        if self.log.checkpoint() != original.log.checkpoint() {
+        if self.log.checkpoint() != original.log.checkpoint()
+            || self.ledger.size() != original.ledger.size()
+        {
             (self.log, self.ledger) = (original.log.clone(), original.ledger.clone());
         }
     }

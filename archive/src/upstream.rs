@@ -35,6 +35,9 @@ pub trait Upstream: Send + Sync {
     /// Stores what `store` lacks of these trees, as far as the upstream has it.
     fn fetch(&self, store: &Store, trees: &[Held]) -> std::result::Result<(), UpstreamError>;
 
+    /// Whether it still has the opening of a commitment.
+    fn has_opening(&self, commitment: Id) -> std::result::Result<bool, UpstreamError>;
+
     fn send_image(&self, from: &Shelf, image: Digest) -> std::result::Result<(), UpstreamError>;
 
     fn withdraw_image(&self, image: Digest) -> std::result::Result<(), UpstreamError>;

@@ -111,9 +111,18 @@ impl Context {
 
     /// Like [`Self::store`], but a records-only clone fetches nothing.
     pub(crate) fn local_store(&self) -> Result<Store> {
-        Store::open(self.own_store_path()?).map_err(|error| match error {
-            benchproof_objects::Error::NotAStore { .. } => Failure::from(error)
-                .hint("make one with `benchproof init` or `benchproof clone`, or pass --store"),
+        let path = self.own_store_path()?;
+        let hint = || match self.session() {
+            _ if Store::open(path.join("store")).is_ok() => "name the folder `store` within it",
+            Ok(Some(_)) => {
+                "this command is for a store on this machine: run it on the hub's, with --store"
+            }
+            _ => {
+                "make one with `benchproof init` or `benchproof clone`, pass --store, or `login` to a hub"
+            }
+        };
+        Store::open(&path).map_err(|error| match error {
+            benchproof_objects::Error::NotAStore { .. } => Failure::from(error).hint(hint()),
             _ => error.into(),
         })
     }

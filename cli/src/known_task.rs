@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use benchproof_archive::Archive;
+use benchproof_archive::mirror::Upstream;
 use benchproof_runner::volunteer::Result;
 use benchproof_store::Store;
 
@@ -18,6 +19,11 @@ pub(crate) fn archive_if_any(context: &Context, copy: Option<&Path>) -> Result<O
     }
     match copy.map_or_else(|| context.store_path(), |cache| Ok(cache.to_owned())).map(Store::open) {
         Err(_) | Ok(Err(benchproof_objects::Error::NotAStore { .. })) => Ok(None),
-        Ok(store) => Ok(Some(Archive::over(store?)?)),
+        Ok(store) => {
+            let store = store?;
+            // A clone or a copy may have left the task's files behind.
+            Upstream::fetch_on_demand(&store).map_err(std::io::Error::other)?;
+            Ok(Some(Archive::over(store)?))
+        }
     }
 }

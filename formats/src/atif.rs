@@ -39,8 +39,6 @@ pub struct Trajectory {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub agent_steps: u64,
-    /// The name of the tool, for each call.
-    pub tool_calls: Vec<String>,
     /// Each step of the agent, in the form in which the proxy notes a call.
     pub replies: Vec<Call>,
     /// Those by another model than `model` name it.
@@ -128,7 +126,6 @@ impl Trajectory {
         for call in fields.list(step, "/tool_calls") {
             let Some(name) = fields.text(call, "/function_name") else { continue };
             called.extend(tools_called(&name, call["arguments"]["input"].as_str().unwrap_or("")));
-            self.tool_calls.push(name);
         }
         let time = fields.time(step, "/timestamp").and_then(|it| it.as_second().try_into().ok());
         let tokens = tokens(fields, step, "/metrics", "");

@@ -1,7 +1,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use benchproof_signer::witness::Request;
+use benchproof_archive::witness::Request;
 use benchproof_signer::{
     Attestation, Conflict, KeyUse, Leaf, Note, Receipt, SecretKey, SignedCheckpoint, Tile, Trust,
     VerifierKey, split_entry_bundle,

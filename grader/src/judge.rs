@@ -64,7 +64,19 @@ fn suspected_cause(inputs: &Inputs<'_>, replayed: &Replayed) -> Option<Cause> {
     let is_past_our_limit = fault == Fault::TooMuchOutput
         && inputs.scorer.owns_what_it_cannot_read()
         && states_a_reward();
-    fault.as_cause().filter(|_| !is_past_our_limit)
+    cause_of(fault).filter(|_| !is_past_our_limit)
+}
+
+/// The cause of the 0 that it becomes if it lasts while the reference solution passes.
+/// `None` if no patch is to blame for it.
+pub(crate) fn cause_of(fault: Fault) -> Option<Cause> {
+    use Fault::*;
+    match fault {
+        BadConfig | MissingInput | UnreadableReport | DownloadFailed => None,
+        Timeout => Some(Cause::Timeout),
+        OutOfMemory => Some(Cause::OutOfMemory),
+        NoReward | BadReward | RewardsDisagree | TooMuchOutput => Some(Cause::BrokeTests),
+    }
 }
 
 /// A failure of the engine is no evidence about the patch, so it has tries of its own.

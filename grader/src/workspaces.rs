@@ -106,8 +106,7 @@ impl GateOptions {
         let settings = self.settings(task.as_ref())?;
         let trace = self.trace.as_deref().map(read_trace).transpose()?;
 
-        let task_image = task.as_ref().and_then(|task| task.agent().image.as_ref());
-        let has_image = self.image.as_ref().or(task_image).is_some();
+        let has_image = self.image.is_some() || task.as_ref().is_some_and(|it| !it.runs_on_host());
         let sandbox = sandboxes.open(if has_image { Kind::Docker } else { Kind::Builtin })?;
         let root = match (&self.image, &task) {
             (Some(name), _) => Root::Image(sandbox.pin(name)?),

@@ -177,8 +177,6 @@ impl FromStr for Fraction {
 
     fn from_str(text: &str) -> Result<Self, BadNumber> {
         let fraction = match text.split_once('/') {
-            // Most rewards, and there is only one way to spell them.
-            None if text == "0" || text == "1" => return Ok(u64::from(text == "1").into()),
             None => digits(text).map(|whole| Self(whole.into())),
             Some((above, below)) => digits(above)
                 .zip(digits(below).filter(|below| !below.is_zero()))
@@ -192,13 +190,23 @@ impl FromStr for Fraction {
 
 impl Serialize for Fraction {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.to_string())
+        match serializer.is_human_readable() {
+            true => serializer.serialize_str(&self.to_string()),
+            false => {
+                (self.0.numer().to_bytes_le(), self.0.denom().to_bytes_le()).serialize(serializer)
+            }
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Fraction {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        if deserializer.is_human_readable() {
+            return String::deserialize(deserializer)?.parse().map_err(de::Error::custom);
+        }
+        // A snapshot, which also holds what the ledger has worked out, of any length.
+        let (above, below) = Deserialize::deserialize(deserializer)?;
+        Ok(Self(Ratio::new_raw(BigUint::from_bytes_le(above), BigUint::from_bytes_le(below))))
     }
 }
 
@@ -223,6 +231,14 @@ mod tests {
             let sum = &Fraction::new(a, b).unwrap() + &Fraction::new(c, d).unwrap();
             assert_eq!(sum.to_string(), Fraction::new(a * d + c * b, b * d).unwrap().to_string());
         }
+    }
+
+    #[test]
+    fn a_snapshot_holds_a_sum_that_is_too_long_for_a_node() {
+        let [a, b] = ["3", "7"].map(|last| format!("1/{}{last}", "1".repeat(6000)));
+        let sum = &a.parse::<Fraction>().unwrap() + &b.parse().unwrap();
+        assert!(sum.to_string().parse::<Fraction>().is_err());
+        assert_eq!(postcard::from_bytes(&postcard::to_allocvec(&sum).unwrap()), Ok(sum));
     }
 
     #[test]

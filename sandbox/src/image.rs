@@ -65,6 +65,11 @@ pub(crate) fn bare(digest: &str) -> String {
     digest.trim_start_matches("sha256:").to_owned()
 }
 
+pub(crate) fn with_tag(name: &str) -> String {
+    let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains(':'));
+    if has_tag { name.to_owned() } else { format!("{name}:latest") }
+}
+
 fn without_tag(name: &str) -> &str {
     let name = name.split_once('@').map_or(name, |(name, _)| name);
     name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(name, _)| name)

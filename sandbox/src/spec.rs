@@ -61,7 +61,7 @@ pub struct Spec {
     pub env: BTreeMap<String, String>,
     /// By default the image's, or /app on the host.
     pub workdir: Option<String>,
-    /// By default the image's. The built-in sandbox has only root.
+    /// By default the image's.
     pub user: Option<String>,
     /// How long setup.sh, or a pod's wait for a node, may take.
     pub start_timeout: Duration,

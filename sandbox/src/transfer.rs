@@ -1,5 +1,5 @@
-//! Files cross the sandbox's wall as tar, packed and unpacked on its inside, so that no path or
-//! symlink is ever resolved on the host.
+//! In Docker and Kubernetes, files cross the sandbox's wall as tar, packed and unpacked on its
+//! inside, so that no path or symlink is ever resolved on the host.
 
 use std::io::{self, Read};
 use std::time::SystemTime;

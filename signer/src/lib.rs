@@ -2,7 +2,7 @@
 //! network, and no file but a key or a trust file that it is asked to read.
 //!
 //! Attestations are DSSE envelopes over in-toto statements. The log follows C2SP's signed-note,
-//! tlog-checkpoint, tlog-tiles, tlog-proof, tlog-cosignature, tlog-witness and tlog-policy.
+//! tlog-checkpoint, tlog-tiles, tlog-proof, tlog-cosignature and tlog-policy.
 
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -17,10 +17,9 @@ pub mod merkle;
 mod note;
 mod receipt;
 mod signed_log;
-mod text;
+pub mod text;
 mod tile;
 mod trust;
-pub mod witness;
 
 pub use attestation::{Attestation, attest, pre_authentication_encoding};
 pub use checkpoint::{Checkpoint, SignedCheckpoint};

@@ -2,7 +2,7 @@
 
 use base64::prelude::*;
 
-pub(crate) fn base64(bytes: impl AsRef<[u8]>) -> String {
+pub fn base64(bytes: impl AsRef<[u8]>) -> String {
     BASE64_STANDARD.encode(bytes)
 }
 
@@ -10,12 +10,12 @@ pub(crate) fn from_base64(text: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(text).ok()
 }
 
-pub(crate) fn array_from_base64<const N: usize>(text: &str) -> Option<[u8; N]> {
+pub fn array_from_base64<const N: usize>(text: &str) -> Option<[u8; N]> {
     from_base64(text)?.try_into().ok()
 }
 
 /// No sign, and no leading zero.
-pub(crate) fn from_decimal(text: &str) -> Option<u64> {
+pub fn from_decimal(text: &str) -> Option<u64> {
     let shortest = matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..]);
     text.parse().ok().filter(|_| shortest)
 }

@@ -51,7 +51,12 @@ pub(crate) fn audit(
                 rescore(&bundle.objects, |_| None, all, report)?;
             }
             if let Some(replay) = &mut audit.replay {
-                replay.run(&bundle.objects, candidates, report)?;
+                let is_open = report.unseen.withheld == 0;
+                replay.run(
+                    &bundle.objects,
+                    candidates.into_iter().filter(|_| is_open).collect(),
+                    report,
+                )?;
             }
         }
     }

@@ -7,10 +7,11 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use benchproof_objects::pack::table::{OBJECT_ROW_BYTES, decode_objects, encode_objects};
 use benchproof_objects::pack::{Effort, Frame, Pack, Span};
 use benchproof_objects::{Error, Id, Result, Source, outline};
 use benchproof_signer::Attestation;
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use rayon::prelude::*;
 
 use crate::marks::Marks;
@@ -19,8 +20,6 @@ use crate::spill::{Spill, Spilled};
 
 /// How much of the latest frames is kept whole, for reading blobs.
 const RECENT_BYTES: u64 = 64 << 20;
-/// An id and a size.
-const ROW_BYTES: usize = 40;
 
 type Unpacked = Arc<Vec<(Id, Bytes)>>;
 
@@ -49,12 +48,7 @@ struct Kept {
 impl NamedPack {
     pub(crate) fn new(name: Id, file: String, mut pack: Pack, spill: &Spill) -> Result<Self> {
         let put_aside = |Frame { span, objects, .. }| {
-            let mut table = Vec::with_capacity(objects.len() * ROW_BYTES);
-            for (id, size) in &objects {
-                table.extend(id.as_bytes());
-                table.extend(u64::to_le_bytes(*size));
-            }
-            let table = spill.put(table)?;
+            let table = spill.put(encode_objects(&objects))?;
             Ok(FrameState { span, objects: objects.len(), table, kept: OnceLock::new() })
         };
         let frames = pack.take_frames().into_iter().map(put_aside).collect::<Result<_>>()?;
@@ -69,12 +63,9 @@ impl NamedPack {
 
 impl FrameState {
     fn content(&self) -> Result<Frame> {
-        let table = self.table.read(0, self.objects * ROW_BYTES)?;
-        let rows = table.as_chunks::<ROW_BYTES>().0.iter();
-        let row = |row: &[u8; ROW_BYTES]| {
-            (Id::from_bytes(std::array::from_fn(|at| row[at])), (&row[32..]).get_u64_le())
-        };
-        Ok(Frame { span: self.span, effort: Effort::Small, objects: rows.map(row).collect() })
+        let table = self.table.read(0, self.objects * OBJECT_ROW_BYTES as usize)?;
+        let objects = decode_objects(&table).collect();
+        Ok(Frame { span: self.span, effort: Effort::Small, objects })
     }
 }
 

@@ -98,7 +98,7 @@ pub fn decide(
     })
 }
 
-/// A hub takes reviews one by one, so a wrong id is caught before any is sent.
+/// The id of the entry at that position, if this decision can apply to it.
 fn reviewable(archive: &Archive, index: u64, decision: Decision) -> Result<Id> {
     let entry = archive.entry(index)?;
     match entry.record.body.kind() {

@@ -66,7 +66,9 @@ impl<'a> Volunteer<'a> {
 /// Where it stands, in one sentence.
 impl fmt::Display for Volunteer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (runs, samples) = (count(self.runs.len(), "run"), count(self.samples, "sample"));
+        // A task that several benchmarks share lists its run once for each.
+        let distinct = BTreeSet::from_iter(self.runs.iter().map(|run| run.submission));
+        let (runs, samples) = (count(distinct.len(), "run"), count(self.samples, "sample"));
         write!(f, "{:#} has {runs} and {samples}, and is ", self.name)?;
         match &self.ban {
             Some(ban) => write!(f, "{ban}"),

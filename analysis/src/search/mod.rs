@@ -31,6 +31,7 @@ pub struct Found<'a> {
     pub searched_runs: usize,
     /// Their trajectories are withheld, removed, too large or not ATIF.
     pub unreadable_runs: usize,
+    pub runs_without_trajectory: usize,
 }
 
 #[derive(Serialize)]
@@ -60,9 +61,9 @@ pub fn search<'a>(
     let source = Layered(archive.store(), archive.store().withheld());
     let (mut found, mut with_trajectory) = (Found::default(), Vec::new());
     for run in runs {
-        let Some(evidence) = evidence_of(archive, run)? else { continue };
-        match trajectory_in(&source, evidence) {
-            Ok(id) => with_trajectory.extend(id.map(|id| (run, id))),
+        match evidence_of(archive, run)?.map_or(Ok(None), |it| trajectory_in(&source, it)) {
+            Ok(Some(id)) => with_trajectory.push((run, id)),
+            Ok(None) => found.runs_without_trajectory += 1,
             Err(_) => found.unreadable_runs += 1,
         }
     }

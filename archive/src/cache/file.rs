@@ -5,13 +5,13 @@
 //! lives. When most of the file is out of date, a new one takes its name.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use benchproof_objects::{AnyPage, Id};
-use benchproof_store::{Hold, durable};
+use benchproof_store::Hold;
 
 /// Room for a [`Row`].
 const START_BYTES: usize = 64;
@@ -70,9 +70,10 @@ pub(super) fn write(
     if let Some(old) = PageFile::open(path).map(|(old, _)| old).filter(is_lean) {
         return append(&File::options().write(true).open(path)?, Some(&old), pages, root);
     }
-    let staged = durable::stage(path.parent().unwrap_or(path)).map_err(io::Error::other)?;
-    append(staged.as_file(), None, pages, root)?;
-    Ok(staged.persist(path).map(drop)?)
+    // One name, so that the next writer takes over what a killed one has left.
+    let staged = path.with_added_extension("new");
+    let written = append(&File::create(&staged)?, None, pages, root);
+    written.and_then(|()| fs::rename(&staged, path)).inspect_err(|_| drop(fs::remove_file(staged)))
 }
 
 fn append(

@@ -48,10 +48,6 @@ impl Client {
         Ok(about)
     }
 
-    pub fn cells(&self, benchmark: Option<&Label>) -> Result<Cells> {
-        self.cells_for(benchmark, None)
-    }
-
     /// In the states that `volunteer` finds them in, which differ while it is on probation.
     pub fn cells_for(
         &self,

@@ -133,6 +133,15 @@ impl Upstream for Client {
         Ok(self.download(Area::Withheld, &absent(private, blobs)?, keep)?)
     }
 
+    fn has_opening(&self, commitment: Id) -> Result<bool, UpstreamError> {
+        let mut is_there = false;
+        self.download(Area::Withheld, &[commitment], &mut |_| {
+            is_there = true;
+            Ok(())
+        })?;
+        Ok(is_there)
+    }
+
     fn send_image(&self, from: &Shelf, image: Digest) -> Result<(), UpstreamError> {
         let send = |name: &str, bytes| {
             self.post_signed_bytes(&format!("/v1/images/{name}"), "application/octet-stream", bytes)

@@ -305,7 +305,6 @@ pub struct Volunteer {
     pub github: Option<Label>,
     pub banned: bool,
     /// Nobody has vouched for it, so its runs are no samples yet.
-    #[serde(default)]
     pub probation: bool,
     pub runs_at_once: u32,
     pub leases: Vec<HeldClaim>,

@@ -4,11 +4,11 @@ use std::io::Read;
 use std::thread;
 use std::time::Duration;
 
-use benchproof_signer::witness::Request;
 use benchproof_signer::{KnownWitness, Trust};
 use reqwest::StatusCode;
 use reqwest::blocking::Client;
 
+use super::Request;
 use crate::Log;
 
 const TIMEOUT: Duration = Duration::from_secs(10);

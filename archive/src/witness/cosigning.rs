@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use benchproof_signer::merkle::{self, Tree};
-use benchproof_signer::witness::Request;
 use benchproof_signer::{
     Conflict, Error, KeyUse, Result, SecretKey, SignedCheckpoint, Trust, VerifierKey,
 };
 use benchproof_store::durable;
 use sha2::{Digest, Sha256};
 
+use super::Request;
 use crate::log;
 
 /// Why a witness did not cosign.

@@ -2,6 +2,8 @@
 
 mod asking;
 mod cosigning;
+mod request;
 
 pub use asking::{NotCosigned, Reason, collect};
 pub use cosigning::{Refusal, Witness, origin_hash};
+pub use request::Request;

@@ -1,8 +1,8 @@
 use std::fs;
 use std::path::Path;
 
+use benchproof_archive::witness::Request;
 use benchproof_archive::witness::{Refusal, Witness, origin_hash};
-use benchproof_signer::witness::Request;
 use benchproof_signer::{Checkpoint, Conflict, KeyUse, Leaf, VerifierKey};
 
 use crate::{ORIGIN, history, key, leaves, told};

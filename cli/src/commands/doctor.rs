@@ -43,7 +43,7 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
         ..Default::default()
     });
     let agent = choice.map(|choice| Agent::load(&machine, &choice)).transpose()?;
-    let needs_no_image = task.as_ref().is_some_and(|task| task.agent().image.is_none());
+    let needs_no_image = task.as_ref().is_some_and(TaskFolder::runs_on_host);
     let sandbox = args.sandbox.open(if needs_no_image { Kind::Builtin } else { Kind::Docker });
 
     let checks = diagnose(&machine, sandbox, task.as_ref(), agent);

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use benchproof_analysis::outside_window;
 use benchproof_archive::{EqualRows, ImportCounts, ImportPlan};
 use benchproof_formats::reported::{
     Collected, Collection, Discrepancy, Keep, Mapping, Options, label,
@@ -103,6 +104,7 @@ fn import(
 ) -> Result {
     let (mut archive, key) = (context.archive()?, context.key()?);
     let (ledger, benchmark) = (archive.ledger(), &options.benchmark);
+    archive.check_writable()?;
     ledger.check_signer(Kind::Import, key.public())?;
     let bar = context.ui.progress("Reading", 0);
     let one_done = |total| {
@@ -161,6 +163,11 @@ fn import(
     }
     text.extend(discrepancies.iter().map(|it| format!("\n{it}")));
     text.extend(logged.iter().map(|it| format!("\nEntry {} is {}", it.index, it.id)));
+    if let Some((window, older @ 1..)) = outside_window(archive.ledger(), benchmark) {
+        text +=
+            &format!("\nThe board counts each cell's latest {window}, which leaves out {older}");
+        text += ". A policy with window = \"all\" counts every trial";
+    }
     if !dry_run && archive.ledger().policy().tier != Tier::Reported {
         text += "\nSee them with `benchproof board --tier reported`";
     }

@@ -7,7 +7,7 @@ use benchproof_signer::{SecretKey, SignedCheckpoint, VerifierKey};
 use serde::Serialize;
 
 use crate::context::{Context, now};
-use crate::failure::{About, Result};
+use crate::failure::{About, Failure, Result};
 use crate::named_key::public_key;
 
 /// Make a store and its log, and give your key every role
@@ -53,7 +53,13 @@ pub(super) fn create(context: &Context, args: Args) -> Result<Archive> {
     let recovery_key = args.recovery_key.as_deref().map(public_key).transpose()?;
     let predecessor = args.succeeds.map(|path| -> Result<String> {
         let text = crate::small_file::read(&path).about(path.display())?;
-        Ok(text.parse::<SignedCheckpoint>().about(path.display())?.to_string())
+        let last = text.parse::<SignedCheckpoint>().about(path.display())?;
+        if args.origin.as_ref() == Some(&last.unverified().origin) {
+            return Err(Failure::input(
+                "a new log needs another --origin than the one it succeeds",
+            ));
+        }
+        Ok(last.to_string())
     });
     let predecessor = predecessor.transpose()?;
     let origin = match args.origin {

@@ -153,6 +153,9 @@ fn revoke(context: &Context, archive: &mut Archive, revoke: Revoke) -> Result {
         true => "every role".to_owned(),
         false => words::roles(&revoke.roles),
     };
+    if !revoke.roles.iter().any(|role| archive.ledger().holds(revoke.key, *role)) {
+        context.ui.warn(format!("{holder} does not hold that now; check the name and the role"));
+    }
     let logged = context.sign(archive, Draft::default(), revoke)?;
 
     let annulled = annulled_entries(archive.ledger(), holder.key, since.unwrap_or(0));

@@ -20,7 +20,7 @@ pub(crate) struct Args {
     /// What the points table calls you
     #[arg(long, value_name = "NAME")]
     nickname: Option<Label>,
-    /// Link this GitHub account, which must list your public key among its SSH keys
+    /// Link this GitHub account, which must list your public key among its SSH signing keys
     #[arg(long, value_name = "NAME")]
     github: Option<Label>,
 }

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use benchproof_archive::mirror::Location;
 use benchproof_archive::publish::{PublishEvent, Published, Publisher, PublisherError};
 use benchproof_objects::Id;
+use benchproof_rules::records::Kind;
 use benchproof_signer::{Trust, VerifierKey};
 use benchproof_site::{Edition, Site, rewrite_sites};
 use serde::Serialize;
@@ -72,9 +73,11 @@ pub(super) fn run(context: &Context, args: Args) -> Result {
     let (size, trust) = (archive.log().size(), archive.log().verifier_key());
     context.ui.result(&Output { board, log_size: size, trust, done }, || {
         let (entries, files) = (count(size, "entry"), count(done.files_written, "file"));
+        let is_signed = archive.ledger().entries().last().is_some_and(|it| it.kind == Kind::Board);
+        let unsigned = if is_signed { "" } else { ", which no operator has signed yet" };
         let bytes = indicatif::DecimalBytes(done.bytes_written);
         format!(
-            "Published {entries} to {name}: wrote {files}, {bytes}\nBoard {board}\n\
+            "Published {entries} to {name}: wrote {files}, {bytes}\nBoard {board}{unsigned}\n\
              Audit it with: benchproof verify {name} --trust '{trust}'"
         )
     })

@@ -13,7 +13,7 @@ use crate::table::or_dash;
 pub(crate) struct Args {
     /// Up to 32 characters
     nickname: Option<Label>,
-    /// Link this GitHub account, which must list your public key among its SSH keys
+    /// Link this GitHub account, which must list your public key among its SSH signing keys
     #[arg(long, value_name = "NAME")]
     github: Option<Label>,
     /// Unlink your GitHub account

@@ -20,6 +20,9 @@ pub(crate) struct Args {
     /// The benchmark that they are in
     #[arg(long)]
     benchmark: Option<Label>,
+    /// Also for the other benchmarks that have the same tests
+    #[arg(long)]
+    shared: bool,
 }
 
 #[derive(serde::Serialize)]
@@ -33,7 +36,7 @@ struct Revealed<'a> {
 pub(super) fn run(context: &Context, args: Args) -> Result {
     let mut archive = context.archive()?;
     let PreparedReveal { tasks, record, draft, lost } =
-        archive.prepare_reveal(args.benchmark.as_ref(), &args.tasks)?;
+        archive.prepare_reveal(args.benchmark.as_ref(), &args.tasks, args.shared)?;
     for id in lost {
         context.ui.warn(format!("the content of commitment {id} is lost, so it stays withheld"));
     }

@@ -89,5 +89,7 @@ fn text(found: &Found<'_>) -> String {
     }
     let (steps, runs) = (count(found.matching_steps, "step"), count(found.searched_runs, "run"));
     let more = if found.hits.len() < found.matching_steps { "; --limit lists more" } else { "" };
-    text + &format!("{steps} in {} of {runs}{more}", found.matching_runs)
+    let without = Some(found.runs_without_trajectory).filter(|runs| *runs > 0);
+    let without = without.map(|runs| format!("; no trajectory in {runs} more")).unwrap_or_default();
+    text + &format!("{steps} in {} of {runs}{without}{more}", found.matching_runs)
 }

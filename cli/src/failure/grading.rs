@@ -80,7 +80,11 @@ impl Known for IntakeError {
 
 impl Known for RevealError {
     fn hint(&self) -> Option<&str> {
-        matches!(self, Self::AmbiguousTask(_)).then_some("pass --benchmark")
+        match self {
+            Self::AmbiguousTask(_) => Some("pass --benchmark"),
+            Self::Shared { .. } => Some("--shared reveals them there too"),
+            _ => None,
+        }
     }
 
     wraps! { Self::Archive(error) => error }

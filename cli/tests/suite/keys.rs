@@ -55,3 +55,13 @@ fn a_huge_file_is_not_read_as_a_checkpoint() {
         "past the limit",
     );
 }
+
+#[test]
+fn a_successor_cannot_take_the_origin_of_the_log_before_it() {
+    let user = User::new();
+    user.ok(&["init", "--origin", "example.test/one"]);
+    user.ok(&["publish", "public"]);
+    let init = ["init", "--store", "next", "--succeeds", "public/checkpoint", "--origin"];
+    assert_says(&user.fails(2, &[&init[..], &["example.test/one"]].concat()), "another --origin");
+    user.ok(&[&init[..], &["example.test/two"]].concat());
+}

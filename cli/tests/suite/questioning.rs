@@ -193,3 +193,12 @@ fn a_table_for_a_paper_names_its_board_and_keeps_names_as_text() {
         "no export is a .xlsx file",
     );
 }
+
+#[test]
+fn a_question_that_cannot_be_answered_as_it_is_put_gets_no_misleading_answer() {
+    let user = with_table("task,model,reward\nt,a,1\nt,a,0\n");
+    assert_eq!(user.json(&["board", "--pass-at", "3"])["rows"][0]["k"], 2);
+    assert_says(&user.fails(0, &["board", "--pass-at", "3"]), "so this is pass@2");
+    assert_says(&user.fails(2, &["show", "1"]), "could be a position in the log");
+    assert_says(&User::operator().fails(2, &["export", "board", "-o", "board.md"]), "no rows");
+}

@@ -175,6 +175,29 @@ fn a_puzzles_key_is_withheld_until_it_is_revealed() {
 }
 
 #[test]
+fn tests_that_another_benchmark_hides_too_are_revealed_only_on_request() {
+    let user = with_task();
+    for benchmark in ["a", "b"] {
+        user.ok(&[
+            "task",
+            "add",
+            "task",
+            "--benchmark",
+            benchmark,
+            "--withhold",
+            "--skip-self-check",
+        ]);
+    }
+    assert_says(
+        &user.fails(2, &["reveal", "--benchmark", "a"]),
+        "in b, and would be open there too",
+    );
+    assert_eq!(user.json(&["log", "--kind", "reveal"]), json!([]));
+    user.ok(&["reveal", "--benchmark", "a", "--shared"]);
+    assert_eq!(user.json(&["log", "--kind", "reveal"]).as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn a_patch_that_stops_the_tests_scores_nothing_while_the_reference_passes() {
     let user = User::operator();
     copy_task(&user, "build-order", "task");

@@ -105,6 +105,7 @@ fn no_run_starts_if_the_copy_that_it_is_held_to_cannot_be_read() {
     let run = ["run", &task, "--agent", "nop", "-o", "run.bundle", "--store", &copy, "--trust"];
     reader.fails(1, &[&run[..], &[reader.ok(&["trust"]).trim()]].concat());
     assert!(!reader.path("run.bundle").exists());
+    reader.ok(&[&run[..], &[&trust]].concat());
 
     std::fs::write(owner.path("tasks/one/instruction.md"), "Something else").unwrap();
     assert_says(&reader.fails(1, &[&run[..], &[&trust]].concat()), "--allow-task-drift");

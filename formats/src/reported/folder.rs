@@ -218,7 +218,7 @@ fn scrubbed(
     for (path, bytes) in files.regular_files() {
         let name = scrubber.document(path.as_str().as_bytes()).bytes;
         let file = RelativePath::new(&String::from_utf8_lossy(&name))?;
-        let is_patch = [".patch", ".diff"].iter().any(|end| file.as_str().ends_with(end));
+        let is_patch = crate::is_patch(file.as_str());
         match if is_patch { scrubber.patch(bytes) } else { Ok(scrubber.document(bytes)) } {
             Err(refused) => warnings.push(format!("{file} is left out: {refused}")),
             Ok(scrubbed) if scrubbed.redacted.is_empty() => {

@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use benchproof_archive::{Archive, ArchiveError};
 use benchproof_objects::{Files, Held};
-use benchproof_rules::SubmittedRun;
 use benchproof_rules::records::FlagCode;
-use benchproof_rules::task::PATCH_ARTIFACT;
+use benchproof_rules::task::{INSTRUCTION_FILE, PATCH_ARTIFACT};
+use benchproof_rules::{LoggedSubmission, SubmittedRun};
 use bytes::Bytes;
 
 use super::Doubts;
 use super::patch::{Lines, Patch, lines_of};
 use crate::reference;
 
-const INSTRUCTION_FILE: &str = "instruction.md";
 /// How many of a task's earlier submissions by other volunteers a patch is compared with.
 const COMPARED: usize = 500;
 /// Honest runs agree on fewer lines than this by chance.
@@ -60,18 +59,24 @@ impl Originals {
         }
 
         // Keys are free, so a stranger's patch must not be able to cast doubt on anyone's.
-        let earlier = ledger.submissions().iter().rev().filter(|other| {
-            other.index < submission.index
-                && other.volunteer != submission.volunteer
-                && other.slots().any(|slot| slot == run.task.slot)
-                && ledger.is_vouched(other)
-        });
-        for other in Vec::from_iter(earlier.take(COMPARED)).into_iter().rev() {
+        let is_earlier_on_task = |other: &&LoggedSubmission| {
+            other.index < submission.index && other.slots().any(|slot| slot == run.task.slot)
+        };
+        let others = ledger.submissions().iter().rev().filter(is_earlier_on_task);
+        let others =
+            others.filter(|it| it.volunteer != submission.volunteer && ledger.is_vouched(it));
+        // If its volunteer was the first to send these lines, the other is the copy.
+        let own = ledger.submissions_of(submission.volunteer).rev().filter(is_earlier_on_task);
+        let mut earlier = Vec::from_iter(others.take(COMPARED).chain(own.take(COMPARED)));
+        earlier.sort_by_key(|it| it.index);
+        for other in earlier {
             let loaded = self.load(archive, other.artifacts, |it| it.file(PATCH_ARTIFACT))?;
             let Ok(Some(original)) = loaded else { continue };
             if patch.repeats(&original, &dictated, FEWEST_OF_ANOTHERS) {
-                let seen = format!("the patch repeats that of submission {}", other.id);
-                doubts.insert(FlagCode::MatchesOtherVolunteer, seen);
+                if other.volunteer != submission.volunteer {
+                    let seen = format!("the patch repeats that of submission {}", other.id);
+                    doubts.insert(FlagCode::MatchesOtherVolunteer, seen);
+                }
                 break;
             }
         }

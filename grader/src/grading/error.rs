@@ -6,7 +6,7 @@ pub(super) type Result<T> = std::result::Result<T, GradingError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum GradingError {
-    #[error("the benchmark {0} does not allow the host's image, which the built-in sandbox uses")]
+    #[error("the benchmark {0} does not allow the host's own programs in place of an image")]
     HostImage(Label),
     #[error("cannot run the reference solution")]
     Reference(#[source] Box<Self>),

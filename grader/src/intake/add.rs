@@ -32,7 +32,7 @@ pub struct Intake<'a> {
     pub skip_self_check: bool,
     /// Grade each of the self-check's answers so often, even if the task has passed it before.
     pub repeat: Option<NonZeroU32>,
-    /// Let the benchmark count work from the built-in sandbox.
+    /// Let the benchmark count work that was done on the host's programs.
     pub allow_host_image: bool,
     /// For the benchmark, if it is new.
     pub claims_required: bool,
@@ -66,6 +66,7 @@ impl<'a> Intake<'a> {
         paths: &[PathBuf],
         tell: Tell<'_>,
     ) -> Result<Batch<Added>> {
+        archive.check_writable()?;
         archive.ledger().check_signer(records::Kind::Task, self.key.public())?;
         let mut seen: BTreeMap<Label, PathBuf> = BTreeMap::new();
         each_task(paths, tell, |path, folder, tell| {

@@ -26,7 +26,9 @@ pub(super) fn commitment(
     wanted: impl Fn(&Files) -> bool,
 ) -> Result<Option<(Held, Files)>> {
     for held in known.into_iter().filter(|held| held.is_withheld()) {
-        if let Some(files) = archive.files_unless_lost(held)?.filter(&wanted) {
+        if let Some(files) = archive.files_unless_lost(held)?.filter(&wanted)
+            && !archive.is_lost_upstream(held)?
+        {
             return Ok(Some((held, files)));
         }
     }

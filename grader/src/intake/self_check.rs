@@ -16,6 +16,7 @@ use super::error::{IntakeError, Result};
 use super::event::{Event, Tell, Warning};
 use super::setting::Setting;
 use super::{Gradings, giveaway, work_tree};
+use crate::judge::cause_of;
 use crate::{Inputs, Replayed, replay};
 
 const TESTS_SHOWN: usize = 20;
@@ -145,7 +146,7 @@ impl Check<'_> {
             }
             Outcome::Scored(_) => passing_already(self.folder),
             // Many such tests end early with no reward, which a grader makes a 0.
-            Outcome::Error(fault) if in_container && has_solution && fault.as_cause().is_some() => {
+            Outcome::Error(fault) if in_container && has_solution && cause_of(*fault).is_some() => {
                 return Ok(());
             }
             Outcome::Error(_) => why_not_passed(&empty)?,

@@ -256,6 +256,16 @@ fn a_patch_is_compared_with_the_earlier_ones_of_other_vouched_volunteers() {
 }
 
 #[test]
+fn whoever_sent_a_patch_first_is_not_flagged_for_sending_it_again() {
+    let mut bench = bench();
+    let is_flagged = [VOLUNTEER, OTHER, VOLUNTEER].map(|volunteer| {
+        let run = Run { volunteer, ..Run::with_patch(patch("code.py", 100..120)) };
+        !run.flags(&mut bench).is_empty()
+    });
+    assert_eq!(is_flagged, [false, true, false]);
+}
+
+#[test]
 fn a_copy_whose_patch_is_removed_before_it_is_examined_keeps_the_first_ones_flag() {
     let mut bench = bench();
     for _ in 0..2 {
@@ -291,6 +301,10 @@ impl Upstream for CutOff {
         _: std::collections::BTreeSet<Id>,
     ) -> Result<(), UpstreamError> {
         Ok(())
+    }
+
+    fn has_opening(&self, _: Id) -> Result<bool, UpstreamError> {
+        Err("cut off".into())
     }
 
     fn send_image(&self, _: &Shelf, _: Digest) -> Result<(), UpstreamError> {

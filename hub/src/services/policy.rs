@@ -1,7 +1,7 @@
 //! What the hub asks of a record before it spends anything on it. Audits ignore all this: it can
 //! only keep out what the rules would admit.
 
-use benchproof_archive::hub::wire::{Code, UploadLimit};
+use benchproof_archive::hub::wire::{Code, UploadLimit, goes_in_batches};
 use benchproof_archive::{Upload, unfolded_bytes};
 use benchproof_objects::Layered;
 use benchproof_rules::records::{Body, ClaimId, Kind, Record, Role, Submission};
@@ -23,7 +23,7 @@ pub(crate) enum Sender {
 
 impl Sender {
     pub(crate) fn can_be_on_probation(kind: Kind) -> bool {
-        matches!(kind, Kind::Profile | Kind::Claim | Kind::Start | Kind::Release | Kind::Submission)
+        !goes_in_batches(kind)
     }
 
     /// It follows the record's volunteer, and never the gateway that relays it.

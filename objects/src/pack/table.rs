@@ -50,15 +50,26 @@ pub fn encode(frames: &[Frame]) -> Vec<u8> {
         table.extend(frame.span.packed.to_le_bytes());
         table.push(u8::from(frame.effort == Effort::Small));
         table.extend((frame.objects.len() as u32).to_le_bytes());
-        for (id, size) in &frame.objects {
-            table.extend(id.as_bytes());
-            table.extend(size.to_le_bytes());
-        }
+        table.extend(encode_objects(&frame.objects));
     }
     let hash = Id::of(&table);
     table.extend((table.len() as u64).to_le_bytes());
     table.extend(hash.as_bytes());
     table
+}
+
+pub fn encode_objects(objects: &[(Id, u64)]) -> Vec<u8> {
+    let mut rows = Vec::with_capacity(objects.len() * OBJECT_ROW_BYTES as usize);
+    for (id, size) in objects {
+        rows.extend(id.as_bytes());
+        rows.extend(size.to_le_bytes());
+    }
+    rows
+}
+
+pub fn decode_objects(rows: &[u8]) -> impl Iterator<Item = (Id, u64)> {
+    let rows = rows.as_chunks::<{ OBJECT_ROW_BYTES as usize }>().0.iter();
+    rows.map(|row| (Id::from_bytes(std::array::from_fn(|at| row[at])), (&row[32..]).get_u64_le()))
 }
 
 /// The frames must fill the pack exactly, from its header to `frames_end`.
@@ -73,15 +84,9 @@ pub(super) fn decode(mut table: &[u8], frames_end: u64) -> Result<Vec<Frame>, &'
             _ => return Err("a frame's effort is neither 0 nor 1"),
         };
         let count = table.try_get_u32_le().map_err(|_| CUT)?;
-        let room = table.len() / OBJECT_ROW_BYTES as usize;
-        let (mut objects, mut unpacked) = (Vec::with_capacity(room.min(count as usize)), 0_u64);
-        for _ in 0..count {
-            let mut id = [0; 32];
-            table.try_copy_to_slice(&mut id).map_err(|_| CUT)?;
-            let size = table.try_get_u64_le().map_err(|_| CUT)?;
-            unpacked = unpacked.saturating_add(size);
-            objects.push((Id::from_bytes(id), size));
-        }
+        let length = usize::try_from(u64::from(count) * OBJECT_ROW_BYTES).map_err(|_| CUT)?;
+        let objects = Vec::from_iter(decode_objects(table.split_off(..length).ok_or(CUT)?));
+        let unpacked = objects.iter().fold(0_u64, |sum, (_, size)| sum.saturating_add(*size));
         match count {
             0 => return Err("a frame holds no object"),
             1 if unpacked > MAX_OBJECT_BYTES => {

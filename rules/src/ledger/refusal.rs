@@ -20,7 +20,7 @@ pub enum Refusal {
     NoOrigin,
     #[error("it is meant for the log {meant:?}, and this is {here:?}")]
     WrongOrigin { meant: String, here: String },
-    #[error("a {kind} needs the role {role}, which the key {key} does not hold")]
+    #[error("this {kind} needs the role {role}, which the key {key} does not hold")]
     MissingRole { kind: Kind, role: Role, key: PublicKey },
     #[error("the key {0} is banned")]
     Banned(PublicKey),

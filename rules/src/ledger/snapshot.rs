@@ -7,7 +7,7 @@ use crate::Ledger;
 impl Ledger {
     /// Raise the number with any change to the ledger's fields: the encoding does not describe
     /// itself, so an older snapshot could be misread.
-    pub const SNAPSHOT_FORMAT: &str = concat!("ledger 8 of benchproof ", env!("CARGO_PKG_VERSION"));
+    pub const SNAPSHOT_FORMAT: &str = concat!("ledger 9 of benchproof ", env!("CARGO_PKG_VERSION"));
 
     /// All that grows with the log.
     pub fn pages(&self) -> impl Iterator<Item = &dyn AnyPage> {

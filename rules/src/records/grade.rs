@@ -104,24 +104,6 @@ pub enum Fault {
     DownloadFailed,
 }
 
-impl Fault {
-    /// The cause of the 0 that it becomes if it lasts while the reference solution passes.
-    /// `None` if no patch is to blame for it.
-    pub fn as_cause(self) -> Option<Cause> {
-        match self {
-            Self::BadConfig
-            | Self::MissingInput
-            | Self::UnreadableReport
-            | Self::DownloadFailed => None,
-            Self::Timeout => Some(Cause::Timeout),
-            Self::OutOfMemory => Some(Cause::OutOfMemory),
-            Self::NoReward | Self::BadReward | Self::RewardsDisagree | Self::TooMuchOutput => {
-                Some(Cause::BrokeTests)
-            }
-        }
-    }
-}
-
 display_as_stored!(Cause, Fault);
 
 impl Outcome {

@@ -122,8 +122,7 @@ impl Builtin {
         for (at, image) in images.iter().enumerate() {
             let (shelf, config) = self.shelved(image)?;
             let is_latest = images[at + 1..].iter().all(|later| later.name != image.name);
-            let has_tag = image.name.rsplit('/').next().is_some_and(|last| last.contains(':'));
-            let name = format!("{}{}", image.name, if has_tag { "" } else { ":latest" });
+            let name = crate::image::with_tag(&image.name);
             let names = Vec::from_iter((is_latest && !name.contains('@')).then_some(name));
             named.push((shelf, Named { names, config }));
         }

@@ -114,8 +114,7 @@ impl Engine {
 
     pub(super) fn pull_by_name(&self, name: &str) -> Result<ImageInspect> {
         // Without a tag, the engine would pull every tag.
-        let has_tag = name.rsplit('/').next().is_some_and(|last| last.contains(':'));
-        let reference = if has_tag { name.to_owned() } else { format!("{name}:latest") };
+        let reference = crate::image::with_tag(name);
         let listed = self
             .runtime
             .block_on(self.client.inspect_registry_image(&reference, credentials(&reference)));

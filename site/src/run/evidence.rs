@@ -77,7 +77,7 @@ pub(super) fn add_failures(page: &mut Page, failures: Vec<Failure>, whole: &str)
 }
 
 fn is_patch(path: &RelativePath) -> bool {
-    path.as_str().ends_with(".patch")
+    benchproof_formats::is_patch(path.as_str())
 }
 
 /// The first patch that is small enough to show.

@@ -123,7 +123,8 @@ fn step_lines(diff: &BoardDiff<'_>, step: &RowStep<'_>) -> Vec<String> {
 fn runs_line(group: RunGroup<'_>) -> String {
     let side = |state: Option<RunState>, absent: &str| {
         let Some(RunState { status, reward }) = state else { return absent.to_owned() };
-        let reward = reward.map(|sum| format!(" (reward {})", sum.0.decimal()));
+        let what = if group.tasks.len() > 1 { "rewards sum to" } else { "reward" };
+        let reward = reward.map(|sum| format!(" ({what} {})", sum.0.decimal()));
         spaced(status) + &reward.unwrap_or_default()
     };
     let runs = match group.tasks[..] {

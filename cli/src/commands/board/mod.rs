@@ -62,6 +62,11 @@ fn show(context: &Context, asked: &ViewArgs, k: Option<u64>) -> Result {
     let ledger = asked.ledger(&archive)?;
     let view = asked.view(context, &ledger)?;
     let Board { id, node: board } = Board::derive(&archive, &view.tally)?;
+    let most = view.most_samples().max(1);
+    if k > Some(most) {
+        context.ui.warn(format!("no cell has more samples than {most}, so this is pass@{most}"));
+    }
+    let k = k.map(|k| k.min(most));
     let (figures, hint) = (view.figures(k), reported_hint(&view));
     let mut composite = CompositeFigures::of(&board, &figures);
     composite.retain(|_| view.shows_composite());

@@ -97,6 +97,7 @@ pub(super) fn run(context: &Context, args: Args, rows: Rows) -> Result {
             Some(serde_json::to_vec_pretty(&export.into_objects().collect::<Vec<_>>())?)
         }
         (Format::Jsonl, ..) => Some(export.into_json_lines()?),
+        (_, Rows::Board, _) if written == 0 => return Err(Failure::input("the board has no rows")),
         (_, Rows::Runs, _) => return Err(Failure::input("that format is only for `export board`")),
         (Format::Markdown, ..) => Some(paper().markdown().into()),
         (Format::Latex, ..) => Some(paper().latex().into()),

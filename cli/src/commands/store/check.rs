@@ -66,7 +66,7 @@ pub(super) fn check(context: &Context) -> Result {
         return Ok(());
     }
     Err(Failure::check(format!("the store {} is damaged", store.root().display()))
-        .hint("`benchproof store repair --from MIRROR` mends it, and so does adding the same content again"))
+        .hint("`benchproof store repair --from MIRROR` mends it, and so does adding the same public content again"))
 }
 
 pub(super) fn repair(context: &Context, from: Option<Location>) -> Result {

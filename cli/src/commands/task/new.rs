@@ -31,6 +31,8 @@ pub(super) fn run(context: &Context, Args { dir, form }: &Args) -> Result {
     let dir_shown = dir.display().to_string();
     write_template(name, dir).map_err(|error| Failure::input(format!("{dir_shown}: {error}")))?;
     context.ui.result(&std::collections::BTreeMap::from([("path", &dir_shown)]), || {
-        format!("Wrote {dir_shown}. Try it with `benchproof task add {dir_shown} --benchmark NAME`")
+        format!(
+            "Wrote {dir_shown}. Try it with `benchproof eval {dir_shown} --agent oracle -o trial`"
+        )
     })
 }

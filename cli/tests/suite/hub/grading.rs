@@ -96,6 +96,19 @@ fn withheld_content_that_is_lost_is_named_and_stops_neither_grading_nor_a_reveal
 }
 
 #[test]
+fn applying_again_gives_a_hub_the_hidden_tests_that_it_has_lost() {
+    let (server, hub, user) = hub_with("withhold = true");
+    answer(&user, "true");
+    assert_eq!(column(&user.json(&["grade"]), "reward"), json!(["1"]));
+    drop(hub);
+    fs::remove_dir_all(server.path("home/store/withheld")).unwrap();
+    let (_hub, url) = serve(&server, &[]);
+    user.ok(&["login", &url, "--trust", server.path("trust.txt").to_str().unwrap()]);
+    user.ok(&APPLY);
+    assert_ne!(server.json(&["store", "stats"])["withheld"]["objects"], 0);
+}
+
+#[test]
 fn applying_again_signs_nothing_and_lifts_no_quarantine() {
     let (_server, _hub, user) = hub_with("");
     user.ok(&["task", "quarantine", "t", "--benchmark", "b", "--reason", "flaky"]);

@@ -6,11 +6,9 @@
 use std::collections::HashMap;
 
 use benchproof_objects::Id;
-use bytes::Buf;
+use benchproof_objects::pack::table::{OBJECT_ROW_BYTES, decode_objects, encode_objects};
 use rusqlite::{Connection, Result, Row, params};
 
-/// An id and a size.
-const ROW_BYTES: usize = 40;
 /// This bounds the memory.
 const SORTED_AT_ONCE: u64 = 2 << 20;
 
@@ -66,11 +64,7 @@ impl Unsorted {
 }
 
 pub(super) fn add(db: &Connection, frame: i64, objects: &[(Id, u64)]) -> Result<()> {
-    let mut rows = Vec::with_capacity(objects.len() * ROW_BYTES);
-    for (id, size) in objects {
-        rows.extend(id.as_bytes());
-        rows.extend(size.to_le_bytes());
-    }
+    let rows = encode_objects(objects);
     db.prepare_cached("INSERT INTO unsorted VALUES (?, ?)")?.execute(params![frame, rows]).map(drop)
 }
 
@@ -89,9 +83,8 @@ pub(super) fn each(
     let mut frames = query.query([after])?;
     while let Some(found) = frames.next()? {
         let (frame, mut skip) = (found.get(0)?, 0_u64);
-        for row in found.get_ref(1)?.as_blob()?.as_chunks::<ROW_BYTES>().0 {
-            let (id, size) = (std::array::from_fn(|at| row[at]), (&row[32..]).get_u64_le());
-            visit(Id::from_bytes(id), Spot { frame, skip, size })?;
+        for (id, size) in decode_objects(found.get_ref(1)?.as_blob()?) {
+            visit(id, Spot { frame, skip, size })?;
             skip = skip.saturating_add(size);
         }
     }
@@ -101,7 +94,7 @@ pub(super) fn each(
 /// Moves them all to their places, if there are more than `most`.
 pub(super) fn sort_if_over(db: &Connection, most: u64) -> Result<()> {
     let mut query = db.prepare_cached("SELECT total(length(objects)) FROM unsorted")?;
-    let count = query.query_row([], |row| row.get::<_, f64>(0))? as u64 / ROW_BYTES as u64;
+    let count = query.query_row([], |row| row.get::<_, f64>(0))? as u64 / OBJECT_ROW_BYTES;
     if count <= most {
         return Ok(());
     }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::merkle::{Hash, Tree};
-use crate::text::{array_from_base64, base64, from_decimal};
-use crate::{Error, Result, SignedCheckpoint};
+use benchproof_signer::merkle::{Hash, Tree};
+use benchproof_signer::text::{array_from_base64, base64, from_decimal};
+use benchproof_signer::{Error, Result, SignedCheckpoint};
 
 const MAX_PROOF_LINES: usize = 63;
 
