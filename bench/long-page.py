@@ -69,7 +69,7 @@ def main(benchproof: str, source: str) -> None:
             ["site", f"{work}/site"],
         ):
             subprocess.run([benchproof, *args], check=True, stdout=subprocess.DEVNULL)
-        [page] = (work / "site/runs").iterdir()
+        [page] = (work / "site/runs").glob("*-0.html")
         print(
             f"{plain.stat().st_size:,} bytes, {steps} steps; the page has {page.stat().st_size:,}"
         )
