@@ -1,10 +1,11 @@
-//! Where this process looks for images.
+//! What a sandbox needs of this process: where to look for images, and the user's machine.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use benchproof_archive::mirror::{Location, Upstream};
 use benchproof_archive::shelves_in;
+use benchproof_runner::Machine;
 use benchproof_sandbox::{Depot, Meter};
 
 use crate::context::Context;
@@ -14,6 +15,11 @@ static CONTEXT: OnceLock<Context> = OnceLock::new();
 
 pub(crate) fn look_from(context: Context) {
     CONTEXT.get_or_init(|| context);
+}
+
+pub(crate) fn machine() -> Machine {
+    let with_home = CONTEXT.get().and_then(|context| context.machine().ok());
+    with_home.unwrap_or_else(|| Machine::of_this_process(""))
 }
 
 /// In the user's store, then on their hub, or where that store was cloned from.

@@ -6,7 +6,8 @@ use benchproof_sandbox::{Kind, Result, Sandbox};
 pub trait Sandboxes: Sync {
     fn open(&self, usual: Kind) -> Result<&dyn Sandbox>;
 
-    /// Its proxies carry what the tests and the reference solution fetch.
+    /// Its proxies carry what the tests and the reference solution fetch, and its login names the
+    /// hub that the tests must not reach.
     fn machine(&self) -> Machine {
         Machine::of_this_process("")
     }

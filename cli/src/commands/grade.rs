@@ -170,4 +170,8 @@ impl Sandboxes for SandboxChoice {
     fn open(&self, usual: Kind) -> benchproof_sandbox::Result<&dyn Sandbox> {
         self.open(usual)
     }
+
+    fn machine(&self) -> benchproof_runner::Machine {
+        crate::depot::machine()
+    }
 }

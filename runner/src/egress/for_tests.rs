@@ -13,6 +13,7 @@ use super::{Access, Proxy, Reach, Route, log_lines};
 use crate::agent::AgentFile;
 use crate::calls::Recorder;
 use crate::machine::locked;
+use crate::volunteer::Login;
 use crate::{Machine, Result};
 
 pub struct TestsNetwork(Arc<Proxy>, Arc<Downloads>);
@@ -38,8 +39,10 @@ impl TestsNetwork {
         let route = machine.map(|it| Route::of(it)?.for_tasks_too(it)).transpose()?;
         let downloads =
             Arc::new(Downloads { recorded, may_fetch: route.is_some(), news: Default::default() });
+        // The tests run the agent's code, which could fetch a passing answer as well as the agent.
+        let barred = machine.map(|it| Login::addresses(&it.home)).unwrap_or_default();
         let (no_agent, reach) =
-            (AgentFile::of_script("tests".parse()?, ""), Reach::new(network, &[]));
+            (AgentFile::of_script("tests".parse()?, ""), Reach::new(network, &barred));
         let calls = Arc::new(Recorder::resumed(&Files::new()));
         let proxy = Proxy::start(no_agent, route.unwrap_or_default(), reach, calls, |shared| {
             shared.downloads = Some(Arc::clone(&downloads));

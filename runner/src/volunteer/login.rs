@@ -54,7 +54,7 @@ impl Login {
     }
 
     /// Of the user's hub, and of the mirrors that it names if it can be reached.
-    pub(super) fn addresses(home: &Path) -> Vec<String> {
+    pub(crate) fn addresses(home: &Path) -> Vec<String> {
         let Ok(Some(Self { url, .. })) = Self::read(home) else { return Vec::new() };
         let mirrors = Client::meet(&url).map(|about| about.mirrors).unwrap_or_default();
         [url].into_iter().chain(mirrors).collect()

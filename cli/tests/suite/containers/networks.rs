@@ -8,6 +8,7 @@ use std::process::{Child, Stdio};
 use serde_json::json;
 
 use super::*;
+use crate::hub::serve;
 use crate::running::evidence;
 
 struct Internet(Child);
@@ -98,6 +99,31 @@ fn a_public_network_does_not_reach_the_volunteers_own_machine() {
     assert_eq!(lab.printed_by(&script), "403000 000403 ".repeat(3));
     own.set_nonblocking(true).unwrap();
     assert!(own.accept().is_err());
+}
+
+#[test]
+fn neither_an_agent_nor_its_code_in_the_tests_reaches_a_mirror_of_the_hub() {
+    let mut lab = Lab::new("builtin", "", "echo true >/app/answer", "bash /app/answer");
+    let _internet = lab.connect("+1 year");
+    lab.add(&[]);
+    let fetching = |mark: &str| format!("echo '{GREETING} # {mark}' >/app/answer");
+    assert_eq!(lab.grade(&fetching("before"))["reward"], "1");
+
+    let server = User::operator();
+    let (_hub, url) = serve(&server, &["--mirror", "https://files.test"]);
+    lab.user.ok(&["login", &url, "--trust", server.path("trust.txt").to_str().unwrap()]);
+    // With no attempts, the mirror's name is not put to a name server.
+    let more = [
+        ("BENCHPROOF_STORE", "home/store"),
+        ("NO_PROXY", "127.0.0.1"),
+        ("RES_OPTIONS", "attempts:0"),
+    ];
+    lab.variables.extend(more.map(|(name, value)| (name, value.to_owned())));
+    lab.requests();
+    assert_eq!(lab.grade(&format!("{GREETING}; {}", fetching("after")))["reward"], "0");
+    assert_eq!(lab.requests(), "");
+    lab.user.ok(&["logout"]);
+    lab.audit();
 }
 
 #[test]
